@@ -1,0 +1,131 @@
+//! How GitHub's things are named: `OWNER/REPO/...`. What is not in a repository has a segment that
+//! starts with `@`, which no owner's or repository's name can.
+
+use countersign_plugin::{Call, Object, Operand, Result};
+use tool_table::Part::{self, Everything, Fixed, Number, Text, TextOr};
+use tool_table::Place::{self, Found, Item};
+
+use crate::checks::file_path;
+
+const OWNER: Part = Text("owner");
+const ANY_OWNER: Part = TextOr("owner", &Everything);
+const ANY_REPO: Part = TextOr("repo", &Everything);
+
+macro_rules! in_repository {
+    ($($name:ident = $kind:literal $(, $part:expr)*;)*) => {$(
+        pub(crate) const $name: Place = Item(&[OWNER, Text("repo"), Fixed($kind), $($part),*]);
+    )*};
+}
+
+in_repository! {
+    ACTIONS = "actions";
+    BRANCHES = "branches";
+    BRANCH = "branches", Text("branch");
+    COLLABORATORS = "collaborators";
+    COMMITS = "commits";
+    DISCUSSION = "discussions", Number("discussionNumber");
+    FILES = "files";
+    ISSUES = "issues";
+    ISSUE = "issues", Number("issue_number");
+    DEPENDENCIES = "issues", Number("issue_number"), Fixed("dependencies");
+    SUB_ISSUES = "issues", Number("issue_number"), Fixed("sub-issues");
+    LABELS = "labels";
+    LABEL = "labels", Text("name");
+    PULLS = "pulls";
+    PULL = "pulls", Number("pullNumber");
+    REVIEWS = "pulls", Number("pullNumber"), Fixed("reviews");
+    RELEASES = "releases";
+    SECURITY = "security";
+    STARS = "stars";
+    SUBSCRIPTION = "subscription";
+    TAGS = "tags";
+}
+
+pub(crate) const ACCOUNT: Place = Item(&[Everything]);
+pub(crate) const REPOSITORY: Place = Item(&[OWNER, Text("repo")]);
+/// The repository, or as much as the call narrows down.
+pub(crate) const WIDEST: Place = Item(&[ANY_OWNER, ANY_REPO, Everything]);
+pub(crate) const ANY_DISCUSSIONS: Place = Item(&[OWNER, ANY_REPO, Fixed("discussions")]);
+pub(crate) const ANY_ISSUES: Place = Item(&[OWNER, ANY_REPO, Fixed("issues")]);
+pub(crate) const RELATED_ISSUE: Place = Item(&[
+    TextOr("related_owner", &OWNER),
+    TextOr("related_repo", &Text("repo")),
+    Fixed("issues"),
+    Number("related_issue_number"),
+]);
+pub(crate) const NAMED_FILES: Place = Found(named_files);
+pub(crate) const SEARCHED: Place = Found(searched);
+
+pub(crate) const ORGANIZATION: Place = Item(&[Text("org")]);
+pub(crate) const TEAM: Place = Item(&[Text("org"), Fixed("@teams"), Text("team_slug")]);
+/// Where a new repository goes.
+pub(crate) const NEW_HOME: Place = Item(&[TextOr("organization", &Fixed("@me"))]);
+pub(crate) const PROJECTS: Place = Item(&[OWNER, Fixed("@projects")]);
+pub(crate) const PROJECT: Place = Item(&[OWNER, Fixed("@projects"), Number("project_number")]);
+pub(crate) const PROJECT_ITEMS: Place =
+    Item(&[OWNER, Fixed("@projects"), Number("project_number"), Fixed("items")]);
+pub(crate) const PROJECT_VIEWS: Place =
+    Item(&[OWNER, Fixed("@projects"), Number("project_number"), Fixed("views")]);
+pub(crate) const ITEM_REPOSITORY: Place = Item(&[Text("item_owner"), Text("item_repo")]);
+
+pub(crate) const ME: Place = Item(&[Fixed("@me")]);
+pub(crate) const USERS: Place = Item(&[Fixed("@users")]);
+pub(crate) const ADVISORIES: Place = Item(&[Fixed("@advisories")]);
+pub(crate) const GISTS: Place = Item(&[Fixed("@gists")]);
+pub(crate) const GIST: Place = Item(&[Fixed("@gists"), Text("gist_id")]);
+pub(crate) const NOTIFICATIONS: Place = Item(&[Fixed("@notifications")]);
+pub(crate) const NOTIFICATION: Place = Item(&[Fixed("@notifications"), Text("notificationID")]);
+pub(crate) const NOTIFICATION_THREAD: Place = Item(&[Fixed("@notifications"), Text("threadID")]);
+
+/// The one spelling of an item. GitHub ignores case everywhere but in the names that git keeps.
+pub(crate) fn canonical(mut segments: Vec<String>) -> Vec<String> {
+    let kept_by_git = matches!(segments.get(2).map(String::as_str), Some("files" | "branches"));
+    for segment in segments.iter_mut().take(if kept_by_git { 2 } else { usize::MAX }) {
+        *segment = segment.to_lowercase();
+    }
+    // No repository's name ends in `.git`, so that spelling can only mean the one without it.
+    if let Some(repository) = segments.get_mut(1) {
+        while repository.len() > ".git".len() && repository.ends_with(".git") {
+            repository.truncate(repository.len() - ".git".len());
+        }
+    }
+    // A branch can also be named by its ref.
+    if let [_, _, kind, branch] = segments.as_mut_slice()
+        && kind == "branches"
+    {
+        let mut names: Vec<&str> = branch.split('/').filter(|name| !name.is_empty()).collect();
+        while let ["refs", "heads", _, ..] | ["heads", _, ..] = names.as_slice() {
+            names.remove(0);
+        }
+        if !names.is_empty() {
+            *branch = names.join("/");
+        }
+    }
+    segments
+}
+
+/// The files that a call names, each as the names in its path.
+pub(crate) fn paths<'a>(call: &'a Call) -> Result<Vec<Vec<&'a str>>> {
+    let entries: Vec<Object> = match call.tool.as_str() {
+        "push_files" => call.arguments().required("files")?,
+        _ => vec![call.arguments()],
+    };
+    let path = |entry: Object<'a>| file_path(call, entry.optional("path")?.unwrap_or_default());
+    entries.into_iter().map(path).collect()
+}
+
+fn named_files(call: &Call) -> Result<Vec<Operand>> {
+    let top = [call.arguments().required("owner")?, call.arguments().required("repo")?, "files"];
+    Ok(paths(call)?.into_iter().map(|path| Operand::item(top.into_iter().chain(path))).collect())
+}
+
+/// The server confines a search to `owner` and `repo` only by adding to the query, which the
+/// query's own qualifiers can override or widen.
+fn searched(call: &Call) -> Result<Vec<Operand>> {
+    let text = |name| call.arguments().optional::<&str>(name).map(Option::unwrap_or_default);
+    let (owner, repo, query) = (text("owner")?, text("repo")?, text("query")?.to_ascii_lowercase());
+    let widened = ["repo:", "org:", "user:", "owner:"].iter().any(|word| query.contains(word))
+        || query.split(|c: char| !c.is_alphanumeric()).any(|word| word == "or");
+    let confined = !owner.is_empty() && !repo.is_empty() && !widened;
+    Ok(vec![Operand::item(if confined { vec![owner, repo] } else { Vec::new() })])
+}
