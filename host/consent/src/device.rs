@@ -1,0 +1,116 @@
+//! Paired devices: their passkeys, and the signed rules that say what each may decide.
+
+use base64::Engine;
+use base64::prelude::BASE64_URL_SAFE_NO_PAD;
+use p256::ecdsa::signature::Verifier;
+use p256::ecdsa::{Signature, VerifyingKey};
+use serde::{Deserialize, Serialize};
+
+use crate::effect::{Category, Effect};
+use crate::grant::{Scope, ScopeKind};
+use crate::ids::{Id, KeyId};
+use crate::signed::{Domain, Subject};
+use crate::{Digest, Reason, Result};
+
+/// What the person signs, at the terminal, to pair a device or to change its rule.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Device {
+    pub name: String,
+    #[serde(with = "hex")]
+    pub credential_id: Vec<u8>,
+    /// A P-256 point in SEC 1 form.
+    #[serde(with = "hex")]
+    pub public_key: Vec<u8>,
+    /// The WebAuthn relying party: the origin's host name.
+    pub relying_party: String,
+    /// The one origin that it may sign on. A passkey itself works on every port of its host.
+    pub origin: String,
+    /// Being paired decides nothing.
+    pub rule: Option<DeviceRule>,
+}
+
+impl Subject for Device {
+    const DOMAIN: Domain = Domain::Device;
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct DeviceRule {
+    /// None for every server.
+    pub servers: Option<Vec<String>>,
+    pub categories: Vec<Category>,
+    pub scopes: Vec<ScopeKind>,
+}
+
+/// What an authenticator signed, kept whole so that it can be verified again.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct PasskeyProof {
+    #[serde(with = "hex")]
+    pub authenticator_data: Vec<u8>,
+    pub client_data: String,
+    /// ECDSA, in DER.
+    #[serde(with = "hex")]
+    pub signature: Vec<u8>,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+struct ClientData {
+    r#type: String,
+    challenge: String,
+    origin: String,
+    #[serde(default)]
+    cross_origin: bool,
+}
+
+/// The authenticator's flags for "user present" and "user verified".
+const PRESENT_AND_VERIFIED: u8 = 0b101;
+
+impl Device {
+    pub fn id(&self) -> KeyId {
+        KeyId::from_bytes(&Digest::of(&self.public_key).0)
+    }
+
+    /// Checks a WebAuthn assertion over this challenge. The signature counter is not read: synced
+    /// passkeys leave it at zero, and each challenge is good only once.
+    pub fn check(&self, proof: &PasskeyProof, challenge: &Digest) -> Result<()> {
+        let invalid = Reason::SignatureInvalid;
+        let client: ClientData = serde_json::from_str(&proof.client_data)
+            .map_err(|_| invalid.because("the passkey's client data is malformed"))?;
+        let message = [&proof.authenticator_data, &Digest::of(&proof.client_data).0[..]].concat();
+        let check = || {
+            let key = VerifyingKey::from_sec1_bytes(&self.public_key)?;
+            key.verify(&message, &Signature::from_der(&proof.signature)?)
+        };
+        invalid.unless(check().is_ok(), "it was not made with this device's passkey")?;
+
+        let this_claim = client.r#type == "webauthn.get"
+            && client.challenge == BASE64_URL_SAFE_NO_PAD.encode(challenge.0);
+        invalid.unless(this_claim, "the passkey signed something else")?;
+
+        let this_site = client.origin == self.origin
+            && !client.cross_origin
+            && proof.authenticator_data.starts_with(&Digest::of(&self.relying_party).0);
+        invalid.unless(this_site, "the passkey was used on another origin than it was paired on")?;
+
+        let flags = proof.authenticator_data.get(32).copied().unwrap_or_default();
+        let verified = flags & PRESENT_AND_VERIFIED == PRESENT_AND_VERIFIED;
+        invalid.unless(verified, "the device did not verify its user (fingerprint, face or PIN)")
+    }
+
+    /// Whether its rule lets it approve this call with this scope, and all that the scope grants.
+    pub fn may_approve(&self, server: &str, effects: &[Effect], scope: &Scope) -> bool {
+        let Some(rule) = &self.rule else { return false };
+        let on = |name: &str| rule.servers.as_ref().is_none_or(|all| all.iter().any(|s| s == name));
+        let granted_within_rule = scope.terms().is_none_or(|terms| {
+            terms.servers.iter().all(|pin| on(&pin.name))
+                && terms.reach.iter().all(|reach| rule.categories.contains(&reach.category))
+        });
+        on(server)
+            && rule.scopes.contains(&scope.kind())
+            && effects.iter().all(|effect| rule.categories.contains(&effect.category))
+            && granted_within_rule
+    }
+}

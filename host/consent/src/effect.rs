@@ -1,0 +1,189 @@
+//! What a call does: a list of effects, each of which needs cover.
+
+use std::fmt;
+use std::path::Path;
+
+use serde::{Deserialize, Serialize};
+
+pub const MAX_EFFECTS: usize = 1024;
+
+/// The account of a call that names none, and of local files.
+pub const DEFAULT_ACCOUNT: &str = "default";
+
+crate::words! {
+    Category {
+        Read = "read",
+        Create = "create",
+        Update = "update",
+        Delete = "delete",
+        /// Reaches other people.
+        Share = "share",
+        /// Not understood.
+        Unknown = "unknown",
+    }
+}
+
+impl Category {
+    /// An allowlist, so that a category added later is signed per act until someone decides otherwise.
+    pub fn is_eligible(self) -> bool {
+        matches!(self, Self::Read | Self::Create | Self::Update | Self::Delete)
+    }
+}
+
+crate::words! {
+    Extent {
+        Itself = "itself",
+        Subtree = "subtree",
+    }
+}
+
+/// A local path or a service's item. Its text is the path, or `item:ACCOUNT/SEGMENT/…`.
+#[derive(Clone, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(into = "String", try_from = "String")]
+pub enum Resource {
+    /// Absolute, without `.`, `..` or empty segments.
+    Path(String),
+    /// `ACCOUNT/SEGMENT/…`, with `%` and `/` inside a segment written `%25` and `%2F`.
+    Item(String),
+}
+
+impl Resource {
+    pub fn item(account: &str, segments: &[String]) -> Self {
+        let names = std::iter::once(account).chain(segments.iter().map(String::as_str));
+        let escaped: Vec<_> = names.map(|n| n.replace('%', "%25").replace('/', "%2F")).collect();
+        Self::Item(escaped.join("/"))
+    }
+
+    pub fn as_path(&self) -> Option<&str> {
+        if let Self::Path(path) = self { Some(path) } else { None }
+    }
+
+    /// The folder or item that holds this one. `/` and an account have none.
+    pub fn parent(&self) -> Option<Self> {
+        match self {
+            Self::Path(path) => Some(Self::Path(Path::new(path).parent()?.to_str()?.to_owned())),
+            Self::Item(item) => Some(Self::Item(item.rsplit_once('/')?.0.to_owned())),
+        }
+    }
+
+    /// This resource, then everything that holds it, nearest first.
+    pub fn ancestry(&self) -> impl Iterator<Item = Self> + use<> {
+        std::iter::successors(Some(self.clone()), Self::parent)
+    }
+
+    /// Whether this is `other` or lies beneath it, by whole segments: `/app-old` is not in `/app`.
+    pub fn is_within(&self, other: &Self) -> bool {
+        match (self, other) {
+            (Self::Path(inner), Self::Path(outer)) => Path::new(inner).starts_with(outer),
+            (Self::Item(inner), Self::Item(outer)) => inner
+                .strip_prefix(outer.as_str())
+                .is_some_and(|rest| rest.is_empty() || rest.starts_with('/')),
+            _ => false,
+        }
+    }
+}
+
+impl fmt::Display for Resource {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Path(path) => f.write_str(path),
+            Self::Item(item) => write!(f, "item:{item}"),
+        }
+    }
+}
+
+impl From<Resource> for String {
+    fn from(resource: Resource) -> Self {
+        resource.to_string()
+    }
+}
+
+impl TryFrom<String> for Resource {
+    type Error = &'static str;
+
+    fn try_from(text: String) -> Result<Self, Self::Error> {
+        let is_plain = |path: &str| path.split('/').all(|name| !matches!(name, "" | "." | ".."));
+        if text == "/" || text.strip_prefix('/').is_some_and(is_plain) {
+            return Ok(Self::Path(text));
+        }
+        match text.strip_prefix("item:") {
+            Some(item) if !item.split('/').any(str::is_empty) => Ok(Self::Item(item.to_owned())),
+            _ => Err("expected an absolute path without `.` or `..`, or `item:ACCOUNT/…`"),
+        }
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub struct Effect {
+    pub category: Category,
+    /// For a path, the real one.
+    pub resource: Option<Resource>,
+    pub extent: Extent,
+    /// Why a plugin or a rule insists on a signature for every such call.
+    pub each_time: Option<String>,
+    /// The path as the call spells it, where a link makes that differ from the real one.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub typed: Option<String>,
+}
+
+impl Effect {
+    pub fn new(category: Category, resource: Option<Resource>, extent: Extent) -> Self {
+        Self { category, resource, extent, each_time: None, typed: None }
+    }
+
+    pub fn unknown(why: String) -> Self {
+        Self { each_time: Some(why), ..Self::new(Category::Unknown, None, Extent::Itself) }
+    }
+
+    /// Whether anything but a signature on the very call may cover this effect.
+    pub fn is_eligible(&self) -> bool {
+        self.category.is_eligible() && self.each_time.is_none()
+    }
+
+    pub fn path(&self) -> Option<&str> {
+        self.resource.as_ref()?.as_path()
+    }
+
+    pub fn account(&self) -> &str {
+        match &self.resource {
+            Some(Resource::Item(item)) => item.split('/').next().unwrap_or(item),
+            _ => DEFAULT_ACCOUNT,
+        }
+    }
+
+    /// What a session grant for this effect names: its resource, or for a new file, the folder that
+    /// it goes into. A new item's resource is already its container.
+    pub fn anchor(&self) -> Option<Resource> {
+        match (self.category, self.extent, self.resource.as_ref()?) {
+            (Category::Create, Extent::Itself, path @ Resource::Path(_)) => path.parent(),
+            (_, _, resource) => Some(resource.clone()),
+        }
+    }
+}
+
+/// `delete /srv/old (subtree) (each-time)`
+impl fmt::Display for Effect {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}", self.category)?;
+        if let Some(resource) = &self.resource {
+            write!(f, " {resource}")?;
+        }
+        if self.extent == Extent::Subtree {
+            f.write_str(" (subtree)")?;
+        }
+        if self.each_time.is_some() && self.category != Category::Unknown {
+            f.write_str(" (each-time)")?;
+        }
+        Ok(())
+    }
+}
+
+pub fn only_reads(effects: &[Effect]) -> bool {
+    effects.iter().all(|effect| effect.category == Category::Read)
+}
+
+/// The distinct categories of these effects, in their fixed order.
+pub fn categories(effects: &[Effect]) -> Vec<Category> {
+    let present = |category: &Category| effects.iter().any(|e| e.category == *category);
+    Category::ALL.iter().copied().filter(present).collect()
+}

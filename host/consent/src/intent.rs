@@ -1,0 +1,89 @@
+//! The intent: everything that a signature on one call is bound to.
+
+use serde::{Deserialize, Serialize};
+
+use crate::effect::Effect;
+use crate::ids::{InstallationId, RequestId, SessionId};
+use crate::{Digest, Json};
+
+pub const SCHEMA: &str = "countersign/intent/1";
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Intent {
+    pub schema: String,
+    pub effects: Vec<Effect>,
+    pub server: String,
+    /// The digest of the server's [`ServerIdentity`].
+    pub server_identity: Digest,
+    /// What the server or provider says its version is.
+    pub server_version: String,
+    pub tool: String,
+    pub tool_definition: Digest,
+    pub actor: String,
+    pub session: SessionId,
+    /// Where the call will run: `server:NAME` or `provider:NAME`.
+    pub placement: String,
+    pub snapshot: Digest,
+    pub installation: InstallationId,
+    pub generation: u64,
+    pub request_id: RequestId,
+    pub revision: u32,
+    pub arguments: Json,
+    pub plan: Option<Plan>,
+    /// The local files that the call would overwrite, delete or upload, as they are now.
+    pub contents: Vec<Content>,
+}
+
+impl Intent {
+    pub fn request_hash(&self) -> Digest {
+        Digest::of_value(self)
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Content {
+    pub path: String,
+    /// None where there is no file, so that one appearing there changes the intent too.
+    pub digest: Option<Digest>,
+}
+
+/// The one operation that the host would carry out for a provider. Its paths are real ones.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Plan {
+    Write { path: String, body: Vec<Part> },
+    Move { source: String, destination: String },
+    Delete { path: String },
+}
+
+/// A piece of what a plan writes.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Part {
+    Bytes(#[serde(with = "hex")] Vec<u8>),
+    /// The string at this JSON Pointer in the arguments.
+    Argument(String),
+    File {
+        path: String,
+        digest: Digest,
+    },
+}
+
+/// What makes a server the same server. Grants and intents pin its digest.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct ServerIdentity {
+    pub name: String,
+    /// Empty for a provider.
+    pub command: Vec<String>,
+    pub roots: Vec<String>,
+    pub plugins: Vec<(String, Digest)>,
+    /// The digest of the rest of its trusted configuration, if it has any.
+    pub configuration: Option<Digest>,
+}
+
+impl ServerIdentity {
+    pub fn digest(&self) -> Digest {
+        Digest::of_value(self)
+    }
+}

@@ -1,0 +1,29 @@
+//! The pure core of Countersign: what a call does, what covers it, and what a signature means.
+//!
+//! Nothing here reads a clock, a file or a socket. Callers hand in the facts, the time included,
+//! and get a verdict back. Start at [`decide::decide`] and [`admit::admit`].
+//!
+//! This crate is internal to the `countersign` binary and has no stable Rust interface.
+
+pub mod admit;
+pub mod decide;
+pub mod device;
+pub mod digest;
+pub mod effect;
+pub mod grant;
+pub mod ids;
+pub mod intent;
+pub mod json;
+pub mod offer;
+pub mod operation;
+pub mod presentation;
+pub mod refusal;
+pub mod session;
+pub mod signed;
+pub mod snapshot;
+pub mod text;
+pub mod time;
+
+pub use digest::Digest;
+pub use json::Json;
+pub use refusal::{Reason, Refusal, Result};

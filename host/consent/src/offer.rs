@@ -1,0 +1,112 @@
+//! The scopes that a prompt offers. A scope is offered only where it would work.
+
+use serde::{Deserialize, Serialize};
+
+use crate::effect::{Category, Effect, Extent, Resource, only_reads};
+use crate::grant::{GrantKind, Pin, Reach, Scope, ScopeKind, Target, Terms};
+use crate::session::Session;
+use crate::snapshot::{Mode, Settings};
+
+pub struct Prospect<'a> {
+    pub effects: &'a [Effect],
+    pub session: &'a Session,
+    pub settings: &'a Settings,
+    pub server: &'a Pin,
+    /// The folder or item that "wider" would cover, and the other servers that work there.
+    pub project: Option<(Resource, Vec<Pin>)>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Offers {
+    /// "Once" comes first, and is always there.
+    pub scopes: Vec<Scope>,
+    /// The other choices, each with the reason that it would not work.
+    pub withheld: Vec<(ScopeKind, String)>,
+}
+
+impl Offers {
+    pub fn scope(&self, kind: ScopeKind) -> Option<&Scope> {
+        self.scopes.iter().find(|scope| scope.kind() == kind)
+    }
+}
+
+pub fn offers(prospect: &Prospect) -> Offers {
+    let mut offers = Offers { scopes: vec![Scope::Once], withheld: Vec::new() };
+    let eligible = prospect.effects.iter().all(Effect::is_eligible);
+    for (kind, terms) in [
+        (ScopeKind::Session, session(prospect)),
+        (ScopeKind::Wider, wider(prospect)),
+        (ScopeKind::Lease, lease(prospect)),
+    ] {
+        match if eligible { terms } else { Err("this call is signed each time") } {
+            Ok(terms) => offers.scopes.push(Scope::Grant(terms)),
+            Err(why) => offers.withheld.push((kind, why.to_owned())),
+        }
+    }
+    offers
+}
+
+type Offer = Result<Terms, &'static str>;
+
+fn terms(kind: GrantKind, prospect: &Prospect, mut reach: Vec<Reach>) -> Terms {
+    reach.sort();
+    reach.dedup();
+    let (session, servers) = (Some(prospect.session.id.clone()), vec![prospect.server.clone()]);
+    Terms { kind, session, servers, reach, lasts: None, budget: None }
+}
+
+fn session(prospect: &Prospect) -> Offer {
+    if prospect.settings.mode == Mode::Auto {
+        return Err("auto mode has no session grants");
+    }
+    if prospect.session.is_delegated() {
+        return Err("a delegated session has no session grants");
+    }
+    let reach = |effect: &Effect| {
+        let anchor = effect.anchor().ok_or("the call names no single resource")?;
+        if effect.category != Category::Read && anchor.parent().is_none() {
+            return Err("a session grant for a write is never service-wide");
+        }
+        let target = match effect.extent {
+            Extent::Itself => Target::Itself(anchor),
+            Extent::Subtree => Target::Subtree(anchor),
+        };
+        Ok(Reach { category: effect.category, target })
+    };
+    let reach = prospect.effects.iter().map(reach).collect::<Result<_, _>>()?;
+    Ok(terms(GrantKind::Session, prospect, reach))
+}
+
+fn wider(prospect: &Prospect) -> Offer {
+    let (project, others) = prospect.project.as_ref().ok_or("the call is not within one project")?;
+    let categories: &[Category] = match prospect.settings.mode {
+        Mode::Manual => &[Category::Read, Category::Create, Category::Update],
+        Mode::Auto if only_reads(prospect.effects) => &[Category::Read],
+        Mode::Auto => return Err("in auto mode no grant covers a write"),
+    };
+    let reach = |&category| Reach { category, target: Target::Subtree(project.clone()) };
+    let mut terms = terms(GrantKind::Timed, prospect, categories.iter().map(reach).collect());
+    terms.servers.extend(others.iter().cloned());
+    terms.lasts = Some(prospect.settings.grant_ttl);
+    // A grant for every session would not reach one that was delegated before it was signed.
+    terms.session = terms.session.filter(|_| prospect.session.is_delegated());
+    Ok(terms)
+}
+
+fn lease(prospect: &Prospect) -> Offer {
+    if prospect.settings.mode != Mode::Auto {
+        return Err("leases are for auto mode");
+    }
+    if !only_reads(prospect.effects) {
+        return Err("a lease covers only reads");
+    }
+    let reach = |effect: &Effect| Reach {
+        category: Category::Read,
+        target: Target::Account(effect.account().to_owned()),
+    };
+    Ok(Terms {
+        lasts: Some(prospect.settings.lease_ttl),
+        budget: Some(prospect.settings.lease_budget),
+        ..terms(GrantKind::Lease, prospect, prospect.effects.iter().map(reach).collect())
+    })
+}

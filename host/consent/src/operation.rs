@@ -1,0 +1,63 @@
+//! Every operation, declared once: whether it changes anything, and who may ask for it.
+//!
+//! The command line and the MCP edge both look an operation up here before they run it, so one that
+//! is not declared does not run.
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Access {
+    Read,
+    Mutation,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Party {
+    /// Anyone, an agent included.
+    Agent,
+    /// A person, from any shell. These look, or take authority away.
+    Human,
+    /// A person at a terminal that is not an agent's.
+    HumanAtTerminal,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Operation {
+    pub name: &'static str,
+    pub access: Access,
+    pub party: Party,
+}
+
+macro_rules! operations {
+    ($($party:ident $access:ident: $($name:literal),+;)+) => {
+        &[$($(Operation { name: $name, access: Access::$access, party: Party::$party },)+)+]
+    };
+}
+
+/// The commands, each by its words.
+pub const COMMANDS: &[Operation] = operations! {
+    Agent Read: "explain";
+    Agent Mutation: "demo", "wrap", "mcp", "session open", "session delegate", "session close";
+    Human Read: "pending", "show", "grants", "status", "session list", "audit list", "audit verify",
+        "config list", "key show";
+    Human Mutation: "deny", "revoke", "pause";
+    HumanAtTerminal Read: "backup", "audit export";
+    HumanAtTerminal Mutation: "init", "approve", "grant", "trust", "config set", "resume", "restore",
+        "key passphrase", "key rotate", "key recover";
+};
+
+/// The MCP requests that a client may make. Any other is answered "method not found".
+pub const METHODS: &[Operation] = operations! {
+    Agent Read: "server/discover", "ping", "tools/list", "prompts/list", "prompts/get",
+        "resources/list", "resources/templates/list", "resources/read", "completion/complete",
+        "tasks/get", "tasks/list", "tasks/result";
+    Agent Mutation: "initialize", "tools/call", "resources/subscribe", "resources/unsubscribe",
+        "subscriptions/listen", "logging/setLevel", "tasks/cancel", "tasks/update";
+};
+
+/// The MCP tools that the host itself serves.
+pub const TOOLS: &[Operation] = operations! {
+    Agent Mutation: "countersign_resume";
+};
+
+pub fn find(table: &'static [Operation], name: &str) -> Option<&'static Operation> {
+    table.iter().find(|operation| operation.name == name)
+}

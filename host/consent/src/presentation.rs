@@ -1,0 +1,208 @@
+//! The presentation: the one object that every surface renders, and whose digest is signed.
+//!
+//! Every string in it has been through [`crate::text::visible`], so it is safe on a terminal as it
+//! is. A page must still escape markup.
+
+use serde::{Deserialize, Serialize};
+
+use crate::effect::{Category, Effect, Extent, categories};
+use crate::grant::{Scope, ScopeKind};
+use crate::ids::{ApprovalId, RequestId, SessionId};
+use crate::intent::{Intent, Part, Plan};
+use crate::offer::Offers;
+use crate::text::{listed, quoted, visible, visible_json};
+use crate::{Digest, Json};
+
+/// A request as the gate leaves it for a person, in the approval's private file.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Held {
+    pub version: u32,
+    pub intent: Intent,
+    pub preview: Preview,
+    /// Why it asks.
+    pub reasons: Vec<String>,
+    pub offers: Offers,
+    /// The agent's `grant_scope`.
+    pub suggested: Option<ScopeKind>,
+}
+
+impl Held {
+    pub const VERSION: u32 = 1;
+}
+
+/// The resolver's words, and the host's diffs. Not yet escaped.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Preview {
+    pub summary: String,
+    pub fields: Vec<(String, String)>,
+    pub diffs: Vec<Diff>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Diff {
+    pub path: String,
+    pub lines: Vec<(LineKind, String)>,
+}
+
+crate::words! {
+    LineKind {
+        Context = "context",
+        Added = "added",
+        Removed = "removed",
+        /// The host's own words: a hunk's position, or why there is no diff.
+        Note = "note",
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+pub struct Presentation {
+    pub approval_id: ApprovalId,
+    pub request_id: RequestId,
+    pub revision: u32,
+    pub request_hash: Digest,
+    /// The host's own account of the call: "claude wants to create and delete with move_file on fs".
+    pub headline: String,
+    /// The plugin's account of it. May be empty.
+    pub summary: String,
+    pub actor: String,
+    pub session: SessionId,
+    pub server: String,
+    pub tool: String,
+    pub placement: String,
+    /// The gravest first.
+    pub effects: Vec<EffectLine>,
+    pub reasons: Vec<String>,
+    pub fields: Vec<Value>,
+    pub diffs: Vec<Diff>,
+    pub plan: Option<String>,
+    /// Every argument, as JSON.
+    pub arguments: Vec<Value>,
+    pub choices: Vec<Choice>,
+    pub withheld: Vec<(ScopeKind, String)>,
+    /// Shown, and never preselected.
+    pub suggested: Option<ScopeKind>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+pub struct EffectLine {
+    pub category: Category,
+    pub target: String,
+    pub each_time: bool,
+}
+
+/// A named value, whole. A surface that shortens it says so, with the size and digest.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+pub struct Value {
+    pub name: String,
+    pub text: String,
+    /// The size and digest of the value itself, before any escaping.
+    pub bytes: usize,
+    pub digest: Digest,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+pub struct Choice {
+    pub kind: ScopeKind,
+    /// What signing with this scope allows.
+    pub sentence: String,
+    pub scope: Scope,
+}
+
+impl Presentation {
+    pub fn of(approval_id: &ApprovalId, held: &Held) -> Self {
+        let Held { intent, preview, offers, .. } = held;
+        let mut effects: Vec<_> = intent.effects.iter().map(EffectLine::of).collect();
+        effects.sort_by_key(|line| std::cmp::Reverse((line.category, line.each_time)));
+        let field = |(name, text): &(String, String)| Value::new(name, text, visible(text));
+        Self {
+            approval_id: approval_id.clone(),
+            request_id: intent.request_id.clone(),
+            revision: intent.revision,
+            request_hash: intent.request_hash(),
+            headline: headline(intent),
+            summary: visible(&preview.summary),
+            actor: visible(&intent.actor),
+            session: intent.session.clone(),
+            server: visible(&intent.server),
+            tool: visible(&intent.tool),
+            placement: visible(&intent.placement),
+            effects,
+            reasons: held.reasons.iter().map(|reason| visible(reason)).collect(),
+            fields: preview.fields.iter().map(field).collect(),
+            diffs: preview.diffs.iter().map(Diff::escaped).collect(),
+            plan: intent.plan.as_ref().map(|plan| visible(&describe(plan))),
+            arguments: intent.arguments.members().iter().map(Value::argument).collect(),
+            choices: offers.scopes.iter().map(Choice::of).collect(),
+            withheld: offers.withheld.iter().map(|(kind, why)| (*kind, visible(why))).collect(),
+            suggested: held.suggested,
+        }
+    }
+
+    pub fn digest(&self) -> Digest {
+        Digest::of_value(self)
+    }
+
+    pub fn choice(&self, kind: ScopeKind) -> Option<&Choice> {
+        self.choices.iter().find(|choice| choice.kind == kind)
+    }
+}
+
+fn headline(intent: &Intent) -> String {
+    let verbs = categories(&intent.effects).into_iter().map(|category| match category {
+        Category::Unknown => "do something unknown",
+        known => known.word(),
+    });
+    let Intent { actor, tool, server, .. } = intent;
+    visible(&format!("{actor} wants to {} with {} on {server}", listed(verbs), quoted(tool)))
+}
+
+fn describe(plan: &Plan) -> String {
+    let part = |part: &Part| match part {
+        Part::Bytes(bytes) => format!("the provider's own text \"{}\"", bytes.escape_ascii()),
+        Part::Argument(pointer) => format!("the argument {pointer}"),
+        Part::File { path, digest } => format!("the file {path} ({})", digest.short()),
+    };
+    match plan {
+        Plan::Write { path, body } => format!("write {} to {path}", listed(body.iter().map(part))),
+        Plan::Move { source, destination } => format!("move {source} to {destination}"),
+        Plan::Delete { path } => format!("delete {path}"),
+    }
+}
+
+impl EffectLine {
+    fn of(effect: &Effect) -> Self {
+        let mut target = effect.resource.as_ref().map_or("(no named resource)".into(), |r| r.to_string());
+        if effect.extent == Extent::Subtree {
+            target += " and everything beneath it";
+        }
+        target.extend(effect.typed.as_ref().map(|typed| format!(" (through the link {typed})")));
+        Self { category: effect.category, target: visible(&target), each_time: !effect.is_eligible() }
+    }
+}
+
+impl Value {
+    fn new(name: &str, raw: &str, text: String) -> Self {
+        Self { name: visible(name), text, bytes: raw.len(), digest: Digest::of(raw) }
+    }
+
+    fn argument((name, value): &(String, Json)) -> Self {
+        let json = value.text();
+        Self::new(name, value.as_str().unwrap_or(&json), visible_json(&json))
+    }
+}
+
+impl Diff {
+    fn escaped(&self) -> Self {
+        let lines = self.lines.iter().map(|(kind, text)| (*kind, visible(text))).collect();
+        Self { path: visible(&self.path), lines }
+    }
+}
+
+impl Choice {
+    fn of(scope: &Scope) -> Self {
+        let sentence = scope.terms().map_or("this call only".to_owned(), |terms| {
+            format!("this call, and {}", terms.sentence())
+        });
+        Self { kind: scope.kind(), sentence, scope: scope.clone() }
+    }
+}

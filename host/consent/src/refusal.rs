@@ -1,0 +1,104 @@
+//! Every way of saying no has a name that scripts can match, and a sentence that says what to do.
+
+use serde::{Deserialize, Serialize};
+
+crate::words! {
+    /// Why something was refused. The names are part of the released interface.
+    Reason {
+        // The call.
+        MessageInvalid = "message-invalid",
+        MessageTooLarge = "message-too-large",
+        MessageTooDeep = "message-too-deep",
+        MethodUnknown = "method-unknown",
+        ToolUnlisted = "tool-unlisted",
+        CallInvalid = "call-invalid",
+        CallCancelled = "call-cancelled",
+        TooManyEffects = "too-many-effects",
+        TooManyPending = "too-many-pending",
+        TooManyCalls = "too-many-calls",
+        PathUnresolvable = "path-unresolvable",
+        OutsideRoots = "outside-roots",
+        // Policy.
+        PolicyForbids = "policy-forbids",
+        PolicyNoPermit = "policy-no-permit",
+        PolicyError = "policy-error",
+        PolicyInvalid = "policy-invalid",
+        ManifestForbids = "manifest-forbids",
+        ManifestChanged = "manifest-changed",
+        StateDirectory = "state-directory",
+        // Plugins and servers.
+        PluginFailed = "plugin-failed",
+        PluginInvalid = "plugin-invalid",
+        PluginUntrusted = "plugin-untrusted",
+        PlanRefused = "plan-refused",
+        ServerMismatch = "server-mismatch",
+        ServerUnknown = "server-unknown",
+        UpstreamUnavailable = "upstream-unavailable",
+        UpstreamInvalid = "upstream-invalid",
+        // Signatures.
+        ApprovalNotFound = "approval-not-found",
+        ClaimIncomplete = "claim-incomplete",
+        SignatureInvalid = "signature-invalid",
+        DeviceNotAuthorized = "device-not-authorized",
+        ConsentReplayed = "consent-replayed",
+        ApprovalNotPending = "approval-not-pending",
+        WorldMoved = "world-moved",
+        IntentChanged = "intent-changed",
+        PresentationMismatch = "presentation-mismatch",
+        PresentationExpired = "presentation-expired",
+        ScopeNotOffered = "scope-not-offered",
+        DecisionUnrecognised = "decision-unrecognised",
+        // Authority.
+        ApprovalSpent = "approval-spent",
+        ApprovalExpired = "approval-expired",
+        ApprovalWithdrawn = "approval-withdrawn",
+        GrantNotFound = "grant-not-found",
+        GrantInvalid = "grant-invalid",
+        SessionClosed = "session-closed",
+        SessionUnknown = "session-unknown",
+        Paused = "paused",
+        // The person.
+        TerminalRequired = "terminal-required",
+        AgentShell = "agent-shell",
+        PassphraseWrong = "passphrase-wrong",
+        PassphraseUnfit = "passphrase-unfit",
+        SurfaceLocked = "surface-locked",
+        Abandoned = "abandoned",
+        ConfigInvalid = "config-invalid",
+        // Stored state.
+        NotInitialized = "not-initialized",
+        AlreadyInitialized = "already-initialized",
+        StateLost = "state-lost",
+        StateDamaged = "state-damaged",
+        StateRolledBack = "state-rolled-back",
+        StoreBusy = "store-busy",
+        StoreFull = "store-full",
+        HostOutdated = "host-outdated",
+        AuditBroken = "audit-broken",
+        IoFailed = "io-failed",
+    }
+}
+
+/// A named no.
+///
+/// The detail may quote an agent or a plugin. It is for whoever made the request: only the reason
+/// goes to the audit log, and a terminal shows the detail through [`crate::text`].
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, thiserror::Error)]
+#[error("{reason}: {detail}")]
+pub struct Refusal {
+    pub reason: Reason,
+    pub detail: String,
+}
+
+pub type Result<T, E = Refusal> = std::result::Result<T, E>;
+
+impl Reason {
+    pub fn because(self, detail: impl Into<String>) -> Refusal {
+        Refusal { reason: self, detail: detail.into() }
+    }
+
+    /// Refuses for this reason unless the condition holds.
+    pub fn unless(self, condition: bool, detail: impl Into<String>) -> Result<()> {
+        if condition { Ok(()) } else { Err(self.because(detail)) }
+    }
+}

@@ -1,0 +1,110 @@
+//! The snapshot: the settings, policies and plugin pins that a person signed with `trust`.
+
+use std::collections::BTreeMap;
+
+use serde::{Deserialize, Serialize};
+
+use crate::Digest;
+use crate::signed::{Domain, Subject};
+use crate::time::Seconds;
+
+pub const VERSION: u32 = 1;
+
+crate::words! {
+    Mode {
+        /// Session grants and timed grants apply.
+        Manual = "manual",
+        /// Reads may share a lease, and no grant covers a write.
+        Auto = "auto",
+    }
+}
+
+impl Mode {
+    /// Takes the older spellings too. The caller treats anything else as [`Mode::Manual`].
+    pub fn read(word: &str) -> Option<Self> {
+        match word.trim().to_lowercase().as_str() {
+            "manual" | "manuel" | "session" => Some(Self::Manual),
+            "auto" | "fenetre" => Some(Self::Auto),
+            _ => None,
+        }
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case", deny_unknown_fields)]
+pub struct Settings {
+    pub mode: Mode,
+    /// How long a session may be idle.
+    pub session_ttl: Seconds,
+    pub lease_ttl: Seconds,
+    pub lease_budget: u64,
+    /// How long a timed grant lasts unless the person says otherwise.
+    pub grant_ttl: Seconds,
+    /// How long a signed approval may go unspent.
+    pub approval_ttl: Seconds,
+    /// How long a request waits for a person.
+    pub pending_ttl: Seconds,
+    /// How long after being shown a request may be signed.
+    pub presentation_ttl: Seconds,
+    /// How long a call is held before the agent is told `pending`.
+    pub hold: Seconds,
+}
+
+impl Default for Settings {
+    fn default() -> Self {
+        Self {
+            mode: Mode::Manual,
+            session_ttl: Seconds(28_800),
+            lease_ttl: Seconds(90),
+            lease_budget: 20,
+            grant_ttl: Seconds(28_800),
+            approval_ttl: Seconds(600),
+            pending_ttl: Seconds(3600),
+            presentation_ttl: Seconds(120),
+            hold: Seconds(45),
+        }
+    }
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Snapshot {
+    pub version: u32,
+    pub settings: Settings,
+    /// Cedar text, by file name.
+    pub policies: BTreeMap<String, String>,
+    /// Cedar text, by project folder.
+    pub manifests: BTreeMap<String, String>,
+    /// Where the policies' path literals led when they were signed, for those that held a link.
+    pub links: BTreeMap<String, String>,
+    pub plugins: BTreeMap<String, Digest>,
+    pub servers: BTreeMap<String, ServerConfig>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct ServerConfig {
+    /// Empty for a provider, which is then the first of `plugins`.
+    pub command: Vec<String>,
+    pub env: BTreeMap<String, String>,
+    pub roots: Vec<String>,
+    pub plugins: Vec<String>,
+    /// If not empty, these categorize in place of `plugins`, whose resolver stays.
+    pub categorizers: Vec<String>,
+    /// JSON text, by plugin.
+    pub settings: BTreeMap<String, String>,
+}
+
+/// What `trust` signs.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Trust {
+    /// The digest of the snapshot's stored text.
+    pub snapshot: Digest,
+    /// The snapshot that the person was shown the change from.
+    pub replaces: Option<Digest>,
+}
+
+impl Subject for Trust {
+    const DOMAIN: Domain = Domain::Trust;
+}

@@ -1,0 +1,146 @@
+//! What the gate would make of a call, for authors. Nothing is run, recorded or granted, so this takes
+//! plugins and policies that nobody has trusted, and needs no installation.
+
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use countersign_consent::effect::Effect;
+use countersign_consent::snapshot::Snapshot;
+use countersign_consent::text::{listed, quoted};
+use countersign_consent::{Json, Reason, Refusal, Result};
+use countersign_sandbox::{Plugin, Sandbox};
+use countersign_store::{StateDir, Store};
+use serde::Serialize;
+
+use crate::bundled::{self, Preset};
+use crate::classify::Classifier;
+use crate::policy::{self, Policy, Question, Ruling};
+use crate::{Call, text_file};
+
+countersign_consent::words! {
+    /// From the weakest to the strictest.
+    Verdict {
+        Allow = "allow",
+        Ask = "ask",
+        Refuse = "refuse",
+    }
+}
+
+#[derive(Clone, Debug, Serialize)]
+pub struct Explanation {
+    /// Before any grant is counted.
+    pub verdict: Verdict,
+    /// The name of the refusal, and its sentence.
+    pub reason: Option<Reason>,
+    pub detail: Option<String>,
+    /// The rules that decided.
+    pub rules: Vec<String>,
+    pub effects: Vec<Explained>,
+}
+
+#[derive(Clone, Debug, Serialize)]
+pub struct Explained {
+    #[serde(flatten)]
+    pub effect: Effect,
+    pub verdict: Verdict,
+    /// Whether a grant or a waiver could cover it.
+    pub grantable: bool,
+    pub rules: Vec<String>,
+}
+
+/// Plugins and policies as an author has them: trusted, bundled, or just files.
+pub struct Workbench {
+    home: PathBuf,
+    store: Option<Store>,
+    sandbox: Sandbox,
+    /// The snapshot in force; before `init`, the `strict` preset.
+    pub snapshot: Arc<Snapshot>,
+}
+
+impl Workbench {
+    pub fn open(home: &Path) -> Result<Self> {
+        let store = match Store::open(home) {
+            Err(refusal) if refusal.reason == Reason::NotInitialized => None,
+            opened => Some(opened?),
+        };
+        let snapshot = match &store {
+            Some(store) => store.read(|tx| tx.snapshot())?,
+            None => Arc::new(Snapshot { policies: Preset::Strict.files(), ..Snapshot::default() }),
+        };
+        let sandbox = Sandbox::new(store.as_ref().map(|store| store.dir().path().join(StateDir::CACHE)))?;
+        Ok(Self { home: home.to_owned(), store, sandbox, snapshot })
+    }
+
+    /// Takes a file's path, or the name of a trusted or else a bundled plugin.
+    pub fn plugin(&self, given: &str) -> Result<Arc<Plugin>> {
+        let bytes = match self.store.as_ref().zip(self.snapshot.plugins.get(given)) {
+            _ if text_file::names_a_component(given) => text_file::read_component(Path::new(given))?,
+            Some((store, digest)) => {
+                text_file::read_component(&store.dir().path().join(StateDir::trusted_file(digest)))?
+            }
+            None => bundled::plugin(given).ok_or_else(|| self.no_such_plugin(given))?.to_vec(),
+        };
+        self.sandbox.load(given, &bytes).map(Arc::new)
+    }
+
+    fn no_such_plugin(&self, given: &str) -> Refusal {
+        let bundled = bundled::PLUGINS.iter().map(|(name, _)| *name);
+        let known: std::collections::BTreeSet<_> = bundled.chain(self.snapshot.plugins.keys().map(String::as_str)).collect();
+        let detail = format!("there is no plugin {}. Give a `.wasm` file, or one of {}.", quoted(given), listed(known));
+        Reason::PluginInvalid.because(detail)
+    }
+
+    /// The policy in force, or the one in a folder of Cedar files.
+    pub fn policy(&self, folder: Option<&Path>) -> Result<Policy> {
+        let Some(folder) = folder else { return Policy::load(&self.snapshot, &self.home) };
+        let mut snapshot = Snapshot { policies: text_file::read_policies(folder)?, ..Snapshot::default() };
+        snapshot.links = policy::links(&snapshot)?;
+        Policy::load(&snapshot, &self.home)
+    }
+}
+
+/// Who calls which tool, with what.
+pub struct Example<'a> {
+    pub actor: &'a str,
+    pub server: &'a str,
+    pub tool: &'a str,
+    pub arguments: &'a Json,
+}
+
+pub fn explain(classifier: &Classifier, policy: &Policy, example: &Example) -> Explanation {
+    let Example { actor, server, tool, .. } = *example;
+    let mut arguments = example.arguments.clone();
+    arguments.remove(Call::GRANT_SCOPE);
+    let question = Question { actor, server, tool, arguments: &arguments, around: classifier.surroundings() };
+    match classifier.examine(tool, &arguments).effects() {
+        Ok(effects) => Explanation::of(policy.judge(&question, &effects)),
+        Err(refusal) => Explanation::new(Some(refusal), Vec::new()),
+    }
+}
+
+impl Explanation {
+    pub fn of(rulings: Vec<Ruling>) -> Self {
+        let refusal = rulings.iter().find_map(|ruling| ruling.refusal.clone());
+        let explained = |Ruling { need, rules, refusal }| Explained {
+            verdict: match refusal {
+                Some(_) => Verdict::Refuse,
+                None if need.waived => Verdict::Allow,
+                None => Verdict::Ask,
+            },
+            grantable: need.effect.is_eligible(),
+            effect: need.effect,
+            rules,
+        };
+        Self::new(refusal, rulings.into_iter().map(explained).collect())
+    }
+
+    fn new(refusal: Option<Refusal>, effects: Vec<Explained>) -> Self {
+        let verdict = effects.iter().map(|effect| effect.verdict).max().unwrap_or(Verdict::Refuse);
+        let deciding = effects.iter().filter(|effect| effect.verdict == verdict);
+        let mut rules: Vec<_> = deciding.flat_map(|effect| effect.rules.clone()).collect();
+        rules.sort();
+        rules.dedup();
+        let (reason, detail) = refusal.map(|refusal| (refusal.reason, refusal.detail)).unzip();
+        Self { verdict, reason, detail, rules, effects }
+    }
+}

@@ -1,0 +1,196 @@
+//! The path from a request to an action.
+
+mod derive;
+mod prompt;
+mod resume;
+mod settle;
+mod standing;
+mod wait;
+
+use std::time::{Duration, Instant};
+
+use countersign_consent::effect::{Effect, only_reads};
+use countersign_consent::grant::ScopeKind;
+use countersign_consent::ids::{ApprovalId, RequestId};
+use countersign_consent::text::excerpt;
+use countersign_consent::time::Seconds;
+use countersign_consent::{Json, Reason, Refusal, Result};
+use countersign_store::attempts::Receipt;
+use countersign_store::audit::{Event, Kind};
+use countersign_store::Durability;
+
+use crate::host::Host;
+use crate::server::Server;
+use crate::{Delivery, Gate, Reply, Upstream};
+use derive::Derived;
+pub use resume::Resumed;
+pub use settle::Cleared;
+pub use standing::covers_held;
+use settle::Settled;
+use wait::Waited;
+
+/// The name under which a resource read is gated, in policies, prompts and the audit log.
+const RESOURCE_READ: &str = "resources/read";
+
+#[derive(Debug)]
+pub struct Call {
+    tool: String,
+    arguments: Json,
+    reads_resource: bool,
+    /// The agent's `grant_scope`.
+    suggested: Option<ScopeKind>,
+    /// The request that this revises, and the number of this revision.
+    revision: Option<(RequestId, u32)>,
+    /// The approval that this takes up again.
+    resumes: Option<ApprovalId>,
+}
+
+impl Call {
+    /// The argument by which an agent suggests a scope.
+    pub const GRANT_SCOPE: &str = "grant_scope";
+
+    pub fn tool(tool: String, arguments: Json) -> Self {
+        Self { tool, arguments, reads_resource: false, suggested: None, revision: None, resumes: None }
+    }
+
+    pub fn resource(uri: &str) -> Self {
+        let arguments = Json::Object(vec![("uri".to_owned(), uri.into())]);
+        Self { reads_resource: true, ..Self::tool(RESOURCE_READ.to_owned(), arguments) }
+    }
+}
+
+/// Whoever is waiting for the answer.
+pub struct Caller<'a> {
+    /// How long to hold the call for a person. None for the setting.
+    pub hold: Option<Seconds>,
+    pub interruption: &'a dyn Fn() -> Option<Interruption>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Interruption {
+    /// The client no longer wants this call.
+    Cancelled,
+    /// The client is going away, so there is no point in holding it.
+    Leaving,
+}
+
+#[derive(Debug)]
+pub enum Outcome {
+    Ran(Reply),
+    Pending { approval: ApprovalId, why: String },
+    Denied { approval: ApprovalId, why: Option<String> },
+    Refused(Refusal),
+    /// A write was sent, and no answer came.
+    Unknown(Refusal),
+}
+
+impl Gate {
+    /// Takes one call from request to result. `upstream` is none for a provider.
+    pub fn call(
+        &self,
+        server: &Server,
+        upstream: Option<&dyn Upstream>,
+        mut call: Call,
+        caller: &Caller,
+    ) -> Outcome {
+        let mut effects = Vec::new();
+        let outcome = self.host().and_then(|host| {
+            let outcome = host.run(server, upstream, &mut call, caller, &mut effects);
+            outcome.inspect_err(|refusal| host.record_refusal(server, &call, &effects, refusal))
+        });
+        outcome.unwrap_or_else(Outcome::Refused)
+    }
+}
+
+impl Host {
+    /// Each round derives the call afresh, so what runs after a wait is checked against the files,
+    /// the tools and the policy of that moment. `effects` is left holding what was found.
+    fn run(
+        &self,
+        server: &Server,
+        upstream: Option<&dyn Upstream>,
+        call: &mut Call,
+        caller: &Caller,
+        effects: &mut Vec<Effect>,
+    ) -> Result<Outcome> {
+        let began = Instant::now();
+        // Kept until the next round has settled, so that this call stays the newest waiter.
+        let mut _place = None;
+        loop {
+            let derived = self.derive(server, upstream, call, effects)?;
+            let wanted = (caller.interruption)() != Some(Interruption::Cancelled);
+            Reason::CallCancelled.unless(wanted, "the client cancelled the call")?;
+            let asked = match self.settle(&derived, call)? {
+                Settled::Cleared(cleared) => return Ok(self.execute(cleared, &derived, upstream)),
+                Settled::Denied(approval) => return Ok(denial(approval)),
+                Settled::SnapshotMoved => continue,
+                Settled::Asked(asked) => asked,
+            };
+            let hold = caller.hold.unwrap_or(derived.in_force.snapshot.settings.hold);
+            let place = _place.insert(self.take_place(asked));
+            match place.wait(caller, Duration::from_secs(hold.0).saturating_sub(began.elapsed()))? {
+                Waited::TryAgain => {}
+                Waited::Over(outcome) => return Ok(outcome),
+            }
+        }
+    }
+
+    fn execute(&self, cleared: Cleared, derived: &Derived, upstream: Option<&dyn Upstream>) -> Outcome {
+        let attempt = (!only_reads(cleared.effects())).then_some(cleared.entry());
+        let delivery = match (&derived.binding.provider, upstream) {
+            (Some(provider), _) => provider.execute(cleared, &derived.binding.classifier),
+            (None, Some(upstream)) => upstream.send(cleared),
+            (None, None) => Delivery::NotSent(derive::no_executor()),
+        };
+        let Some(entry) = attempt else {
+            return match delivery {
+                Delivery::Answered(reply) => Outcome::Ran(reply),
+                Delivery::NotSent(refusal) | Delivery::Lost(refusal) => Outcome::Refused(refusal),
+            };
+        };
+        let (receipt, outcome) = match delivery {
+            Delivery::Answered(reply) if reply.is_failure() => (Receipt::Failed, Outcome::Ran(reply)),
+            Delivery::Answered(reply) => (Receipt::Done, Outcome::Ran(reply)),
+            Delivery::NotSent(refusal) => (Receipt::Failed, Outcome::Refused(refusal)),
+            Delivery::Lost(refusal) => (Receipt::Unknown, Outcome::Unknown(refusal)),
+        };
+        // An attempt that is left without a receipt comes to count as unknown, which is the safe side.
+        if let Err(refusal) = self.store.write(Durability::Buffered, |tx| tx.add_receipt(entry, receipt)) {
+            tracing::warn!(reason = %refusal.reason, entry, "a receipt could not be stored");
+        }
+        outcome
+    }
+
+    fn record_refusal(&self, server: &Server, call: &Call, effects: &[Effect], refusal: &Refusal) {
+        if refusal.reason == Reason::StoreBusy {
+            return;
+        }
+        let recorded = self.store.write(Durability::Buffered, |tx| {
+            let session = self.attend(tx).ok().map(|(_, session)| session);
+            tx.record(call_event(&server.spec.name, call, effects, session.as_ref()).refused(refusal.reason))
+        });
+        if let Err(failure) = recorded {
+            tracing::warn!(reason = %failure.reason, "a refusal could not be recorded");
+        }
+    }
+}
+
+fn call_event(
+    server: &str,
+    call: &Call,
+    effects: &[Effect],
+    session: Option<&countersign_consent::session::Session>,
+) -> Event {
+    Event {
+        actor: session.map(|session| session.actor.clone()),
+        session: session.map(|session| session.id.clone()),
+        server: Some(server.to_owned()),
+        tool: Some(excerpt(&call.tool, 128)),
+        effects: effects.iter().map(Into::into).collect(),
+        ..Event::new(Kind::Call)
+    }
+}
+
+fn denial(approval: countersign_store::approvals::Approval) -> Outcome {
+    Outcome::Denied { approval: approval.id, why: approval.denial }
+}

@@ -1,0 +1,95 @@
+//! Taking up a held request again, as it was or with other arguments. This approves nothing.
+
+use countersign_consent::admit::Status;
+use countersign_consent::ids::ApprovalId;
+use countersign_consent::{Json, Reason, Refusal, Result};
+use countersign_store::audit::{Event, Kind};
+use countersign_store::{Durability, Tx};
+
+use super::derive::resource_read_definition;
+use super::{Call, Outcome, denial};
+use crate::Gate;
+
+pub enum Resumed {
+    /// Put this through [`Gate::call`], on the server of this name.
+    Call { server: String, call: Call },
+    Over(Outcome),
+}
+
+impl Gate {
+    /// `serves` says whether this host can run calls on a server.
+    pub fn resume(&self, id: &ApprovalId, arguments: Option<Json>, serves: &dyn Fn(&str) -> bool) -> Resumed {
+        let resumed = self.host().and_then(|host| {
+            host.store.write(Durability::Synced, |tx| {
+                tx.sweep()?;
+                let (_, session) = host.attend(tx)?;
+                take_up(tx, id, &session.id, arguments, serves).or_else(|refusal| {
+                    let event = Event::new(Kind::Call).refused(refusal.reason);
+                    let (actor, tool) = (Some(session.actor), Some("countersign_resume".to_owned()));
+                    tx.record(Event { actor, session: Some(session.id), tool, ..event })?;
+                    Ok(Resumed::Over(Outcome::Refused(refusal)))
+                })
+            })
+        });
+        resumed.unwrap_or_else(|refusal| Resumed::Over(Outcome::Refused(refusal)))
+    }
+}
+
+fn take_up(
+    tx: &Tx,
+    id: &ApprovalId,
+    session: &countersign_consent::ids::SessionId,
+    arguments: Option<Json>,
+    serves: &dyn Fn(&str) -> bool,
+) -> Result<Resumed> {
+    // Another session's request is not even known to exist.
+    let approval = tx.approval(id)?.filter(|approval| approval.session == *session).ok_or_else(missing)?;
+    let request = approval.request.clone();
+    let elsewhere = format!("that request is for `{}`; use that server's countersign_resume", request.server);
+    Reason::ServerUnknown.unless(serves(&request.server), elsewhere)?;
+    let is_tool = request.tool_definition != resource_read_definition();
+    Reason::CallInvalid.unless(is_tool, "that request reads a resource; send the same read again")?;
+
+    let held = tx.held(&approval)?.map(|held| held.intent.arguments);
+    let call = match (held, arguments) {
+        (Some(held), given) if given.as_ref().is_none_or(|given| given.canonical() == held.canonical()) => {
+            Call { resumes: Some(id.clone()), ..Call::tool(request.tool, held) }
+        }
+        (held, Some(given)) if held.is_some() || approval.status == Status::Denied => {
+            if held.is_some() {
+                tx.end_approval(&approval, Status::Revised)?;
+            }
+            Call { revision: Some((request.id, request.revision + 1)), ..Call::tool(request.tool, given) }
+        }
+        _ if approval.status == Status::Denied => return Ok(Resumed::Over(denial(approval))),
+        _ => return Err(over(approval.status)),
+    };
+    Ok(Resumed::Call { server: request.server, call })
+}
+
+/// Resuming runs a request once. If another call got there first, this one is not a new question.
+pub(super) fn check_not_spent(tx: &Tx, call: &Call) -> Result<()> {
+    let resumed = call.resumes.as_ref().map(|id| tx.approval(id)).transpose()?.flatten();
+    match resumed {
+        Some(approval) if approval.status == Status::Spent => Err(over(Status::Spent)),
+        _ => Ok(()),
+    }
+}
+
+pub(super) fn missing() -> Refusal {
+    Reason::ApprovalNotFound.because("this session has no request with that id")
+}
+
+/// What an agent is told of a request that can no longer run.
+pub(super) fn over(status: Status) -> Refusal {
+    const AGAIN: &str = "Make the call again if it is still wanted.";
+    match status {
+        Status::Spent => Reason::ApprovalSpent.because("that request has been run already"),
+        Status::Expired => Reason::ApprovalExpired.because(format!("that request expired. {AGAIN}")),
+        Status::Withdrawn => Reason::ApprovalWithdrawn.because(format!("that request was withdrawn. {AGAIN}")),
+        _ => {
+            let Refusal { reason, detail } = status.undecidable();
+            reason.because(format!("{detail}. {AGAIN}"))
+        }
+    }
+}

@@ -1,0 +1,138 @@
+//! A server as the snapshot in force makes it: its identity, its plugins, and perhaps its provider.
+
+use std::sync::Arc;
+
+use countersign_consent::intent::ServerIdentity;
+use countersign_consent::snapshot::{ServerConfig, Snapshot};
+use countersign_consent::text::quoted;
+use countersign_consent::{Digest, Reason, Result};
+use countersign_sandbox::{Plugin, Role};
+use parking_lot::Mutex;
+
+use crate::classify::{Classifier, Configured, Surroundings};
+use crate::paths;
+use crate::provider::Provider;
+
+/// A server as a host was told of it. Roots and plugins that are left out come from the snapshot.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Spec {
+    pub name: String,
+    /// Empty for a provider.
+    pub command: Vec<String>,
+    pub roots: Vec<String>,
+    pub plugins: Vec<String>,
+}
+
+/// A name goes into policies, tool names and lists, so it is kept plain.
+pub fn check_name(what: &str, name: &str) -> Result<(), String> {
+    let plain = name.chars().all(|c| c.is_alphanumeric() || matches!(c, '-' | '_' | '.'));
+    if plain && !name.starts_with(['.', '-']) && (1..=64).contains(&name.chars().count()) {
+        return Ok(());
+    }
+    Err(format!("{} is no name for {what}: use up to 64 letters, digits, `-`, `_` and `.`", quoted(name)))
+}
+
+impl Spec {
+    /// A name that the person has trusted stands for one server, and no other may use it.
+    pub fn configuration(&self, snapshot: &Snapshot) -> Result<ServerConfig> {
+        let Self { name, command, roots, plugins } = self.clone();
+        let Some(trusted) = snapshot.servers.get(&name) else {
+            let gone = format!("{} is no longer among the trusted servers", quoted(&name));
+            Reason::ServerUnknown.unless(!command.is_empty(), gone)?;
+            return Ok(ServerConfig { command, roots, plugins, ..ServerConfig::default() });
+        };
+        let differences = [
+            ("command line", command != trusted.command),
+            ("roots", !roots.is_empty() && roots != trusted.roots),
+            ("plugins", !plugins.is_empty() && plugins != trusted.plugins),
+        ];
+        match differences.iter().find(|(_, differs)| *differs) {
+            None => Ok(trusted.clone()),
+            Some((what, _)) => Err(Reason::ServerMismatch.because(format!(
+                "{} is trusted with a different {what}. Use another name, or change config.toml and \
+                 run `countersign trust`.",
+                quoted(&name)
+            ))),
+        }
+    }
+}
+
+pub struct Server {
+    pub spec: Spec,
+    /// The binding under the snapshot with this digest.
+    pub(crate) bound: Mutex<Option<(Digest, Arc<Binding>)>>,
+    /// The identity and the tools that the store has been told of.
+    pub(crate) noted: Mutex<Option<(Digest, Digest)>>,
+}
+
+impl Server {
+    pub fn new(spec: Spec) -> Self {
+        Self { spec, bound: Mutex::default(), noted: Mutex::default() }
+    }
+}
+
+pub struct Binding {
+    pub identity: ServerIdentity,
+    pub(crate) digest: Digest,
+    pub classifier: Classifier,
+    pub(crate) provider: Option<Provider>,
+}
+
+impl Binding {
+    pub fn new(
+        name: &str,
+        config: &ServerConfig,
+        load: &dyn Fn(&str) -> Result<Arc<Plugin>>,
+    ) -> Result<Self> {
+        let configure = |plugin: &String| {
+            let settings = config.settings.get(plugin).map_or("{}", String::as_str).to_owned();
+            Ok(Configured { plugin: load(plugin)?, settings })
+        };
+        let plugins = config.plugins.iter().map(configure).collect::<Result<Vec<_>>>()?;
+        let swapped = config.categorizers.iter().map(configure).collect::<Result<Vec<_>>>()?;
+        for plugin in &plugins {
+            require(plugin, &[Role::Categorizer, Role::Resolver])?;
+        }
+        for plugin in &swapped {
+            require(plugin, &[Role::Categorizer])?;
+        }
+        let provider = plugins.first().filter(|_| config.command.is_empty());
+        provider.map_or(Ok(()), |plugin| require(plugin, &[Role::Provider]))?;
+
+        let real = |root: &String| Ok(paths::real(&paths::Disk, root)?.real);
+        let roots = config.roots.iter().map(real).collect::<Result<Vec<_>>>()?;
+        let pin = |c: &Configured| (c.plugin.name.clone(), c.plugin.digest);
+        let has_more = !(config.env.is_empty() && config.settings.is_empty() && swapped.is_empty());
+        let identity = ServerIdentity {
+            name: name.to_owned(),
+            command: config.command.clone(),
+            roots: roots.clone(),
+            plugins: plugins.iter().chain(&swapped).map(pin).collect(),
+            configuration: has_more
+                .then(|| Digest::of_value(&(&config.env, &config.settings, &config.categorizers))),
+        };
+
+        let with = |role| plugins.iter().filter(move |c| c.plugin.has(role)).cloned();
+        let categorizers = if swapped.is_empty() { with(Role::Categorizer).collect() } else { swapped };
+        let resolver = with(Role::Resolver).next();
+        let mut around = Surroundings::here(roots);
+        around.home = config.env.get("HOME").cloned().or(around.home);
+        Ok(Self {
+            digest: identity.digest(),
+            identity,
+            classifier: Classifier::new(categorizers, resolver, around)?,
+            provider: provider.cloned().map(Provider::new).transpose()?,
+        })
+    }
+
+    pub(crate) fn placement(&self) -> String {
+        let kind = if self.provider.is_some() { "provider" } else { "server" };
+        format!("{kind}:{}", self.identity.name)
+    }
+}
+
+fn require(Configured { plugin, .. }: &Configured, any_of: &[Role]) -> Result<()> {
+    let wanted = any_of.iter().map(|role| role.word()).collect::<Vec<_>>().join(" or ");
+    let detail = format!("plugin {} is used as a {wanted}, and is not one", quoted(&plugin.name));
+    Reason::PluginInvalid.unless(any_of.iter().any(|role| plugin.has(*role)), detail)
+}

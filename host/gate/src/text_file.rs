@@ -1,0 +1,59 @@
+//! Reading the files that people write: configuration, policies, tables and components.
+
+use std::collections::BTreeMap;
+use std::io::Read;
+use std::path::{Path, PathBuf};
+
+use countersign_consent::{Reason, Result};
+use countersign_sandbox::MAX_COMPONENT_BYTES;
+use countersign_store::io_refusal;
+
+const MAX_TEXT_BYTES: usize = 8 << 20;
+
+/// The text of a file, without any byte-order mark and with plain line ends.
+pub fn read(path: &Path) -> Result<String> {
+    let bytes = read_bytes(path, MAX_TEXT_BYTES, Reason::ConfigInvalid)?;
+    let (text, _, malformed) = encoding_rs::UTF_8.decode(&bytes);
+    let advice = format!("{} is not UTF-8 text. Save it as UTF-8.", path.display());
+    Reason::ConfigInvalid.unless(!malformed, advice)?;
+    Ok(text.replace("\r\n", "\n").replace('\r', "\n"))
+}
+
+pub fn read_component(path: &Path) -> Result<Vec<u8>> {
+    read_bytes(path, MAX_COMPONENT_BYTES, Reason::PluginInvalid)
+}
+
+fn read_bytes(path: &Path, limit: usize, too_large: Reason) -> Result<Vec<u8>> {
+    let mut bytes = Vec::new();
+    std::fs::File::open(path)
+        .and_then(|file| file.take(limit as u64 + 1).read_to_end(&mut bytes))
+        .map_err(|error| io_refusal(format!("cannot read {}", path.display()), &error))?;
+    let detail = format!("{} is larger than the limit of {} MiB", path.display(), limit >> 20);
+    too_large.unless(bytes.len() <= limit, detail).map(|()| bytes)
+}
+
+/// The files in a folder that end in `.extension`, by file name. Hidden files, such as an editor's
+/// locks, are passed over.
+pub fn with_extension(folder: &Path, extension: &str) -> Result<BTreeMap<String, PathBuf>> {
+    let unreadable = |error| io_refusal(format!("cannot read {}", folder.display()), &error);
+    let mut files = BTreeMap::new();
+    for entry in std::fs::read_dir(folder).map_err(unreadable)? {
+        let entry = entry.map_err(unreadable)?;
+        let (name, path) = (entry.file_name().to_string_lossy().into_owned(), entry.path());
+        if !name.starts_with('.') && path.extension().is_some_and(|e| e.eq_ignore_ascii_case(extension)) {
+            files.insert(name, path);
+        }
+    }
+    Ok(files)
+}
+
+/// The Cedar text in a folder, by file name.
+pub fn read_policies(folder: &Path) -> Result<BTreeMap<String, String>> {
+    let files = with_extension(folder, "cedar")?;
+    files.into_iter().map(|(name, path)| Ok((name, read(&path)?))).collect()
+}
+
+/// Whether a `--plugin` value is a file's path rather than a plugin's name.
+pub fn names_a_component(plugin: &str) -> bool {
+    plugin.contains('/') || plugin.ends_with(".wasm")
+}

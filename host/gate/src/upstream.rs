@@ -1,0 +1,97 @@
+//! What the gate needs of a server that someone else runs.
+
+use countersign_consent::text::quoted;
+use countersign_consent::{Digest, Json, Reason, Refusal, Result};
+use countersign_store::Toolset;
+use std::sync::Arc;
+
+use crate::Cleared;
+
+pub trait Upstream {
+    /// The server's tools, listed afresh if `tool` is not among them. It also makes sure that the
+    /// server is running, so that no approval is spent on one that is not.
+    fn catalog(&self, tool: Option<&str>) -> Result<Arc<Catalog>>;
+
+    /// Sends the very call that was cleared, once.
+    fn send(&self, cleared: Cleared) -> Delivery;
+}
+
+pub enum Delivery {
+    Answered(Reply),
+    /// The server never got it.
+    NotSent(Refusal),
+    /// The server may have got it, and no answer came.
+    Lost(Refusal),
+}
+
+/// A JSON-RPC result or error, as the text that the server sent.
+#[derive(Clone, Debug)]
+pub enum Reply {
+    Result(String),
+    Error(String),
+}
+
+impl Reply {
+    pub(crate) fn is_failure(&self) -> bool {
+        #[derive(serde::Deserialize)]
+        struct Flag {
+            #[serde(rename = "isError")]
+            is_error: bool,
+        }
+        match self {
+            Self::Result(text) => serde_json::from_str(text).is_ok_and(|flag: Flag| flag.is_error),
+            Self::Error(_) => true,
+        }
+    }
+}
+
+#[derive(Debug)]
+pub struct Catalog {
+    /// What the server says its version is.
+    pub version: String,
+    pub tools: Vec<Tool>,
+    pub(crate) toolset: Toolset,
+    pub(crate) digest: Digest,
+}
+
+#[derive(Debug)]
+pub struct Tool {
+    pub name: String,
+    pub definition: Json,
+    pub(crate) digest: Digest,
+}
+
+impl Catalog {
+    pub fn new(version: String, definitions: Vec<Json>) -> Result<Self> {
+        let (mut tools, mut toolset) = (Vec::new(), Toolset::new());
+        for definition in definitions {
+            let name = definition.get("name").and_then(Json::as_str).map(str::to_owned);
+            let name = name.ok_or(Reason::UpstreamInvalid.because("a listed tool has no name"))?;
+            let digest = Digest::of(definition.canonical());
+            match toolset.insert(name.clone(), digest) {
+                None => tools.push(Tool { name, definition, digest }),
+                Some(earlier) if earlier == digest => {}
+                Some(_) => {
+                    let detail = format!("two different tools are listed as {}", quoted(&name));
+                    return Err(Reason::UpstreamInvalid.because(detail));
+                }
+            }
+        }
+        Ok(Self { version, tools, digest: Digest::of_value(&toolset), toolset })
+    }
+
+    pub fn tool(&self, name: &str) -> Option<&Tool> {
+        self.tools.iter().find(|tool| tool.name == name)
+    }
+}
+
+impl Tool {
+    /// Whether its server says that it writes. The opposite claim is never believed.
+    pub fn admits_to_writing(&self) -> bool {
+        self.definition.pointer("/annotations/readOnlyHint") == Some(&Json::Bool(false))
+    }
+
+    pub fn has_argument(&self, name: &str) -> bool {
+        self.definition.pointer("/inputSchema/properties").is_some_and(|all| all.get(name).is_some())
+    }
+}

@@ -1,0 +1,150 @@
+//! One fresh instance of a plugin, and the questions that it can be asked.
+
+use std::marker::PhantomData;
+use std::sync::Arc;
+
+use countersign_consent::text::{excerpt, quoted, visible};
+use countersign_consent::{Reason, Refusal, Result};
+use wasmtime::component::{ComponentNamedList, ComponentType, Lift, Lower, TypedFunc};
+use wasmtime::{Store, Trap, UpdateDeadline, format_err};
+
+use crate::imports::{Lent, State};
+use crate::limits::{Budget, MAX_CONTENT_BYTES, MAX_DESCRIPTION_BYTES, Running};
+use crate::wit::{
+    Call, Declaration, Effect, Failure, KnownTool, Operand, Operation, Outline, Resource, Source,
+};
+use crate::{PathFacts, Plugin, ReaderImports, Role};
+
+/// How much of a plugin's own message is passed on.
+const MAX_MESSAGE_CHARS: usize = 2000;
+
+pub struct Instance<'a> {
+    plugin: &'a Plugin,
+    store: Store<State>,
+    instance: wasmtime::component::Instance,
+    _running: Running,
+    /// Its time is measured on the thread that made it.
+    stays_on_its_thread: PhantomData<*const ()>,
+}
+
+impl Plugin {
+    pub fn instantiate(&self) -> Result<Instance<'_>> {
+        let state = State { lent: Lent::Nothing, budget: Budget::new(), draws: 0 };
+        let mut store = Store::new(self.pre.engine(), state);
+        store.limiter(|state| &mut state.budget);
+        store.epoch_deadline_callback(|store| {
+            store.data().budget.check_time().map(|()| UpdateDeadline::Continue(1))
+        });
+        store.set_epoch_deadline(1);
+        let _running = self.ticker.run();
+        let instance = self.pre.instantiate(&mut store).map_err(|error| self.trapped(&error))?;
+        Ok(Instance { plugin: self, store, instance, _running, stays_on_its_thread: PhantomData })
+    }
+
+    /// The refusal for an answer that breaks the interface's rules.
+    pub fn failed(&self, how: &str) -> Refusal {
+        let how = visible(&excerpt(how, MAX_MESSAGE_CHARS));
+        Reason::PluginFailed.because(format!("plugin {} failed: {how}", quoted(&self.name)))
+    }
+
+    fn trapped(&self, error: &wasmtime::Error) -> Refusal {
+        let cause = error.root_cause().to_string();
+        self.failed(&match error.downcast_ref::<Trap>() {
+            Some(Trap::UnreachableCodeReached) => "it panicked".to_owned(),
+            _ if cause.contains("hostcall") => "its reply is past the size limit".to_owned(),
+            _ => cause,
+        })
+    }
+}
+
+type Answer<T> = (Result<T, Failure>,);
+
+impl Instance<'_> {
+    pub fn tools(&mut self, settings: &str) -> Result<Vec<KnownTool>> {
+        self.ask("tools", Lent::Nothing, MAX_DESCRIPTION_BYTES, (settings,))
+    }
+
+    pub fn categorize(
+        &mut self,
+        facts: &Arc<dyn PathFacts>,
+        call: &Call,
+        earlier: &[Effect],
+    ) -> Result<Vec<Effect>> {
+        self.ask("categorize", Lent::Facts(facts.clone()), MAX_DESCRIPTION_BYTES, (call, earlier))
+    }
+
+    pub fn resolve(
+        &mut self,
+        facts: &Arc<dyn PathFacts>,
+        call: &Call,
+        operand: &Operand,
+    ) -> Result<Resource> {
+        self.ask("resolve", Lent::Facts(facts.clone()), MAX_DESCRIPTION_BYTES, (call, operand))
+    }
+
+    pub fn preview(&mut self, facts: &Arc<dyn PathFacts>, call: &Call) -> Result<Outline> {
+        self.ask("preview", Lent::Facts(facts.clone()), MAX_CONTENT_BYTES, (call,))
+    }
+
+    pub fn read(&mut self, imports: ReaderImports, call: &Call) -> Result<String> {
+        self.ask("read", Lent::Reads(imports), MAX_CONTENT_BYTES, (call,))
+    }
+
+    pub fn plan(&mut self, call: &Call) -> Result<Operation> {
+        self.ask("plan", Lent::Nothing, MAX_CONTENT_BYTES, (call,))
+    }
+
+    pub fn declare(&mut self, settings: &str) -> Result<Declaration> {
+        self.ask("declare", Lent::Nothing, MAX_DESCRIPTION_BYTES, (settings,))
+    }
+
+    /// Checks that each role has all of its functions, with the right types.
+    pub(crate) fn check_types(&mut self) -> wasmtime::Result<()> {
+        for role in &self.plugin.roles {
+            match role {
+                Role::Categorizer => {
+                    self.function::<(&str,), Vec<KnownTool>>("tools")?;
+                    self.function::<(&Call, &[Effect]), Vec<Effect>>("categorize")?;
+                }
+                Role::Resolver => {
+                    self.function::<(&Call, &Operand), Resource>("resolve")?;
+                    self.function::<(&Call,), Outline>("preview")?;
+                }
+                Role::Reader => {
+                    self.function::<(&Call,), Source>("observe")?;
+                    self.function::<(&Call,), String>("read")?;
+                    self.function::<(&Call, &Resource), Option<String>>("label")?;
+                }
+                Role::Planner => drop(self.function::<(&Call,), Operation>("plan")?),
+                Role::Provider => drop(self.function::<(&str,), Declaration>("declare")?),
+            }
+        }
+        Ok(())
+    }
+
+    fn function<P, T>(&mut self, name: &str) -> wasmtime::Result<TypedFunc<P, Answer<T>>>
+    where
+        P: ComponentNamedList + Lower,
+        T: ComponentType + Lift,
+    {
+        let index = self.plugin.functions.get(name).ok_or_else(|| format_err!("it lacks `{name}`"))?;
+        self.instance.get_typed_func(&mut self.store, index)
+    }
+
+    fn ask<P, T>(&mut self, name: &str, lent: Lent, reply_limit: usize, question: P) -> Result<T>
+    where
+        P: ComponentNamedList + Lower,
+        T: ComponentType + Lift + 'static,
+    {
+        self.store.data_mut().lent = lent;
+        self.store.set_hostcall_fuel(reply_limit);
+        let answer = self.function::<P, T>(name).and_then(|f| f.call(&mut self.store, question));
+        match answer.map_err(|error| self.plugin.trapped(&error))?.0 {
+            Ok(value) => Ok(value),
+            Err(Failure::Failed(why)) => Err(self.plugin.failed(&why)),
+            Err(Failure::Invalid(why)) => {
+                Err(Reason::CallInvalid.because(visible(&excerpt(&why, MAX_MESSAGE_CHARS))))
+            }
+        }
+    }
+}

@@ -1,0 +1,52 @@
+//! Failures of SQLite and the file system, as named refusals.
+
+use std::io;
+
+use countersign_consent::{Reason, Refusal, Result};
+use rusqlite::ErrorCode;
+
+pub(crate) const RESTORE: &str = "Bring back a backup with `countersign restore FILE`.";
+
+pub(crate) fn busy() -> Refusal {
+    Reason::StoreBusy.because("another process has held the database for 5 s. Try again.")
+}
+
+pub(crate) fn damaged(what: impl std::fmt::Display) -> Refusal {
+    Reason::StateDamaged.because(format!("the stored state is damaged ({what}). {RESTORE}"))
+}
+
+fn full() -> Refusal {
+    Reason::StoreFull.because("the state directory's disk is full. Free some space and try again.")
+}
+
+/// Names a failure to read or write the file called `what`.
+pub fn io_refusal(what: impl std::fmt::Display, error: &io::Error) -> Refusal {
+    match error.kind() {
+        io::ErrorKind::StorageFull | io::ErrorKind::QuotaExceeded | io::ErrorKind::FileTooLarge => {
+            full()
+        }
+        _ => Reason::IoFailed.because(format!("{what}: {error}")),
+    }
+}
+
+pub(crate) trait OrRefuse<T> {
+    fn or_refuse(self) -> Result<T>;
+}
+
+impl<T> OrRefuse<T> for rusqlite::Result<T> {
+    fn or_refuse(self) -> Result<T> {
+        self.map_err(|error| match error.sqlite_error_code() {
+            Some(ErrorCode::DatabaseBusy | ErrorCode::DatabaseLocked) => busy(),
+            Some(ErrorCode::DiskFull) => full(),
+            Some(
+                ErrorCode::SystemIoFailure
+                | ErrorCode::CannotOpen
+                | ErrorCode::ReadOnly
+                | ErrorCode::PermissionDenied,
+            ) => Reason::IoFailed.because(format!(
+                "the database cannot be used ({error}). Check its disk's space and permissions."
+            )),
+            _ => damaged(error),
+        })
+    }
+}
