@@ -162,12 +162,14 @@ pub fn admit(signed: &Signed, facts: &Facts, world: &World) -> Result<Admitted> 
             && ticket.audit_head == stamp.audit_head
     });
     let ticket = shown.ok_or(Reason::PresentationMismatch.because("this is not what was shown"))?;
-    let in_time = world.is_recent(ticket.issued) && (ticket.issued..=world.now).contains(&stamp.time);
+    let in_time =
+        world.is_recent(ticket.issued) && (ticket.issued..=world.now).contains(&stamp.time);
     Reason::PresentationExpired.unless(in_time, EXPIRED)?;
 
     let offered = ticket.offered.contains(&decision.scope);
     let grantable = decision.scope == Scope::Once || intent.effects.iter().all(|e| e.is_eligible());
-    Reason::ScopeNotOffered.unless(offered && grantable, "this request does not offer that scope")?;
+    Reason::ScopeNotOffered
+        .unless(offered && grantable, "this request does not offer that scope")?;
 
     match decision.decision.as_str() {
         APPROVE | DENY => Ok(Admitted { claim }),

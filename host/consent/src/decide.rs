@@ -93,7 +93,11 @@ pub fn decide(needs: &[Need], grants: &[Standing], at: &Circumstances) -> Verdic
         }
     }
     // A call with no effects has no cover either.
-    if gaps.is_empty() && !covers.is_empty() { Verdict::Covered(covers) } else { Verdict::Ask(gaps) }
+    if gaps.is_empty() && !covers.is_empty() {
+        Verdict::Covered(covers)
+    } else {
+        Verdict::Ask(gaps)
+    }
 }
 
 fn cover(need: &Need, grants: &[Standing], at: &Circumstances) -> Result<Cover, Gap> {

@@ -93,7 +93,8 @@ impl Device {
         let this_site = client.origin == self.origin
             && !client.cross_origin
             && proof.authenticator_data.starts_with(&Digest::of(&self.relying_party).0);
-        invalid.unless(this_site, "the passkey was used on another origin than it was paired on")?;
+        invalid
+            .unless(this_site, "the passkey was used on another origin than it was paired on")?;
 
         let flags = proof.authenticator_data.get(32).copied().unwrap_or_default();
         let verified = flags & PRESENT_AND_VERIFIED == PRESENT_AND_VERIFIED;

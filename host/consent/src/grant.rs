@@ -203,7 +203,8 @@ impl Grant {
             let claim = keys.verify::<Decision>(signed)?;
             let decision = claim.subject();
             let terms = decision.scope.terms().filter(|_| decision.decision == APPROVE);
-            let terms = terms.ok_or(Reason::GrantInvalid.because("this decision grants nothing"))?;
+            let terms =
+                terms.ok_or(Reason::GrantInvalid.because("this decision grants nothing"))?;
             (claim.stamp().clone(), terms.clone())
         } else {
             let claim = keys.verify::<Terms>(signed)?;

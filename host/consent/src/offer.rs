@@ -78,7 +78,8 @@ fn session(prospect: &Prospect) -> Offer {
 }
 
 fn wider(prospect: &Prospect) -> Offer {
-    let (project, others) = prospect.project.as_ref().ok_or("the call is not within one project")?;
+    let (project, others) =
+        prospect.project.as_ref().ok_or("the call is not within one project")?;
     let categories: &[Category] = match prospect.settings.mode {
         Mode::Manual => &[Category::Read, Category::Create, Category::Update],
         Mode::Auto if only_reads(prospect.effects) => &[Category::Read],

@@ -171,12 +171,17 @@ fn describe(plan: &Plan) -> String {
 
 impl EffectLine {
     fn of(effect: &Effect) -> Self {
-        let mut target = effect.resource.as_ref().map_or("(no named resource)".into(), |r| r.to_string());
+        let mut target =
+            effect.resource.as_ref().map_or("(no named resource)".into(), |r| r.to_string());
         if effect.extent == Extent::Subtree {
             target += " and everything beneath it";
         }
         target.extend(effect.typed.as_ref().map(|typed| format!(" (through the link {typed})")));
-        Self { category: effect.category, target: visible(&target), each_time: !effect.is_eligible() }
+        Self {
+            category: effect.category,
+            target: visible(&target),
+            each_time: !effect.is_eligible(),
+        }
     }
 }
 
@@ -192,7 +197,7 @@ impl Value {
 }
 
 impl Diff {
-    fn escaped(&self) -> Self {
+    pub fn escaped(&self) -> Self {
         let lines = self.lines.iter().map(|(kind, text)| (*kind, visible(text))).collect();
         Self { path: visible(&self.path), lines }
     }

@@ -50,6 +50,23 @@ pub struct Settings {
     pub hold: Seconds,
 }
 
+impl Settings {
+    /// Each setting by its key, spelled as a person would write it.
+    pub fn shown(&self) -> [(&'static str, String); 9] {
+        [
+            ("mode", self.mode.to_string()),
+            ("session-ttl", self.session_ttl.to_string()),
+            ("lease-ttl", self.lease_ttl.to_string()),
+            ("lease-budget", self.lease_budget.to_string()),
+            ("grant-ttl", self.grant_ttl.to_string()),
+            ("approval-ttl", self.approval_ttl.to_string()),
+            ("pending-ttl", self.pending_ttl.to_string()),
+            ("presentation-ttl", self.presentation_ttl.to_string()),
+            ("hold", self.hold.to_string()),
+        ]
+    }
+}
+
 impl Default for Settings {
     fn default() -> Self {
         Self {

@@ -55,7 +55,8 @@ impl Classifier {
     ) -> Result<Self> {
         let known = categorizers.iter().map(known_tools).collect::<Result<Vec<_>>>()?;
         let known = known.into_iter().next().unwrap_or_default();
-        let facts = Arc::new(RootFacts { files: around.files.clone(), roots: around.roots.clone() });
+        let facts =
+            Arc::new(RootFacts { files: around.files.clone(), roots: around.roots.clone() });
         Ok(Self { categorizers, resolver, known, around, facts })
     }
 
@@ -91,14 +92,23 @@ impl Classifier {
             working_directory: self.around.working_directory.clone(),
             extra: Vec::new(),
         };
-        Examination { classifier: self, arguments, call, instances: Vec::new(), resolved: HashMap::new() }
+        Examination {
+            classifier: self,
+            arguments,
+            call,
+            instances: Vec::new(),
+            resolved: HashMap::new(),
+        }
     }
 }
 
 fn known_tools(Configured { plugin, settings }: &Configured) -> Result<Vec<wit::KnownTool>> {
     let tools = plugin.instantiate()?.tools(settings).map_err(|refusal| match refusal.reason {
-        Reason::CallInvalid => Reason::ConfigInvalid
-            .because(format!("the settings of plugin {}: {}", quoted(&plugin.name), refusal.detail)),
+        Reason::CallInvalid => Reason::ConfigInvalid.because(format!(
+            "the settings of plugin {}: {}",
+            quoted(&plugin.name),
+            refusal.detail
+        )),
         _ => refusal,
     })?;
     tools.iter().try_for_each(|tool| no_extra(plugin, &tool.extra))?;
@@ -204,7 +214,9 @@ impl<'a> Examination<'a> {
         }
         let Classifier { resolver, facts, around, .. } = self.classifier;
         let answer = match resolver {
-            Some(resolver) => self.ask(resolver, |instance, call| instance.resolve(facts, call, operand))?,
+            Some(resolver) => {
+                self.ask(resolver, |instance, call| instance.resolve(facts, call, operand))?
+            }
             None => resolve_plainly(operand, around)?,
         };
         let malformed = |what: &str| match resolver {
@@ -212,7 +224,9 @@ impl<'a> Examination<'a> {
             None => Reason::CallInvalid.because(format!("the call names {what}")),
         };
         let located = match answer {
-            wit::Resource::None => Located { spelled: wit::Operand::None, resource: None, kind: None },
+            wit::Resource::None => {
+                Located { spelled: wit::Operand::None, resource: None, kind: None }
+            }
             wit::Resource::Path(path) => {
                 if path != paths::normalize(&path) {
                     return Err(malformed("a path that is not absolute and plain"));
@@ -248,10 +262,13 @@ fn resolve_plainly(operand: &wit::Operand, around: &Surroundings) -> Result<wit:
         wit::Operand::Path(typed) => {
             let base = around.roots.first().map(String::as_str);
             let whole = paths::absolute(typed, base, around.home.as_deref());
-            let whole = whole.ok_or_else(|| paths::unresolvable(typed, &"the server has no --root"))?;
+            let whole =
+                whole.ok_or_else(|| paths::unresolvable(typed, &"the server has no --root"))?;
             // Some servers take `..` from the text and some from the link's target.
             let plain = paths::normalize(&whole);
-            if paths::real(&*around.files, &plain)?.real != paths::real(&*around.files, &whole)?.real {
+            if paths::real(&*around.files, &plain)?.real
+                != paths::real(&*around.files, &whole)?.real
+            {
                 return Err(paths::unresolvable(typed, &"`..` after a link can mean two places"));
             }
             wit::Resource::Path(plain)
@@ -262,7 +279,9 @@ fn resolve_plainly(operand: &wit::Operand, around: &Surroundings) -> Result<wit:
 fn settle(effect: &wit::Effect, located: &Located) -> Effect {
     let category = match effect.category {
         wit::Category::Read => Category::Read,
-        wit::Category::Create if matches!(located.kind, Some(Kind::File | Kind::Other)) => Category::Update,
+        wit::Category::Create if matches!(located.kind, Some(Kind::File | Kind::Other)) => {
+            Category::Update
+        }
         wit::Category::Create => Category::Create,
         wit::Category::Update => Category::Update,
         wit::Category::Delete => Category::Delete,
@@ -274,10 +293,13 @@ fn settle(effect: &wit::Effect, located: &Located) -> Effect {
         wit::Extent::Subtree => Extent::Subtree,
     };
     let typed = match (&located.spelled, &located.resource) {
-        (wit::Operand::Path(typed), Some(Resource::Path(real))) if typed != real => Some(typed.clone()),
+        (wit::Operand::Path(typed), Some(Resource::Path(real))) if typed != real => {
+            Some(typed.clone())
+        }
         _ => None,
     };
-    let puzzled = (category == Category::Unknown).then(|| "its plugin does not understand it".to_owned());
+    let puzzled =
+        (category == Category::Unknown).then(|| "its plugin does not understand it".to_owned());
     let each_time = effect.each_time.clone().or(puzzled);
     Effect { category, resource: located.resource.clone(), extent, each_time, typed }
 }
@@ -285,7 +307,8 @@ fn settle(effect: &wit::Effect, located: &Located) -> Effect {
 /// Each effect once. Of two that differ only in the each-time mark, the marked one stays.
 fn merged(mut effects: Vec<Effect>) -> Vec<Effect> {
     let unmarked = |effect: &Effect| Effect { each_time: None, ..effect.clone() };
-    let marked: HashSet<_> = effects.iter().filter(|e| e.each_time.is_some()).map(unmarked).collect();
+    let marked: HashSet<_> =
+        effects.iter().filter(|e| e.each_time.is_some()).map(unmarked).collect();
     let mut seen = HashSet::new();
     effects.retain(|effect| !marked.contains(effect) && seen.insert(unmarked(effect)));
     effects

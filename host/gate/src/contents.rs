@@ -14,7 +14,10 @@ use sha2::{Digest as _, Sha256};
 pub(crate) fn of(effects: &[Effect]) -> Result<Vec<Content>> {
     let bound = effects.iter().filter(|e| !only_reads(effects) && e.category != Category::Unknown);
     let paths: std::collections::BTreeSet<&str> = bound.filter_map(Effect::path).collect();
-    paths.into_iter().map(|path| Ok(Content { path: path.to_owned(), digest: digest(path)? })).collect()
+    paths
+        .into_iter()
+        .map(|path| Ok(Content { path: path.to_owned(), digest: digest(path)? }))
+        .collect()
 }
 
 /// Whether the files that an intent is bound to still hold what they held.
@@ -34,7 +37,9 @@ pub(crate) fn digest(path: &str) -> Result<Option<Digest>> {
         }
     };
     let hashed = open(path).and_then(|file| file.map(hash).transpose());
-    hashed.map_err(|error| io_refusal(format!("cannot read {}", countersign_consent::text::quoted(path)), &error))
+    hashed.map_err(|error| {
+        io_refusal(format!("cannot read {}", countersign_consent::text::quoted(path)), &error)
+    })
 }
 
 /// Opens a regular file. It never waits, as opening a pipe would.

@@ -31,10 +31,22 @@ fn between(path: &str, old: &str, new: &str, whole_file: bool) -> Diff {
     if old.len().max(new.len()) > MAX_BYTES {
         return note(path, "too large to compare (past 2 MiB); see the arguments");
     }
+    compare(path, old, new, whole_file)
+}
+
+/// Compares two texts of any size.
+pub fn whole(name: &str, old: &str, new: &str) -> Diff {
+    compare(name, old, new, true)
+}
+
+fn compare(path: &str, old: &str, new: &str, whole_file: bool) -> Diff {
     let diff = TextDiff::configure().timeout(Duration::from_millis(500)).diff_lines(old, new);
     let mut lines = Vec::new();
     for hunk in diff.unified_diff().iter_hunks() {
-        lines.push((LineKind::Note, if whole_file { hunk.header().to_string() } else { "@@ edit @@".into() }));
+        lines.push((
+            LineKind::Note,
+            if whole_file { hunk.header().to_string() } else { "@@ edit @@".into() },
+        ));
         for change in hunk.iter_changes() {
             let kind = match change.tag() {
                 ChangeTag::Equal => LineKind::Context,

@@ -15,6 +15,7 @@ use serde::Serialize;
 use crate::bundled::{self, Preset};
 use crate::classify::Classifier;
 use crate::policy::{self, Policy, Question, Ruling};
+use crate::server::Binding;
 use crate::{Call, text_file};
 
 countersign_consent::words! {
@@ -67,14 +68,17 @@ impl Workbench {
             Some(store) => store.read(|tx| tx.snapshot())?,
             None => Arc::new(Snapshot { policies: Preset::Strict.files(), ..Snapshot::default() }),
         };
-        let sandbox = Sandbox::new(store.as_ref().map(|store| store.dir().path().join(StateDir::CACHE)))?;
+        let sandbox =
+            Sandbox::new(store.as_ref().map(|store| store.dir().path().join(StateDir::CACHE)))?;
         Ok(Self { home: home.to_owned(), store, sandbox, snapshot })
     }
 
     /// Takes a file's path, or the name of a trusted or else a bundled plugin.
     pub fn plugin(&self, given: &str) -> Result<Arc<Plugin>> {
         let bytes = match self.store.as_ref().zip(self.snapshot.plugins.get(given)) {
-            _ if text_file::names_a_component(given) => text_file::read_component(Path::new(given))?,
+            _ if text_file::names_a_component(given) => {
+                text_file::read_component(Path::new(given))?
+            }
             Some((store, digest)) => {
                 text_file::read_component(&store.dir().path().join(StateDir::trusted_file(digest)))?
             }
@@ -83,17 +87,45 @@ impl Workbench {
         self.sandbox.load(given, &bytes).map(Arc::new)
     }
 
+    /// A server's name and classifier. A trusted name brings whatever is not given.
+    pub fn server(
+        &self,
+        name: Option<&str>,
+        plugins: Vec<String>,
+        roots: Vec<String>,
+    ) -> Result<(String, Classifier)> {
+        let mut config =
+            name.and_then(|name| self.snapshot.servers.get(name)).cloned().unwrap_or_default();
+        if !plugins.is_empty() {
+            (config.plugins, config.categorizers) = (plugins, Vec::new());
+        }
+        if !roots.is_empty() {
+            config.roots = roots;
+        }
+        let first =
+            config.plugins.first().and_then(|plugin| Path::new(plugin).file_stem()?.to_str());
+        let name = name.or(first).unwrap_or("server").to_owned();
+        let binding = Binding::new(&name, &config, &|plugin| self.plugin(plugin))?;
+        Ok((name, binding.classifier))
+    }
+
     fn no_such_plugin(&self, given: &str) -> Refusal {
         let bundled = bundled::PLUGINS.iter().map(|(name, _)| *name);
-        let known: std::collections::BTreeSet<_> = bundled.chain(self.snapshot.plugins.keys().map(String::as_str)).collect();
-        let detail = format!("there is no plugin {}. Give a `.wasm` file, or one of {}.", quoted(given), listed(known));
+        let known: std::collections::BTreeSet<_> =
+            bundled.chain(self.snapshot.plugins.keys().map(String::as_str)).collect();
+        let detail = format!(
+            "there is no plugin {}. Give a `.wasm` file, or one of {}.",
+            quoted(given),
+            listed(known)
+        );
         Reason::PluginInvalid.because(detail)
     }
 
     /// The policy in force, or the one in a folder of Cedar files.
     pub fn policy(&self, folder: Option<&Path>) -> Result<Policy> {
         let Some(folder) = folder else { return Policy::load(&self.snapshot, &self.home) };
-        let mut snapshot = Snapshot { policies: text_file::read_policies(folder)?, ..Snapshot::default() };
+        let mut snapshot =
+            Snapshot { policies: text_file::read_policies(folder)?, ..Snapshot::default() };
         snapshot.links = policy::links(&snapshot)?;
         Policy::load(&snapshot, &self.home)
     }
@@ -111,7 +143,8 @@ pub fn explain(classifier: &Classifier, policy: &Policy, example: &Example) -> E
     let Example { actor, server, tool, .. } = *example;
     let mut arguments = example.arguments.clone();
     arguments.remove(Call::GRANT_SCOPE);
-    let question = Question { actor, server, tool, arguments: &arguments, around: classifier.surroundings() };
+    let question =
+        Question { actor, server, tool, arguments: &arguments, around: classifier.surroundings() };
     match classifier.examine(tool, &arguments).effects() {
         Ok(effects) => Explanation::of(policy.judge(&question, &effects)),
         Err(refusal) => Explanation::new(Some(refusal), Vec::new()),

@@ -58,7 +58,8 @@ impl InForce {
     }
 
     pub(crate) fn check_not_paused(&self) -> Result<()> {
-        let detail = "a person has paused every call. They can lift that with `countersign resume`.";
+        let detail =
+            "a person has paused every call. They can lift that with `countersign resume`.";
         Reason::Paused.unless(!self.paused, detail)
     }
 }
@@ -105,9 +106,11 @@ impl Gate {
         host.bind(server, &host.in_force()?)
     }
 
-    /// A provider's tools; none for any other server.
-    pub fn provided(&self, server: &Server) -> Result<Option<Arc<Catalog>>> {
-        Ok(self.binding(server)?.provider.as_ref().map(|provider| provider.catalog.clone()))
+    /// A provider's tools.
+    pub fn provided(&self, server: &Server) -> Result<Arc<Catalog>> {
+        let catalog =
+            self.binding(server)?.provider.as_ref().map(|provider| provider.catalog.clone());
+        catalog.ok_or_else(crate::pipeline::no_executor)
     }
 
     /// Tells the store what a server and its tools are, so that a person can grant ahead of a call.

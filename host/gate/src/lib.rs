@@ -8,7 +8,7 @@
 pub mod bundled;
 pub mod classify;
 pub mod contents;
-mod diff;
+pub mod diff;
 pub mod explain;
 mod host;
 pub mod paths;
@@ -19,6 +19,7 @@ pub mod server;
 pub mod text_file;
 mod upstream;
 
+pub use countersign_sandbox::Sandbox;
 pub use host::{Gate, Launch};
 pub use pipeline::{Call, Caller, Cleared, Interruption, Outcome, Resumed, covers_held};
 pub use upstream::{Catalog, Delivery, Reply, Tool, Upstream};

@@ -71,12 +71,15 @@ fn follow(files: &dyn FileSystem, path: &str, matching: Matching) -> Result<Fact
             done.push(component);
             let mut node = files.node(&done).map_err(|error| cannot(&error))?;
             if node == Node::Plain(Kind::Missing) && matching == Matching::UnicodeEquivalent {
-                done = equivalent(files, done).ok_or_else(|| cannot(&"two names are equivalent"))?;
+                done =
+                    equivalent(files, done).ok_or_else(|| cannot(&"two names are equivalent"))?;
                 node = files.node(&done).map_err(|error| cannot(&error))?;
             }
             match node {
                 Node::Plain(found) => kind = found,
-                Node::Link(_) if links == MAX_LINKS => return Err(cannot(&"its links form a loop")),
+                Node::Link(_) if links == MAX_LINKS => {
+                    return Err(cannot(&"its links form a loop"));
+                }
                 Node::Link(target) => {
                     links += 1;
                     done.pop();

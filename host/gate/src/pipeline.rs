@@ -15,18 +15,19 @@ use countersign_consent::ids::{ApprovalId, RequestId};
 use countersign_consent::text::excerpt;
 use countersign_consent::time::Seconds;
 use countersign_consent::{Json, Reason, Refusal, Result};
+use countersign_store::Durability;
 use countersign_store::attempts::Receipt;
 use countersign_store::audit::{Event, Kind};
-use countersign_store::Durability;
 
 use crate::host::Host;
 use crate::server::Server;
 use crate::{Delivery, Gate, Reply, Upstream};
 use derive::Derived;
+pub(crate) use derive::no_executor;
 pub use resume::Resumed;
 pub use settle::Cleared;
-pub use standing::covers_held;
 use settle::Settled;
+pub use standing::covers_held;
 use wait::Waited;
 
 /// The name under which a resource read is gated, in policies, prompts and the audit log.
@@ -50,7 +51,14 @@ impl Call {
     pub const GRANT_SCOPE: &str = "grant_scope";
 
     pub fn tool(tool: String, arguments: Json) -> Self {
-        Self { tool, arguments, reads_resource: false, suggested: None, revision: None, resumes: None }
+        Self {
+            tool,
+            arguments,
+            reads_resource: false,
+            suggested: None,
+            revision: None,
+            resumes: None,
+        }
     }
 
     pub fn resource(uri: &str) -> Self {
@@ -77,8 +85,14 @@ pub enum Interruption {
 #[derive(Debug)]
 pub enum Outcome {
     Ran(Reply),
-    Pending { approval: ApprovalId, why: String },
-    Denied { approval: ApprovalId, why: Option<String> },
+    Pending {
+        approval: ApprovalId,
+        why: String,
+    },
+    Denied {
+        approval: ApprovalId,
+        why: Option<String>,
+    },
     Refused(Refusal),
     /// A write was sent, and no answer came.
     Unknown(Refusal),
@@ -135,12 +149,17 @@ impl Host {
         }
     }
 
-    fn execute(&self, cleared: Cleared, derived: &Derived, upstream: Option<&dyn Upstream>) -> Outcome {
+    fn execute(
+        &self,
+        cleared: Cleared,
+        derived: &Derived,
+        upstream: Option<&dyn Upstream>,
+    ) -> Outcome {
         let attempt = (!only_reads(cleared.effects())).then_some(cleared.entry());
         let delivery = match (&derived.binding.provider, upstream) {
             (Some(provider), _) => provider.execute(cleared, &derived.binding.classifier),
             (None, Some(upstream)) => upstream.send(cleared),
-            (None, None) => Delivery::NotSent(derive::no_executor()),
+            (None, None) => Delivery::NotSent(no_executor()),
         };
         let Some(entry) = attempt else {
             return match delivery {
@@ -149,13 +168,17 @@ impl Host {
             };
         };
         let (receipt, outcome) = match delivery {
-            Delivery::Answered(reply) if reply.is_failure() => (Receipt::Failed, Outcome::Ran(reply)),
+            Delivery::Answered(reply) if reply.is_failure() => {
+                (Receipt::Failed, Outcome::Ran(reply))
+            }
             Delivery::Answered(reply) => (Receipt::Done, Outcome::Ran(reply)),
             Delivery::NotSent(refusal) => (Receipt::Failed, Outcome::Refused(refusal)),
             Delivery::Lost(refusal) => (Receipt::Unknown, Outcome::Unknown(refusal)),
         };
         // An attempt that is left without a receipt comes to count as unknown, which is the safe side.
-        if let Err(refusal) = self.store.write(Durability::Buffered, |tx| tx.add_receipt(entry, receipt)) {
+        if let Err(refusal) =
+            self.store.write(Durability::Buffered, |tx| tx.add_receipt(entry, receipt))
+        {
             tracing::warn!(reason = %refusal.reason, entry, "a receipt could not be stored");
         }
         outcome
@@ -167,7 +190,10 @@ impl Host {
         }
         let recorded = self.store.write(Durability::Buffered, |tx| {
             let session = self.attend(tx).ok().map(|(_, session)| session);
-            tx.record(call_event(&server.spec.name, call, effects, session.as_ref()).refused(refusal.reason))
+            tx.record(
+                call_event(&server.spec.name, call, effects, session.as_ref())
+                    .refused(refusal.reason),
+            )
         });
         if let Err(failure) = recorded {
             tracing::warn!(reason = %failure.reason, "a refusal could not be recorded");

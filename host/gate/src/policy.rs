@@ -85,10 +85,11 @@ impl Policy {
     /// One ruling for each effect.
     pub fn judge(&self, question: &Question, effects: &[Effect]) -> Vec<Ruling> {
         let ceilings = self.manifests.iter().filter(|manifest| manifest.governs(question, effects));
-        let ceilings: Vec<_> = ceilings.map(|manifest| (manifest, manifest.check_unchanged())).collect();
-        let writes_a_path = effects
-            .iter()
-            .any(|e| e.path().is_some() && matches!(e.category, Category::Create | Category::Update));
+        let ceilings: Vec<_> =
+            ceilings.map(|manifest| (manifest, manifest.check_unchanged())).collect();
+        let writes_a_path = effects.iter().any(|e| {
+            e.path().is_some() && matches!(e.category, Category::Create | Category::Update)
+        });
         let rule_on = |effect: &Effect| {
             // What is moved can be read at its new place, so a rule against reading it holds too.
             let moved = writes_a_path && effect.category == Category::Delete;
@@ -132,7 +133,9 @@ fn any_path(value: &Json, around: &Surroundings, test: &dyn Fn(&str) -> bool) ->
             let mut bases = around.roots.iter().chain([&around.working_directory]);
             bases.any(|base| {
                 let whole = paths::absolute(text, Some(base), around.home.as_deref());
-                whole.is_some_and(|path| paths::real(&*around.files, &path).is_ok_and(|f| test(&f.real)))
+                whole.is_some_and(|path| {
+                    paths::real(&*around.files, &path).is_ok_and(|f| test(&f.real))
+                })
             })
         }
         _ => false,
@@ -147,7 +150,8 @@ impl Manifest {
         let reaches = |effect: &Effect| {
             effect.path().into_iter().chain(effect.typed.as_deref()).any(|path| {
                 inside(path)
-                    || (effect.extent == Extent::Subtree && paths::is_within(&project, &paths::fold(path)))
+                    || (effect.extent == Extent::Subtree
+                        && paths::is_within(&project, &paths::fold(path)))
             })
         };
         inside(&question.around.working_directory)
@@ -158,7 +162,8 @@ impl Manifest {
     fn check_unchanged(&self) -> Result<()> {
         let path = Path::new(&self.project).join(MANIFEST);
         // A pipe in its place would never finish being read.
-        let unchanged = path.is_file() && text_file::read(&path).is_ok_and(|text| text == self.text);
+        let unchanged =
+            path.is_file() && text_file::read(&path).is_ok_and(|text| text == self.text);
         let detail = format!(
             "{} is missing or has been edited since it was trusted. A person must look at it and run \
              `countersign trust`.",
@@ -173,13 +178,17 @@ impl Ruling {
         let rule_names = |names: &[String]| listed(names.iter().map(|name| quoted(name)));
         let what = || quoted(&effect.to_string());
         let (rules, refusal) = if let Some(error) = &found.error {
-            let detail = format!("{error}. A person must mend the rule and run `countersign trust`.");
+            let detail =
+                format!("{error}. A person must mend the rule and run `countersign trust`.");
             (Vec::new(), Some(Reason::PolicyError.because(visible(&detail))))
         } else if !found.forbids.is_empty() {
             let detail = format!("{} is forbidden by {}", what(), rule_names(&found.forbids));
             (found.forbids.clone(), Some(Reason::PolicyForbids.because(detail)))
         } else if !found.permitted {
-            (Vec::new(), Some(Reason::PolicyNoPermit.because(format!("no rule permits {}", what()))))
+            (
+                Vec::new(),
+                Some(Reason::PolicyNoPermit.because(format!("no rule permits {}", what()))),
+            )
         } else if !found.insists.is_empty() {
             (found.insists.clone(), None)
         } else {
@@ -199,10 +208,12 @@ impl Ruling {
             return;
         }
         let forbids = |Refusal { detail, .. }| {
-            Reason::ManifestForbids.because(format!("in the manifest of {}, {detail}", quoted(project)))
+            Reason::ManifestForbids
+                .because(format!("in the manifest of {}, {detail}", quoted(project)))
         };
         self.refusal = unchanged.clone().err().or(ceiling.refusal.map(forbids));
-        let insists = self.need.effect.each_time.is_none() && ceiling.need.effect.each_time.is_some();
+        let insists =
+            self.need.effect.each_time.is_none() && ceiling.need.effect.each_time.is_some();
         if insists {
             self.need = Need { effect: ceiling.need.effect, waived: false };
         }

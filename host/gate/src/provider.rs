@@ -46,9 +46,14 @@ impl Provider {
         roots: &[String],
     ) -> Result<Option<Plan>> {
         for path in effects.iter().filter_map(Effect::path) {
-            let folders = if roots.is_empty() { "none".into() } else { listed(roots.iter().map(|r| quoted(r))) };
+            let folders = if roots.is_empty() {
+                "none".into()
+            } else {
+                listed(roots.iter().map(|r| quoted(r)))
+            };
             let detail = format!("{} is outside this provider's folders: {folders}", quoted(path));
-            Reason::OutsideRoots.unless(roots.iter().any(|root| paths::is_within(path, root)), detail)?;
+            Reason::OutsideRoots
+                .unless(roots.iter().any(|root| paths::is_within(path, root)), detail)?;
         }
         if effects.iter().all(|e| matches!(e.category, Category::Read | Category::Unknown)) {
             return Ok(None);
@@ -61,7 +66,9 @@ impl Provider {
         let roots = classifier.surroundings().roots.clone();
         let folders = Folders { roots, effects: cleared.effects().to_vec() };
         match cleared.plan() {
-            None => self.read(&cleared, folders, classifier).map_or_else(Delivery::NotSent, Delivery::Answered),
+            None => self
+                .read(&cleared, folders, classifier)
+                .map_or_else(Delivery::NotSent, Delivery::Answered),
             Some(plan) => {
                 let done = folders.carry_out(plan, cleared.arguments());
                 let failed = done.is_err();

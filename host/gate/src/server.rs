@@ -29,7 +29,10 @@ pub fn check_name(what: &str, name: &str) -> Result<(), String> {
     if plain && !name.starts_with(['.', '-']) && (1..=64).contains(&name.chars().count()) {
         return Ok(());
     }
-    Err(format!("{} is no name for {what}: use up to 64 letters, digits, `-`, `_` and `.`", quoted(name)))
+    Err(format!(
+        "{} is no name for {what}: use up to 64 letters, digits, `-`, `_` and `.`",
+        quoted(name)
+    ))
 }
 
 impl Spec {
@@ -96,8 +99,8 @@ impl Binding {
         for plugin in &swapped {
             require(plugin, &[Role::Categorizer])?;
         }
-        let provider = plugins.first().filter(|_| config.command.is_empty());
-        provider.map_or(Ok(()), |plugin| require(plugin, &[Role::Provider]))?;
+        let provider =
+            plugins.first().filter(|c| config.command.is_empty() && c.plugin.has(Role::Provider));
 
         let real = |root: &String| Ok(paths::real(&paths::Disk, root)?.real);
         let roots = config.roots.iter().map(real).collect::<Result<Vec<_>>>()?;
@@ -113,7 +116,8 @@ impl Binding {
         };
 
         let with = |role| plugins.iter().filter(move |c| c.plugin.has(role)).cloned();
-        let categorizers = if swapped.is_empty() { with(Role::Categorizer).collect() } else { swapped };
+        let categorizers =
+            if swapped.is_empty() { with(Role::Categorizer).collect() } else { swapped };
         let resolver = with(Role::Resolver).next();
         let mut around = Surroundings::here(roots);
         around.home = config.env.get("HOME").cloned().or(around.home);
@@ -125,8 +129,12 @@ impl Binding {
         })
     }
 
+    pub fn is_provider(&self) -> bool {
+        self.provider.is_some()
+    }
+
     pub(crate) fn placement(&self) -> String {
-        let kind = if self.provider.is_some() { "provider" } else { "server" };
+        let kind = if self.is_provider() { "provider" } else { "server" };
         format!("{kind}:{}", self.identity.name)
     }
 }

@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 use std::io::Read;
 use std::path::{Path, PathBuf};
 
+use countersign_consent::text::{quoted, visible};
 use countersign_consent::{Reason, Result};
 use countersign_sandbox::MAX_COMPONENT_BYTES;
 use countersign_store::io_refusal;
@@ -40,7 +41,9 @@ pub fn with_extension(folder: &Path, extension: &str) -> Result<BTreeMap<String,
     for entry in std::fs::read_dir(folder).map_err(unreadable)? {
         let entry = entry.map_err(unreadable)?;
         let (name, path) = (entry.file_name().to_string_lossy().into_owned(), entry.path());
-        if !name.starts_with('.') && path.extension().is_some_and(|e| e.eq_ignore_ascii_case(extension)) {
+        if !name.starts_with('.')
+            && path.extension().is_some_and(|e| e.eq_ignore_ascii_case(extension))
+        {
             files.insert(name, path);
         }
     }
@@ -56,4 +59,27 @@ pub fn read_policies(folder: &Path) -> Result<BTreeMap<String, String>> {
 /// Whether a `--plugin` value is a file's path rather than a plugin's name.
 pub fn names_a_component(plugin: &str) -> bool {
     plugin.contains('/') || plugin.ends_with(".wasm")
+}
+
+/// Parses TOML. A failure names the file and the line.
+pub fn parse_toml<T: serde::de::DeserializeOwned>(name: &str, text: &str) -> Result<T> {
+    toml::from_str(text).map_err(|error| {
+        let line = line_of(text, error.span().map_or(0, |span| span.start));
+        let source = text.lines().nth(line - 1).unwrap_or_default().trim();
+        let detail = format!("{name}:{line}: {} (in {})", error.message().trim(), quoted(source));
+        Reason::ConfigInvalid.because(visible(&detail))
+    })
+}
+
+/// The line, from 1, that a byte is on.
+pub(crate) fn line_of(text: &str, offset: usize) -> usize {
+    1 + text.bytes().take(offset).filter(|byte| *byte == b'\n').count()
+}
+
+/// The known word that a misspelt one was most likely meant to be.
+pub fn nearest<'a>(word: &str, known: impl IntoIterator<Item = &'a str>) -> Option<&'a str> {
+    let distance =
+        |candidate| (strsim::damerau_levenshtein(&word.to_lowercase(), candidate), candidate);
+    let near = known.into_iter().map(distance).filter(|(distance, _)| *distance <= 2);
+    near.min().map(|(_, candidate)| candidate)
 }

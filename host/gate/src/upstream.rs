@@ -92,6 +92,8 @@ impl Tool {
     }
 
     pub fn has_argument(&self, name: &str) -> bool {
-        self.definition.pointer("/inputSchema/properties").is_some_and(|all| all.get(name).is_some())
+        self.definition
+            .pointer("/inputSchema/properties")
+            .is_some_and(|all| all.get(name).is_some())
     }
 }

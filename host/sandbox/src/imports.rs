@@ -68,7 +68,10 @@ impl file_read::Host for State {
     fn read(&mut self, path: String, offset: u64, length: u32) -> Result<Result<Vec<u8>, String>> {
         let files = &self.reads("file-read")?.files;
         if length as usize > MAX_CONTENT_BYTES {
-            return Ok(Err(format!("one read may ask for {} MiB at most", MAX_CONTENT_BYTES >> 20)));
+            return Ok(Err(format!(
+                "one read may ask for {} MiB at most",
+                MAX_CONTENT_BYTES >> 20
+            )));
         }
         Ok(files.read(&path, offset, length))
     }

@@ -127,7 +127,8 @@ impl Instance<'_> {
         P: ComponentNamedList + Lower,
         T: ComponentType + Lift,
     {
-        let index = self.plugin.functions.get(name).ok_or_else(|| format_err!("it lacks `{name}`"))?;
+        let index =
+            self.plugin.functions.get(name).ok_or_else(|| format_err!("it lacks `{name}`"))?;
         self.instance.get_typed_func(&mut self.store, index)
     }
 

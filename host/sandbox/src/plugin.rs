@@ -78,18 +78,25 @@ impl Sandbox {
 }
 
 fn unloadable(name: &str, cause: &str) -> Refusal {
-    Reason::PluginInvalid.because(format!("plugin {} cannot be used: {}", quoted(name), visible(cause)))
+    Reason::PluginInvalid.because(format!(
+        "plugin {} cannot be used: {}",
+        quoted(name),
+        visible(cause)
+    ))
 }
 
 fn mismatch(error: &wasmtime::Error) -> String {
-    format!("it does not fit countersign:plugin@{WIT_VERSION} ({error:#}). Build it against that WIT.")
+    format!(
+        "it does not fit countersign:plugin@{WIT_VERSION} ({error:#}). Build it against that WIT."
+    )
 }
 
 fn check_format(bytes: &[u8]) -> Result<(), String> {
     if bytes.len() > MAX_COMPONENT_BYTES {
         Err(format!("it is larger than the limit of {} MiB.", MAX_COMPONENT_BYTES >> 20))
     } else if bytes.starts_with(CORE_MODULE) {
-        Err("it is a core module, not a component. Make one with `wasm-tools component new`.".into())
+        Err("it is a core module, not a component. Make one with `wasm-tools component new`."
+            .into())
     } else if !bytes.starts_with(WASM_MAGIC) {
         Err("it is not WebAssembly. Give the `.wasm` file that its build made.".into())
     } else {
@@ -127,10 +134,14 @@ fn exports(engine: &Engine, component: &Component) -> Result<(Vec<Role>, Functio
     }
     roles.sort();
     if roles.is_empty() {
-        return Err(format!("it exports no role. Build it against countersign:plugin@{WIT_VERSION}."));
+        return Err(format!(
+            "it exports no role. Build it against countersign:plugin@{WIT_VERSION}."
+        ));
     }
     if roles.contains(&Role::Provider) && roles != Role::ALL {
-        return Err("a provider must export a categorizer, a resolver, a reader and a planner.".into());
+        return Err(
+            "a provider must export a categorizer, a resolver, a reader and a planner.".into()
+        );
     }
     Ok((roles, functions))
 }
@@ -149,9 +160,12 @@ fn link(
             let roles = countersign_consent::text::listed(roles);
             format!("it imports `{name}`, which a {roles} is not given. Remove that import.")
         };
-        let ComponentItem::ComponentInstance(interface) = import.ty else { return Err(not_given()) };
+        let ComponentItem::ComponentInstance(interface) = import.ty else {
+            return Err(not_given());
+        };
         let mut items = interface.exports(engine);
-        let has_functions = items.any(|(_, item)| matches!(item.ty, ComponentItem::ComponentFunc(_)));
+        let has_functions =
+            items.any(|(_, item)| matches!(item.ty, ComponentItem::ComponentFunc(_)));
         let is_given = match our_interface(name)? {
             Some(ours) => !has_functions || roles.iter().any(|role| role.may_import(ours)),
             None => wasi::is_standard(name),
@@ -160,7 +174,8 @@ fn link(
             return Err(not_given());
         }
         if wasi::is_standard(name) {
-            wasi::define(&mut linker, engine, name, &interface).map_err(|error| mismatch(&error))?;
+            wasi::define(&mut linker, engine, name, &interface)
+                .map_err(|error| mismatch(&error))?;
         }
         imports.extend(has_functions.then(|| name.to_owned()));
     }

@@ -52,7 +52,12 @@ pub(crate) fn define(
 
 type Store<'a> = StoreContextMut<'a, State>;
 
-fn answer(store: &mut Store, function: &str, ty: &ComponentFunc, given: &[Val]) -> Result<Option<Val>> {
+fn answer(
+    store: &mut Store,
+    function: &str,
+    ty: &ComponentFunc,
+    given: &[Val],
+) -> Result<Option<Val>> {
     Ok(Some(match (function, given) {
         ("exit" | "exit-with-code", _) => bail!("it tried to exit"),
         ("get-random-u64" | "get-insecure-random-u64", _) => Val::U64(draw(store)),
@@ -86,7 +91,8 @@ fn emptiest(store: &mut Store, ty: &Type) -> Result<Val> {
             Val::Tuple(tuple.types().map(|ty| emptiest(store, &ty)).collect::<Result<_>>()?)
         }
         Type::Record(record) => {
-            let field = |f: wasmtime::component::types::Field| Ok((f.name.into(), emptiest(store, &f.ty)?));
+            let field =
+                |f: wasmtime::component::types::Field| Ok((f.name.into(), emptiest(store, &f.ty)?));
             Val::Record(record.fields().map(field).collect::<Result<_>>()?)
         }
         Type::Result(result) => {

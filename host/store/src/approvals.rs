@@ -117,7 +117,12 @@ impl Tx<'_> {
         self.number(sql, [session.as_str()])
     }
 
-    pub fn add_approval(&self, call: &Digest, mut request: Request, held: &Held) -> Result<ApprovalId> {
+    pub fn add_approval(
+        &self,
+        call: &Digest,
+        mut request: Request,
+        held: &Held,
+    ) -> Result<ApprovalId> {
         // A plugin's reason could quote the arguments, so only the mark is kept.
         let reasons = request.needs.iter_mut().filter_map(|need| need.effect.each_time.as_mut());
         reasons.for_each(String::clear);
@@ -149,7 +154,8 @@ impl Tx<'_> {
         }
         let bytes = self.dir.read(&file(&approval.id))?.unwrap_or_default();
         let held: Held = serde_json::from_slice(&bytes).map_err(|_| {
-            let advice = "this request's file is lost or damaged. Deny it; the agent can ask again.";
+            let advice =
+                "this request's file is lost or damaged. Deny it; the agent can ask again.";
             Reason::StateDamaged.because(advice)
         })?;
         let known = held.version <= Held::VERSION;
@@ -173,7 +179,8 @@ impl Tx<'_> {
     }
 
     pub fn set_signature(&self, id: &ApprovalId, signed: &Signed) -> Result<()> {
-        self.run("UPDATE approvals SET signed = ? WHERE id = ?", (text(signed), id.as_str())).map(drop)
+        self.run("UPDATE approvals SET signed = ? WHERE id = ?", (text(signed), id.as_str()))
+            .map(drop)
     }
 
     pub fn set_denied(&self, id: &ApprovalId, reason: Option<&str>) -> Result<()> {
@@ -192,8 +199,14 @@ impl Tx<'_> {
     }
 
     /// Ends each open approval that meets a condition.
-    pub(crate) fn end_approvals(&self, condition: &str, params: impl Params, status: Status) -> Result<()> {
-        let open = self.approvals(&format!("WHERE deadline IS NOT NULL AND {condition}"), params)?;
+    pub(crate) fn end_approvals(
+        &self,
+        condition: &str,
+        params: impl Params,
+        status: Status,
+    ) -> Result<()> {
+        let open =
+            self.approvals(&format!("WHERE deadline IS NOT NULL AND {condition}"), params)?;
         open.iter().try_for_each(|approval| self.end_approval(approval, status))
     }
 

@@ -43,7 +43,12 @@ impl Tx<'_> {
         // A restore may have replaced the log that the attempt was in.
         if self.run(sql, [seq])? == 1 {
             let call = self.entry(seq)?.event.outcome(receipt);
-            self.record(Event { kind: Kind::Receipt, call: Some(seq), covers: Vec::new(), ..call })?;
+            self.record(Event {
+                kind: Kind::Receipt,
+                call: Some(seq),
+                covers: Vec::new(),
+                ..call
+            })?;
         }
         Ok(())
     }
@@ -55,7 +60,8 @@ impl Tx<'_> {
             return Ok(false);
         }
         self.bury_dead_hosts()?;
-        Ok(self.number("SELECT count(*) FROM attempts WHERE call = ? AND host IS NULL", [&call])? > 0)
+        Ok(self.number("SELECT count(*) FROM attempts WHERE call = ? AND host IS NULL", [&call])?
+            > 0)
     }
 
     /// The calls whose outcome is still unknown, oldest first.

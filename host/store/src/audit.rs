@@ -7,6 +7,7 @@ use countersign_consent::decide::Cover;
 use countersign_consent::effect::{Category, Effect, Extent, Resource};
 use countersign_consent::ids::SessionId;
 use countersign_consent::signed::{AuditHead, PublicKey, Signed};
+use countersign_consent::text::visible_json;
 use countersign_consent::time::Moment;
 use countersign_consent::{Digest, Reason, Result};
 use serde::{Deserialize, Serialize};
@@ -132,12 +133,37 @@ impl Event {
         Self { subject: Some(subject.to_string()), ..self }
     }
 
+    /// What it is about, in a line. Not yet escaped.
+    pub fn summary(&self) -> String {
+        let call = self.server.iter().chain(&self.tool).cloned().collect::<Vec<_>>().join("/");
+        let touch = |Touch { category, resource, .. }: &Touch| match resource {
+            Some(resource) => format!("{category} {resource}"),
+            None => category.to_string(),
+        };
+        let mut effects: Vec<_> = self.effects.iter().take(3).map(touch).collect();
+        effects
+            .extend((self.effects.len() > 3).then(|| format!("{} more", self.effects.len() - 3)));
+        let covers =
+            self.covers.iter().map(|cover| format!("by {}", cover.id().unwrap_or("waiver")));
+        let about = self.subject.clone().or(self
+            .session
+            .as_ref()
+            .filter(|_| call.is_empty())
+            .map(|id| id.to_string()));
+        let parts = [call, effects.join(", ")]
+            .into_iter()
+            .chain(covers)
+            .chain(about.filter(|_| self.covers.is_empty()));
+        parts.filter(|part| !part.is_empty()).collect::<Vec<_>>().join("  ")
+    }
+
     pub fn signed(self, signed: &Signed) -> Self {
         Self { signed: Some(signed.clone()), ..self }
     }
 }
 
-/// An entry's hash is the digest of its stored text, which includes the hash before it.
+/// An entry's hash is the digest of its stored text, which includes the hash before it. Hidden
+/// characters in that text are escaped, so an export is safe to print.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Entry {
     pub seq: u64,
@@ -168,7 +194,8 @@ impl Filter {
         let touches = |wanted: &Resource| {
             event.effects.iter().any(|Touch { resource, extent, .. }| {
                 resource.as_ref().is_some_and(|touched| {
-                    touched.is_within(wanted) || (*extent == Extent::Subtree && wanted.is_within(touched))
+                    touched.is_within(wanted)
+                        || (*extent == Extent::Subtree && wanted.is_within(touched))
                 })
             })
         };
@@ -186,7 +213,7 @@ impl Tx<'_> {
     pub fn record(&self, event: Event) -> Result<u64> {
         let head = self.audit_head()?;
         let entry = Entry { seq: head.seq + 1, time: wall_time(), prev: head.hash, event };
-        let text = serde_json::to_string(&entry).map_err(damaged)?;
+        let text = visible_json(&serde_json::to_string(&entry).map_err(damaged)?);
         let row = (entry.seq, &entry.event.ends, &text, Digest::of(&text).to_string());
         self.run("INSERT INTO audit VALUES (?, ?, ?, ?)", row)?;
         Ok(entry.seq)

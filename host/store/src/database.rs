@@ -109,7 +109,8 @@ impl Store {
             link.set_synced(durability >= Durability::Synced)?;
         }
         // The mirror is read first: it only follows the database, so it cannot then be ahead.
-        let mirror = (self.file == DATABASE).then(|| lineage::read_mirror(&self.dir)).transpose()?;
+        let mirror =
+            (self.file == DATABASE).then(|| lineage::read_mirror(&self.dir)).transpose()?;
 
         let open = OpenTransaction::begin(&link.connection, write.is_some())?;
         check_version(&link.connection)?;
@@ -198,7 +199,8 @@ fn keep_waiting(tries: i32) -> bool {
 
 pub(crate) fn migrate(connection: &mut Connection) -> Result<()> {
     if schema_version(connection)? < MIGRATIONS.len() {
-        let tx = connection.transaction_with_behavior(TransactionBehavior::Immediate).or_refuse()?;
+        let tx =
+            connection.transaction_with_behavior(TransactionBehavior::Immediate).or_refuse()?;
         for (index, sql) in MIGRATIONS.iter().enumerate().skip(schema_version(&tx)?) {
             tx.execute_batch(&format!("{sql}; PRAGMA user_version = {}", index + 1)).or_refuse()?;
         }

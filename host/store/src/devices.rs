@@ -48,6 +48,12 @@ impl Tx<'_> {
         Ok(())
     }
 
+    pub fn unpair_devices(&self, why: &str) -> Result<()> {
+        self.ids("SELECT id FROM devices", [])?
+            .iter()
+            .try_for_each(|id| self.remove_device(id, why))
+    }
+
     /// A record that cannot be read is no device.
     fn device_records(&self, sql: &str, params: impl rusqlite::Params) -> Result<Vec<Signed>> {
         let rows: Vec<String> = self.ids(sql, params)?;

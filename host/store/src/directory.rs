@@ -84,14 +84,16 @@ impl StateDir {
         let draft = format!("{name}.{}.tmp", hex::encode(crate::random::<4>()));
         let mut file = self.create_file(&draft)?;
         let written = file.write_all(bytes).and_then(|()| file.sync_all());
-        let placed = written.map_err(|e| self.failure(name, &e)).and_then(|()| self.rename(&draft, name));
+        let placed =
+            written.map_err(|e| self.failure(name, &e)).and_then(|()| self.rename(&draft, name));
         placed.inspect_err(|_| drop(self.remove(&draft)))
     }
 
     /// Makes a file that must not exist yet, and the folders above it.
     pub(crate) fn create_file(&self, name: &str) -> Result<std::fs::File> {
         let create = || {
-            self.dir.create_dir_with(folder_of(name), DirBuilder::new().recursive(true).mode(0o700))?;
+            self.dir
+                .create_dir_with(folder_of(name), DirBuilder::new().recursive(true).mode(0o700))?;
             self.dir.open_with(name, OpenOptions::new().write(true).create_new(true).mode(0o600))
         };
         create().map(cap_std::fs::File::into_std).map_err(|error| self.failure(name, &error))

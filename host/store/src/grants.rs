@@ -94,11 +94,16 @@ impl Tx<'_> {
     /// Returns whether there was such a grant to end.
     pub fn end_grant(&self, id: &GrantId, why: Ending) -> Result<bool> {
         let sql = "UPDATE grants SET ended = ? WHERE id = ? AND ended IS NULL RETURNING session";
-        let row = self.one(sql, (why.word(), id.as_str()), |row| row.get::<_, Option<String>>(0))?;
+        let row =
+            self.one(sql, (why.word(), id.as_str()), |row| row.get::<_, Option<String>>(0))?;
         let Some(session) = row else { return Ok(false) };
         self.run("DELETE FROM grant_places WHERE grant_id = ?", [id.as_str()])?;
         let event = Event::new(Kind::GrantEnded).subject(id).outcome(why);
-        self.record(Event { ends: Some(id.to_string()), session: session.map(Into::into), ..event })?;
+        self.record(Event {
+            ends: Some(id.to_string()),
+            session: session.map(Into::into),
+            ..event
+        })?;
         Ok(true)
     }
 

@@ -48,7 +48,9 @@ impl Tx<'_> {
             let name = lock_file(&host);
             match self.dir.open_file(&name)?.map(|file| file.try_lock()) {
                 Some(Err(TryLockError::WouldBlock)) => {}
-                Some(Err(TryLockError::Error(error))) => return Err(self.dir.failure(&name, &error)),
+                Some(Err(TryLockError::Error(error))) => {
+                    return Err(self.dir.failure(&name, &error));
+                }
                 Some(Ok(())) | None => self.end_host(&host)?,
             }
         }

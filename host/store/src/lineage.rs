@@ -129,7 +129,8 @@ impl Tx<'_> {
         let row = self.one(sql, [digest.to_string()], |row| Ok((row.get(0)?, json(row, 1)?)))?;
         let (text, signed): (String, Signed) = row.ok_or_else(|| damaged("no snapshot"))?;
         let trust = self.keyring()?.verify::<Trust>(&signed);
-        let genuine = Digest::of(&text) == digest && trust.is_ok_and(|t| t.subject().snapshot == digest);
+        let genuine =
+            Digest::of(&text) == digest && trust.is_ok_and(|t| t.subject().snapshot == digest);
         if genuine { Ok(text) } else { Err(damaged("the snapshot is not the one that was signed")) }
     }
 

@@ -56,7 +56,12 @@ fn closed() -> Refusal {
 }
 
 impl Tx<'_> {
-    pub fn open_session(&self, actor: &str, holder: Holder, parent: Option<&SessionId>) -> Result<SessionId> {
+    pub fn open_session(
+        &self,
+        actor: &str,
+        holder: Holder,
+        parent: Option<&SessionId>,
+    ) -> Result<SessionId> {
         if let Some(parent) = parent {
             let shallow = self.session(parent)?.delegations.len() < MAX_DELEGATIONS;
             let limit = format!("a session can be delegated {MAX_DELEGATIONS} levels deep at most");
@@ -140,7 +145,16 @@ impl Tx<'_> {
         Ok(true)
     }
 
-    pub(crate) fn end_sessions(&self, condition: &str, params: impl Params, why: &str) -> Result<()> {
+    pub fn close_sessions(&self, why: &str) -> Result<()> {
+        self.end_sessions("TRUE", [], why)
+    }
+
+    pub(crate) fn end_sessions(
+        &self,
+        condition: &str,
+        params: impl Params,
+        why: &str,
+    ) -> Result<()> {
         let sql = format!("SELECT id FROM sessions WHERE ended IS NULL AND {condition}");
         self.ids(&sql, params)?.iter().try_for_each(|id| self.end_session(id, why).map(drop))
     }

@@ -16,7 +16,8 @@ use crate::tx::text;
 use crate::{Durability, Lineage, StateDir, Store, Tx, io_refusal, wall_time};
 
 /// The folders that a backup holds, along with the configuration.
-const FOLDERS: [&str; 4] = [StateDir::KEYS, StateDir::TRUSTED, StateDir::POLICIES, StateDir::PLUGINS];
+const FOLDERS: [&str; 4] =
+    [StateDir::KEYS, StateDir::TRUSTED, StateDir::POLICIES, StateDir::PLUGINS];
 
 /// SQLite's files for one database.
 const SUFFIXES: [&str; 3] = ["", "-wal", "-shm"];
@@ -72,7 +73,9 @@ impl Staged {
     pub fn from_backup(home: &Path, backup: &Path) -> Result<Self> {
         let stage = || {
             let draft = Draft::new(home)?;
-            connect(backup)?.execute("VACUUM INTO ?", [draft.path().to_string_lossy()]).or_refuse()?;
+            connect(backup)?
+                .execute("VACUUM INTO ?", [draft.path().to_string_lossy()])
+                .or_refuse()?;
             let files = take_files(&draft.path())?;
             let staged = draft.open(files)?;
             staged.store.read(|tx| tx.verify_audit().and(tx.snapshot()))?;
@@ -147,16 +150,22 @@ fn take_files(database: &Path) -> Result<Vec<(String, Vec<u8>)>> {
     let read = || {
         connection.execute("CREATE TABLE IF NOT EXISTS files (name TEXT, content BLOB)", [])?;
         let mut statement = connection.prepare("SELECT name, content FROM files")?;
-        let files = statement.query_map([], |row| row.try_into())?.collect::<rusqlite::Result<_>>()?;
+        let files =
+            statement.query_map([], |row| row.try_into())?.collect::<rusqlite::Result<_>>()?;
         connection.execute("DROP TABLE files", [])?;
         Ok(files)
     };
     let files: Vec<(String, Vec<u8>)> = read().or_refuse()?;
     let belongs = |name: &str| {
-        let in_folder = |(folder, file): (&str, &str)| FOLDERS.contains(&folder) && !file.contains('/');
+        let in_folder =
+            |(folder, file): (&str, &str)| FOLDERS.contains(&folder) && !file.contains('/');
         name == StateDir::CONFIG || name.split_once('/').is_some_and(in_folder)
     };
-    if files.iter().all(|(name, _)| belongs(name)) { Ok(files) } else { Err(damaged("a stray file")) }
+    if files.iter().all(|(name, _)| belongs(name)) {
+        Ok(files)
+    } else {
+        Err(damaged("a stray file"))
+    }
 }
 
 impl Store {
@@ -191,10 +200,8 @@ impl Store {
 impl Tx<'_> {
     /// In a restored database: ends what the backup cannot know to have ended since.
     pub fn end_what_was_running(&self) -> Result<()> {
-        for device in &self.keyring()?.devices {
-            self.remove_device(&device.id(), "restored")?;
-        }
-        self.end_sessions("TRUE", [], "restored")?;
+        self.unpair_devices("restored")?;
+        self.close_sessions("restored")?;
         self.host_ids()?.iter().try_for_each(|host| self.end_host(host))?;
         // The files belong to the live database until this one is installed and swept.
         self.obsolete.take();

@@ -1,0 +1,6 @@
+//! Where a person sees a request and signs it. A surface renders what the control crate presents and
+//! hands back a signature. It decides nothing.
+//!
+//! This crate is internal to the `countersign` binary and has no stable Rust interface.
+
+pub mod terminal;

@@ -3,7 +3,9 @@
 use std::sync::Arc;
 
 use countersign_consent::decide::Need;
-use countersign_consent::effect::{Category, DEFAULT_ACCOUNT, Effect, Extent, Resource, only_reads};
+use countersign_consent::effect::{
+    Category, DEFAULT_ACCOUNT, Effect, Extent, Resource, only_reads,
+};
 use countersign_consent::grant::{Pin, ScopeKind};
 use countersign_consent::intent::Plan;
 use countersign_consent::text::quoted;
@@ -39,7 +41,7 @@ pub(super) fn resource_read_definition() -> Digest {
     Digest::of(RESOURCE_READ)
 }
 
-pub(super) fn no_executor() -> Refusal {
+pub(crate) fn no_executor() -> Refusal {
     Reason::ServerUnknown.because("this server has neither a command nor a provider")
 }
 
@@ -56,7 +58,9 @@ impl Host {
         let binding = self.bind(server, &in_force)?;
         let catalog = match (&binding.provider, upstream) {
             (Some(provider), _) => provider.catalog.clone(),
-            (None, Some(upstream)) => upstream.catalog((!call.reads_resource).then_some(&call.tool))?,
+            (None, Some(upstream)) => {
+                upstream.catalog((!call.reads_resource).then_some(&call.tool))?
+            }
             (None, None) => return Err(no_executor()),
         };
         self.note(server, &binding, &catalog)?;
@@ -73,11 +77,14 @@ impl Host {
         }
 
         let (actor, around) = (&self.actor()?, classifier.surroundings());
-        let question = Question { actor, server: name, tool: &call.tool, arguments: &call.arguments, around };
+        let question =
+            Question { actor, server: name, tool: &call.tool, arguments: &call.arguments, around };
         let needs = self.policy(&in_force)?.needs(&question, effects)?;
         let effects: Vec<_> = needs.iter().map(|need| need.effect.clone()).collect();
         let plan = match &binding.provider {
-            Some(provider) => provider.plan(&mut examination, &call.arguments, &effects, &around.roots)?,
+            Some(provider) => {
+                provider.plan(&mut examination, &call.arguments, &effects, &around.roots)?
+            }
             None => None,
         };
         drop(examination);
@@ -92,7 +99,8 @@ impl Host {
 /// Finds the tool, and takes `grant_scope` out of the arguments unless it is the tool's own.
 fn listed_tool<'a>(catalog: &'a Catalog, call: &mut Call) -> Result<&'a Tool> {
     let tool = catalog.tool(&call.tool).ok_or_else(|| {
-        let detail = format!("the server lists no tool {}; list the tools again", quoted(&call.tool));
+        let detail =
+            format!("the server lists no tool {}; list the tools again", quoted(&call.tool));
         Reason::ToolUnlisted.because(detail)
     })?;
     if !tool.has_argument(Call::GRANT_SCOPE)
@@ -107,7 +115,8 @@ fn listed_tool<'a>(catalog: &'a Catalog, call: &mut Call) -> Result<&'a Tool> {
 /// A `file:` URI reads its path. Any other reads the item `resources/URI`.
 fn resource_read(arguments: &Json) -> Result<Effect> {
     let uri = arguments.get("uri").and_then(Json::as_str).unwrap_or_default();
-    let invalid = || Reason::CallInvalid.because(format!("{} is not a plain, absolute URI", quoted(uri)));
+    let invalid =
+        || Reason::CallInvalid.because(format!("{} is not a plain, absolute URI", quoted(uri)));
     let url = url::Url::parse(uri).ok().filter(|_| uri.len() <= 4096).ok_or_else(invalid)?;
     let read = |resource| Effect::new(Category::Read, Some(resource), Extent::Itself);
     if url.scheme() != "file" {

@@ -31,16 +31,24 @@ impl Detail {
     pub(super) fn of(derived: &Derived, call: &Call) -> Result<Self> {
         // Hashed before the diff is drawn: if a file changes in between, the request is stale.
         let contents = contents::of(&derived.effects)?;
-        let preview = if call.reads_resource { Preview::default() } else { preview(derived, call)? };
-        Ok(Self { contents, preview, project: project(&derived.effects, &derived.binding.identity.roots) })
+        let preview =
+            if call.reads_resource { Preview::default() } else { preview(derived, call)? };
+        Ok(Self {
+            contents,
+            preview,
+            project: project(&derived.effects, &derived.binding.identity.roots),
+        })
     }
 }
 
 fn preview(derived: &Derived, call: &Call) -> Result<Preview> {
     let mut examination = derived.binding.classifier.examine(&call.tool, &call.arguments);
     let Some(outline) = examination.outline()? else { return Ok(Preview::default()) };
-    let misdescribed = || Reason::PluginFailed.because("the resolver describes a change that the call lacks");
-    let text = |pointer: &str| call.arguments.pointer(pointer).and_then(Json::as_str).ok_or_else(misdescribed);
+    let misdescribed =
+        || Reason::PluginFailed.because("the resolver describes a change that the call lacks");
+    let text = |pointer: &str| {
+        call.arguments.pointer(pointer).and_then(Json::as_str).ok_or_else(misdescribed)
+    };
     let mut diffs = Vec::new();
     for wit::Change { path, old, new } in outline.changes {
         let resource = examination.locate(&wit::Operand::Path(path))?.resource;
@@ -64,13 +72,17 @@ fn project(effects: &[Effect], roots: &[String]) -> Option<Resource> {
     };
     let is_project = |place: &Resource| match place {
         Resource::Path(path) => {
-            let marked = [".git", ".countersign"].iter().any(|mark| Path::new(path).join(mark).exists());
-            roots.contains(path) || (marked && roots.iter().any(|root| paths::is_within(path, root)))
+            let marked =
+                [".git", ".countersign"].iter().any(|mark| Path::new(path).join(mark).exists());
+            roots.contains(path)
+                || (marked && roots.iter().any(|root| paths::is_within(path, root)))
         }
         Resource::Item(item) => item.matches('/').count() <= 2,
     };
     let mut places = effects.first()?.resource.as_ref()?.ancestry();
-    places.find(|place| holds_all(place) && is_project(place)).filter(|place| place.parent().is_some())
+    places
+        .find(|place| holds_all(place) && is_project(place))
+        .filter(|place| place.parent().is_some())
 }
 
 /// The project, with the other servers that were last seen rooted in it.
@@ -83,7 +95,10 @@ pub(super) fn with_neighbours(
     let mut neighbours: Vec<Pin> = Vec::new();
     for seen in tx.seen_servers()? {
         let name = &seen.identity.name;
-        if seen.works_in(&project) && name != server && neighbours.iter().all(|pin| pin.name != *name) {
+        if seen.works_in(&project)
+            && name != server
+            && neighbours.iter().all(|pin| pin.name != *name)
+        {
             neighbours.push(seen.pin());
         }
     }
@@ -97,18 +112,24 @@ pub(super) fn reasons(
     in_doubt: bool,
     now: Moment,
 ) -> Vec<String> {
-    let doubt = "An identical write was sent and its outcome is unknown: it may have happened already.";
-    let history = earlier.filter(|approval| now < approval.changed.plus(RECENT)).and_then(|approval| {
-        let ago = approval.changed.until(now).roughly();
-        Some(match approval.status {
-            Status::Spent if !in_doubt => format!("An identical call just ran, {ago} ago."),
-            Status::Denied => format!("An identical call was denied {ago} ago."),
-            Status::Stale => "A file or tool that it touches changed since it was last asked.".into(),
-            Status::Outdated => "Settings, policies or keys changed since it was last asked.".into(),
-            Status::Expired => "An earlier request for it expired unused.".into(),
-            _ => return None,
-        })
-    });
+    let doubt =
+        "An identical write was sent and its outcome is unknown: it may have happened already.";
+    let history =
+        earlier.filter(|approval| now < approval.changed.plus(RECENT)).and_then(|approval| {
+            let ago = approval.changed.until(now).roughly();
+            Some(match approval.status {
+                Status::Spent if !in_doubt => format!("An identical call just ran, {ago} ago."),
+                Status::Denied => format!("An identical call was denied {ago} ago."),
+                Status::Stale => {
+                    "A file or tool that it touches changed since it was last asked.".into()
+                }
+                Status::Outdated => {
+                    "Settings, policies or keys changed since it was last asked.".into()
+                }
+                Status::Expired => "An earlier request for it expired unused.".into(),
+                _ => return None,
+            })
+        });
     let revised = (revision > 1).then(|| format!("This is revision {revision} of the request."));
     let notes = in_doubt.then(|| doubt.to_owned()).into_iter().chain(history).chain(revised);
     notes.chain(gaps.iter().take(4).map(Gap::sentence)).collect()

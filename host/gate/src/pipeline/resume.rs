@@ -12,20 +12,29 @@ use crate::Gate;
 
 pub enum Resumed {
     /// Put this through [`Gate::call`], on the server of this name.
-    Call { server: String, call: Call },
+    Call {
+        server: String,
+        call: Call,
+    },
     Over(Outcome),
 }
 
 impl Gate {
     /// `serves` says whether this host can run calls on a server.
-    pub fn resume(&self, id: &ApprovalId, arguments: Option<Json>, serves: &dyn Fn(&str) -> bool) -> Resumed {
+    pub fn resume(
+        &self,
+        id: &ApprovalId,
+        arguments: Option<Json>,
+        serves: &dyn Fn(&str) -> bool,
+    ) -> Resumed {
         let resumed = self.host().and_then(|host| {
             host.store.write(Durability::Synced, |tx| {
                 tx.sweep()?;
                 let (_, session) = host.attend(tx)?;
                 take_up(tx, id, &session.id, arguments, serves).or_else(|refusal| {
                     let event = Event::new(Kind::Call).refused(refusal.reason);
-                    let (actor, tool) = (Some(session.actor), Some("countersign_resume".to_owned()));
+                    let (actor, tool) =
+                        (Some(session.actor), Some("countersign_resume".to_owned()));
                     tx.record(Event { actor, session: Some(session.id), tool, ..event })?;
                     Ok(Resumed::Over(Outcome::Refused(refusal)))
                 })
@@ -43,23 +52,31 @@ fn take_up(
     serves: &dyn Fn(&str) -> bool,
 ) -> Result<Resumed> {
     // Another session's request is not even known to exist.
-    let approval = tx.approval(id)?.filter(|approval| approval.session == *session).ok_or_else(missing)?;
+    let approval =
+        tx.approval(id)?.filter(|approval| approval.session == *session).ok_or_else(missing)?;
     let request = approval.request.clone();
-    let elsewhere = format!("that request is for `{}`; use that server's countersign_resume", request.server);
+    let elsewhere =
+        format!("that request is for `{}`; use that server's countersign_resume", request.server);
     Reason::ServerUnknown.unless(serves(&request.server), elsewhere)?;
     let is_tool = request.tool_definition != resource_read_definition();
-    Reason::CallInvalid.unless(is_tool, "that request reads a resource; send the same read again")?;
+    Reason::CallInvalid
+        .unless(is_tool, "that request reads a resource; send the same read again")?;
 
     let held = tx.held(&approval)?.map(|held| held.intent.arguments);
     let call = match (held, arguments) {
-        (Some(held), given) if given.as_ref().is_none_or(|given| given.canonical() == held.canonical()) => {
+        (Some(held), given)
+            if given.as_ref().is_none_or(|given| given.canonical() == held.canonical()) =>
+        {
             Call { resumes: Some(id.clone()), ..Call::tool(request.tool, held) }
         }
         (held, Some(given)) if held.is_some() || approval.status == Status::Denied => {
             if held.is_some() {
                 tx.end_approval(&approval, Status::Revised)?;
             }
-            Call { revision: Some((request.id, request.revision + 1)), ..Call::tool(request.tool, given) }
+            Call {
+                revision: Some((request.id, request.revision + 1)),
+                ..Call::tool(request.tool, given)
+            }
         }
         _ if approval.status == Status::Denied => return Ok(Resumed::Over(denial(approval))),
         _ => return Err(over(approval.status)),
@@ -85,8 +102,12 @@ pub(super) fn over(status: Status) -> Refusal {
     const AGAIN: &str = "Make the call again if it is still wanted.";
     match status {
         Status::Spent => Reason::ApprovalSpent.because("that request has been run already"),
-        Status::Expired => Reason::ApprovalExpired.because(format!("that request expired. {AGAIN}")),
-        Status::Withdrawn => Reason::ApprovalWithdrawn.because(format!("that request was withdrawn. {AGAIN}")),
+        Status::Expired => {
+            Reason::ApprovalExpired.because(format!("that request expired. {AGAIN}"))
+        }
+        Status::Withdrawn => {
+            Reason::ApprovalWithdrawn.because(format!("that request was withdrawn. {AGAIN}"))
+        }
         _ => {
             let Refusal { reason, detail } = status.undecidable();
             reason.because(format!("{detail}. {AGAIN}"))

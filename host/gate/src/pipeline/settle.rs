@@ -18,8 +18,8 @@ use countersign_store::audit::Event;
 use countersign_store::{Durability, Tx, fresh};
 
 use super::derive::Derived;
-use super::standing::Target;
 use super::prompt::{self, Detail};
+use super::standing::Target;
 use super::{Call, call_event, resume};
 use crate::host::{Host, InForce};
 
@@ -81,7 +81,8 @@ impl Host {
     /// made, outside any transaction, and the whole then settled again.
     pub(super) fn settle(&self, derived: &Derived, call: &Call) -> Result<Settled> {
         let mut detail = None;
-        let mut durability = if only_reads(&derived.effects) { Durability::Buffered } else { Durability::Synced };
+        let mut durability =
+            if only_reads(&derived.effects) { Durability::Buffered } else { Durability::Synced };
         loop {
             let settled = self.store.write(durability, |tx| {
                 let (host, session) = self.attend(tx)?;
@@ -90,7 +91,9 @@ impl Host {
             match settled {
                 Some(settled) => return Ok(settled),
                 // Mirrored, so that a database copied back cannot offer a spent approval again.
-                None => (detail, durability) = (Some(Detail::of(derived, call)?), Durability::Mirrored),
+                None => {
+                    (detail, durability) = (Some(Detail::of(derived, call)?), Durability::Mirrored)
+                }
             }
         }
     }
@@ -126,16 +129,22 @@ impl Settlement<'_> {
             tx.record(self.event().subject(&denied.id).outcome("denied"))?;
             return Ok(Some(Settled::Denied(denied)));
         }
-        if let Some(granted) = latest.as_mut().filter(|approval| approval.status == Status::Granted) {
+        if let Some(granted) = latest.as_mut().filter(|approval| approval.status == Status::Granted)
+        {
             let Some(detail) = detail else { return Ok(None) };
             match self.honour(granted, detail) {
-                Ok(()) => return self.clear(vec![Cover::Approval(granted.id.clone())], Some(granted)),
-                Err(refusal) if refusal.reason == Reason::ApprovalExpired => self.end(granted, Status::Expired)?,
+                Ok(()) => {
+                    return self.clear(vec![Cover::Approval(granted.id.clone())], Some(granted));
+                }
+                Err(refusal) if refusal.reason == Reason::ApprovalExpired => {
+                    self.end(granted, Status::Expired)?
+                }
                 Err(_) => self.end(granted, Status::Stale)?,
             }
         }
         if !in_doubt && let Verdict::Covered(covers) = self.verdict(Vec::new())? {
-            return self.clear(covers, latest.as_ref().filter(|approval| approval.status.is_open()));
+            return self
+                .clear(covers, latest.as_ref().filter(|approval| approval.status.is_open()));
         }
         detail.map(|detail| self.ask(detail, latest, in_doubt).map(Settled::Asked)).transpose()
     }
@@ -147,8 +156,10 @@ impl Settlement<'_> {
     }
 
     fn honour(&self, approval: &Approval, detail: &Detail) -> Result<()> {
-        let signed = approval.signed.as_ref().ok_or(Reason::SignatureInvalid.because("none is stored"))?;
-        Reason::ApprovalSpent.unless(self.tx.uses(approval.id.as_str())? == 0, "it has been used")?;
+        let signed =
+            approval.signed.as_ref().ok_or(Reason::SignatureInvalid.because("none is stored"))?;
+        Reason::ApprovalSpent
+            .unless(self.tx.uses(approval.id.as_str())? == 0, "it has been used")?;
         let intent = self.intent(approval.request.id.clone(), approval.request.revision, detail);
         self.tx.with_world(|world| honour(signed, &approval.id, &intent, world))
     }
@@ -195,7 +206,9 @@ impl Settlement<'_> {
         if let Some(open) = latest.as_mut().filter(|approval| approval.status.is_open()) {
             let intent = self.intent(open.request.id.clone(), open.request.revision, detail);
             let pending = tx.held(open).ok().flatten().filter(|_| open.status == Status::Pending);
-            match pending.filter(|held| held.intent == intent && open.request.repeats_unknown == in_doubt) {
+            match pending
+                .filter(|held| held.intent == intent && open.request.repeats_unknown == in_doubt)
+            {
                 Some(held) => joined = Some((open.id.clone(), held.reasons)),
                 None if open.status == Status::Released => self.end(open, Status::Expired)?,
                 None => self.end(open, Status::Stale)?,
@@ -216,7 +229,8 @@ impl Settlement<'_> {
         in_doubt: bool,
     ) -> Result<(ApprovalId, Vec<String>)> {
         let Self { tx, session, derived, call, .. } = self;
-        let limit = format!("{MAX_PENDING} requests of this session are waiting for a person already");
+        let limit =
+            format!("{MAX_PENDING} requests of this session are waiting for a person already");
         Reason::TooManyPending.unless(tx.count_pending(&session.id)? < MAX_PENDING, limit)?;
 
         let gaps: Vec<Gap> = match self.verdict(tx.recent_grants()?)? {

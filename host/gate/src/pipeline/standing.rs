@@ -21,8 +21,15 @@ pub(super) struct Target<'a> {
 
 impl Target<'_> {
     /// `grants` are any to consider besides those that could cover the call.
-    pub(super) fn verdict(&self, tx: &Tx, session: &Session, needs: &[Need], mut grants: Vec<Standing>) -> Result<Verdict> {
-        let uncovered: Vec<_> = needs.iter().filter(|need| !need.waived).map(|need| &need.effect).collect();
+    pub(super) fn verdict(
+        &self,
+        tx: &Tx,
+        session: &Session,
+        needs: &[Need],
+        mut grants: Vec<Standing>,
+    ) -> Result<Verdict> {
+        let uncovered: Vec<_> =
+            needs.iter().filter(|need| !need.waived).map(|need| &need.effect).collect();
         grants.extend(tx.grants_near(session, &uncovered)?);
         let same_tool_in = |tools: &Digest| {
             self.current_tools == Some(*tools)

@@ -41,7 +41,8 @@ impl Place<'_> {
                 store.write(Durability::Buffered, |tx| self.withdraw(tx))?;
                 return Err(Reason::CallCancelled.because("the client cancelled the call"));
             }
-            let (approval, newest) = store.read(|tx| Ok((tx.approval(id)?, tx.newest_waiter(id)?)))?;
+            let (approval, newest) =
+                store.read(|tx| Ok((tx.approval(id)?, tx.newest_waiter(id)?)))?;
             let approval = approval.ok_or_else(missing)?;
             match approval.status {
                 Status::Pending => {}
@@ -50,14 +51,23 @@ impl Place<'_> {
                 Status::Granted if newest.is_some_and(|newest| newest != *waiter) => {
                     store.write(Durability::Buffered, |tx| tx.bury_dead_hosts())?;
                 }
-                Status::Granted | Status::Released | Status::Spent | Status::Stale | Status::Outdated => {
+                Status::Granted
+                | Status::Released
+                | Status::Spent
+                | Status::Stale
+                | Status::Outdated => {
                     return Ok(Waited::TryAgain);
                 }
                 Status::Denied => return Ok(Waited::Over(denial(approval))),
-                Status::Expired | Status::Withdrawn | Status::Revised => return Err(over(approval.status)),
+                Status::Expired | Status::Withdrawn | Status::Revised => {
+                    return Err(over(approval.status));
+                }
             }
             if interruption.is_some() || began.elapsed() >= patience {
-                return Ok(Waited::Over(Outcome::Pending { approval: id.clone(), why: why.clone() }));
+                return Ok(Waited::Over(Outcome::Pending {
+                    approval: id.clone(),
+                    why: why.clone(),
+                }));
             }
             std::thread::sleep(GLANCE);
         }
@@ -78,7 +88,8 @@ impl Place<'_> {
 
 impl Drop for Place<'_> {
     fn drop(&mut self) {
-        let parked = self.host.store.write(Durability::Buffered, |tx| tx.park_waiter(self.asked.waiter));
+        let parked =
+            self.host.store.write(Durability::Buffered, |tx| tx.park_waiter(self.asked.waiter));
         if let Err(refusal) = parked {
             tracing::warn!(reason = %refusal.reason, "a held call could not give up its place");
         }

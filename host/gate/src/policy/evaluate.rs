@@ -65,9 +65,11 @@ fn beneath(resource: &Resource, rest: &str) -> Resource {
 
 impl RuleSet {
     pub(super) fn new(rules: Vec<Rule>, links: &BTreeMap<String, String>) -> Result<Self> {
-        let mut set = Self { rules: HashMap::new(), slices: HashMap::new(), exceptions: BTreeMap::new() };
+        let mut set =
+            Self { rules: HashMap::new(), slices: HashMap::new(), exceptions: BTreeMap::new() };
         for rule in rules {
-            let added = readings(&rule, links).and_then(|all| all.into_iter().try_for_each(|r| set.add(r)));
+            let added =
+                readings(&rule, links).and_then(|all| all.into_iter().try_for_each(|r| set.add(r)));
             added.map_err(|why| Reason::PolicyInvalid.because(format!("{}: {why}", rule.name)))?;
         }
         Ok(set)
@@ -88,7 +90,12 @@ impl RuleSet {
     }
 
     /// With `also_as_read`, rules that restrict reading the resource apply as well.
-    pub(super) fn evaluate(&self, question: &Question, effect: &Effect, also_as_read: bool) -> Finding {
+    pub(super) fn evaluate(
+        &self,
+        question: &Question,
+        effect: &Effect,
+        also_as_read: bool,
+    ) -> Finding {
         let real = match &effect.resource {
             Some(Resource::Path(path)) => Resource::Path(path.clone()),
             Some(Resource::Item(item)) => Resource::Item(format!("{}/{item}", question.server)),
@@ -104,7 +111,13 @@ impl RuleSet {
 
         let mut finding = Finding { permitted: true, waived: true, ..Finding::default() };
         for resource in &aliases {
-            self.note(&mut finding, question, effect.category, resource, covered.contains(resource));
+            self.note(
+                &mut finding,
+                question,
+                effect.category,
+                resource,
+                covered.contains(resource),
+            );
             if also_as_read {
                 self.note(&mut finding, question, Category::Read, resource, false);
             }
@@ -118,7 +131,8 @@ impl RuleSet {
         if extent == Extent::Subtree {
             all.insert(beneath(top, "*"));
             let top = fold(top);
-            let near = self.exceptions.range(&top..).take_while(|(key, _)| id(key).starts_with(id(&top)));
+            let near =
+                self.exceptions.range(&top..).take_while(|(key, _)| id(key).starts_with(id(&top)));
             let within = near.filter(|(key, _)| key.is_within(&top));
             all.extend(within.flat_map(|(_, literals)| literals.iter().cloned()));
         }
@@ -137,7 +151,14 @@ impl RuleSet {
     }
 
     /// Adds what the rules say of one resource. Only a real resource needs to be, or can be, permitted.
-    fn note(&self, finding: &mut Finding, question: &Question, action: Category, resource: &Resource, is_real: bool) {
+    fn note(
+        &self,
+        finding: &mut Finding,
+        question: &Question,
+        action: Category,
+        resource: &Resource,
+        is_real: bool,
+    ) {
         let matched = self.matches(question, action, resource).unwrap_or_else(|error| {
             finding.error = Some(error);
             Vec::new()
@@ -193,8 +214,14 @@ fn readings(rule: &Rule, links: &BTreeMap<String, String>) -> Result<Vec<Rule>, 
         if rule.paths().any(|path| leads_to(path) != as_signed(path)) {
             readings.push(rule.with_paths(leads_to)?);
         }
-        if let Some(Resource::Path(scope)) = rule.anchor().filter(|anchor| links.contains_key(id(anchor))) {
-            readings.push(rule.with_paths(|path| if path == scope { scope.clone() } else { as_signed(path) })?);
+        if let Some(Resource::Path(scope)) =
+            rule.anchor().filter(|anchor| links.contains_key(id(anchor)))
+        {
+            readings.push(
+                rule.with_paths(
+                    |path| if path == scope { scope.clone() } else { as_signed(path) },
+                )?,
+            );
         }
     }
     Ok(readings)
@@ -206,12 +233,17 @@ fn request(
     resource: &Resource,
 ) -> Result<(Request, Entities), Box<dyn std::error::Error>> {
     let kind = if resource.as_path().is_some() { &TYPES.path } else { &TYPES.item };
-    let text = |key: &str, value: &str| (key.to_owned(), RestrictedExpression::new_string(value.into()));
+    let text =
+        |key: &str, value: &str| (key.to_owned(), RestrictedExpression::new_string(value.into()));
     let (path, this) = (id(resource), uid(kind, id(resource)));
     let attributes = [text("path", path), text("name", path.rsplit('/').next().unwrap_or(path))];
     let parents = resource.ancestry().skip(1).map(|parent| uid(kind, id(&parent))).collect();
     let entity = Entity::new(this.clone(), attributes.into(), parents)?;
-    let context = Context::from_pairs([text("server", question.server), text("tool", question.tool)])?;
+    let context =
+        Context::from_pairs([text("server", question.server), text("tool", question.tool)])?;
     let (agent, action) = (uid(&TYPES.agent, question.actor), uid(&TYPES.action, action.word()));
-    Ok((Request::new(agent, action, this, context, None)?, Entities::from_entities([entity], None)?))
+    Ok((
+        Request::new(agent, action, this, context, None)?,
+        Entities::from_entities([entity], None)?,
+    ))
 }

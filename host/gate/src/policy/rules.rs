@@ -13,7 +13,7 @@ use countersign_consent::text::{quoted, visible};
 use countersign_consent::{Reason, Refusal, Result};
 use miette::Diagnostic;
 
-use crate::{bundled, paths};
+use crate::{bundled, paths, text_file};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum RuleKind {
@@ -92,12 +92,14 @@ impl Source<'_> {
             .collect();
 
         // Cedar numbers a file's policies in order, and keeps the text of each.
-        let policies = (0..).map_while(|index| set.policy(&PolicyId::new(format!("policy{index}"))));
+        let policies =
+            (0..).map_while(|index| set.policy(&PolicyId::new(format!("policy{index}"))));
         let (mut rules, mut from, mut line) = (Vec::new(), 0, 1);
         for policy in policies {
             let text = policy.to_string();
             let start = from + self.text[from..].find(&text).unwrap_or_default();
-            let end = if self.text[start..].starts_with(&text) { start + text.len() } else { start };
+            let end =
+                if self.text[start..].starts_with(&text) { start + text.len() } else { start };
             line += self.text[from..start].matches('\n').count();
             let rule = self.rule(policy, line).map_err(|why| self.invalid(start, &why))?;
             rules.push(Rule { impossible: impossible.contains(&policy.id()), ..rule });
@@ -118,7 +120,8 @@ impl Source<'_> {
             let id = literal.id().unescaped();
             if *literal.type_name() == TYPES.path {
                 let whole = paths::absolute(id, self.project, home.as_deref());
-                let whole = whole.ok_or(format!("the path {} must start with `/` or `~/`", quoted(id)))?;
+                let whole =
+                    whole.ok_or(format!("the path {} must start with `/` or `~/`", quoted(id)))?;
                 plain.insert(literal.clone(), uid(&TYPES.path, &paths::normalize(&whole)));
             } else if *literal.type_name() == TYPES.item {
                 plain.insert(literal.clone(), uid(&TYPES.item, id.trim_matches('/')));
@@ -132,7 +135,8 @@ impl Source<'_> {
         // Cedar's own number for the policy means nothing to its author.
         let message = message.strip_prefix("for policy `").and_then(|rest| rest.split_once("`, "));
         let mut message = message.map_or(error.to_string(), |(_, rest)| rest.to_owned());
-        let labels = error.labels().into_iter().flatten().filter_map(|l| l.label().map(str::to_owned));
+        let labels =
+            error.labels().into_iter().flatten().filter_map(|l| l.label().map(str::to_owned));
         for hint in labels.take(1).chain(error.help().map(|help| help.to_string())) {
             message += &format!("; {hint}");
         }
@@ -140,7 +144,7 @@ impl Source<'_> {
     }
 
     fn invalid(&self, offset: usize, why: &str) -> Refusal {
-        let line = 1 + self.text.bytes().take(offset).filter(|byte| *byte == b'\n').count();
+        let line = text_file::line_of(self.text, offset);
         Reason::PolicyInvalid.because(visible(&format!("{}:{line}: {why}", self.name)))
     }
 }
@@ -153,15 +157,18 @@ fn kind_of(policy: &Policy) -> Result<RuleKind, String> {
     // Passed over, a misspelt `@consent("each-time")` would leave a plain permit.
     let misspelt = |(key, value): &(&str, &str)| {
         *key != "consent"
-            && (strsim::damerau_levenshtein(&key.to_lowercase(), "consent") <= 2
+            && (text_file::nearest(key, ["consent"]).is_some()
                 || (*key != "id" && matches!(*value, "none" | "each-time")))
     };
-    if let Some((key, _)) = policy.annotations().filter(|(key, _)| *key != "comment").find(misspelt) {
+    if let Some((key, _)) = policy.annotations().filter(|(key, _)| *key != "comment").find(misspelt)
+    {
         return Err(format!("unknown annotation `@{key}`; did you mean `@consent`?"));
     }
     match (policy.effect(), policy.annotation("consent")) {
         (Effect::Forbid, None) => Ok(RuleKind::Forbid),
-        (Effect::Forbid, Some(_)) => Err("`@consent` goes on a `permit`, not a `forbid`".to_owned()),
+        (Effect::Forbid, Some(_)) => {
+            Err("`@consent` goes on a `permit`, not a `forbid`".to_owned())
+        }
         (Effect::Permit, None) => Ok(RuleKind::Permit),
         (Effect::Permit, Some("none")) => Ok(RuleKind::Waive),
         (Effect::Permit, Some("each-time")) => Ok(RuleKind::Insist),
@@ -191,9 +198,9 @@ impl Rule {
     /// The resource that its scope confines it to.
     pub fn anchor(&self) -> Option<Resource> {
         match self.policy.resource_constraint() {
-            ResourceConstraint::In(uid) | ResourceConstraint::Eq(uid) | ResourceConstraint::IsIn(_, uid) => {
-                resource_of(&uid)
-            }
+            ResourceConstraint::In(uid)
+            | ResourceConstraint::Eq(uid)
+            | ResourceConstraint::IsIn(_, uid) => resource_of(&uid),
             ResourceConstraint::Any | ResourceConstraint::Is(_) => None,
         }
     }

@@ -28,12 +28,15 @@ impl Folders {
     /// Opens a folder, making those on the way that the call has a `create` effect on.
     fn folder(&self, path: &Path) -> io::Result<Dir> {
         let found = self.roots.iter().find_map(|root| Some((root, path.strip_prefix(root).ok()?)));
-        let (root, rest) = found.ok_or_else(|| io::Error::other("it is not inside a chosen folder"))?;
+        let (root, rest) =
+            found.ok_or_else(|| io::Error::other("it is not inside a chosen folder"))?;
         let mut dir = Dir::open_ambient_dir(root, cap_std::ambient_authority())?;
         let mut here = PathBuf::from(root);
         for name in rest {
             here.push(name);
-            if self.may(Category::Create, &here.to_string_lossy(), Extent::Itself) && !dir.exists(name) {
+            if self.may(Category::Create, &here.to_string_lossy(), Extent::Itself)
+                && !dir.exists(name)
+            {
                 dir.create_dir(name)?;
             }
             dir = dir.open_dir_nofollow(name)?;
@@ -44,15 +47,21 @@ impl Folders {
     /// The folder that holds a path, and the path's name in it.
     fn entry(&self, path: &str) -> io::Result<(Dir, OsString)> {
         let path = Path::new(path);
-        let (parent, name) = path.parent().zip(path.file_name()).ok_or(io::ErrorKind::InvalidInput)?;
+        let (parent, name) =
+            path.parent().zip(path.file_name()).ok_or(io::ErrorKind::InvalidInput)?;
         Ok((self.folder(parent)?, name.to_owned()))
     }
 
     fn open(&self, path: &str) -> io::Result<File> {
         let (dir, name) = self.entry(path)?;
         let mut options = OpenOptions::new();
-        let file = dir.open_with(name, options.read(true).follow(FollowSymlinks::No).nonblock(true))?;
-        if file.metadata()?.is_file() { Ok(file) } else { Err(io::Error::other("it is not a file")) }
+        let file =
+            dir.open_with(name, options.read(true).follow(FollowSymlinks::No).nonblock(true))?;
+        if file.metadata()?.is_file() {
+            Ok(file)
+        } else {
+            Err(io::Error::other("it is not a file"))
+        }
     }
 
     fn may(&self, category: Category, path: &str, extent: Extent) -> bool {
@@ -93,7 +102,9 @@ impl Folders {
             Plan::Delete { path } => {
                 let (dir, name) = self.entry(path)?;
                 match dir.symlink_metadata(&name)?.is_dir() {
-                    true if self.may(Category::Delete, path, Extent::Subtree) => dir.remove_dir_all(name),
+                    true if self.may(Category::Delete, path, Extent::Subtree) => {
+                        dir.remove_dir_all(name)
+                    }
                     true => dir.remove_dir(name),
                     false => dir.remove_file(name),
                 }?;
@@ -113,7 +124,11 @@ impl Folders {
                 let mut bytes = Vec::new();
                 self.open(path)?.read_to_end(&mut bytes)?;
                 let unchanged = Digest::of(&bytes) == *digest;
-                if unchanged { Ok(bytes) } else { Err(io::Error::other(format!("{path} has changed"))) }
+                if unchanged {
+                    Ok(bytes)
+                } else {
+                    Err(io::Error::other(format!("{path} has changed")))
+                }
             }
         }
     }
@@ -123,7 +138,8 @@ impl Folders {
         let target = self.entry(path)?;
         let name = format!(".countersign-{}.tmp", hex::encode(countersign_store::random::<6>()));
         let draft = (target.0.try_clone()?, OsString::from(name));
-        let mut file = draft.0.open_with(&draft.1, OpenOptions::new().write(true).create_new(true))?;
+        let mut file =
+            draft.0.open_with(&draft.1, OpenOptions::new().write(true).create_new(true))?;
         let mut fill = || {
             if let Ok(old) = target.0.symlink_metadata(&target.1) {
                 file.set_permissions(old.permissions())?;
@@ -153,7 +169,11 @@ impl Folders {
                 kind if kind.is_dir() => (Kind::Folder, 0),
                 _ => (Kind::Other, 0),
             };
-            entries.push(Entry { name: entry.file_name().to_string_lossy().into_owned(), kind, size });
+            entries.push(Entry {
+                name: entry.file_name().to_string_lossy().into_owned(),
+                kind,
+                size,
+            });
         }
         entries.sort_by(|a, b| a.name.cmp(&b.name));
         Ok(entries)

@@ -26,7 +26,8 @@ pub(super) fn checked(
         wit::Operation::Http(_) => Err(refused("sends a request on none of its trusted routes")),
         wit::Operation::WriteFile(write) => {
             let path = check.written(write.path, Extent::Itself)?;
-            let body = write.body.into_iter().map(|part| check.part(part)).collect::<Result<_>>()?;
+            let body =
+                write.body.into_iter().map(|part| check.part(part)).collect::<Result<_>>()?;
             Ok(Plan::Write { path, body })
         }
         wit::Operation::MovePath(moved) => {
@@ -66,7 +67,10 @@ impl Check<'_, '_> {
         if has(self.effects, category, path, extent) {
             return Ok(());
         }
-        Err(refused(&format!("would {category} {}, which is not among the call's effects", quoted(path))))
+        Err(refused(&format!(
+            "would {category} {}, which is not among the call's effects",
+            quoted(path)
+        )))
     }
 
     fn written(&mut self, path: String, extent: Extent) -> Result<String> {
@@ -80,12 +84,15 @@ impl Check<'_, '_> {
             wit::Content::Bytes(bytes) => Ok(Part::Bytes(bytes)),
             wit::Content::Argument(pointer) => match self.arguments.pointer(&pointer) {
                 Some(Json::String(_)) => Ok(Part::Argument(pointer)),
-                _ => Err(refused(&format!("uses {}, which is no string argument", quoted(&pointer)))),
+                _ => {
+                    Err(refused(&format!("uses {}, which is no string argument", quoted(&pointer))))
+                }
             },
             wit::Content::File(path) => {
                 let (path, _) = self.locate(path)?;
                 self.require(Category::Read, &path, Extent::Itself)?;
-                let digest = contents::digest(&path)?.ok_or_else(|| refused("reads a missing file"))?;
+                let digest =
+                    contents::digest(&path)?.ok_or_else(|| refused("reads a missing file"))?;
                 Ok(Part::File { path, digest })
             }
         }

@@ -52,8 +52,8 @@ impl Tx<'_> {
     }
 }
 
-/// Verifies an export. Unless `key` says whose it must be, it shows only that it is consistent.
-pub fn verify_export(export: impl BufRead, key: Option<&KeyId>) -> Result<Report> {
+/// Verifies an export. Whose it is, the caller tells by the keys in the report.
+pub fn verify_export(export: impl BufRead) -> Result<Report> {
     let mut lines = export
         .lines()
         .map(|line| line.map_err(|error| io_refusal("cannot read the export", &error)))
@@ -62,7 +62,8 @@ pub fn verify_export(export: impl BufRead, key: Option<&KeyId>) -> Result<Report
     let header = serde_json::from_str::<Header>(first.trim_start_matches('\u{feff}')).ok();
     let header = header.filter(|header| header.format == FORMAT);
     let header = header.ok_or(Reason::AuditBroken.because("this is not an audit export"))?;
-    Reason::HostOutdated.unless(header.version <= VERSION, "a newer Countersign made this export")?;
+    Reason::HostOutdated
+        .unless(header.version <= VERSION, "a newer Countersign made this export")?;
 
     let mut verifier = Verifier::new();
     for (seq, line) in (1..).zip(lines) {
@@ -70,7 +71,7 @@ pub fn verify_export(export: impl BufRead, key: Option<&KeyId>) -> Result<Report
         let line: Line = serde_json::from_str(&line).map_err(|_| broken(seq, "is unreadable"))?;
         verifier.next(line.entry.get(), line.hash)?;
     }
-    let report = verifier.finish(&header.head, key.unwrap_or(&header.key))?;
+    let report = verifier.finish(&header.head, &header.key)?;
     let ends_there = report.entries == header.head.seq;
     if ends_there { Ok(report) } else { Err(broken(header.head.seq + 1, "was added afterwards")) }
 }

@@ -65,7 +65,10 @@ impl Verifier {
         let keys = self.keys.as_ref().ok_or_else(|| broken(seq, "is signed before any key"))?;
         keys.check_proof(signed, &stamp).map_err(unsound)?;
         if !self.holds(&stamp.audit_head) {
-            return Err(broken(seq, "was signed over a different history: earlier entries changed"));
+            return Err(broken(
+                seq,
+                "was signed over a different history: earlier entries changed",
+            ));
         }
         self.report.signatures += 1;
         self.report.signed_through = self.report.signed_through.max(stamp.audit_head.seq);
@@ -73,8 +76,11 @@ impl Verifier {
     }
 
     fn follow_keys(&mut self, seq: u64, event: &Event) -> Result<()> {
-        if let (Kind::Device, Some(keys), Some(signed)) = (event.kind, &mut self.keys, &event.signed) {
-            let device = keys.verify::<Device>(signed).map_err(|_| broken(seq, "names no device"))?;
+        if let (Kind::Device, Some(keys), Some(signed)) =
+            (event.kind, &mut self.keys, &event.signed)
+        {
+            let device =
+                keys.verify::<Device>(signed).map_err(|_| broken(seq, "names no device"))?;
             keys.devices.push(device.subject().clone());
         }
         if let (Kind::DeviceEnded, Some(keys)) = (event.kind, &mut self.keys) {
@@ -104,7 +110,10 @@ impl Verifier {
     /// Ends the check, given an entry that must have been seen and the key that must be current.
     pub(super) fn finish(self, anchor: &AuditHead, key: &KeyId) -> Result<Report> {
         if !self.holds(anchor) {
-            return Err(broken(anchor.seq, "is missing or different: the log was cut or rewritten"));
+            return Err(broken(
+                anchor.seq,
+                "is missing or different: the log was cut or rewritten",
+            ));
         }
         let same_key = self.report.keys.last() == Some(key);
         Reason::AuditBroken.unless(same_key, format!("the log does not end with the key {key}"))?;

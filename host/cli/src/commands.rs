@@ -1,0 +1,144 @@
+//! The command line. Each group of commands has its arguments and its work in a module of its own.
+
+mod approvals;
+mod audit;
+mod explain;
+mod grants;
+mod hosts;
+mod lineage;
+mod sessions;
+mod trust;
+
+use std::path::Path;
+use std::str::FromStr;
+
+use clap::builder::{PossibleValuesParser, TypedValueParser};
+use clap::{Parser, Subcommand};
+use countersign_consent::Result;
+use countersign_control::Control;
+
+use crate::output::Format;
+
+const EXAMPLES: &str = "\
+Examples:
+  countersign demo
+  countersign init
+  countersign wrap --name fs --plugin fs --root ~/app -- npx -y @modelcontextprotocol/server-filesystem ~/app
+  countersign pending
+  countersign approve ap_3f9a1c0b7d2e --scope session
+
+State lives in $COUNTERSIGN_HOME, or else in the platform's folder for application data.";
+
+/// A consent host for AI agents' tool calls: the model proposes, the host verifies, a person signs
+#[derive(Parser)]
+#[command(name = "countersign", version, after_help = EXAMPLES)]
+pub(crate) struct Cli {
+    #[command(subcommand)]
+    command: Command,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    /// Run a scripted agent through the real gate, in a throwaway folder
+    Demo,
+    /// Seal a key under a passphrase, and trust a preset policy
+    Init(trust::Init),
+    /// Guard one stdio MCP server, keeping its tool names
+    Wrap(hosts::Wrap),
+    /// Serve every trusted server and provider on stdio
+    Mcp(hosts::Mcp),
+    /// List the requests that wait for you
+    Pending(Format),
+    /// Show one request, with its arguments
+    Show(approvals::Show),
+    /// Show a request, and sign it with your passphrase
+    Approve(approvals::Approve),
+    /// Deny a request
+    Deny(approvals::Deny),
+    /// Sign a timed grant for a project
+    Grant(grants::Grant),
+    /// List the grants in force
+    Grants(Format),
+    /// End a grant, or an approval that has not been used
+    Revoke(grants::Revoke),
+    /// List, open, delegate and close sessions
+    #[command(subcommand)]
+    Session(sessions::Session),
+    /// Show what changed in settings, policies and plugins, and sign it
+    Trust(trust::Trust),
+    /// List settings, or change one
+    #[command(subcommand)]
+    Config(trust::Config),
+    /// Say what the gate would make of a call, without running it
+    Explain(explain::Explain),
+    /// List, verify and export the audit log
+    #[command(subcommand)]
+    Audit(audit::Audit),
+    /// Show how things stand
+    Status(Format),
+    /// End every approval and grant, and refuse every call
+    Pause,
+    /// Lift a pause
+    Resume,
+    /// Change your passphrase, or replace your key
+    #[command(subcommand)]
+    Key(lineage::Key),
+    /// Write the database, the sealed key and your files to one new file
+    Backup(lineage::Backup),
+    /// Carry on from a backup, ending every approval and grant
+    Restore(lineage::Restore),
+}
+
+impl Cli {
+    pub(crate) fn run(self, home: &Path) -> Result<()> {
+        let control = || Control::open(home);
+        match self.command {
+            Command::Demo => crate::demo::run(),
+            Command::Init(init) => init.run(home),
+            Command::Wrap(wrap) => wrap.run(home),
+            Command::Mcp(mcp) => mcp.run(home),
+            Command::Pending(format) => approvals::pending(&control()?, format),
+            Command::Show(show) => show.run(&control()?),
+            Command::Approve(approve) => approve.run(&control()?),
+            Command::Deny(deny) => deny.run(&control()?),
+            Command::Grant(grant) => grant.run(&control()?),
+            Command::Grants(format) => grants::list(&control()?, format),
+            Command::Revoke(revoke) => revoke.run(&control()?),
+            Command::Session(session) => session.run(&control()?),
+            Command::Trust(trust) => trust.run(&control()?),
+            Command::Config(config) => config.run(&control()?),
+            Command::Explain(explain) => explain.run(home),
+            Command::Audit(audit) => audit.run(home),
+            Command::Status(format) => lineage::status(&control()?, format),
+            Command::Pause => lineage::pause(&control()?),
+            Command::Resume => lineage::resume(&control()?),
+            Command::Key(key) => key.run(&control()?),
+            Command::Backup(backup) => backup.run(&control()?),
+            Command::Restore(restore) => restore.run(home),
+        }
+    }
+}
+
+/// Parses one of a fixed set of words, and lists them in `--help`.
+fn one_of<T>(all: &[T], word: fn(T) -> &'static str) -> impl TypedValueParser<Value = T> + use<T>
+where
+    T: FromStr<Err = String> + Copy + Send + Sync + 'static,
+{
+    PossibleValuesParser::new(all.iter().copied().map(word)).try_map(|word| word.parse())
+}
+
+fn plain_name(name: &str) -> Result<String, String> {
+    countersign_gate::server::check_name("a server or an actor", name).map(|()| name.to_owned())
+}
+
+/// A path on this machine, as its real form, or `item:ACCOUNT/…`.
+fn resource(text: &str) -> Result<countersign_consent::effect::Resource, String> {
+    if text.starts_with("item:") {
+        return text.trim_end_matches('/').to_owned().try_into().map_err(str::to_owned);
+    }
+    real_path(text).map(countersign_consent::effect::Resource::Path)
+}
+
+fn real_path(text: &str) -> Result<String, String> {
+    countersign_gate::paths::from_command_line(text).map_err(|refusal| refusal.detail)
+}

@@ -1,0 +1,133 @@
+//! `pending`, `show`, `approve` and `deny`.
+
+use clap::Args;
+use countersign_consent::admit::Status;
+use countersign_consent::grant::ScopeKind;
+use countersign_consent::presentation::Presentation;
+use countersign_consent::text::visible;
+use countersign_consent::{Digest, Json, Result};
+use countersign_control::{Control, Detail, Listed};
+use countersign_surfaces::terminal::{self, Screen};
+use serde::Serialize;
+
+use super::one_of;
+use crate::output::{self, Format, cell, count};
+
+pub(super) fn pending(control: &Control, format: Format) -> Result<()> {
+    let headings = ["ID", "ACTOR", "CAPABILITY", "PLACEMENT", "RESOURCE"];
+    output::listing(format, &control.pending()?, "Nothing is waiting.", headings, |listed| {
+        let Listed { id, actor, capability, placement, resource, .. } = listed.clone();
+        [id.to_string(), actor, capability, placement, cell(resource.as_ref())]
+    })?;
+    let overview = control.overview()?;
+    if overview.paused {
+        output::note("Every call is paused. `countersign resume` lifts that.");
+    }
+    if let unknown @ 1.. = overview.unknown_outcomes.len() {
+        output::note(&format!(
+            "{} ended as outcome-unknown. See `countersign status`.",
+            count(unknown, "write")
+        ));
+    }
+    Ok(())
+}
+
+#[derive(Args)]
+pub(super) struct Show {
+    id: String,
+    /// Shorten nothing
+    #[arg(long)]
+    full: bool,
+    #[command(flatten)]
+    format: Format,
+}
+
+/// An ended request has none of the optional parts.
+#[derive(Serialize)]
+struct ShowJson<'a> {
+    #[serde(flatten)]
+    listed: &'a Listed,
+    request_hash: Option<Digest>,
+    arguments: Option<&'a Json>,
+    presentation: Option<&'a Presentation>,
+}
+
+impl Show {
+    pub(super) fn run(self, control: &Control) -> Result<()> {
+        let Detail { listed, open } = control.detail(&self.id.into())?;
+        let (presentation, arguments) =
+            open.as_ref().map(|(shown, arguments)| (shown, arguments)).unzip();
+        if self.format.json {
+            let request_hash = presentation.map(|presentation| presentation.request_hash);
+            return output::json(&ShowJson {
+                listed: &listed,
+                request_hash,
+                arguments,
+                presentation,
+            });
+        }
+        let Listed { id, status, capability, resource, .. } = &listed;
+        let Some(presentation) = presentation else {
+            let line = format!(
+                "{id} ({capability} {}) is {status}. Its arguments are not kept.",
+                cell(resource.as_ref())
+            );
+            return output::print(&visible(&line));
+        };
+        let screen = Screen::of(&std::io::stdout(), self.full);
+        output::print(&screen.request(presentation))?;
+        if *status != Status::Pending {
+            return output::print(&format!(
+                "\nIt is {status}, and runs when the agent makes the call again."
+            ));
+        }
+        let heading = screen.bold(&format!("countersign approve {id} --scope …"));
+        output::print(&format!("\n{heading}\n{}", screen.choices(presentation)))
+    }
+}
+
+#[derive(Args)]
+pub(super) struct Approve {
+    id: String,
+    /// once: this call. session: the same effects until the session ends. wider: reading, creating and
+    /// updating in the whole project, for hours. lease: in auto mode, the next few reads
+    #[arg(long, default_value = "once", value_parser = one_of(ScopeKind::ALL, ScopeKind::word))]
+    scope: ScopeKind,
+    /// Shorten nothing
+    #[arg(long)]
+    full: bool,
+}
+
+impl Approve {
+    pub(super) fn run(self, control: &Control) -> Result<()> {
+        let id = self.id.into();
+        let (scope, admission) = terminal::approve(control, &id, self.scope, self.full)?;
+        output::note(&format!("Approved {id} ({scope})."));
+        if let Some(grant) = admission.grant {
+            super::grants::report(&grant, admission.released);
+        }
+        if let Some(failure) = admission.grant_failure {
+            output::note(&visible(&format!(
+                "The call will run, but the grant was not stored: {failure}"
+            )));
+        }
+        Ok(())
+    }
+}
+
+#[derive(Args)]
+pub(super) struct Deny {
+    id: String,
+    /// What to tell the agent
+    #[arg(long, value_name = "TEXT")]
+    reason: Option<String>,
+}
+
+impl Deny {
+    pub(super) fn run(self, control: &Control) -> Result<()> {
+        let id = self.id.into();
+        control.deny(&id, self.reason.as_deref())?;
+        output::note(&format!("Denied {id}."));
+        Ok(())
+    }
+}

@@ -1,0 +1,78 @@
+//! `explain`.
+
+use std::path::{Path, PathBuf};
+
+use clap::Args;
+use countersign_consent::text::visible;
+use countersign_consent::{Json, Result};
+use countersign_gate::explain::{Example, Explanation, Verdict, Workbench, explain};
+
+use super::hosts::DEFAULT_ACTOR;
+use super::{plain_name, real_path};
+use crate::output::{self, Format};
+
+#[derive(Args)]
+#[command(
+    after_help = "Example:\n  countersign explain --plugin fs --root . write_file '{\"path\": \"a.txt\", \"content\": \"\"}'"
+)]
+pub(super) struct Explain {
+    /// A plugin's name or file, trusted or not; a later one is stacked on the first
+    #[arg(long = "plugin", value_name = "PLUGIN")]
+    plugins: Vec<String>,
+    /// A folder in which the server resolves paths
+    #[arg(long = "root", value_name = "DIR", value_parser = real_path)]
+    roots: Vec<String>,
+    /// The server's name. A trusted server brings its plugins, roots and settings [default: the first
+    /// plugin's name]
+    #[arg(long, visible_alias = "server", value_parser = plain_name)]
+    name: Option<String>,
+    /// A folder of Cedar files to use in place of the trusted policy
+    #[arg(long, value_name = "DIR")]
+    policies: Option<PathBuf>,
+    /// The agent that makes the call
+    #[arg(long, value_name = "NAME", default_value = DEFAULT_ACTOR, value_parser = plain_name)]
+    actor: String,
+    tool: String,
+    /// A JSON object
+    #[arg(value_name = "ARGS_JSON", default_value = "{}", value_parser = object)]
+    arguments: Json,
+    #[command(flatten)]
+    format: Format,
+}
+
+fn object(text: &str) -> Result<Json, String> {
+    let value = Json::parse(text).map_err(|error| error.to_string())?;
+    if value.is_object() { Ok(value) } else { Err("expected a JSON object".to_owned()) }
+}
+
+impl Explain {
+    pub(super) fn run(self, home: &Path) -> Result<()> {
+        let bench = Workbench::open(home)?;
+        let (server, classifier) = bench.server(self.name.as_deref(), self.plugins, self.roots)?;
+        let example = Example {
+            actor: &self.actor,
+            server: &server,
+            tool: &self.tool,
+            arguments: &self.arguments,
+        };
+        let explanation = explain(&classifier, &bench.policy(self.policies.as_deref())?, &example);
+        if self.format.json { output::json(&explanation) } else { print(&explanation) }
+    }
+}
+
+fn print(explanation: &Explanation) -> Result<()> {
+    output::table(explanation.effects.iter().map(|explained| {
+        let why = explained.effect.each_time.clone().unwrap_or_else(|| explained.rules.join(", "));
+        [explained.verdict.to_string(), explained.effect.to_string(), why]
+    }))?;
+    let grantable = explanation.effects.iter().all(|explained| explained.grantable);
+    output::print(&visible(&match (
+        explanation.verdict,
+        explanation.reason.zip(explanation.detail.as_ref()),
+    ) {
+        (_, Some((reason, detail))) => format!("The call is refused ({reason}): {detail}"),
+        (Verdict::Allow, _) => "The call runs without a question.".to_owned(),
+        _ if grantable => "The call asks, unless a grant covers it.".to_owned(),
+        _ => "The call asks each time.".to_owned(),
+    }))
+}

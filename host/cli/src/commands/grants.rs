@@ -1,0 +1,127 @@
+//! `grant`, `grants` and `revoke`.
+
+use clap::Args;
+use countersign_consent::effect::{Category, Resource};
+use countersign_consent::ids::GrantId;
+use countersign_consent::text::{listed, visible};
+use countersign_consent::time::Seconds;
+use countersign_consent::{Json, Result};
+use countersign_control::{Control, GrantRequest, parse_duration};
+use countersign_gate::{Gate, Launch, paths};
+use countersign_surfaces::terminal::{self, say};
+
+use super::{one_of, resource};
+use crate::output::{self, Format, count};
+
+#[derive(Args)]
+#[command(after_help = "Example:\n  countersign grant ~/app --server fs --server git --for 4h")]
+pub(super) struct Grant {
+    /// A folder, or `item:ACCOUNT/…`; the grant covers everything beneath it
+    #[arg(value_name = "PLACE", default_value = ".", value_parser = resource)]
+    places: Vec<Resource>,
+    /// What to allow. Sharing and unknown calls can never be granted
+    #[arg(
+        long,
+        value_name = "CATEGORY",
+        value_delimiter = ',',
+        default_value = "read,create,update"
+    )]
+    #[arg(value_parser = one_of(Category::ALL, Category::word), hide_possible_values = true)]
+    allow: Vec<Category>,
+    /// A server that it applies to [default: every server with a root there]
+    #[arg(long = "server", value_name = "NAME", value_delimiter = ',')]
+    servers: Vec<String>,
+    /// How long it lasts, 168h at most [default: the `grant-ttl` setting, 8h]
+    #[arg(long = "for", value_name = "DURATION", value_parser = parse_duration)]
+    lasts: Option<Seconds>,
+    /// Only for this session [default: every session]
+    #[arg(long, value_name = "ID")]
+    session: Option<String>,
+}
+
+impl Grant {
+    pub(super) fn run(self, control: &Control) -> Result<()> {
+        self.introduce_trusted_servers(control)?;
+        let Self { places, allow, servers, lasts, session } = self;
+        let request = GrantRequest {
+            categories: allow,
+            places,
+            servers,
+            session: session.map(Into::into),
+            lasts,
+        };
+        let draft = control.draft_grant(&request)?;
+        say("Without asking, agents may:")?;
+        draft.terms.allows().iter().try_for_each(|line| say(&format!("  {line}")))?;
+        say(&format!("  {}", draft.terms.bounds()))?;
+        for server in &draft.servers {
+            let runs = if server.command.is_empty() {
+                "a provider".into()
+            } else {
+                Json::of(&server.command).text()
+            };
+            let plugins = listed(server.plugins.iter().map(|(name, _)| name));
+            say(&visible(&format!("{} is {runs}, with plugins: {plugins}", server.name)))?;
+        }
+        say("Sharing, and whatever policy marks each-time, will still ask.")?;
+        draft.notes.iter().try_for_each(|note| say(note))?;
+        let (id, released) =
+            control.grant(&terminal::unlock(control, "sign this grant")?, &draft.terms)?;
+        report(&id, released);
+        Ok(())
+    }
+
+    /// A grant pins tools as they are now, so each trusted server that it could name is asked for them.
+    fn introduce_trusted_servers(&self, control: &Control) -> Result<()> {
+        let actor = super::hosts::DEFAULT_ACTOR.to_owned();
+        let gate = Gate::new(Launch { home: control.home().to_owned(), actor, token: None });
+        let overlaps = |root: &String| {
+            let mut places = self.places.iter().filter_map(Resource::as_path);
+            places.any(|place| paths::is_within(place, root) || paths::is_within(root, place))
+        };
+        for (name, config) in &control.snapshot()?.servers {
+            if self.servers.contains(name)
+                || (self.servers.is_empty() && config.roots.iter().any(overlaps))
+            {
+                countersign_mcp::introduce(&gate, name)?;
+            }
+        }
+        Ok(())
+    }
+}
+
+pub(super) fn report(grant: &GrantId, released: usize) {
+    output::note(&format!("Granted {grant}. `countersign revoke {grant}` ends it."));
+    if released > 0 {
+        output::note(&format!("It also covers {}.", count(released, "other waiting request")));
+    }
+}
+
+pub(super) fn list(control: &Control, format: Format) -> Result<()> {
+    let headings = ["ID", "KIND", "SERVERS", "SESSION", "USES", "ENDS", "ALLOWS"];
+    output::listing(format, &control.grants()?, "No grant is in force.", headings, |grant| {
+        let budget = grant.budget.map(|budget| format!(" of {budget}")).unwrap_or_default();
+        [
+            grant.id.to_string(),
+            grant.kind.to_string(),
+            grant.servers.join(","),
+            grant.session.as_ref().map_or("all".into(), ToString::to_string),
+            format!("{}{budget}", grant.uses),
+            grant.ends.clone(),
+            grant.allows.join("; "),
+        ]
+    })
+}
+
+#[derive(Args)]
+pub(super) struct Revoke {
+    id: String,
+}
+
+impl Revoke {
+    pub(super) fn run(self, control: &Control) -> Result<()> {
+        control.revoke(&self.id)?;
+        output::note(&format!("Revoked {}.", visible(&self.id)));
+        Ok(())
+    }
+}

@@ -1,0 +1,80 @@
+//! `wrap` and `mcp`: the commands that an agent's client starts.
+
+use std::path::Path;
+
+use clap::Args;
+use countersign_consent::Result;
+use countersign_consent::time::Seconds;
+use countersign_control::parse_duration;
+use countersign_gate::server::Spec;
+use countersign_gate::{Gate, Launch};
+use countersign_store::io_refusal;
+
+use super::{plain_name, real_path};
+
+pub(super) const DEFAULT_ACTOR: &str = "agent";
+
+#[derive(Args)]
+struct Hosting {
+    /// How long to hold a call for a person before answering `pending`; 0 answers at once [default: the
+    /// `hold` setting, 45s]
+    #[arg(long, value_name = "SECS", value_parser = parse_duration)]
+    hold: Option<Seconds>,
+    /// Whom prompts, policies and the audit log name as the agent
+    #[arg(long, value_name = "NAME", default_value = DEFAULT_ACTOR, value_parser = plain_name)]
+    actor: String,
+    /// Join the session of this token, with its actor, instead of opening one
+    #[arg(long, value_name = "TOKEN", env = "COUNTERSIGN_SESSION", hide_env_values = true)]
+    session: Option<String>,
+}
+
+impl Hosting {
+    fn gate(&self, home: &Path) -> Gate {
+        let token = self.session.clone().filter(|token| !token.is_empty()).map(Into::into);
+        Gate::new(Launch { home: home.to_owned(), actor: self.actor.clone(), token })
+    }
+}
+
+#[derive(Args)]
+pub(super) struct Wrap {
+    /// The server's name in prompts, policies and grants
+    #[arg(long, value_parser = plain_name)]
+    name: String,
+    /// A trusted plugin that knows the server's tools; a later one is stacked on the first. Without
+    /// one, every call asks
+    #[arg(long = "plugin", value_name = "PLUGIN")]
+    plugins: Vec<String>,
+    /// A folder in which the server resolves paths, in the order that the server is given them
+    #[arg(long = "root", value_name = "DIR", value_parser = real_path)]
+    roots: Vec<String>,
+    #[command(flatten)]
+    hosting: Hosting,
+    /// The server's command line
+    #[arg(last = true, required = true)]
+    command: Vec<String>,
+}
+
+impl Wrap {
+    pub(super) fn run(self, home: &Path) -> Result<()> {
+        let Self { name, plugins, roots, hosting, command } = self;
+        let served = countersign_mcp::wrap(
+            hosting.gate(home),
+            Spec { name, command, roots, plugins },
+            hosting.hold,
+        );
+        served.map_err(|error| io_refusal("cannot serve", &error))
+    }
+}
+
+#[derive(Args)]
+pub(super) struct Mcp {
+    #[command(flatten)]
+    hosting: Hosting,
+}
+
+impl Mcp {
+    pub(super) fn run(self, home: &Path) -> Result<()> {
+        let served = countersign_mcp::hub(self.hosting.gate(home), self.hosting.hold);
+        served.map_err(|error| io_refusal("cannot serve", &error))
+    }
+}

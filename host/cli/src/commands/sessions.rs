@@ -1,0 +1,79 @@
+//! `session`.
+
+use clap::Subcommand;
+use countersign_consent::Result;
+use countersign_control::{Control, Opened};
+
+use super::hosts::DEFAULT_ACTOR;
+use super::plain_name;
+use crate::output::{self, Format, cell};
+
+#[derive(Subcommand)]
+pub(super) enum Session {
+    /// List the open sessions
+    List(Format),
+    /// Open a session, and print the token by which hosts join it
+    #[command(
+        after_help = "Example:\n  export COUNTERSIGN_SESSION=$(countersign session open --actor claude)"
+    )]
+    Open {
+        /// Whom prompts, policies and the audit log name as the agent
+        #[arg(long, value_name = "NAME", default_value = DEFAULT_ACTOR, value_parser = plain_name)]
+        actor: String,
+        #[command(flatten)]
+        format: Format,
+    },
+    /// Open a session for a subagent, with its parent's timed grants as they stand, and print its token
+    Delegate {
+        /// The parent session's token
+        #[arg(env = "COUNTERSIGN_SESSION", hide_env_values = true)]
+        token: String,
+        #[command(flatten)]
+        format: Format,
+    },
+    /// Close a session, with its grants, its requests and the sessions delegated from it
+    Close {
+        /// Its id or its token
+        session: String,
+    },
+}
+
+impl Session {
+    pub(super) fn run(self, control: &Control) -> Result<()> {
+        match self {
+            Self::List(format) => list(control, format),
+            Self::Open { actor, format } => print(&control.open_session(&actor)?, format),
+            Self::Delegate { token, format } => {
+                print(&control.delegate_session(&token.into())?, format)
+            }
+            Self::Close { session } => {
+                control.close_session(&session).map(|id| output::note(&format!("Closed {id}.")))
+            }
+        }
+    }
+}
+
+fn print(opened: &Opened, format: Format) -> Result<()> {
+    if format.json {
+        return output::json(opened);
+    }
+    output::note(&format!(
+        "Opened {}. Give hosts this token in COUNTERSIGN_SESSION; it is shown only now.",
+        opened.id
+    ));
+    output::print(opened.token.as_str())
+}
+
+fn list(control: &Control, format: Format) -> Result<()> {
+    let headings = ["ID", "ACTOR", "HELD BY", "PARENT", "AGE", "IDLE"];
+    output::listing(format, &control.sessions()?, "No session is open.", headings, |session| {
+        [
+            session.id.to_string(),
+            session.actor.clone(),
+            if session.shared { "a token" } else { "one host" }.to_owned(),
+            cell(session.parent.as_ref()),
+            session.age_seconds.roughly(),
+            session.idle_seconds.roughly(),
+        ]
+    })
+}

@@ -1,0 +1,115 @@
+//! `init`, `trust` and `config`: the commands that sign a snapshot.
+
+use std::path::Path;
+
+use clap::{Args, Subcommand};
+use countersign_consent::Result;
+use countersign_consent::text::visible;
+use countersign_control::{Control, Projects, Proposal};
+use countersign_gate::bundled::Preset;
+use countersign_gate::paths;
+use countersign_gate::policy::MANIFEST;
+use countersign_surfaces::terminal::{self, Screen, say};
+
+use super::{one_of, real_path};
+use crate::output::{self, Format};
+
+#[derive(Args)]
+pub(super) struct Init {
+    /// strict: everything asks. reads-pass: reads pass, the rest asks. read-only: reads pass, the rest is
+    /// refused
+    #[arg(long, default_value = "strict", value_parser = one_of(Preset::ALL, Preset::word))]
+    policy: Preset,
+}
+
+impl Init {
+    pub(super) fn run(self, home: &Path) -> Result<()> {
+        Control::check_fresh(home)?;
+        let proposal = Proposal::first(home, self.policy)?;
+        let meaning = match self.policy {
+            Preset::Strict => "every call asks, until you grant it",
+            Preset::ReadsPass => "reads pass, and every other call asks",
+            Preset::ReadOnly => "reads pass, and every other call is refused",
+        };
+        say(&visible(&format!("Setting up Countersign in {}", home.display())))?;
+        say(&format!("The policy is `{}`: {meaning}.", self.policy))?;
+        show(&proposal)?;
+        Control::init(home, &proposal, &terminal::ask_new_passphrase()?)?;
+        output::note(
+            "Done. To guard a server, put `countersign wrap` before its command in your agent's settings:\n  \
+             countersign wrap --name fs --plugin fs --root DIR -- COMMAND…\n\
+             Then `countersign pending` lists what waits for you.",
+        );
+        Ok(())
+    }
+}
+
+/// What is trusted is never shortened.
+fn show(proposal: &Proposal) -> Result<()> {
+    let screen = Screen::of(&std::io::stderr(), true);
+    proposal.changes.iter().try_for_each(|diff| say(&(screen.diff(diff, &mut false) + "\n")))?;
+    proposal.notes.iter().try_for_each(|note| say(&format!("Note: {}", visible(note))))
+}
+
+/// Shows a proposal, and puts it in force once it is signed.
+pub(super) fn sign(control: &Control, proposal: &Proposal) -> Result<()> {
+    show(proposal)?;
+    if proposal.changes_nothing() {
+        return say("Nothing has changed since it was last trusted.");
+    }
+    control.trust(&terminal::unlock(control, "trust this")?, proposal)?;
+    output::note("Trusted. Running hosts use it from their next call.");
+    Ok(())
+}
+
+#[derive(Args)]
+pub(super) struct Trust {
+    /// Also trust this project's .countersign/manifest.cedar [default: that of the current folder]
+    #[arg(long = "project", value_name = "DIR", value_parser = real_path)]
+    projects: Vec<String>,
+    /// Stop holding this project to its manifest
+    #[arg(long = "forget-project", value_name = "DIR", value_parser = real_path)]
+    forget: Vec<String>,
+}
+
+impl Trust {
+    pub(super) fn run(self, control: &Control) -> Result<()> {
+        let here = paths::working_directory().unwrap_or_default();
+        let nearest = Path::new(&here).ancestors().find(|folder| folder.join(MANIFEST).is_file());
+        let add = self
+            .projects
+            .into_iter()
+            .chain(nearest.map(|folder| folder.display().to_string()))
+            .collect();
+        sign(control, &control.propose(&Projects { add, forget: self.forget })?)
+    }
+}
+
+#[derive(Subcommand)]
+pub(super) enum Config {
+    /// List the settings in force
+    List(Format),
+    /// Change one setting, and sign the change
+    #[command(
+        after_help = "Examples:\n  countersign config set mode auto\n  countersign config set lease-ttl 2m"
+    )]
+    Set {
+        /// One of the keys that `countersign config list` shows
+        key: String,
+        /// A duration is seconds, or such as `90s` or `8h`
+        #[arg(allow_hyphen_values = true)]
+        value: String,
+    },
+}
+
+impl Config {
+    pub(super) fn run(self, control: &Control) -> Result<()> {
+        match self {
+            Self::List(Format { json: true }) => output::json(&control.snapshot()?.settings),
+            Self::List(_) => output::table(
+                control.snapshot()?.settings.shown().map(|(key, value)| [key.into(), value]),
+            ),
+            Self::Set { key, value } => sign(control, &control.propose_setting(&key, &value)?),
+        }
+    }
+}

@@ -1,0 +1,246 @@
+//! `demo`: a scripted agent, the real gate and the `files` provider, in a folder made for the purpose.
+//!
+//! This is the only place that signs without a passphrase being typed. It can do so only with the key
+//! that it has just made, for the folder that it is about to remove.
+
+mod agent;
+
+use std::path::{Path, PathBuf};
+
+use countersign_consent::grant::ScopeKind;
+use countersign_consent::ids::{ApprovalId, Nonce};
+use countersign_consent::signed::{Channel, Signed};
+use countersign_consent::text::visible;
+use countersign_consent::{Json, Reason, Refusal, Result};
+use countersign_control::{Control, Passphrase, Proposal, Signer};
+use countersign_gate::bundled::Preset;
+use countersign_store::{fresh, io_refusal};
+use countersign_surfaces::terminal::{self, Screen};
+use serde_json::{Value, json};
+
+use crate::output::print;
+use agent::Agent;
+
+struct Demo {
+    agent: Agent,
+    control: Control,
+    signer: Signer,
+    project: PathBuf,
+    screen: Screen,
+    /// Whether a person is there to decide.
+    attended: bool,
+    /// The first signature that was made, kept to be replayed.
+    signature: Option<Signed>,
+}
+
+/// How a call ended, as its reply says.
+#[derive(PartialEq, Eq)]
+enum Ended {
+    Ran,
+    Held(ApprovalId),
+    Denied,
+    Refused(String),
+}
+
+fn failed(error: std::io::Error) -> Refusal {
+    io_refusal("the demo could not go on", &error)
+}
+
+/// The demo checks each thing that it is about to claim.
+fn check(holds: bool, claim: &str) -> Result<()> {
+    Reason::CallInvalid.unless(holds, format!("the demo went wrong: it expected that {claim}"))
+}
+
+pub(crate) fn run() -> Result<()> {
+    let folder = tempfile::Builder::new().prefix("countersign-demo-").tempdir().map_err(failed)?;
+    Demo::set_up(&folder.path().canonicalize().map_err(failed)?)?.play()?;
+    print("\nThe folder and its key are gone now. To set up your own: countersign init")
+}
+
+impl Demo {
+    fn set_up(folder: &Path) -> Result<Self> {
+        let (home, project) = (folder.join("state"), folder.join("project"));
+        let literal = |path: &Path| Json::of(&path.to_string_lossy()).text();
+        let config =
+            format!("[servers.files]\nprovider = \"files\"\nroots = [{}]\n", literal(&project));
+        let secrets = literal(&project.join("secrets"));
+        let rule = format!(
+            "@id(\"no-secrets\")\nforbid (principal, action, resource in Path::{secrets});\n"
+        );
+        for (path, text) in [
+            (home.join("config.toml"), config.as_str()),
+            (home.join("policies/demo.cedar"), &rule),
+            (project.join("notes/README"), "Notes go here.\n"),
+            (project.join("src/main.rs"), "fn main() {}\n"),
+            (project.join("secrets/token"), "not for agents\n"),
+        ] {
+            path.parent()
+                .map(std::fs::create_dir_all)
+                .transpose()
+                .and_then(|_| std::fs::write(&path, text))
+                .map_err(failed)?;
+        }
+        let passphrase = Passphrase::new(fresh::<Nonce>().as_str());
+        let control = Control::init(&home, &Proposal::first(&home, Preset::Strict)?, &passphrase)?;
+        Ok(Self {
+            agent: Agent::connect(&home).map_err(failed)?,
+            signer: control.unlock(Channel::Cli, &passphrase)?,
+            control,
+            project,
+            screen: Screen::of(&std::io::stdout(), false),
+            attended: terminal::require_person("demo").is_ok()
+                && std::io::IsTerminal::is_terminal(&std::io::stdout()),
+            signature: None,
+        })
+    }
+
+    fn play(mut self) -> Result<()> {
+        print(&visible(&format!(
+            "A scripted agent speaks MCP to Countersign about {}",
+            self.project.display()
+        )))?;
+        print(match self.attended {
+            true => "You decide. A throwaway key signs for you, so there is nothing to set up.",
+            false => "There is no terminal, so the script decides, and a throwaway key signs.",
+        })?;
+
+        self.step("1. A write is held for a person")?;
+        let first = self.write("notes/plan.md", Some(ScopeKind::Session))?;
+        check(first.is_some(), "the first write is held")?;
+
+        self.step("2. A second write to that folder")?;
+        let granted = first == Some(Some(ScopeKind::Session));
+        let second = self.write("notes/todo.md", Some(ScopeKind::Once))?;
+        check(
+            second.is_none() == granted,
+            "it passes just when the first was signed for the session",
+        )?;
+        if granted {
+            print("   It passed without a question: the session grant covers that folder.")?;
+        }
+
+        self.step("3. A write to another folder asks")?;
+        check(self.write("src/extra.rs", None)?.is_some(), "another folder asks")?;
+
+        self.step("4. A forbidden read is refused, and nobody is asked")?;
+        let read = self.call("files__read", json!({"path": "notes/../secrets/token"}))?;
+        check(
+            read == Ended::Refused(Reason::PolicyForbids.to_string()),
+            "policy forbids the read",
+        )?;
+
+        self.step("5. A replayed signature is refused")?;
+        self.replay()?;
+
+        self.step("6. The audit log verifies")?;
+        let report = self.control.verify_audit()?;
+        print(&format!(
+            "   {} entries are chained, and {} signatures hold.",
+            report.entries, report.signatures
+        ))
+    }
+
+    fn step(&self, title: &str) -> Result<()> {
+        print(&format!("\n{}", self.screen.bold(title)))
+    }
+
+    /// Has the agent write a file. Returns the decision, if there was a question: a scope, or a denial.
+    fn write(
+        &mut self,
+        path: &str,
+        scripted: Option<ScopeKind>,
+    ) -> Result<Option<Option<ScopeKind>>> {
+        let arguments = json!({"path": path, "content": "Written by the demo's agent.\n"});
+        let mut ended = self.call("files__write", arguments)?;
+        let mut decision = None;
+        if let Ended::Held(id) = &ended {
+            check(!self.project.join(path).exists(), "a held write has not happened")?;
+            decision = Some(self.decide(id, scripted)?);
+            ended = self.call("countersign_resume", json!({"approval_id": id}))?;
+        }
+        let allowed = decision != Some(None);
+        check(
+            ended == if allowed { Ended::Ran } else { Ended::Denied },
+            "the decision reaches the agent",
+        )?;
+        check(
+            self.project.join(path).exists() == allowed,
+            "the file is there just if it was allowed",
+        )?;
+        Ok(decision)
+    }
+
+    fn decide(
+        &mut self,
+        id: &ApprovalId,
+        scripted: Option<ScopeKind>,
+    ) -> Result<Option<ScopeKind>> {
+        loop {
+            let shown = self.control.present(id)?;
+            print(&format!("\n{}\n", self.screen.request(&shown.presentation)))?;
+            let chosen = match self.attended {
+                false => scripted,
+                true => match terminal::ask_key(
+                    "Sign it [o]nce, for the [s]ession, or [d]eny it? ",
+                    &['o', 's', 'd'],
+                )? {
+                    'o' => Some(ScopeKind::Once),
+                    's' => Some(ScopeKind::Session),
+                    _ => None,
+                },
+            };
+            let Some(kind) = chosen else {
+                self.control.deny(id, Some("not in that folder"))?;
+                return print("   person  denies it").map(|()| None);
+            };
+            let (choice, _) = terminal::choose(&shown, kind)?;
+            let signed = self.signer.sign(self.control.assertion(
+                &shown,
+                &choice.scope,
+                Channel::Cli,
+                self.signer.key_id(),
+            )?);
+            match self.control.admit(&signed) {
+                Err(refusal) if refusal.reason == Reason::PresentationExpired => continue,
+                admitted => admitted?,
+            };
+            self.signature.get_or_insert(signed);
+            return print(&format!("   person  signs \"{kind}\": {}", choice.sentence))
+                .map(|()| Some(kind));
+        }
+    }
+
+    fn replay(&self) -> Result<()> {
+        let Some(signature) = &self.signature else {
+            return print("   You signed nothing, so there is none to replay.");
+        };
+        let refusal = self
+            .control
+            .admit(signature)
+            .err()
+            .filter(|refusal| refusal.reason == Reason::ConsentReplayed);
+        check(refusal.is_some(), "a signature counts once")?;
+        print("   The first signature is handed in again, byte for byte.")?;
+        refusal.iter().try_for_each(|refusal| print(&format!("   host    refused, {refusal}")))
+    }
+
+    fn call(&mut self, tool: &str, arguments: Value) -> Result<Ended> {
+        let subject =
+            arguments.get("path").or(arguments.get("approval_id")).and_then(Value::as_str);
+        print(&format!("   agent   {tool} {}", subject.unwrap_or_default()))?;
+        let result = self.agent.call(tool, arguments).map_err(failed)?;
+        let outcome = &result["_meta"]["countersign/outcome"];
+        let text = |value: &Value| value.as_str().unwrap_or_default().to_owned();
+        let (ended, said) = match (outcome["status"].as_str(), text(&outcome["reason"])) {
+            (None, _) => (Ended::Ran, text(&result["content"][0]["text"])),
+            (Some("pending"), _) => {
+                (Ended::Held(text(&outcome["approval_id"]).into()), "held: pending".to_owned())
+            }
+            (Some("denied"), reason) => (Ended::Denied, format!("denied: {reason}")),
+            (Some(status), reason) => {
+                (Ended::Refused(reason.clone()), format!("{status}, {reason}"))
+            }
+        };
+        print(&visible(&format!("   host    {said}"))).map(|()| ended)
+    }
+}

@@ -1,0 +1,183 @@
+//! `config.toml`, read into the settings and servers of a snapshot.
+
+use std::collections::BTreeMap;
+use std::path::Path;
+
+use countersign_consent::grant::LONGEST;
+use countersign_consent::snapshot::{Mode, ServerConfig, Settings};
+use countersign_consent::text::{listed, quoted, visible};
+use countersign_consent::time::Seconds;
+use countersign_consent::{Json, Reason, Refusal, Result};
+use countersign_gate::server::check_name;
+use countersign_gate::{paths, text_file};
+use countersign_store::StateDir;
+use serde::Deserialize;
+use toml::{Table, Value};
+
+pub(crate) const TEMPLATE: &str = include_str!("config.template.toml");
+const VERSION: i64 = 1;
+
+pub(crate) struct Config {
+    pub(crate) settings: Settings,
+    pub(crate) servers: BTreeMap<String, ServerConfig>,
+    /// Values that could not be read, and what stands in for each.
+    pub(crate) notes: Vec<String>,
+}
+
+#[derive(Deserialize)]
+struct File {
+    #[serde(default)]
+    servers: BTreeMap<String, Server>,
+}
+
+#[derive(Deserialize, Default)]
+#[serde(deny_unknown_fields, default)]
+struct Server {
+    command: Vec<String>,
+    provider: Option<String>,
+    env: BTreeMap<String, String>,
+    roots: Vec<String>,
+    plugins: Vec<String>,
+    categorizers: Vec<String>,
+    /// By plugin: a table, or the name of a TOML file that holds one.
+    settings: BTreeMap<String, Value>,
+}
+
+fn invalid(detail: impl std::fmt::Display) -> Refusal {
+    Reason::ConfigInvalid.because(visible(&format!("{}: {detail}", StateDir::CONFIG)))
+}
+
+impl Config {
+    pub(crate) fn parse(text: &str, home: &Path) -> Result<Self> {
+        let table: Table = text_file::parse_toml(StateDir::CONFIG, text)?;
+        match table.get("version") {
+            None | Some(Value::Integer(VERSION)) => {}
+            Some(other) => {
+                return Err(invalid(format!(
+                    "this Countersign reads version {VERSION}, not {other}"
+                )));
+            }
+        }
+        let (mut settings, mut notes) = (Settings::default(), Vec::new());
+        for (key, value) in
+            table.iter().filter(|(key, _)| !["version", "servers"].contains(&key.as_str()))
+        {
+            let text = value.as_str().map_or_else(|| value.to_string(), str::to_owned);
+            if let Some(expected) = set(&mut settings, key, &text)? {
+                notes.push(format!(
+                    "{key} = {} is not {expected}, so its default applies.",
+                    quoted(&text)
+                ));
+            }
+        }
+        let mut servers = BTreeMap::new();
+        for (name, server) in text_file::parse_toml::<File>(StateDir::CONFIG, text)?.servers {
+            check_name("a server", &name).map_err(invalid)?;
+            servers.insert(name.clone(), server.resolved(&name, home)?);
+        }
+        Ok(Self { settings, servers, notes })
+    }
+}
+
+/// Sets one setting. If the value is unreadable, nothing changes and this returns what was expected.
+pub(crate) fn set(settings: &mut Settings, key: &str, value: &str) -> Result<Option<&'static str>> {
+    let (slot, most) = match key {
+        "mode" => {
+            return Ok(Mode::read(value)
+                .map(|mode| settings.mode = mode)
+                .map_or(Some("`manual` or `auto`"), |()| None));
+        }
+        "lease-budget" => {
+            let Ok(budget) = value.trim().parse::<u32>() else {
+                return Ok(Some("a number of reads"));
+            };
+            Reason::ConfigInvalid.unless(budget > 0, "lease-budget cannot be zero")?;
+            settings.lease_budget = budget.into();
+            return Ok(None);
+        }
+        "session-ttl" => (&mut settings.session_ttl, Seconds(365 * 24 * 3600)),
+        "lease-ttl" => (&mut settings.lease_ttl, LONGEST),
+        "grant-ttl" => (&mut settings.grant_ttl, LONGEST),
+        "approval-ttl" => (&mut settings.approval_ttl, LONGEST),
+        "pending-ttl" => (&mut settings.pending_ttl, LONGEST),
+        "presentation-ttl" => (&mut settings.presentation_ttl, Seconds(600)),
+        "hold" => (&mut settings.hold, Seconds(3600)),
+        _ => return Err(unknown_key(key)),
+    };
+    let Ok(span) = parse_duration(value) else {
+        return Ok(Some("a duration, such as `90s` or `8h`"));
+    };
+    Reason::ConfigInvalid.unless(span.0 > 0, format!("{key} cannot be zero; it is at least 1s"))?;
+    Reason::ConfigInvalid.unless(span <= most, format!("{key} is {most} at most"))?;
+    *slot = span;
+    Ok(None)
+}
+
+/// Seconds, or a number with a unit: `90s`, `1h 30m`.
+pub fn parse_duration(text: &str) -> Result<Seconds, String> {
+    let text = text.trim();
+    let with_unit = |_| humantime::parse_duration(text).map(|span| span.as_secs());
+    text.parse()
+        .or_else(with_unit)
+        .map(Seconds)
+        .map_err(|_| "expected seconds, or a duration such as `90s` or `8h`".into())
+}
+
+fn unknown_key(key: &str) -> Refusal {
+    let keys = Settings::default().shown().map(|(key, _)| key);
+    let known = keys.into_iter().chain(["servers", "version"]);
+    let hint = match text_file::nearest(key, known) {
+        Some(near) => format!("did you mean `{near}`?"),
+        None => format!("the settings are {}", listed(keys)),
+    };
+    Reason::ConfigInvalid.because(format!("there is no setting {}; {hint}", quoted(key)))
+}
+
+/// The file's text with one setting changed, and its comments kept.
+pub(crate) fn with_setting(text: &str, key: &str, value: &str) -> Result<String> {
+    text_file::parse_toml::<Table>(StateDir::CONFIG, text)?;
+    let mut document: toml_edit::DocumentMut = text.parse().map_err(invalid)?;
+    let mut new = value.parse::<i64>().map_or_else(|_| toml_edit::Value::from(value), Into::into);
+    if let Some(old) = document.get(key).and_then(toml_edit::Item::as_value) {
+        *new.decor_mut() = old.decor().clone();
+    }
+    document[key] = new.into();
+    Ok(document.to_string())
+}
+
+impl Server {
+    fn resolved(self, name: &str, home: &Path) -> Result<ServerConfig> {
+        let Self { command, provider, env, roots, plugins, categorizers, settings } = self;
+        let wrong = |what: &str| invalid(format!("server {} {what}", quoted(name)));
+        if command.is_empty() == provider.is_none() {
+            return Err(wrong("needs either a `command` or a `provider`"));
+        }
+        let plugins: Vec<String> = provider.into_iter().chain(plugins).collect();
+        let root = |root: &String| {
+            let whole = paths::absolute(root, None, paths::home().as_deref());
+            let whole = whole.ok_or_else(|| {
+                wrong(&format!("has the root {}; start it with `/` or `~/`", quoted(root)))
+            })?;
+            Ok(paths::real(&paths::Disk, &whole)?.real)
+        };
+        let plugin_settings = |(plugin, value): (String, Value)| {
+            if !plugins.contains(&plugin) && !categorizers.contains(&plugin) {
+                return Err(wrong(&format!(
+                    "has settings for {}, which it does not use",
+                    quoted(&plugin)
+                )));
+            }
+            let table = match value {
+                Value::Table(table) => table,
+                Value::String(file) => {
+                    text_file::parse_toml(&file, &text_file::read(&home.join(&file))?)?
+                }
+                _ => return Err(wrong("has settings that are neither a table nor a file's name")),
+            };
+            Ok((plugin, Json::of(&table).text()))
+        };
+        let settings = settings.into_iter().map(plugin_settings).collect::<Result<_>>()?;
+        let roots = roots.iter().map(root).collect::<Result<_>>()?;
+        Ok(ServerConfig { command, env, roots, plugins, categorizers, settings })
+    }
+}

@@ -1,0 +1,273 @@
+//! Turning the files in the state directory into a snapshot for a person to sign.
+//!
+//! A proposal is checked whole before it is shown, so a failed `trust` leaves the old one in force.
+
+mod changes;
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::path::Path;
+use std::sync::Arc;
+
+use countersign_consent::presentation::Diff;
+use countersign_consent::snapshot::{self, Snapshot};
+use countersign_consent::text::{listed, quoted};
+use countersign_consent::{Digest, Json, Reason, Result};
+use countersign_gate::bundled::{self, Preset};
+use countersign_gate::policy::{self, MANIFEST, Policy};
+use countersign_gate::server::{Binding, check_name};
+use countersign_gate::{Sandbox, text_file};
+use countersign_store::StateDir;
+
+use crate::config::{self, Config};
+use crate::lineage::sign_snapshot;
+use crate::{Control, Signer};
+
+pub struct Proposal {
+    /// What differs from the snapshot in force, part by part. Its text is safe to print.
+    pub changes: Vec<Diff>,
+    /// What the person should know before signing. Not yet escaped.
+    pub notes: Vec<String>,
+    pub snapshot: Snapshot,
+    /// The snapshot as it will be stored and signed.
+    pub(crate) text: String,
+    replaces: Option<Digest>,
+    components: BTreeMap<String, Vec<u8>>,
+    /// Files of the person's to write once it is signed.
+    files: BTreeMap<String, String>,
+}
+
+/// Changes to the projects whose manifests are trusted, by their real paths.
+#[derive(Default)]
+pub struct Projects {
+    pub add: Vec<String>,
+    pub forget: Vec<String>,
+}
+
+impl Proposal {
+    /// For `init`: the preset and a starting configuration, along with any files already there.
+    pub fn first(home: &Path, preset: Preset) -> Result<Self> {
+        let starters = preset
+            .files()
+            .into_iter()
+            .map(|(name, text)| (format!("{}/{name}", StateDir::POLICIES), text));
+        let mut files: BTreeMap<_, _> =
+            starters.chain([(StateDir::CONFIG.into(), config::TEMPLATE.into())]).collect();
+        files.retain(|name, _| !home.join(name).exists());
+        // What the binary itself brings is named by the preset, so only the rest is spelled out.
+        let mut known = Snapshot { policies: preset.files(), ..Snapshot::default() };
+        known.plugins = bundled::PLUGINS
+            .iter()
+            .map(|(name, bytes)| (name.to_string(), Digest::of(bytes)))
+            .collect();
+        Self::from_files(home, &known, &Projects::default(), files)
+    }
+
+    fn from_files(
+        home: &Path,
+        old: &Snapshot,
+        projects: &Projects,
+        files: BTreeMap<String, String>,
+    ) -> Result<Self> {
+        let config = match files.get(StateDir::CONFIG) {
+            Some(text) => text.clone(),
+            None => text_file::read(&home.join(StateDir::CONFIG))?,
+        };
+        let Config { settings, servers, mut notes } = Config::parse(&config, home)?;
+        let folder = home.join(StateDir::POLICIES);
+        let mut policies =
+            if folder.exists() { text_file::read_policies(&folder)? } else { BTreeMap::new() };
+        for (name, text) in &files {
+            policies
+                .extend(name.strip_prefix("policies/").map(|name| (name.to_owned(), text.clone())));
+        }
+        let components = read_components(home)?;
+        let mut snapshot = Snapshot {
+            version: snapshot::VERSION,
+            settings,
+            policies,
+            manifests: read_manifests(old, projects)?,
+            links: BTreeMap::new(),
+            plugins: components
+                .iter()
+                .map(|(name, bytes)| (name.clone(), Digest::of(bytes)))
+                .collect(),
+            servers,
+        };
+        snapshot.links = policy::links(&snapshot)?;
+        Policy::load(&snapshot, home)?;
+        notes.extend(policy_notes(&snapshot)?);
+        notes.extend(check_plugins(home, old, &snapshot, &components)?);
+        Ok(Self { components, files, ..Self::new(old, snapshot, notes) })
+    }
+
+    fn new(old: &Snapshot, snapshot: Snapshot, notes: Vec<String>) -> Self {
+        let (changes, text) = (changes::between(old, &snapshot), Json::of(&snapshot).text());
+        Self {
+            changes,
+            notes,
+            snapshot,
+            text,
+            replaces: None,
+            components: BTreeMap::new(),
+            files: BTreeMap::new(),
+        }
+    }
+
+    /// Whether signing it would leave everything as it is.
+    pub fn changes_nothing(&self) -> bool {
+        self.replaces == Some(Digest::of(&self.text))
+    }
+
+    /// Adds a file of the person's, to be written once the proposal is signed.
+    fn with_file(mut self, name: &str, text: String) -> Self {
+        self.files.insert(name.to_owned(), text);
+        self
+    }
+
+    /// A copy gates nothing until a snapshot pins its digest, so this is safe before signing.
+    pub(crate) fn write_components(&self, dir: &StateDir) -> Result<()> {
+        for bytes in self.components.values() {
+            let name = StateDir::trusted_file(&Digest::of(bytes));
+            if dir.read(&name)?.as_ref() != Some(bytes) {
+                dir.write(&name, bytes)?;
+            }
+        }
+        Ok(())
+    }
+
+    pub(crate) fn write_files(&self, dir: &StateDir) -> Result<()> {
+        self.files.iter().try_for_each(|(name, text)| dir.write(name, text.as_bytes()))
+    }
+}
+
+/// The bundled plugins, and the person's own, which take the place of any with the same name.
+fn read_components(home: &Path) -> Result<BTreeMap<String, Vec<u8>>> {
+    let mut components: BTreeMap<_, _> =
+        bundled::PLUGINS.iter().map(|(name, bytes)| (name.to_string(), bytes.to_vec())).collect();
+    let folder = home.join(StateDir::PLUGINS);
+    let files =
+        if folder.exists() { text_file::with_extension(&folder, "wasm")? } else { BTreeMap::new() };
+    for path in files.values() {
+        let name = path.file_stem().unwrap_or_default().to_string_lossy().into_owned();
+        check_name("a plugin", &name).map_err(|why| Reason::PluginInvalid.because(why))?;
+        components.insert(name, text_file::read_component(path)?);
+    }
+    Ok(components)
+}
+
+fn read_manifests(old: &Snapshot, projects: &Projects) -> Result<BTreeMap<String, String>> {
+    for project in &projects.forget {
+        let detail = format!("no manifest of {} is trusted", quoted(project));
+        Reason::ConfigInvalid.unless(old.manifests.contains_key(project), detail)?;
+    }
+    let all: BTreeSet<&String> = old.manifests.keys().chain(&projects.add).collect();
+    let read = |project: &String| {
+        // Dropping a ceiling widens what may run, so a missing file is never taken for that wish.
+        let text = text_file::read(&Path::new(project).join(MANIFEST)).map_err(|refusal| {
+            let advice =
+                format!("To do without it, run `countersign trust --forget-project {project}`.");
+            Reason::ManifestChanged.because(format!("{}. {advice}", refusal.detail))
+        });
+        Ok((project.clone(), text?))
+    };
+    all.into_iter().filter(|project| !projects.forget.contains(project)).map(read).collect()
+}
+
+fn policy_notes(snapshot: &Snapshot) -> Result<Vec<String>> {
+    let rules = policy::parse(&snapshot.policies, None)?;
+    let impossible = rules.iter().filter(|rule| rule.impossible);
+    let mut notes: Vec<_> = impossible
+        .map(|rule| format!("The rule {} can never match.", quoted(&rule.name)))
+        .collect();
+    if rules.iter().all(policy::Rule::restricts) {
+        notes.push("No rule permits anything, so every call will be refused.".to_owned());
+    }
+    Ok(notes)
+}
+
+/// Loads each new plugin and each server's whole set, and says what the new plugins can do.
+fn check_plugins(
+    home: &Path,
+    old: &Snapshot,
+    new: &Snapshot,
+    components: &BTreeMap<String, Vec<u8>>,
+) -> Result<Vec<String>> {
+    let sandbox = Sandbox::new(home.is_dir().then(|| home.join(StateDir::CACHE)))?;
+    let load = |name: &str| {
+        let bytes = components.get(name).ok_or_else(|| {
+            let known = listed(components.keys());
+            Reason::ConfigInvalid
+                .because(format!("there is no plugin {}; there are {known}", quoted(name)))
+        })?;
+        sandbox.load(name, bytes).map(Arc::new)
+    };
+    let mut notes = Vec::new();
+    for (name, digest) in &new.plugins {
+        let is_bundled = bundled::plugin(name).is_some_and(|bytes| Digest::of(bytes) == *digest);
+        if !is_bundled && old.plugins.get(name) != Some(digest) {
+            let roles = listed(&load(name)?.roles);
+            let instead =
+                if bundled::plugin(name).is_some() { " It replaces the bundled one." } else { "" };
+            notes.push(format!(
+                "Plugin {} is a {roles}: calls are gated on its word.{instead}",
+                quoted(name)
+            ));
+        }
+    }
+    for (name, server) in &new.servers {
+        let bound = Binding::new(name, server, &load).and_then(|binding| {
+            let can_run = binding.is_provider() || !server.command.is_empty();
+            Reason::PluginInvalid
+                .unless(can_run, "its `provider` is a plugin that provides no tools")
+        });
+        bound.map_err(|refusal| {
+            refusal.reason.because(format!("server {}: {}", quoted(name), refusal.detail))
+        })?;
+    }
+    Ok(notes)
+}
+
+impl Control {
+    fn in_force(&self) -> Result<(Digest, Arc<Snapshot>)> {
+        self.store.read(|tx| Ok((tx.lineage().snapshot, tx.snapshot()?)))
+    }
+
+    pub fn snapshot(&self) -> Result<Arc<Snapshot>> {
+        Ok(self.in_force()?.1)
+    }
+
+    /// Everything as it is on disk now.
+    pub fn propose(&self, projects: &Projects) -> Result<Proposal> {
+        let (digest, old) = self.in_force()?;
+        let proposal = Proposal::from_files(self.home(), &old, projects, BTreeMap::new())?;
+        // This also mends a trusted copy that was lost, which changes no digest.
+        proposal.write_components(self.store.dir())?;
+        Ok(Proposal { replaces: Some(digest), ..proposal })
+    }
+
+    /// One setting and nothing else: other edits on disk stay untrusted.
+    pub fn propose_setting(&self, key: &str, value: &str) -> Result<Proposal> {
+        let (digest, old) = self.in_force()?;
+        let mut snapshot = (*old).clone();
+        if let Some(expected) = config::set(&mut snapshot.settings, key, value)? {
+            return Err(
+                Reason::ConfigInvalid.because(format!("{} is not {expected}", quoted(value)))
+            );
+        }
+        let file = text_file::read(&self.home().join(StateDir::CONFIG))?;
+        let proposal =
+            Proposal { replaces: Some(digest), ..Proposal::new(&old, snapshot, Vec::new()) };
+        Ok(proposal.with_file(StateDir::CONFIG, config::with_setting(&file, key, value)?))
+    }
+
+    /// Puts a proposal in force. Running hosts use it from their next call.
+    pub fn trust(&self, signer: &Signer, proposal: &Proposal) -> Result<()> {
+        self.decide(|tx| {
+            let current = Some(tx.lineage().snapshot) == proposal.replaces;
+            Reason::WorldMoved
+                .unless(current, "something else was trusted meanwhile. Run it again.")?;
+            sign_snapshot(tx, signer, &proposal.text, proposal.replaces)
+        })?;
+        proposal.write_files(self.store.dir())
+    }
+}

@@ -1,0 +1,250 @@
+//! `mcp`: the tools of every trusted server and provider behind one endpoint.
+
+mod member;
+mod names;
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+use std::{io, thread};
+
+use countersign_consent::text::quoted;
+use countersign_consent::time::Seconds;
+use countersign_consent::{Json, Reason, Result};
+use countersign_gate::{Call, Caller, Gate, Outcome, Reply, Resumed, Upstream};
+use parking_lot::Mutex;
+use serde_json::{Value, json};
+
+use crate::client::{Client, Flight, Service, unknown_method};
+use crate::message::{META_SERVER, META_VERSION, METHOD_NOT_FOUND, Request};
+use crate::peer::Passage;
+use crate::tools::{self, Wanted};
+use crate::{answer, stdio};
+use member::Member;
+
+/// Newest first.
+const STATEFUL_VERSIONS: [&str; 4] = ["2025-11-25", "2025-06-18", "2025-03-26", "2024-11-05"];
+const STATELESS_VERSION: &str = "2026-07-28";
+const UNSUPPORTED_VERSION: i32 = -32022;
+
+fn identity() -> Value {
+    json!({"name": "countersign", "version": env!("CARGO_PKG_VERSION")})
+}
+
+/// Serves on standard input and output, until the client leaves.
+pub fn hub(gate: Gate, hold: Option<Seconds>) -> io::Result<()> {
+    let client = stdio::client();
+    let hub = Arc::new(Hub { gate, hold, client: client.clone(), members: Mutex::default() });
+    let warming = hub.clone();
+    thread::Builder::new().spawn(move || {
+        let warmed = warming.members().and_then(|members| {
+            warming.gate.warm_up(&members.iter().map(|member| &member.server).collect::<Vec<_>>())
+        });
+        if let Err(refusal) = warmed {
+            tracing::warn!("calls will be refused until this is mended: {refusal}");
+        }
+    })?;
+    stdio::serve(&client, hub)
+}
+
+/// Runs a trusted server for just long enough to learn its tools, so that a grant can pin them.
+pub fn introduce(gate: &Gate, name: &str) -> Result<()> {
+    let snapshot = gate.snapshot()?;
+    let Some(config) = snapshot.servers.get(name) else { return Ok(()) };
+    let member = Member::new(name, config, &Client::new(drop));
+    let catalog = member.catalog(gate, true);
+    member.stop();
+    gate.introduce(&member.server, &*catalog?)
+}
+
+struct Hub {
+    gate: Gate,
+    hold: Option<Seconds>,
+    client: Arc<Client>,
+    members: Mutex<BTreeMap<String, Arc<Member>>>,
+}
+
+impl Service for Hub {
+    fn request(self: Arc<Self>, request: Request, flight: Arc<Flight>) {
+        let version = request.param("_meta").and_then(|meta| meta.get(META_VERSION));
+        if let Some(version) = version.filter(|version| version.as_str() != Some(STATELESS_VERSION))
+        {
+            let data = json!({"supported": [STATELESS_VERSION], "requested": version.as_str()});
+            let error = json!({"code": UNSUPPORTED_VERSION, "message": "Unsupported protocol version", "data": data});
+            return flight.answer(&Reply::Error(error.to_string()));
+        }
+        let result = match request.method.as_str() {
+            "tools/call" => return flight.spawn(move |flight| self.call_tool(request, flight)),
+            "tools/list" => return flight.spawn(move |_| self.list_tools(&request)),
+            "initialize" => {
+                let wanted = request.param("protocolVersion").and_then(Json::as_str);
+                let version = wanted
+                    .filter(|v| STATEFUL_VERSIONS.contains(v))
+                    .unwrap_or(STATEFUL_VERSIONS[0]);
+                let capabilities = json!({"tools": {"listChanged": true}});
+                json!({"protocolVersion": version, "capabilities": capabilities, "serverInfo": identity()})
+            }
+            "server/discover" => uncached(
+                json!({"supportedVersions": [STATELESS_VERSION], "capabilities": {"tools": {}}}),
+            ),
+            "ping" => json!({}),
+            other => {
+                return flight.answer(&answer::error(METHOD_NOT_FOUND, &unknown_method(other)));
+            }
+        };
+        flight.answer(&answer::result(Json::of(&result), flight.stateless));
+    }
+
+    /// The hub keeps no state that a client's notification could change.
+    fn notification(&self, _: &str, _: Json) {}
+
+    /// The hub asks its client nothing.
+    fn response(&self, _: &Json, _: &Json) {}
+
+    fn shut_down(&self) {
+        self.gate.close();
+        let members = std::mem::take(&mut *self.members.lock());
+        thread::scope(|scope| {
+            members.values().for_each(|member| drop(scope.spawn(|| member.stop())))
+        });
+    }
+}
+
+/// The next `trust` may change the answer, so a client should not keep it.
+fn uncached(mut result: Value) -> Value {
+    result["resultType"] = "complete".into();
+    result["cacheScope"] = "private".into();
+    result["ttlMs"] = 0.into();
+    result["_meta"] = json!({META_SERVER: identity()});
+    result
+}
+
+impl Hub {
+    /// The servers of the snapshot in force. One that it has dropped or changed is stopped.
+    fn members(&self) -> Result<Vec<Arc<Member>>> {
+        let trusted = &self.gate.snapshot()?.servers;
+        let mut members = self.members.lock();
+        let outdated = |name: &String, member: &mut Arc<Member>| {
+            !trusted.get(name).is_some_and(|c| member.runs_as(c))
+        };
+        members.extract_if(.., outdated).for_each(|(_, member)| member.stop());
+        for (name, config) in trusted {
+            members
+                .entry(name.clone())
+                .or_insert_with(|| Arc::new(Member::new(name, config, &self.client)));
+        }
+        Ok(members.values().cloned().collect())
+    }
+
+    /// A server that cannot be listed is left out, so that the others can still be used.
+    fn list_tools(&self, request: &Request) -> Reply {
+        if let Err(reply) = tools::check_no_cursor(request) {
+            return reply;
+        }
+        let members = self.members().unwrap_or_default();
+        let mut listed: Vec<Json> = thread::scope(|scope| {
+            let asking: Vec<_> =
+                members.iter().map(|member| scope.spawn(|| self.tools_of(member))).collect();
+            asking.into_iter().flat_map(|asked| asked.join().unwrap_or_default()).collect()
+        });
+        listed.push(tools::resume_definition());
+        let mut result =
+            if request.is_stateless() { Json::of(&uncached(json!({}))) } else { Json::EMPTY };
+        result.set("tools", Json::Array(listed));
+        Reply::Result(result.text())
+    }
+
+    fn tools_of(&self, member: &Member) -> Vec<Json> {
+        let server = &member.server.spec.name;
+        let renamed = |(tool, mut definition): (&str, Json)| {
+            definition.set("name", Json::String(names::exposed(server, tool)));
+            definition
+        };
+        match member.catalog(&self.gate, true) {
+            Ok(catalog) => tools::definitions(&self.gate, &member.server, &catalog)
+                .into_iter()
+                .map(renamed)
+                .collect(),
+            Err(refusal) => {
+                tracing::warn!("the tools of {} are left out: {refusal}", quoted(server));
+                Vec::new()
+            }
+        }
+    }
+
+    fn call_tool(&self, mut request: Request, flight: &Flight) -> Reply {
+        let outcome = match tools::wanted(&mut request) {
+            Ok(wanted) => self.pass(wanted, request, flight).unwrap_or_else(Outcome::Refused),
+            Err(reply) => return reply,
+        };
+        match answer::to_tool_call(outcome, flight.stateless) {
+            // The server may be of the older generation.
+            Reply::Result(text) if flight.stateless => Json::parse(&text)
+                .map_or(Reply::Result(text), |result| answer::result(result, true)),
+            reply => reply,
+        }
+    }
+
+    fn pass(&self, wanted: Wanted, request: Request, flight: &Flight) -> Result<Outcome> {
+        let members = self.members()?;
+        let named = |name: &str| members.iter().find(|member| member.server.spec.name == name);
+        let (member, call) = match wanted {
+            Wanted::Tool { name, arguments } => {
+                let (member, tool) = self.route(&members, &name)?;
+                (member, Call::tool(tool, arguments))
+            }
+            Wanted::Resume { approval, arguments } => {
+                match self.gate.resume(&approval, arguments, &|name| named(name).is_some()) {
+                    Resumed::Call { server, call } => {
+                        (named(&server).ok_or_else(|| unlisted(&server))?, call)
+                    }
+                    Resumed::Over(outcome) => return Ok(outcome),
+                }
+            }
+        };
+        let passage = member.peer.as_ref().map(|peer| Passage {
+            peer,
+            flight,
+            id: None,
+            message: request.body,
+        });
+        let caller = Caller { hold: self.hold, interruption: &|| flight.interruption() };
+        Ok(self.gate.call(
+            &member.server,
+            passage.as_ref().map(|p| p as &dyn Upstream),
+            call,
+            &caller,
+        ))
+    }
+
+    /// The server and the original name of an exposed tool.
+    fn route<'a>(
+        &self,
+        members: &'a [Arc<Member>],
+        exposed: &str,
+    ) -> Result<(&'a Arc<Member>, String)> {
+        let mut failure = unlisted(exposed);
+        for afresh in [false, true] {
+            for member in
+                members.iter().filter(|m| exposed.starts_with(&names::prefix(&m.server.spec.name)))
+            {
+                let is_it = |tool: &&countersign_gate::Tool| {
+                    names::exposed(&member.server.spec.name, &tool.name) == exposed
+                };
+                match member
+                    .catalog(&self.gate, afresh)
+                    .map(|c| c.tools.iter().find(is_it).map(|t| t.name.clone()))
+                {
+                    Ok(Some(tool)) => return Ok((member, tool)),
+                    Ok(None) => {}
+                    Err(refusal) => failure = refusal,
+                }
+            }
+        }
+        Err(failure)
+    }
+}
+
+fn unlisted(name: &str) -> countersign_consent::Refusal {
+    Reason::ToolUnlisted
+        .because(format!("no trusted server has the tool {}; list the tools again", quoted(name)))
+}

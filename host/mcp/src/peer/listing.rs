@@ -1,0 +1,132 @@
+//! Listing a server's tools, through every page.
+
+use std::collections::HashSet;
+use std::sync::Arc;
+use std::sync::atomic::Ordering;
+
+use countersign_consent::text::quoted;
+use countersign_consent::{Json, Reason, Refusal, Result};
+use countersign_gate::{Catalog, Reply};
+use serde_json::json;
+
+use super::Process;
+use crate::framing::MAX_MESSAGE_BYTES;
+use crate::message::{
+    self, META_CAPABILITIES, META_CLIENT, META_SERVER, META_VERSION, METHOD_NOT_FOUND,
+};
+
+const MAX_PAGES: usize = 1000;
+
+/// Why there is no list.
+pub(crate) enum Unlisted {
+    /// The server's own JSON-RPC error.
+    Declined(String),
+    Refused(Refusal),
+}
+
+impl From<Refusal> for Unlisted {
+    fn from(refusal: Refusal) -> Self {
+        Self::Refused(refusal)
+    }
+}
+
+fn invalid(what: &str) -> Refusal {
+    Reason::UpstreamInvalid
+        .because(format!("the server's tool list {what}. Its author has to mend that."))
+}
+
+impl Process {
+    /// Asks afresh. Returns the tools, and the first page's other fields. `meta` is that of the client's
+    /// request, which says what generation of MCP to ask in.
+    pub(crate) fn list_tools(&self, meta: Option<&Json>) -> Result<(Arc<Catalog>, Json), Unlisted> {
+        let as_of = self.changes.load(Ordering::SeqCst);
+        let (mut tools, mut first, mut cursors, mut bytes) = (Vec::new(), None, HashSet::new(), 0);
+        let mut cursor = None;
+        loop {
+            let text = match self.ask(self.page_request(meta, cursor))? {
+                Reply::Result(text) => text,
+                Reply::Error(error) => return Err(Unlisted::Declined(error)),
+            };
+            bytes += text.len();
+            let mut page =
+                Json::parse(&text).map_err(|error| invalid(&format!("is unreadable: {error}")))?;
+            let Some(Json::Array(listed)) = page.remove("tools") else {
+                return Err(invalid("has no `tools`").into());
+            };
+            tools.extend(listed);
+            cursor = page
+                .remove("nextCursor")
+                .filter(|cursor| cursor.as_str().is_some_and(|c| !c.is_empty()));
+            first.get_or_insert(page);
+            match &cursor {
+                None => break,
+                Some(cursor) if !cursors.insert(cursor.text()) => {
+                    return Err(invalid("repeats a cursor").into());
+                }
+                Some(_) if cursors.len() >= MAX_PAGES || bytes > MAX_MESSAGE_BYTES => {
+                    return Err(invalid("is past the limit of 1,000 pages and 32 MiB").into());
+                }
+                Some(_) => {}
+            }
+        }
+        let first = first.unwrap_or(Json::EMPTY);
+        let stated =
+            || first.get("_meta")?.get(META_SERVER)?.get("version")?.as_str().map(str::to_owned);
+        let version = self.version.get().cloned().or_else(stated).unwrap_or_default();
+        let catalog = Arc::new(Catalog::new(version, tools)?);
+        *self.catalog.lock() = Some((as_of, catalog.clone()));
+        Ok((catalog, first))
+    }
+
+    fn page_request(&self, meta: Option<&Json>, cursor: Option<Json>) -> Json {
+        let mut params =
+            Json::Object(cursor.map(|cursor| ("cursor".to_owned(), cursor)).into_iter().collect());
+        let says_who_asks = |(key, _): &&(String, Json)| {
+            [META_VERSION, META_CAPABILITIES, META_CLIENT].contains(&key.as_str())
+        };
+        let meta: Vec<_> =
+            meta.iter().flat_map(|meta| meta.members()).filter(says_who_asks).cloned().collect();
+        if !meta.is_empty() {
+            params.set("_meta", Json::Object(meta));
+        }
+        self.add_own_meta(&mut params);
+        let mut request = message::compose("tools/list", json!({}));
+        request.set("params", params);
+        request
+    }
+
+    /// The tools as last listed, unless they have changed since or lack the one that is wanted.
+    pub(crate) fn catalog(
+        &self,
+        wanted: Option<&str>,
+        meta: Option<&Json>,
+    ) -> Result<Arc<Catalog>> {
+        let known = self
+            .catalog
+            .lock()
+            .clone()
+            .filter(|(as_of, _)| *as_of == self.changes.load(Ordering::SeqCst));
+        match known {
+            Some((_, catalog)) if wanted.is_none_or(|tool| catalog.tool(tool).is_some()) => {
+                Ok(catalog)
+            }
+            _ => self.list_tools(meta).map(|(catalog, _)| catalog).or_else(Unlisted::into_catalog),
+        }
+    }
+}
+
+impl Unlisted {
+    /// A server that does not know the method has no tools.
+    pub(crate) fn into_catalog(self) -> Result<Arc<Catalog>> {
+        let error = match self {
+            Self::Refused(refusal) => return Err(refusal),
+            Self::Declined(error) => Json::parse(&error).unwrap_or(Json::Null),
+        };
+        if error.get("code") == Some(&Json::Number(METHOD_NOT_FOUND.to_string())) {
+            return Catalog::new(String::new(), Vec::new()).map(Arc::new);
+        }
+        let message = quoted(error.get("message").and_then(Json::as_str).unwrap_or_default());
+        Err(Reason::UpstreamInvalid
+            .because(format!("the server would not list its tools: {message}")))
+    }
+}

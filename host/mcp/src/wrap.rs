@@ -1,0 +1,258 @@
+//! `wrap`: one server under its own tool names, with everything that is not gated relayed as it is.
+
+use std::collections::{BTreeMap, HashSet};
+use std::sync::Arc;
+use std::time::Duration;
+use std::{io, thread};
+
+use countersign_consent::time::Seconds;
+use countersign_consent::{Json, Reason, Refusal, Result};
+use countersign_gate::server::{Server, Spec};
+use countersign_gate::{Call, Caller, Gate, Outcome, Reply, Resumed};
+use parking_lot::Mutex;
+
+use crate::client::{Client, Flight, Service, unknown_method};
+use crate::message::{
+    INTERNAL_ERROR, INVALID_PARAMS, META_CAPABILITIES, METHOD_NOT_FOUND, Request,
+};
+use crate::peer::{Listener, Passage, Peer, Process, Unlisted};
+use crate::tools::{self, RESUME, Wanted};
+use crate::{answer, stdio};
+
+/// Some older servers neither answer a request that comes before `initialize` nor exit.
+const PROBE_PATIENCE: Duration = Duration::from_secs(5);
+
+/// Guards the server on standard input and output, until the client leaves.
+pub fn wrap(gate: Gate, spec: Spec, hold: Option<Seconds>) -> io::Result<()> {
+    let client = stdio::client();
+    let (gate, server) = (Arc::new(gate), Arc::new(Server::new(spec)));
+    let back = Arc::new(WayBack {
+        client: client.clone(),
+        gate: gate.clone(),
+        server: server.clone(),
+        asked: Mutex::default(),
+    });
+    let handshake = Arc::new(Mutex::new(Handshake::default()));
+    let replayed = handshake.clone();
+    let replay = move |process: &Process| replayed.lock().clone().replay(process);
+    let peer = Peer::new(server.spec.command.clone(), BTreeMap::new(), back.clone(), replay);
+    let relay = Arc::new(Relay { gate, server, hold, peer, back, handshake });
+
+    // Neither the handshake nor the server's start waits for plugins to compile.
+    let warming = relay.clone();
+    thread::Builder::new().spawn(move || {
+        if let Err(refusal) = warming.gate.warm_up(&[&warming.server]) {
+            tracing::warn!("every call will be refused until this is mended: {refusal}");
+        }
+    })?;
+    stdio::serve(&client, relay)
+}
+
+struct Relay {
+    gate: Arc<Gate>,
+    server: Arc<Server>,
+    hold: Option<Seconds>,
+    peer: Peer,
+    back: Arc<WayBack>,
+    handshake: Arc<Mutex<Handshake>>,
+}
+
+/// What the client said to the server at the start, for saying again to one that is restarted.
+#[derive(Clone, Default)]
+struct Handshake {
+    initialize: Option<Json>,
+    initialized: Option<Json>,
+}
+
+impl Handshake {
+    fn replay(self, process: &Process) -> Result<()> {
+        let Some(initialize) = self.initialize else { return Ok(()) };
+        let Reply::Result(result) = process.ask(initialize)? else {
+            return Err(Reason::UpstreamUnavailable
+                .because("the server was restarted, and refused its handshake"));
+        };
+        process.note_version(&result);
+        self.initialized.map_or(Ok(()), |notice| process.write(notice.text()))
+    }
+}
+
+impl Service for Relay {
+    fn request(self: Arc<Self>, mut request: Request, flight: Arc<Flight>) {
+        if let Err(refusal) = self.back.withhold_roots(&mut request) {
+            return flight.answer(&answer::error(INVALID_PARAMS, &refusal));
+        }
+        match request.method.as_str() {
+            "tools/call" => flight.spawn(move |flight| self.call_tool(request, flight)),
+            "tools/list" => flight.spawn(move |_| self.list_tools(&request)),
+            "resources/read" => flight.spawn(move |flight| self.read_resource(request, flight)),
+            _ => {
+                if let Err(refusal) = self.relay(request, &flight) {
+                    flight.answer(&answer::error(INTERNAL_ERROR, &refusal));
+                }
+            }
+        }
+    }
+
+    fn notification(&self, method: &str, body: Json) {
+        if method == "notifications/roots/list_changed" && self.back.withholds_roots() {
+            return;
+        }
+        // If the server has gone, the next request finds that out.
+        let _ = self.peer.current().map(|process| process.write(body.text()));
+        if method == "notifications/initialized" {
+            self.handshake.lock().initialized = Some(body);
+        }
+    }
+
+    fn response(&self, id: &Json, body: &Json) {
+        if self.back.asked.lock().remove(&id.text()) {
+            let _ = self.peer.current().map(|process| process.write(body.text()));
+        }
+    }
+
+    fn shut_down(&self) {
+        self.gate.close();
+        self.peer.stop();
+    }
+}
+
+impl Relay {
+    fn relay(&self, Request { id, method, body }: Request, flight: &Arc<Flight>) -> Result<()> {
+        if method == "initialize" {
+            *self.handshake.lock() = Handshake::default();
+        }
+        let process = self.peer.running()?;
+        let initialize = (method == "initialize")
+            .then(|| (body.clone(), self.handshake.clone(), process.clone()));
+        let (waiting, is_probe) = (flight.clone(), method == "server/discover");
+        flight.forward(&process, Some(&id), body, move |reply| {
+            if let (Ok(Reply::Result(result)), Some((message, handshake, process))) =
+                (&reply, initialize)
+            {
+                process.note_version(result);
+                handshake.lock().initialize = Some(message);
+            }
+            // To a probe, "no such method" is the answer that makes a client fall back.
+            let code = if is_probe { METHOD_NOT_FOUND } else { INTERNAL_ERROR };
+            waiting.answer(&reply.unwrap_or_else(|refusal| answer::error(code, &refusal)));
+        })?;
+        if is_probe {
+            let flight = Arc::downgrade(flight);
+            thread::spawn(move || {
+                thread::sleep(PROBE_PATIENCE);
+                flight
+                    .upgrade()
+                    .inspect(|flight| flight.give_up(unknown_method("server/discover")));
+            });
+        }
+        Ok(())
+    }
+
+    fn list_tools(&self, request: &Request) -> Reply {
+        if let Err(reply) = tools::check_no_cursor(request) {
+            return reply;
+        }
+        let process = self.peer.running().map_err(Unlisted::from);
+        match process.and_then(|process| process.list_tools(request.param("_meta"))) {
+            Ok((catalog, mut result)) => {
+                let definitions =
+                    tools::definitions(&self.gate, &self.server, &catalog).into_iter();
+                let theirs = definitions
+                    .filter(|(name, _)| *name != RESUME)
+                    .map(|(_, definition)| definition);
+                result.set(
+                    "tools",
+                    Json::Array(theirs.chain([tools::resume_definition()]).collect()),
+                );
+                Reply::Result(result.text())
+            }
+            Err(Unlisted::Declined(error)) => Reply::Error(error),
+            Err(Unlisted::Refused(refusal)) => answer::error(INTERNAL_ERROR, &refusal),
+        }
+    }
+
+    fn call_tool(&self, mut request: Request, flight: &Flight) -> Reply {
+        let outcome = match tools::wanted(&mut request) {
+            Err(reply) => return reply,
+            Ok(Wanted::Tool { name, arguments }) => {
+                self.pass(Call::tool(name, arguments), request, flight)
+            }
+            Ok(Wanted::Resume { approval, arguments }) => {
+                match self.gate.resume(&approval, arguments, &|name| name == self.server.spec.name)
+                {
+                    Resumed::Call { call, .. } => self.pass(call, request, flight),
+                    Resumed::Over(outcome) => outcome,
+                }
+            }
+        };
+        answer::to_tool_call(outcome, flight.stateless)
+    }
+
+    fn read_resource(&self, request: Request, flight: &Flight) -> Reply {
+        match request.param("uri").and_then(Json::as_str).map(Call::resource) {
+            Some(call) => answer::to_resource_read(self.pass(call, request, flight)),
+            None => answer::error(
+                INVALID_PARAMS,
+                &Reason::MessageInvalid.because("`uri` must be a string"),
+            ),
+        }
+    }
+
+    fn pass(&self, call: Call, request: Request, flight: &Flight) -> Outcome {
+        let passage =
+            Passage { peer: &self.peer, flight, id: Some(&request.id), message: request.body };
+        let caller = Caller { hold: self.hold, interruption: &|| flight.interruption() };
+        self.gate.call(&self.server, Some(&passage), call, &caller)
+    }
+}
+
+/// From the server to the client.
+struct WayBack {
+    client: Arc<Client>,
+    gate: Arc<Gate>,
+    server: Arc<Server>,
+    /// The ids of the server's requests that the client has yet to answer.
+    asked: Mutex<HashSet<String>>,
+}
+
+impl WayBack {
+    /// A client's roots can replace the folders that a server resolves paths in, and then a plugin would
+    /// judge one file while the server opened another. They pass only where no plugin is involved.
+    fn withholds_roots(&self) -> bool {
+        let Spec { name, roots, plugins, .. } = &self.server.spec;
+        let is_configured =
+            || self.gate.snapshot().is_ok_and(|snapshot| snapshot.servers.contains_key(name));
+        !roots.is_empty() || !plugins.is_empty() || is_configured()
+    }
+
+    fn withhold_roots(&self, request: &mut Request) -> Result<(), Refusal> {
+        let mut answers = request.param("inputResponses").into_iter().flat_map(Json::members);
+        let sends_roots = answers.any(|(_, answer)| answer.get("roots").is_some());
+        let detail = "a client's roots are not passed on to a guarded server";
+        Reason::MessageInvalid.unless(!(sends_roots && self.withholds_roots()), detail)?;
+        let capabilities = match request.method.as_str() {
+            "initialize" => request.param_mut("capabilities"),
+            _ => request.param_mut("_meta").and_then(|meta| meta.get_mut(META_CAPABILITIES)),
+        };
+        if let Some(capabilities) =
+            capabilities.filter(|c| c.get("roots").is_some() && self.withholds_roots())
+        {
+            capabilities.remove("roots");
+        }
+        Ok(())
+    }
+}
+
+impl Listener for WayBack {
+    fn notification(&self, _: &str, line: &str) {
+        self.client.send(line.to_owned());
+    }
+
+    fn request(&self, process: &Process, id: Json, method: &str, line: &str) {
+        if method == "roots/list" && self.withholds_roots() {
+            return process.respond(&id, &answer::error(METHOD_NOT_FOUND, &unknown_method(method)));
+        }
+        self.asked.lock().insert(id.text());
+        self.client.send(line.to_owned());
+    }
+}

@@ -1,0 +1,77 @@
+//! The plain terminal prompt.
+
+mod input;
+mod render;
+
+use std::io::{self, IsTerminal, Write};
+
+use countersign_consent::grant::ScopeKind;
+use countersign_consent::ids::ApprovalId;
+use countersign_consent::presentation::Choice;
+use countersign_consent::signed::Channel;
+use countersign_consent::{Reason, Result};
+use countersign_control::{Admission, Control, Shown, Signer};
+
+pub use input::{ask_key, ask_new_passphrase, ask_passphrase};
+pub use render::{Screen, shorten};
+
+/// Set in an agent's shell, where nothing may be signed.
+pub const AGENT_VARIABLE: &str = "COUNTERSIGN_AGENT";
+
+/// Refuses unless a person may be there: a terminal that is not marked as an agent's.
+pub fn require_person(verb: &str) -> Result<()> {
+    let own = format!("a person must run `countersign {verb}` in a terminal of their own.");
+    Reason::AgentShell.unless(
+        std::env::var_os(AGENT_VARIABLE).is_none(),
+        format!("{AGENT_VARIABLE} is set, so {own}"),
+    )?;
+    Reason::TerminalRequired.unless(io::stdin().is_terminal() && io::stderr().is_terminal(), own)
+}
+
+/// Writes to the person. If that fails they cannot have seen it, so nothing may be signed.
+pub fn say(text: &str) -> Result<()> {
+    let written = writeln!(io::stderr(), "{text}");
+    written
+        .map_err(|error| Reason::TerminalRequired.because(format!("cannot write to it: {error}")))
+}
+
+/// Asks for the passphrase and unseals the key.
+pub fn unlock(control: &Control, purpose: &str) -> Result<Signer> {
+    control.unlock(Channel::Cli, &ask_passphrase(&format!("Your passphrase, to {purpose}: "))?)
+}
+
+/// The choice for a scope. One that would not work here becomes "once", with the reason.
+pub fn choose(shown: &Shown, wanted: ScopeKind) -> Result<(&Choice, Option<String>)> {
+    let presentation = &shown.presentation;
+    let withheld = presentation.withheld.iter().find(|(kind, _)| *kind == wanted);
+    let note = withheld
+        .map(|(_, why)| format!("\"{wanted}\" is not offered, because {why}. This signs once."));
+    let choice = presentation.choice(wanted).or(presentation.choice(ScopeKind::Once));
+    Ok((choice.ok_or(Reason::ScopeNotOffered.because("this request offers no scope"))?, note))
+}
+
+/// Shows a request and signs it. Returns the scope that was signed.
+pub fn approve(
+    control: &Control,
+    id: &ApprovalId,
+    wanted: ScopeKind,
+    in_full: bool,
+) -> Result<(ScopeKind, Admission)> {
+    loop {
+        let shown = control.present(id)?;
+        let (choice, note) = choose(&shown, wanted)?;
+        let screen = Screen::of(&io::stderr(), in_full);
+        say(&screen.request(&shown.presentation))?;
+        say(&screen.signing(&shown.presentation, choice, note.as_deref()))?;
+        let signer = unlock(control, "sign")?;
+        match control.approve(&signer, &shown, &choice.scope) {
+            Err(refusal) if refusal.reason == Reason::PresentationExpired => {
+                say(&format!(
+                    "\nNothing was signed ({}): it was shown over {} ago. Here it is afresh.\n",
+                    refusal.reason, shown.good_for
+                ))?;
+            }
+            admitted => return admitted.map(|admission| (choice.kind, admission)),
+        }
+    }
+}

@@ -1,0 +1,116 @@
+//! Reading from the person. Whatever was typed before a question appeared is thrown away.
+
+use std::io::{self, Write};
+use std::time::Duration;
+
+use countersign_consent::{Reason, Refusal, Result};
+use countersign_control::Passphrase;
+use crossterm::event::{self, Event, KeyCode, KeyEvent, KeyModifiers};
+use crossterm::terminal;
+use rustix::termios::{QueueSelector, tcflush};
+use zeroize::Zeroizing;
+
+/// Keys that come this soon after something is shown were meant for whatever was there before.
+const SETTLE: Duration = Duration::from_millis(250);
+const MAX_PASSPHRASE_BYTES: usize = 1024;
+
+/// The terminal with echo off, for as long as this lives.
+struct Quiet;
+
+fn lost(error: io::Error) -> Refusal {
+    Reason::TerminalRequired.because(format!("the terminal cannot be used: {error}"))
+}
+
+fn abandoned() -> Refusal {
+    Reason::Abandoned.because("nothing was signed or changed.")
+}
+
+impl Quiet {
+    fn begin() -> Result<Self> {
+        terminal::enable_raw_mode().map_err(lost)?;
+        let quiet = Self;
+        std::thread::sleep(SETTLE);
+        tcflush(io::stdin(), QueueSelector::IFlush).map_err(|errno| lost(errno.into()))?;
+        while event::poll(Duration::ZERO).map_err(lost)? {
+            event::read().map_err(lost)?;
+        }
+        Ok(quiet)
+    }
+
+    fn ask<T>(&self, prompt: &str, answer: impl FnOnce() -> Result<T>) -> Result<T> {
+        write!(io::stderr(), "{prompt}").map_err(lost)?;
+        let answer = answer();
+        write!(io::stderr(), "\r\n").map_err(lost)?;
+        answer
+    }
+
+    fn passphrase(&self, prompt: &str) -> Result<Passphrase> {
+        // It never grows, which would leave copies behind.
+        let mut typed = Zeroizing::new(String::with_capacity(MAX_PASSPHRASE_BYTES + 4));
+        self.ask(prompt, || {
+            loop {
+                match next_key()? {
+                    (KeyCode::Enter, _) | (KeyCode::Char('j'), true) if typed.is_empty() => {
+                        return Err(abandoned());
+                    }
+                    (KeyCode::Enter, _) | (KeyCode::Char('j'), true) => break,
+                    (KeyCode::Backspace, _) | (KeyCode::Char('h'), true) => drop(typed.pop()),
+                    (KeyCode::Char('u'), true) => typed.clear(),
+                    (KeyCode::Char(c), false) if typed.len() <= MAX_PASSPHRASE_BYTES => {
+                        typed.push(c)
+                    }
+                    _ => {}
+                }
+            }
+            let fits = typed.len() <= MAX_PASSPHRASE_BYTES;
+            Reason::PassphraseUnfit
+                .unless(fits, "it may have 1,024 bytes at most.")
+                .map(|()| Passphrase::new(&typed))
+        })
+    }
+}
+
+impl Drop for Quiet {
+    fn drop(&mut self) {
+        let _ = terminal::disable_raw_mode();
+    }
+}
+
+/// The next key, and whether Control was held. Escape, Control-C and Control-D give up.
+fn next_key() -> Result<(KeyCode, bool)> {
+    loop {
+        let Event::Key(KeyEvent { code, modifiers, .. }) = event::read().map_err(lost)? else {
+            continue;
+        };
+        return match (code, modifiers.contains(KeyModifiers::CONTROL)) {
+            (KeyCode::Esc, _) | (KeyCode::Char('c' | 'd'), true) => Err(abandoned()),
+            key => Ok(key),
+        };
+    }
+}
+
+pub fn ask_passphrase(prompt: &str) -> Result<Passphrase> {
+    Quiet::begin()?.passphrase(prompt)
+}
+
+/// Asks twice.
+pub fn ask_new_passphrase() -> Result<Passphrase> {
+    let quiet = Quiet::begin()?;
+    let first = quiet.passphrase("Choose a new passphrase (10 characters or more): ")?;
+    first.check()?;
+    let same = quiet.passphrase("The same passphrase again: ")? == first;
+    Reason::PassphraseUnfit.unless(same, "the two differ. Nothing was changed.").map(|()| first)
+}
+
+/// Waits for one of these keys. There is no default.
+pub fn ask_key(prompt: &str, keys: &[char]) -> Result<char> {
+    Quiet::begin()?.ask(prompt, || {
+        loop {
+            if let (KeyCode::Char(key), false) = next_key()?
+                && keys.contains(&key)
+            {
+                return write!(io::stderr(), "{key}").map(|()| key).map_err(lost);
+            }
+        }
+    })
+}

@@ -1,0 +1,51 @@
+//! What the tests share: a throwaway installation, an agent, a person's terminal and a fixture server.
+
+mod agent;
+mod fixture;
+mod terminal;
+mod world;
+
+use std::time::{Duration, Instant};
+
+pub use agent::{Agent, Answer};
+pub use fixture::Fixture;
+pub use terminal::Terminal;
+pub use world::{PASSPHRASE, Ran, World};
+
+/// Only a hang comes near this. No test measures time.
+pub const PATIENCE: Duration = Duration::from_secs(120);
+
+/// Waits until `look` finds something.
+#[track_caller]
+pub fn eventually<T>(what: &str, mut look: impl FnMut() -> Option<T>) -> T {
+    let deadline = Instant::now() + PATIENCE;
+    loop {
+        if let Some(found) = look() {
+            return found;
+        }
+        assert!(Instant::now() < deadline, "gave up waiting for {what}");
+        std::thread::sleep(Duration::from_millis(15));
+    }
+}
+
+#[track_caller]
+pub fn assert_has(text: &str, part: &str) {
+    assert!(text.contains(part), "expected {part:?} in:\n{text}");
+}
+
+#[track_caller]
+pub fn assert_lacks(text: &str, part: &str) {
+    assert!(!text.contains(part), "did not expect {part:?} in:\n{text}");
+}
+
+/// Whether a test that needs installed programs can run. `COUNTERSIGN_PEERS` names the folder that
+/// `.ci/run` installs them in. Without it the test is skipped, and says so past the runner's capture.
+pub fn peers(test: &str) -> Option<std::path::PathBuf> {
+    use std::io::Write;
+    let folder = std::env::var_os("COUNTERSIGN_PEERS").map(Into::into);
+    if folder.is_none() {
+        writeln!(std::io::stderr(), "SKIPPED {test}: it needs the programs that .ci/run installs")
+            .unwrap();
+    }
+    folder
+}
