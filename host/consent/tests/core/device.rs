@@ -1,0 +1,152 @@
+use base64::prelude::*;
+use countersign_consent::device::{Device, DeviceRule, PasskeyProof};
+use countersign_consent::effect::Category;
+use countersign_consent::grant::{GrantKind, ScopeKind, Terms};
+use countersign_consent::signed::{Channel, Claim, LineageStep, Proof, Signed, Subject};
+use countersign_consent::{Digest, Reason};
+use p256::ecdsa::signature::Signer;
+use p256::ecdsa::{Signature, SigningKey};
+use serde_json::{Value, json};
+
+use crate::samples::{Scene, pin, terms};
+
+/// What an authenticator is about to sign.
+struct Touch {
+    seed: u8,
+    relying_party: &'static str,
+    flags: u8,
+    client: Value,
+}
+
+fn key(seed: u8) -> SigningKey {
+    SigningKey::from_slice(&[seed; 32]).unwrap()
+}
+
+fn touch<T: Subject>(claim: &Claim<T>, change: impl FnOnce(&mut Touch)) -> Signed {
+    let claim = claim.unsigned();
+    let challenge = BASE64_URL_SAFE_NO_PAD.encode(claim.digest().0);
+    let client =
+        json!({"type": "webauthn.get", "challenge": challenge, "origin": "http://localhost:7000"});
+    let mut touch = Touch { seed: 1, relying_party: "localhost", flags: 0b1101, client };
+    change(&mut touch);
+    let client_data = touch.client.to_string();
+    let authenticator_data =
+        [&Digest::of(touch.relying_party).0[..], &[touch.flags, 0, 0, 0, 0]].concat();
+    let signature: Signature =
+        key(touch.seed).sign(&[&authenticator_data, &Digest::of(&client_data).0[..]].concat());
+    let signature = signature.to_der().as_bytes().to_vec();
+    Signed {
+        claim,
+        proof: Proof::Passkey(PasskeyProof { authenticator_data, client_data, signature }),
+    }
+}
+
+/// A paired device that may sign updates on `fs`, once or for the session.
+fn paired(change: impl FnOnce(&mut Scene)) -> Scene {
+    let scopes = vec![ScopeKind::Once, ScopeKind::Session];
+    let device = Device {
+        name: "phone".into(),
+        credential_id: vec![1],
+        public_key: key(1).verifying_key().to_sec1_bytes().into(),
+        relying_party: "localhost".into(),
+        origin: "http://localhost:7000".into(),
+        rule: Some(DeviceRule {
+            servers: Some(vec!["fs".into()]),
+            categories: vec![Category::Update],
+            scopes,
+        }),
+    };
+    Scene::with(|scene| {
+        (scene.claim.stamp.channel, scene.claim.stamp.key_id) = (Channel::Device, device.id());
+        scene.keys.devices.push(device);
+        change(scene);
+    })
+}
+
+fn rule(scene: &mut Scene) -> &mut DeviceRule {
+    scene.keys.devices[0].rule.as_mut().unwrap()
+}
+
+fn admitted(change: impl FnOnce(&mut Scene)) -> Result<bool, Reason> {
+    let scene = paired(change);
+    scene.admit_signed(&touch(&scene.claim, |_| ()))
+}
+
+#[track_caller]
+fn invalid(change: impl FnOnce(&mut Touch)) {
+    let scene = paired(|_| ());
+    assert_eq!(scene.admit_signed(&touch(&scene.claim, change)), Err(Reason::SignatureInvalid));
+}
+
+#[test]
+fn a_paired_device_decides_what_its_rule_allows() {
+    assert_eq!(admitted(|_| ()), Ok(true));
+    assert_eq!(admitted(|s| rule(s).servers = None), Ok(true));
+    assert_eq!(admitted(|s| s.choose(terms(GrantKind::Session, &["update /w/a"]))), Ok(true));
+}
+
+#[test]
+fn a_device_decides_nothing_else() {
+    let wide = |terms: Terms| move |scene: &mut Scene| scene.choose(terms);
+    for outcome in [
+        admitted(|s| s.keys.devices.clear()),
+        admitted(|s| s.keys.devices[0].rule = None),
+        admitted(|s| rule(s).servers = Some(vec!["git".into()])),
+        admitted(|s| rule(s).categories = vec![Category::Read]),
+        admitted(|s| rule(s).scopes = vec![ScopeKind::Session]),
+        admitted(|s| s.claim.stamp.channel = Channel::Web),
+        admitted(wide(terms(GrantKind::Session, &["update /w/a", "create /w"]))),
+        admitted(wide(Terms {
+            servers: vec![pin("fs"), pin("git")],
+            ..terms(GrantKind::Session, &["update /w/a"])
+        })),
+    ] {
+        assert_eq!(outcome, Err(Reason::DeviceNotAuthorized));
+    }
+}
+
+#[test]
+fn a_devices_rule_is_checked_again_at_use() {
+    let (allowed, narrowed) = (paired(|_| ()), paired(|s| rule(s).categories.clear()));
+    let signed = touch(&allowed.claim, |_| ());
+    assert_eq!(
+        (allowed.honour(&signed), narrowed.honour(&signed)),
+        (Ok(()), Err(Reason::DeviceNotAuthorized))
+    );
+}
+
+#[test]
+fn a_device_signs_no_statement() {
+    let scene = paired(|_| ());
+    let signed =
+        touch(&Claim { stamp: scene.claim.stamp.clone(), subject: LineageStep::Resume }, |_| ());
+    assert_eq!(
+        scene.keys.verify::<LineageStep>(&signed).unwrap_err().reason,
+        Reason::DeviceNotAuthorized
+    );
+}
+
+#[test]
+fn another_passkey_is_invalid() {
+    invalid(|t| t.seed = 2);
+    invalid(|t| t.client = json!({}));
+}
+
+#[test]
+fn a_passkey_must_have_signed_this_claim() {
+    invalid(|t| t.client["challenge"] = "AAAA".into());
+    invalid(|t| t.client["type"] = "webauthn.create".into());
+}
+
+#[test]
+fn a_passkey_counts_only_on_its_own_origin() {
+    invalid(|t| t.client["origin"] = "http://localhost:7001".into());
+    invalid(|t| t.client["crossOrigin"] = true.into());
+    invalid(|t| t.relying_party = "example.com");
+}
+
+#[test]
+fn a_passkey_must_have_verified_its_user() {
+    invalid(|t| t.flags = 0b001);
+    invalid(|t| t.flags = 0b100);
+}

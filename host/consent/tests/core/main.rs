@@ -1,0 +1,13 @@
+//! The core's promises. Each success stands beside its nearest refusals.
+#![allow(clippy::unwrap_used, reason = "a test fails by panicking")]
+#![allow(unreachable_pub, reason = "nothing here is exported")]
+
+mod admit;
+mod decide;
+mod device;
+mod digests;
+mod grant;
+mod offer;
+mod presentation;
+mod samples;
+mod text;
