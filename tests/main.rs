@@ -10,4 +10,18 @@
 
 mod support;
 
+mod approvals;
+mod audit;
+mod components;
+mod files;
+mod grants;
+mod lineage;
+mod model;
+mod policy;
+mod product;
+mod providers;
+mod races;
+mod relay;
+mod sdks;
 mod surfaces;
+mod tampering;

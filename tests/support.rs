@@ -7,7 +7,7 @@ mod world;
 
 use std::time::{Duration, Instant};
 
-pub use agent::{Agent, Answer};
+pub use agent::Agent;
 pub use fixture::Fixture;
 pub use terminal::Terminal;
 pub use world::{PASSPHRASE, Ran, World};
@@ -48,4 +48,15 @@ pub fn peers(test: &str) -> Option<std::path::PathBuf> {
             .unwrap();
     }
     folder
+}
+
+/// The same cases on every run. `PROPTEST_CASES` and `PROPTEST_RNG_SEED` try more and others.
+pub fn seeded(cases: u32) -> proptest::test_runner::Config {
+    let rng_seed = proptest::test_runner::RngSeed::Fixed(1);
+    proptest::test_runner::Config {
+        cases,
+        rng_seed,
+        failure_persistence: None,
+        ..Default::default()
+    }
 }

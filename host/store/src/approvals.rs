@@ -112,6 +112,14 @@ impl Tx<'_> {
         Ok(self.approvals(rest, (session.as_str(), call.to_string()))?.pop())
     }
 
+    /// Every approval that has been made for a request.
+    pub fn revisions(&self, session: &SessionId, request: &RequestId) -> Result<Vec<Approval>> {
+        self.approvals(
+            "WHERE session = ? AND request ->> 'id' = ?",
+            (session.as_str(), request.as_str()),
+        )
+    }
+
     pub fn count_pending(&self, session: &SessionId) -> Result<u64> {
         let sql = "SELECT count(*) FROM approvals WHERE session = ? AND status = 'pending'";
         self.number(sql, [session.as_str()])

@@ -4,8 +4,9 @@ use countersign_consent::decide::Cover;
 use countersign_consent::ids::HostId;
 use countersign_consent::{Digest, Result};
 
-use crate::Tx;
 use crate::audit::{Entry, Event, Kind};
+use crate::sweep::KEPT_MS;
+use crate::{Tx, wall_time};
 
 countersign_consent::words! {
     Receipt {
@@ -64,9 +65,16 @@ impl Tx<'_> {
             > 0)
     }
 
-    /// The calls whose outcome is still unknown, oldest first.
+    /// The last week's calls whose outcome is still unknown, oldest first. Older ones stay in the audit
+    /// log, and an identical write still asks.
     pub fn unknown_outcomes(&self) -> Result<Vec<Entry>> {
-        let sql = "SELECT seq FROM attempts WHERE host IS NULL ORDER BY seq";
-        self.all(sql, [], |row| row.get(0))?.into_iter().map(|seq| self.entry(seq)).collect()
+        let seqs =
+            self.all("SELECT seq FROM attempts WHERE host IS NULL ORDER BY seq", [], |row| {
+                row.get(0)
+            })?;
+        let mut entries =
+            seqs.into_iter().map(|seq| self.entry(seq)).collect::<Result<Vec<_>>>()?;
+        entries.retain(|entry| wall_time().0.saturating_sub(entry.time.0) < KEPT_MS);
+        Ok(entries)
     }
 }

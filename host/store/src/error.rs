@@ -4,6 +4,7 @@ use std::io;
 
 use countersign_consent::{Reason, Refusal, Result};
 use rusqlite::ErrorCode;
+use rusqlite::ffi::{SQLITE_IOERR_SHMSIZE, SQLITE_IOERR_WRITE};
 
 pub(crate) const RESTORE: &str = "Bring back a backup with `countersign restore FILE`.";
 
@@ -16,7 +17,9 @@ pub(crate) fn damaged(what: impl std::fmt::Display) -> Refusal {
 }
 
 fn full() -> Refusal {
-    Reason::StoreFull.because("the state directory's disk is full. Free some space and try again.")
+    Reason::StoreFull.because(
+        "the state directory cannot be written: its disk or quota is full. Free some space.",
+    )
 }
 
 /// Names a failure to read or write the file called `what`.
@@ -38,6 +41,14 @@ impl<T> OrRefuse<T> for rusqlite::Result<T> {
         self.map_err(|error| match error.sqlite_error_code() {
             Some(ErrorCode::DatabaseBusy | ErrorCode::DatabaseLocked) => busy(),
             Some(ErrorCode::DiskFull) => full(),
+            // SQLite reports a quota, a size limit or no room for its index in these ways.
+            _ if matches!(
+                error.sqlite_extended_error_code(),
+                Some(SQLITE_IOERR_WRITE | SQLITE_IOERR_SHMSIZE)
+            ) =>
+            {
+                full()
+            }
             Some(
                 ErrorCode::SystemIoFailure
                 | ErrorCode::CannotOpen

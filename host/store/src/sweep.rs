@@ -7,7 +7,7 @@ use countersign_consent::grant::Ending;
 use crate::{Tx, approvals, hosts};
 
 /// How long an ended approval or an unused ticket is kept, so that a late try is told what happened.
-const KEPT_MS: u64 = 7 * 24 * 3600 * 1000;
+pub(crate) const KEPT_MS: u64 = 7 * 24 * 3600 * 1000;
 
 impl Tx<'_> {
     pub fn sweep(&self) -> Result<()> {

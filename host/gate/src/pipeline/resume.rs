@@ -1,8 +1,8 @@
 //! Taking up a held request again, as it was or with other arguments. This approves nothing.
 
 use countersign_consent::admit::Status;
-use countersign_consent::ids::ApprovalId;
-use countersign_consent::{Json, Reason, Refusal, Result};
+use countersign_consent::ids::{ApprovalId, SessionId};
+use countersign_consent::{Digest, Json, Reason, Refusal, Result};
 use countersign_store::audit::{Event, Kind};
 use countersign_store::{Durability, Tx};
 
@@ -28,7 +28,7 @@ impl Gate {
         serves: &dyn Fn(&str) -> bool,
     ) -> Resumed {
         let resumed = self.host().and_then(|host| {
-            host.store.write(Durability::Synced, |tx| {
+            host.store.write(Durability::Buffered, |tx| {
                 tx.sweep()?;
                 let (_, session) = host.attend(tx)?;
                 take_up(tx, id, &session.id, arguments, serves).or_else(|refusal| {
@@ -47,7 +47,7 @@ impl Gate {
 fn take_up(
     tx: &Tx,
     id: &ApprovalId,
-    session: &countersign_consent::ids::SessionId,
+    session: &SessionId,
     arguments: Option<Json>,
     serves: &dyn Fn(&str) -> bool,
 ) -> Result<Resumed> {
@@ -64,24 +64,38 @@ fn take_up(
 
     let held = tx.held(&approval)?.map(|held| held.intent.arguments);
     let call = match (held, arguments) {
-        (Some(held), given)
-            if given.as_ref().is_none_or(|given| given.canonical() == held.canonical()) =>
-        {
+        (Some(held), given) if given.as_ref().is_none_or(|given| is_same(given, &held)) => {
             Call { resumes: Some(id.clone()), ..Call::tool(request.tool, held) }
         }
         (held, Some(given)) if held.is_some() || approval.status == Status::Denied => {
-            if held.is_some() {
-                tx.end_approval(&approval, Status::Revised)?;
-            }
-            Call {
-                revision: Some((request.id, request.revision + 1)),
-                ..Call::tool(request.tool, given)
-            }
+            let earlier = tx.revisions(session, &request.id)?;
+            let number =
+                earlier.iter().map(|earlier| earlier.request.revision).max().unwrap_or(1) + 1;
+            Call { revision: Some((request.id, number)), ..Call::tool(request.tool, given) }
         }
         _ if approval.status == Status::Denied => return Ok(Resumed::Over(denial(approval))),
         _ => return Err(over(approval.status)),
     };
     Ok(Resumed::Call { server: request.server, call })
+}
+
+/// Held arguments have had the host's `grant_scope` taken out.
+fn is_same(given: &Json, held: &Json) -> bool {
+    let mut given = given.clone();
+    if held.get(Call::GRANT_SCOPE).is_none() {
+        given.remove(Call::GRANT_SCOPE);
+    }
+    given.canonical() == held.canonical()
+}
+
+/// Ends what a revision replaces. This waits until the revision has been settled, so that one which is
+/// malformed or refused costs no signature.
+pub(super) fn supersede(tx: &Tx, session: &SessionId, call: &Call, key: &Digest) -> Result<()> {
+    let Some((request, number)) = &call.revision else { return Ok(()) };
+    let mut earlier = tx.revisions(session, request)?;
+    earlier
+        .retain(|old| old.status.is_open() && old.request.revision <= *number && old.call != *key);
+    earlier.iter().try_for_each(|old| tx.end_approval(old, Status::Revised))
 }
 
 /// Resuming runs a request once. If another call got there first, this one is not a new question.

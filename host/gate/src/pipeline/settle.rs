@@ -86,7 +86,12 @@ impl Host {
         loop {
             let settled = self.store.write(durability, |tx| {
                 let (host, session) = self.attend(tx)?;
-                Settlement { tx, host, session, derived, call }.settle(detail.as_ref())
+                let settlement = Settlement { tx, host, session, derived, call };
+                let settled = settlement.settle(detail.as_ref())?;
+                if !matches!(settled, None | Some(Settled::SnapshotMoved)) {
+                    resume::supersede(tx, &settlement.session.id, call, &derived.key)?;
+                }
+                Ok(settled)
             })?;
             match settled {
                 Some(settled) => return Ok(settled),

@@ -1,0 +1,81 @@
+//! The demo, and the layering that keeps an agent away from approval.
+
+use std::fs;
+
+use crate::support::{World, assert_has};
+
+#[test]
+fn the_demo_plays_by_itself_and_leaves_nothing_behind() {
+    let world = World::bare();
+    let shown = World::finish(world.command(&["demo"]).env("TMPDIR", &world.work)).ok().out;
+    for part in [
+        "held: pending",
+        "signs \"session\"",
+        "without a question",
+        "denied: not in",
+        "policy-forbids",
+        "consent-replayed",
+        "signatures hold",
+    ] {
+        assert_has(&shown, part);
+    }
+    assert!(!world.home.exists() && world.work.read_dir().unwrap().next().is_none());
+}
+
+#[test]
+fn at_a_terminal_the_person_makes_the_demos_decisions() {
+    for (keys, told) in
+        [("sd", "without a question"), ("ooo", "consent-replayed"), ("ddd", "You signed nothing")]
+    {
+        let world = World::bare();
+        let mut terminal = world.terminal(&["demo"]);
+        for (asked, key) in keys.chars().enumerate() {
+            crate::support::eventually("a question", || {
+                (terminal.transcript().matches("[d]eny it? ").count() > asked).then_some(())
+            });
+            terminal.press(&format!("\ry{key}"));
+        }
+        assert_has(&terminal.finish().ok().out, told);
+    }
+}
+
+/// Every crate of ours that this one is built from.
+fn built_from(name: &str) -> Vec<String> {
+    let manifest =
+        fs::read_to_string(World::repository().join(format!("host/{name}/Cargo.toml"))).unwrap();
+    let direct = manifest
+        .lines()
+        .filter_map(|line| line.split(['.', ' ']).next())
+        .filter(|word| !word.is_empty());
+    let with_its_own = |name: &str| {
+        name.strip_prefix("countersign-")
+            .map(built_from)
+            .into_iter()
+            .flatten()
+            .chain([name.to_owned()])
+    };
+    direct.flat_map(with_its_own).collect()
+}
+
+#[test]
+fn nothing_on_the_agents_side_is_built_from_control() {
+    for (name, banned) in [
+        ("consent", &["countersign-store", "rusqlite", "tokio", "wasmtime", "cap-std"][..]),
+        ("store", &["countersign-sandbox", "countersign-mcp", "countersign-surfaces"]),
+        ("sandbox", &["countersign-store", "countersign-control"]),
+        ("gate", &["countersign-control", "countersign-mcp"]),
+        ("control", &["countersign-mcp"]),
+        ("mcp", &["countersign-control", "countersign-surfaces"]),
+        ("surfaces", &["countersign-mcp"]),
+    ] {
+        let parts = built_from(name);
+        assert!(
+            parts.iter().any(|part| part == "ed25519-dalek"),
+            "the manifests were not understood"
+        );
+        assert!(
+            banned.iter().all(|part| !parts.iter().any(|used| used == part)),
+            "{name} is built from {parts:?}"
+        );
+    }
+}
