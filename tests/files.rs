@@ -164,6 +164,23 @@ fn a_create_grant_covers_no_overwrite_and_no_move() {
 }
 
 #[test]
+fn a_copy_into_a_granted_folder_needs_cover_for_its_source() {
+    let world = World::bare();
+    let server = world.fixture("copier", &[]);
+    let table = "tools.echo = { category = 'create', path = 'to', also = [{ category = 'read', path = 'from' }] }";
+    let config = format!(
+        "command = {:?}\nroots = ['$W']\nplugins = ['rules']\nsettings.rules.{table}",
+        server.command
+    );
+    world.state_file("config.toml", &format!("[servers.fs]\n{config}"));
+    let world = world.init("strict");
+    let mut agent = world.wrap(&server, &["--plugin", "rules"]);
+    world.approve(&agent.call("echo", json!({"from": "a", "to": "out/1"})).pending(), "session");
+    agent.call("echo", json!({"from": "a", "to": "out/2"})).ran();
+    agent.call("echo", json!({"from": "b", "to": "out/3"})).pending();
+}
+
+#[test]
 fn no_call_touches_the_state_directory() {
     let (_, server, world) = guarded(r#"@consent("none") permit (principal, action, resource);"#);
     symlink(&world.home, world.path("ok/s")).unwrap();

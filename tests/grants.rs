@@ -243,7 +243,7 @@ fn a_delegated_session_has_its_parents_timed_grants_as_they_stood() {
     child.read("after/a").asks("is not this session's");
     assert_has(
         &world.approve(&child.read("own").pending(), "session").err,
-        "a delegated session has no session grants",
+        "because a delegated session has no",
     );
     child.read("own").ran();
     child.read("own").pending();

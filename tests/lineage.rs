@@ -39,6 +39,9 @@ fn init_wants_a_person_and_a_sound_passphrase_and_never_runs_twice() {
     world.typing(&["init"], &["too short"]).refused("passphrase-unfit");
     world.typing(&["init"], &[PASSPHRASE, NEW]).refused("passphrase-unfit");
     assert!(!world.home.exists());
+    Terminal::start(world.command(&["init"]).env("COUNTERSIGN_HOME", &world.top))
+        .finish()
+        .refused("config-invalid");
     assert_has(
         &world
             .typing(&["init"], &["cafe\u{301} \u{fb01}ltre noir", "caf\u{e9} filtre noir"])

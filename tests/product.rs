@@ -79,3 +79,33 @@ fn nothing_on_the_agents_side_is_built_from_control() {
         );
     }
 }
+
+fn document(name: &str) -> String {
+    fs::read_to_string(World::repository().join("docs").join(name)).unwrap()
+}
+
+#[test]
+fn every_refusal_is_documented() {
+    let page = document("refusals.md");
+    for reason in countersign_consent::Reason::ALL {
+        assert_has(&page, &format!("`{reason}`"));
+    }
+}
+
+#[test]
+fn every_test_that_the_security_page_cites_exists() {
+    let page = document("security.md");
+    let cited: Vec<_> =
+        page.split('`').skip(1).step_by(2).filter_map(|code| code.rsplit_once("::")).collect();
+    assert!(cited.len() > 40);
+    for (module, test) in cited {
+        let file = match module.strip_prefix("core::") {
+            Some(module) => format!("host/consent/tests/core/{module}.rs"),
+            None => format!("tests/{}.rs", module.replace("::", "/")),
+        };
+        assert_has(
+            &fs::read_to_string(World::repository().join(file)).unwrap(),
+            &format!("fn {test}"),
+        );
+    }
+}

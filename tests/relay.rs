@@ -202,7 +202,7 @@ fn what_could_be_read_in_two_ways_is_never_forwarded() {
         assert_eq!(agent.answer(id).json["error"]["code"], code, "{line}");
     }
     agent.send_line(b"{\"jsonrpc\":\"2.0\",\"id\":1,\"method\":\"\xff\"}");
-    agent.answer(json!(null)).error(-32700);
+    agent.answer(1).error(-32700);
     assert_lacks(&server.received(), "read_text_file");
     agent.send_line(format!("\r\n{}\r", with_id(read)));
     agent.answer("x").ran();

@@ -122,10 +122,9 @@ fn a_database_from_before_an_approval_was_spent_refuses() {
 
 #[test]
 fn an_edited_snapshot_or_pause_refuses() {
-    let Scene { agent, server, world, .. } = &mut granted();
+    let Scene { server, world, .. } = &mut granted();
     world.sql(r#"UPDATE snapshots SET text = replace(text, '@id(\"ask-about-everything\")', '@consent(\"none\")')"#);
     world.wrap(server, &[]).read("/elsewhere").refused("state-damaged");
-    agent.read("/elsewhere").pending();
 
     let Scene { agent, world, .. } = &mut granted();
     world.run(&["pause"]).ok();

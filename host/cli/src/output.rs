@@ -27,7 +27,7 @@ pub(crate) fn print(text: &str) -> Result<()> {
 
 /// A message that is already safe. What it reports has happened, whether or not it can be shown.
 pub(crate) fn note(text: &str) {
-    let _ = writeln!(io::stderr(), "{text}");
+    let _ = countersign_surfaces::terminal::say(text);
 }
 
 pub(crate) fn json(value: &impl Serialize) -> Result<()> {

@@ -19,7 +19,7 @@ impl Control {
     /// Refuses if there is any trace of an installation, which must never be quietly made anew.
     pub fn check_fresh(home: &Path) -> Result<()> {
         match Store::open(home) {
-            Err(refusal) if refusal.reason == Reason::NotInitialized => Ok(()),
+            Err(refusal) if refusal.reason == Reason::NotInitialized => StateDir::check_place(home),
             Err(refusal) => Err(refusal),
             Ok(_) => Err(Reason::AlreadyInitialized.because(format!(
                 "Countersign is set up in {}. To change it, edit its files and run `countersign trust`.",

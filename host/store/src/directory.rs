@@ -45,7 +45,22 @@ impl StateDir {
         })
     }
 
+    /// Refuses a folder that others rely on, since it would be closed to them and to every call.
+    pub fn check_place(path: &Path) -> Result<()> {
+        const STICKY: u32 = 0o1000;
+        let is_shared = path.metadata().is_ok_and(|found| found.permissions().mode() & STICKY != 0);
+        let holds_home = path
+            .canonicalize()
+            .is_ok_and(|real| std::env::home_dir().is_some_and(|home| home.starts_with(real)));
+        let detail = format!(
+            "{} cannot be the state directory. Set COUNTERSIGN_HOME to a folder of its own.",
+            path.display()
+        );
+        Reason::ConfigInvalid.unless(!is_shared && !holds_home, detail)
+    }
+
     pub fn create(path: &Path) -> Result<Self> {
+        Self::check_place(path)?;
         std::fs::DirBuilder::new()
             .recursive(true)
             .mode(0o700)

@@ -75,7 +75,9 @@ impl Tx<'_> {
 
     /// The last grants to be made, ended ones too, oldest first: for saying why none matched.
     pub fn recent_grants(&self) -> Result<Vec<Standing>> {
-        let mut ids = self.ids("SELECT id FROM grants ORDER BY rowid DESC LIMIT 32", [])?;
+        let sql =
+            "SELECT id FROM grants WHERE ended IS NOT 'replaced' ORDER BY rowid DESC LIMIT 32";
+        let mut ids = self.ids(sql, [])?;
         ids.reverse();
         self.standings(ids)
     }

@@ -30,7 +30,8 @@ pub fn require_person(verb: &str) -> Result<()> {
 
 /// Writes to the person. If that fails they cannot have seen it, so nothing may be signed.
 pub fn say(text: &str) -> Result<()> {
-    let written = writeln!(io::stderr(), "{text}");
+    // In one piece, so that no line is ever seen unfinished and taken for a prompt.
+    let written = io::stderr().write_all(format!("{text}\n").as_bytes());
     written
         .map_err(|error| Reason::TerminalRequired.because(format!("cannot write to it: {error}")))
 }

@@ -211,9 +211,10 @@ impl Settlement<'_> {
         if let Some(open) = latest.as_mut().filter(|approval| approval.status.is_open()) {
             let intent = self.intent(open.request.id.clone(), open.request.revision, detail);
             let pending = tx.held(open).ok().flatten().filter(|_| open.status == Status::Pending);
-            match pending
-                .filter(|held| held.intent == intent && open.request.repeats_unknown == in_doubt)
-            {
+            match pending.filter(|held| {
+                held.intent.request_hash() == intent.request_hash()
+                    && open.request.repeats_unknown == in_doubt
+            }) {
                 Some(held) => joined = Some((open.id.clone(), held.reasons)),
                 None if open.status == Status::Released => self.end(open, Status::Expired)?,
                 None => self.end(open, Status::Stale)?,
