@@ -10,4 +10,7 @@
 
 mod support;
 
+mod author_checking;
+mod author_making;
+
 mod surfaces;

@@ -16,7 +16,9 @@ macro_rules! suite {
     )+};
 }
 
+mod page;
 mod prompt;
+mod review;
 
 /// A person at one surface.
 pub trait Surface {

@@ -6,8 +6,12 @@ mod explain;
 mod grants;
 mod hosts;
 mod lineage;
+mod plugin;
+mod policy;
+mod review;
 mod sessions;
 mod trust;
+mod web;
 
 use std::path::Path;
 use std::str::FromStr;
@@ -55,6 +59,10 @@ enum Command {
     Approve(approvals::Approve),
     /// Deny a request
     Deny(approvals::Deny),
+    #[command(flatten)]
+    Review(review::Review),
+    #[command(flatten)]
+    Web(web::Web),
     /// Sign a timed grant for a project
     Grant(grants::Grant),
     /// List the grants in force
@@ -71,6 +79,12 @@ enum Command {
     Config(trust::Config),
     /// Say what the gate would make of a call, without running it
     Explain(explain::Explain),
+    /// Write, test and trust plugins
+    #[command(subcommand)]
+    Plugin(plugin::Plugin),
+    /// Check, test and compare policies
+    #[command(subcommand)]
+    Policy(policy::Policy),
     /// List, verify and export the audit log
     #[command(subcommand)]
     Audit(audit::Audit),
@@ -101,6 +115,10 @@ impl Cli {
             Command::Show(show) => show.run(&control()?),
             Command::Approve(approve) => approve.run(&control()?),
             Command::Deny(deny) => deny.run(&control()?),
+            Command::Review(review) => review.run(home),
+            Command::Web(web) => web.run(home),
+            Command::Plugin(plugin) => plugin.run(home),
+            Command::Policy(policy) => policy.run(home),
             Command::Grant(grant) => grant.run(&control()?),
             Command::Grants(format) => grants::list(&control()?, format),
             Command::Revoke(revoke) => revoke.run(&control()?),

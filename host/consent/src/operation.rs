@@ -34,14 +34,17 @@ macro_rules! operations {
 
 /// The commands, each by its words.
 pub const COMMANDS: &[Operation] = operations! {
-    Agent Read: "explain";
-    Agent Mutation: "demo", "wrap", "mcp", "session open", "session delegate", "session close";
+    Agent Read: "explain", "plugin inspect", "plugin test", "plugin diff", "policy check",
+        "policy test", "policy diff";
+    Agent Mutation: "demo", "wrap", "mcp", "session open", "session delegate", "session close",
+        "plugin new", "plugin build", "plugin draft";
     Human Read: "pending", "show", "grants", "status", "session list", "audit list", "audit verify",
-        "config list", "key show";
+        "config list", "key show", "plugin list";
     Human Mutation: "deny", "revoke", "pause";
-    HumanAtTerminal Read: "backup", "audit export";
+    HumanAtTerminal Read: "backup", "audit export", "device list";
     HumanAtTerminal Mutation: "init", "approve", "grant", "trust", "config set", "resume", "restore",
-        "key passphrase", "key rotate", "key recover";
+        "key passphrase", "key rotate", "key recover", "review", "web", "device pair",
+        "device allow", "device remove", "plugin add", "plugin remove";
 };
 
 /// The MCP requests that a client may make. Any other is answered "method not found".

@@ -5,8 +5,10 @@
 //!
 //! This crate is internal to the `countersign` binary and has no stable Rust interface.
 
+pub mod activity;
 mod approvals;
 mod config;
+pub mod devices;
 mod grants;
 mod key;
 mod lineage;

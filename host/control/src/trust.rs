@@ -3,6 +3,7 @@
 //! A proposal is checked whole before it is shown, so a failed `trust` leaves the old one in force.
 
 mod changes;
+mod plugins;
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;

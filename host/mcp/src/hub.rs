@@ -1,6 +1,6 @@
 //! `mcp`: the tools of every trusted server and provider behind one endpoint.
 
-mod member;
+pub(crate) mod member;
 mod names;
 
 use std::collections::BTreeMap;

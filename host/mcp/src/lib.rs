@@ -12,6 +12,7 @@ mod framing;
 mod hub;
 mod message;
 mod peer;
+pub mod probe;
 mod stdio;
 mod tools;
 mod wrap;

@@ -14,15 +14,15 @@ use crate::client::{Client, unknown_method};
 use crate::message::{self, META_CAPABILITIES, META_CLIENT, META_VERSION, METHOD_NOT_FOUND};
 use crate::peer::{Listener, Peer, Process, Unlisted};
 
-pub(super) struct Member {
-    pub(super) server: Server,
+pub(crate) struct Member {
+    pub(crate) server: Server,
     /// None for a provider.
-    pub(super) peer: Option<Peer>,
+    pub(crate) peer: Option<Peer>,
     config: ServerConfig,
 }
 
 impl Member {
-    pub(super) fn new(name: &str, config: &ServerConfig, client: &Arc<Client>) -> Self {
+    pub(crate) fn new(name: &str, config: &ServerConfig, client: &Arc<Client>) -> Self {
         let ServerConfig { command, env, .. } = config.clone();
         let spec = Spec { name: name.to_owned(), command: command.clone(), ..Spec::default() };
         let listener = Arc::new(WayBack(client.clone()));
@@ -31,11 +31,11 @@ impl Member {
     }
 
     /// Whether its process would be started in the same way under this configuration.
-    pub(super) fn runs_as(&self, config: &ServerConfig) -> bool {
+    pub(crate) fn runs_as(&self, config: &ServerConfig) -> bool {
         (&self.config.command, &self.config.env) == (&config.command, &config.env)
     }
 
-    pub(super) fn catalog(&self, gate: &Gate, afresh: bool) -> Result<Arc<Catalog>> {
+    pub(crate) fn catalog(&self, gate: &Gate, afresh: bool) -> Result<Arc<Catalog>> {
         match &self.peer {
             Some(peer) if afresh => peer
                 .running()?
@@ -47,7 +47,7 @@ impl Member {
         }
     }
 
-    pub(super) fn stop(&self) {
+    pub(crate) fn stop(&self) {
         self.peer.iter().for_each(Peer::stop);
     }
 }

@@ -1,0 +1,15 @@
+//! `web` and `device`.
+
+use std::path::Path;
+
+use clap::Subcommand;
+use countersign_consent::Result;
+
+#[derive(Subcommand)]
+pub(super) enum Web {}
+
+impl Web {
+    pub(super) fn run(self, _home: &Path) -> Result<()> {
+        match self {}
+    }
+}

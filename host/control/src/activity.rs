@@ -1,0 +1,1 @@
+//! How many calls were allowed, asked and refused, over time.

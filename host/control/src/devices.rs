@@ -1,0 +1,1 @@
+//! Pairing devices, and the signed rules that say what each may decide.

@@ -1,0 +1,1 @@
+//! Proposals that add or remove one plugin.

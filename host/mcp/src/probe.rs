@@ -1,0 +1,1 @@
+//! Starting a server for just long enough to list its tools.

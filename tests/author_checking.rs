@@ -1,0 +1,1 @@
+//! Testing and comparing plugins and policies.

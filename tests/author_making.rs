@@ -1,0 +1,1 @@
+//! Writing, building, adding and swapping plugins.

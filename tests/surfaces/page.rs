@@ -1,0 +1,1 @@
+//! The page and passkeys, in a real browser.
