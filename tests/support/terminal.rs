@@ -63,6 +63,20 @@ impl Terminal {
         self.seen.lock().unwrap().screen.screen().contents()
     }
 
+    pub fn resize(&self, rows: u16, columns: u16) {
+        self.seen.lock().unwrap().screen.screen_mut().set_size(rows, columns);
+        self.pty.resize(Size::new(rows, columns)).unwrap();
+    }
+
+    /// What is in view, with its colours and the terminal's modes.
+    pub fn display(&self) -> vt100::Screen {
+        self.seen.lock().unwrap().screen.screen().clone()
+    }
+
+    pub fn process_id(&self) -> u32 {
+        self.child.id()
+    }
+
     pub fn press(&mut self, keys: &str) {
         (&*self.pty).write_all(keys.as_bytes()).unwrap();
     }

@@ -73,6 +73,11 @@ impl Control {
         self.store.write(Durability::Mirrored, |tx| tx.sweep().and_then(|()| work(tx)))
     }
 
+    /// The host's clock, which counts sleep and never steps back.
+    pub fn now(&self) -> Result<countersign_consent::time::Moment> {
+        self.store.read(|tx| Ok(tx.now()))
+    }
+
     pub fn overview(&self) -> Result<Overview> {
         self.look(|tx| {
             let lineage = tx.lineage();

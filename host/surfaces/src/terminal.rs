@@ -12,8 +12,10 @@ use countersign_consent::signed::Channel;
 use countersign_consent::{Reason, Result};
 use countersign_control::{Admission, Control, Shown, Signer};
 
+pub(crate) use input::{MAX_PASSPHRASE_BYTES, lost};
 pub use input::{ask_key, ask_new_passphrase, ask_passphrase};
 pub use render::{Screen, shorten};
+pub(crate) use render::{colour_of, shorten_middle};
 
 /// Set in an agent's shell, where nothing may be signed.
 pub const AGENT_VARIABLE: &str = "COUNTERSIGN_AGENT";

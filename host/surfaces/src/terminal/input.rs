@@ -12,12 +12,12 @@ use zeroize::Zeroizing;
 
 /// Keys that come this soon after something is shown were meant for whatever was there before.
 const SETTLE: Duration = Duration::from_millis(250);
-const MAX_PASSPHRASE_BYTES: usize = 1024;
+pub(crate) const MAX_PASSPHRASE_BYTES: usize = 1024;
 
 /// The terminal with echo off, for as long as this lives.
 struct Quiet;
 
-fn lost(error: io::Error) -> Refusal {
+pub(crate) fn lost(error: io::Error) -> Refusal {
     Reason::TerminalRequired.because(format!("the terminal cannot be used: {error}"))
 }
 

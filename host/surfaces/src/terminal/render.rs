@@ -37,7 +37,7 @@ pub fn shorten(text: &str, width: usize) -> String {
 }
 
 /// Keeps both ends, because a path's last name matters as much as its first.
-fn shorten_middle(text: &str, width: usize) -> String {
+pub(crate) fn shorten_middle(text: &str, width: usize) -> String {
     if text.width() <= width {
         return text.to_owned();
     }
@@ -234,7 +234,7 @@ impl Screen {
     }
 }
 
-fn colour_of(category: Category) -> Color {
+pub(crate) fn colour_of(category: Category) -> Color {
     match category {
         Category::Read => Color::Blue,
         Category::Create => Color::Green,
