@@ -64,7 +64,12 @@ crate::words! {
         PassphraseUnfit = "passphrase-unfit",
         SurfaceLocked = "surface-locked",
         Abandoned = "abandoned",
+        OriginRefused = "origin-refused",
+        NotSignedIn = "not-signed-in",
+        LinkInvalid = "link-invalid",
+        DeviceInvalid = "device-invalid",
         ConfigInvalid = "config-invalid",
+        CheckFailed = "check-failed",
         // Stored state.
         NotInitialized = "not-initialized",
         AlreadyInitialized = "already-initialized",
