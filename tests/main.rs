@@ -12,6 +12,8 @@ mod support;
 
 mod approvals;
 mod audit;
+mod author_checking;
+mod author_making;
 mod components;
 mod files;
 mod grants;

@@ -5,8 +5,10 @@
 //!
 //! This crate is internal to the `countersign` binary and has no stable Rust interface.
 
+pub mod activity;
 mod approvals;
 mod config;
+pub mod devices;
 mod grants;
 mod key;
 mod lineage;
@@ -69,6 +71,11 @@ impl Control {
     /// Runs `work` as a decision: on disk, and in the mirror, before this returns.
     fn decide<T>(&self, work: impl FnOnce(&Tx) -> Result<T>) -> Result<T> {
         self.store.write(Durability::Mirrored, |tx| tx.sweep().and_then(|()| work(tx)))
+    }
+
+    /// The host's clock, which counts sleep and never steps back.
+    pub fn now(&self) -> Result<countersign_consent::time::Moment> {
+        self.store.read(|tx| Ok(tx.now()))
     }
 
     pub fn overview(&self) -> Result<Overview> {
