@@ -1,0 +1,154 @@
+//! What each tab lists. None of it holds a call's arguments.
+
+use std::time::UNIX_EPOCH;
+
+use countersign_consent::Result;
+use countersign_consent::text::listed;
+use countersign_consent::time::Moment;
+use countersign_control::audit::{Entry, Filter, Touch};
+use countersign_control::{Control, GrantListing, Listed, SessionListing};
+
+use super::list::Row;
+use super::text::{BAD, CAUTION, DIM, GOOD, PLAIN, style_of};
+
+/// How many of the newest audit entries are listed.
+const HISTORY: usize = 200;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Tab {
+    Queue,
+    Grants,
+    Sessions,
+    History,
+}
+
+impl Tab {
+    pub(super) const ALL: [Self; 4] = [Self::Queue, Self::Grants, Self::Sessions, Self::History];
+
+    pub(super) fn after(self, steps: usize) -> Self {
+        Self::ALL[(self as usize + steps) % Self::ALL.len()]
+    }
+
+    pub(super) fn headings(self) -> &'static [&'static str] {
+        match self {
+            Self::Queue => &[],
+            Self::Grants => &["KIND", "SERVERS", "USES", "ENDS", "ALLOWS"],
+            Self::Sessions => &["ACTOR", "HELD BY", "AGE", "IDLE", "ID"],
+            Self::History => &["AGO", "OUTCOME", "ACTOR", "WHAT"],
+        }
+    }
+
+    /// What stands in the middle of the screen while there are no rows.
+    pub(super) fn if_empty(self) -> [&'static str; 2] {
+        match self {
+            Self::Queue => ["Nothing is waiting.", "Requests from every agent appear here."],
+            Self::Grants => {
+                ["No grant is in force.", "Signing for a session, or wider, makes one."]
+            }
+            Self::Sessions => ["No session is open.", "One opens when an agent connects."],
+            Self::History => ["Nothing has happened yet.", ""],
+        }
+    }
+
+    /// The rows of any tab but the queue, which is kept up whatever tab is in view.
+    pub(super) fn rows(self, control: &Control, in_doubt: &[Entry]) -> Result<Vec<Row>> {
+        Ok(match self {
+            Self::Queue => Vec::new(),
+            Self::Grants => control.grants()?.iter().map(grant).collect(),
+            Self::Sessions => control.sessions()?.iter().map(session).collect(),
+            Self::History => {
+                let entries =
+                    control.audit(&Filter { limit: Some(HISTORY), ..Filter::default() })?;
+                in_doubt.iter().map(unknown).chain(entries.iter().rev().map(entry)).collect()
+            }
+        })
+    }
+}
+
+pub(super) fn request(request: &Listed) -> Row {
+    let Listed { id, actor, capability, resource, .. } = request;
+    let (categories, tool) = capability.split_once(':').unwrap_or(("", capability));
+    let gravest = categories.split('+').filter_map(|word| word.parse().ok()).max();
+    Row::new(id)
+        .cell(actor, PLAIN)
+        .cell(categories, gravest.map_or(PLAIN, |category| style_of(category).not_bold()))
+        .cell(tool, PLAIN)
+        .cell(resource.as_deref().unwrap_or_default(), PLAIN)
+}
+
+fn grant(grant: &GrantListing) -> Row {
+    let budget = grant.budget.map(|budget| format!(" of {budget}")).unwrap_or_default();
+    let left = grant.seconds_left.map(|left| format!("in {}", left.roughly()));
+    Row::new(&grant.id)
+        .cell(grant.kind, PLAIN)
+        .cell(grant.servers.join(","), PLAIN)
+        .cell(format!("{}{budget}", grant.uses), PLAIN)
+        .cell(left.as_deref().unwrap_or("with session"), PLAIN)
+        .cell(grant.allows.join("; "), PLAIN)
+        .facts("servers", [listed(&grant.servers)])
+        .facts("session", [grant.session.as_ref().map_or("every session", |id| id.as_str())])
+        .facts("allows", &grant.allows)
+}
+
+fn session(session: &SessionListing) -> Row {
+    let holders = if session.shared {
+        "Hosts join it with its token."
+    } else {
+        "It belongs to one host, and ends with it."
+    };
+    Row::new(&session.id)
+        .cell(&session.actor, PLAIN)
+        .cell(if session.shared { "a token" } else { "one host" }, PLAIN)
+        .cell(session.age_seconds.roughly(), PLAIN)
+        .cell(session.idle_seconds.roughly(), PLAIN)
+        .cell(&session.id, PLAIN)
+        .facts("actor", [&session.actor])
+        .facts("held", [holders])
+        .facts("parent", &session.parent)
+}
+
+/// A write that was sent and never answered. These stay at the top, however old they are.
+fn unknown(call: &Entry) -> Row {
+    let advice = "This write was sent and never answered. Check whether it happened.";
+    let row = Row::new(format!("entry {}, outcome unknown", call.seq)).facts("note", [advice]);
+    described(row, call, "outcome-unknown")
+}
+
+fn entry(entry: &Entry) -> Row {
+    let event = &entry.event;
+    let outcome = event.outcome.as_deref().filter(|_| !event.effects.is_empty());
+    let row = Row::new(format!("entry {}", entry.seq));
+    let words = [Some(event.kind.word()), event.outcome.as_deref(), event.reason.as_deref()];
+    let row = row.facts("event", [words.into_iter().flatten().collect::<Vec<_>>().join(", ")]);
+    described(row, entry, outcome.unwrap_or(event.kind.word()))
+}
+
+fn described(row: Row, Entry { time, event, .. }: &Entry, outcome: &str) -> Row {
+    let style = match outcome {
+        "approved" | "allowed" | "done" => GOOD,
+        "denied" | "refused" | "failed" | "surface-locked" => BAD,
+        "outcome-unknown" | "paused" => CAUTION,
+        _ => PLAIN,
+    };
+    // Entries are dated by the wall clock.
+    let now = UNIX_EPOCH.elapsed().ok().and_then(|since| since.as_millis().try_into().ok());
+    let touch = |Touch { category, resource, .. }: &Touch| {
+        resource.as_ref().map_or(category.to_string(), |resource| format!("{category} {resource}"))
+    };
+    let call = event.server.as_ref().zip(event.tool.as_ref());
+    let what = match (call, event.effects.iter().max_by_key(|effect| effect.category)) {
+        (Some((_, tool)), Some(Touch { resource: Some(resource), .. })) => {
+            format!("{tool} {resource}")
+        }
+        _ => event.summary(),
+    };
+    row.cell(time.until(now.map_or(*time, Moment)).roughly(), DIM)
+        .cell(outcome, style)
+        .cell(event.actor.as_deref().unwrap_or_default(), PLAIN)
+        .cell(what, PLAIN)
+        .facts("call", call.map(|(server, tool)| format!("{tool} on {server}")))
+        .facts("about", &event.subject)
+        .facts("cover", event.covers.iter().map(|cover| cover.id().unwrap_or("a waiver")))
+        .facts("session", &event.session)
+        .facts("effect", event.effects.iter().map(touch))
+}

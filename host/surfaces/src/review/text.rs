@@ -1,0 +1,100 @@
+//! Fitting text that is already escaped into lines.
+
+use countersign_consent::effect::Category;
+use ratatui::backend::FromCrossterm;
+use ratatui::style::{Color, Style, Stylize};
+use ratatui::text::{Line, Span};
+use unicode_width::{UnicodeWidthChar, UnicodeWidthStr};
+
+use crate::terminal::colour_of;
+
+pub(super) type Lines = Vec<Line<'static>>;
+
+pub(super) const PLAIN: Style = Style::new();
+pub(super) const DIM: Style = Style::new().dim();
+pub(super) const BOLD: Style = Style::new().bold();
+pub(super) const ACCENT: Style = Style::new().cyan();
+pub(super) const GOOD: Style = Style::new().green();
+pub(super) const CAUTION: Style = Style::new().yellow();
+pub(super) const BAD: Style = Style::new().red();
+
+/// The width of a column of labels, with the gap after it.
+pub(super) const LABEL: usize = 10;
+
+pub(super) fn style_of(category: Category) -> Style {
+    BOLD.fg(Color::from_crossterm(colour_of(category)))
+}
+
+/// The text in pieces of at most this width, broken after a space where one is near the end.
+/// Nothing is left out, and only as much of the text is read as is asked for.
+pub(super) fn wrap(text: &str, width: usize) -> impl Iterator<Item = &str> {
+    const NEAR: usize = 20;
+    let mut rest = Some(text);
+    std::iter::from_fn(move || {
+        let (text, mut used) = (rest.take()?, 0);
+        let overflow = text.char_indices().find(|(index, c)| {
+            used += c.width().unwrap_or(0).max(1);
+            used > width && *index > 0
+        });
+        let Some((end, _)) = overflow else { return Some(text) };
+        let space = text[..end].rfind(' ').filter(|space| end - space <= NEAR);
+        let (line, after) = text.split_at(space.map_or(end, |space| space + 1));
+        rest = Some(after);
+        Some(line)
+    })
+}
+
+pub(super) fn paragraph(text: &str, style: Style, width: usize) -> Lines {
+    wrap(text, width).map(|line| Line::styled(line.to_owned(), style)).collect()
+}
+
+pub(super) fn padded(text: &str, width: usize) -> String {
+    format!("{text}{}", " ".repeat(width.saturating_sub(text.width())))
+}
+
+/// Lines beside a label. They stay under their own column, so none can pass for a row of the host's.
+pub(super) fn beside<'a>(
+    label: Span<'_>,
+    indent: usize,
+    lines: impl IntoIterator<Item = &'a str>,
+) -> Lines {
+    let mut first = Some(Span::styled(padded(&label.content, indent), label.style));
+    let mut margin = || first.take().unwrap_or_else(|| padded("", indent).into());
+    lines.into_iter().map(|line| margin() + Span::raw(line.to_owned())).collect()
+}
+
+/// The whole text, beside one of the host's own labels.
+pub(super) fn row(label: Span<'_>, text: &str, width: usize) -> Lines {
+    beside(label, LABEL, wrap(text, width.saturating_sub(LABEL)))
+}
+
+/// A line across the screen, with words at either end.
+pub(super) fn rule(left: Span<'_>, right: Span<'_>, width: usize) -> Line<'static> {
+    let spaced = |words: Span| match words.content.as_ref() {
+        "" => Span::default(),
+        text => Span::styled(format!(" {text} "), words.style),
+    };
+    let (left, right) = (spaced(left), spaced(right));
+    let between = "─".repeat(width.saturating_sub(left.width() + right.width() + 4));
+    Line::from(vec!["──".dim(), left, between.dim(), right, "──".dim()])
+}
+
+/// "1 write", "2 writes".
+pub(super) fn count(number: usize, noun: &str) -> String {
+    if number == 1 { format!("1 {noun}") } else { format!("{number} {noun}s") }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn wrapping_loses_nothing_and_keeps_to_the_width() {
+        let text = "a few words, 日本語のファイル名, e\u{301}e\u{301}e\u{301}   /and/one/long/path/with/no/space";
+        for width in 0..80 {
+            let lines: Vec<_> = wrap(text, width).collect();
+            assert_eq!(lines.concat(), text);
+            assert!(lines.iter().all(|line| line.width() <= width.max(2)), "{width}: {lines:?}");
+        }
+    }
+}
