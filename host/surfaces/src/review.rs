@@ -37,8 +37,12 @@ pub fn run(home: &Path) -> Result<()> {
         }
         match tty.next_event(TICK)? {
             Some(event) => keys::handle(&mut desk, event),
-            // Whatever was typed before this frame has been read by now, and has been ignored.
-            None => desk.settling = false,
+            // The keyboard has been still for a whole tick with this frame in view.
+            None if desk.settling => {
+                tty.discard_unread()?;
+                desk.settling = false;
+            }
+            None => {}
         }
         if refreshed.elapsed() >= TICK {
             desk.refresh();

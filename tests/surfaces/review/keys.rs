@@ -6,6 +6,10 @@ use super::{DOWN, ESCAPE, Review};
 use crate::support::{PASSPHRASE, Terminal, World, assert_has, assert_lacks};
 use crate::surfaces::{Scene, Surface};
 
+fn paste(text: &str) -> String {
+    format!("\x1b[200~{text}\x1b[201~")
+}
+
 /// The first of two requests has been approved, and the second is open, with the key unlocked.
 fn unlocked() -> (Review, Scene) {
     let mut scene = Scene::new();
@@ -22,9 +26,12 @@ fn unlocked() -> (Review, Scene) {
 #[test]
 fn keys_typed_before_the_request_appears_approve_nothing() {
     let mut scene = Scene::new();
-    let mut review = Review { terminal: Terminal::start(&Review::command(&scene.world)) };
-    assert_has(&review.press(&format!("o{PASSPHRASE}\r"), "? help"), &scene.id);
-    scene.assert_still_waiting();
+    for noise in [0, 1500] {
+        let mut review = Review { terminal: Terminal::start(&Review::command(&scene.world)) };
+        review.press(&format!("{}o{PASSPHRASE}\r", "z".repeat(noise)), "? help");
+        review.press("2", "No grant is in force");
+        scene.assert_still_waiting();
+    }
 }
 
 #[test]
@@ -74,7 +81,6 @@ fn enter_cannot_outrun_the_terms_of_a_grant() {
 
 #[test]
 fn a_paste_is_never_taken_for_keys() {
-    let paste = |text: &str| format!("\x1b[200~{text}\x1b[201~");
     let (mut review, mut scene) = unlocked();
     assert!(review.terminal.display().bracketed_paste());
     review.press(&(paste("o\r") + "\x0co"), "Your passphrase");
@@ -110,7 +116,7 @@ fn a_wrong_passphrase_can_be_typed_again_in_place() {
     let Scene { agent, id, world, .. } = &mut Scene::new();
     let mut review = Review::start(world);
     review.open(world, id, "session");
-    review.press(&format!("{}\r", "x".repeat(1100)), "1,024 bytes at most");
+    review.press(&(paste(&"x".repeat(1100)) + "\r"), "1,024 bytes at most");
     assert_has(&review.press("wrong\r", "4 tries left"), "+ new words");
     review.press(&format!("slip\x15{PASSPHRASE}!\x7f\r"), "(session)");
     agent.resume(id).ran();

@@ -49,6 +49,15 @@ fn the_rest_of_an_interrupted_passphrase_is_not_taken_for_keys() {
 }
 
 #[test]
+fn a_request_that_cannot_be_read_can_only_be_denied() {
+    let Scene { id, world, .. } = &Scene::new();
+    world.state_file(&format!("approvals/{id}.json"), "{oops");
+    let mut review = Review::start(world);
+    assert_lacks(&review.sees("state-damaged"), "o once");
+    review.press("od\r", &format!("Denied {id}"));
+}
+
+#[test]
 fn a_revised_request_says_so() {
     let Scene { agent, id, world, .. } = &mut Scene::new();
     let mut review = Review::start(world);
@@ -81,7 +90,9 @@ fn when_the_state_directory_goes_it_says_so_and_drops_the_key() {
     fs::rename(home, &aside).unwrap();
     let screen = review.sees("cannot see its state directory, and will sign nothing");
     assert_has(&screen, "· locked");
-    review.press("\r", "? help");
+    review.press("\r", "q quit");
+    review.press("?", "Esc back");
+    assert_has(&review.press("?", "q quit"), "state-lost");
     assert!(!home.exists());
     fs::rename(&aside, home).unwrap();
     assert_has(&review.sees("+ new words"), "· locked");

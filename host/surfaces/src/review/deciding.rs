@@ -116,7 +116,7 @@ impl Desk {
     }
 
     fn sign(&mut self, signing: &Signing, typed: &str) -> Result<Admission> {
-        let cramped = "nothing was signed, because the window is too small to show it.";
+        let cramped = "the window is too small. Nothing was signed.";
         Reason::TerminalRequired.unless(self.roomy, cramped)?;
         self.lock_if_due()?;
         let signer = match self.key.take() {

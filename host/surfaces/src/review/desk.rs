@@ -5,8 +5,8 @@ use std::path::{Path, PathBuf};
 use countersign_consent::admit::Status;
 use countersign_consent::ids::ApprovalId;
 use countersign_consent::text::visible;
-use countersign_consent::time::Moment;
-use countersign_consent::{Refusal, Result};
+use countersign_consent::time::{Moment, Seconds};
+use countersign_consent::{Reason, Refusal, Result};
 use countersign_control::{Control, Overview};
 
 use super::deciding::{Signing, Unlocked};
@@ -14,6 +14,9 @@ use super::list::List;
 use super::request::Open;
 use super::tabs::{self, Tab};
 use crate::announce::Announcer;
+
+/// After this long, a notice makes way for a new request.
+const NEWS: Seconds = Seconds(10);
 
 pub(super) struct Desk {
     home: PathBuf,
@@ -59,6 +62,7 @@ pub(super) enum Panel {
 pub(super) struct Notice {
     pub(super) good: bool,
     pub(super) text: String,
+    since: Moment,
 }
 
 impl Desk {
@@ -87,19 +91,27 @@ impl Desk {
     }
 
     pub(super) fn tell(&mut self, text: &str) {
-        self.notice = Some(Notice { good: true, text: visible(text) });
+        self.notice = Some(Notice { good: true, text: visible(text), since: self.now });
     }
 
     pub(super) fn warn(&mut self, text: impl ToString) {
-        self.notice = Some(Notice { good: false, text: visible(&text.to_string()) });
+        self.notice =
+            Some(Notice { good: false, text: visible(&text.to_string()), since: self.now });
     }
 
     pub(super) fn refresh(&mut self) {
-        self.outage = self.look().err();
-        if self.outage.is_some() {
-            (self.key, self.open, self.notice) = (None, None, None);
-            (self.queue, self.table) = Default::default();
+        let Err(refusal) = self.look() else {
+            self.outage = None;
+            return;
+        };
+        (self.key, self.open, self.notice) = (None, None, None);
+        (self.queue, self.table) = Default::default();
+        if self.outage.is_none() {
             self.interrupt();
+        }
+        // State that has gone missing is to be brought back. "Run init" would be bad advice.
+        if self.outage.is_none() || refusal.reason != Reason::NotInitialized {
+            self.outage = Some(refusal);
         }
     }
 
@@ -117,6 +129,7 @@ impl Desk {
         if let Some(id) = self.queue.replace(waiting.iter().map(tabs::request).collect()) {
             self.request_ended(&id.into())?;
         } else if was_empty && !waiting.is_empty() {
+            self.notice.take_if(|notice| notice.since.plus(NEWS) < self.now);
             self.select(|queue| queue.select(0));
         }
 
@@ -170,6 +183,11 @@ impl Desk {
             // It stays selected, so that it can be denied.
             Err(refusal) => self.warn(refusal),
         }
+    }
+
+    /// The rows of the tab in view.
+    pub(super) fn list(&self) -> &List {
+        if self.tab == Tab::Queue { &self.queue } else { &self.table }
     }
 
     pub(super) fn selected(&self) -> Option<ApprovalId> {

@@ -9,7 +9,7 @@ use ratatui::text::{Line, Span, Text};
 use super::deciding::IDLE;
 use super::desk::{Desk, Panel};
 use super::footer;
-use super::request::SHORTENED;
+use super::request::mark;
 use super::tabs::Tab;
 use super::text::{
     ACCENT, BAD, BOLD, CAUTION, DIM, LABEL, Lines, beside, count, paragraph, row, rule,
@@ -34,13 +34,19 @@ pub(super) fn screen(frame: &mut Frame, desk: &mut Desk) {
     middle.resize(room, Line::default());
     lines.extend(middle);
     let more = if below > 0 { format!("{} · PgDn", count(below, "more line")) } else { "".into() };
-    lines.push(rule("".into(), Span::styled(more, CAUTION), width));
+    let title = match (&desk.panel, &desk.queue.selected) {
+        (Panel::Signing(_), Some(id)) => format!("Sign {id}"),
+        (Panel::Denying(_), Some(id)) => format!("Deny {id}"),
+        _ => String::new(),
+    };
+    lines.push(rule(title.bold(), Span::styled(more, CAUTION), width));
     lines.extend(footer);
     frame.render_widget(Text::from(lines), area);
 }
 
 fn header(desk: &Desk, width: usize) -> Line<'static> {
-    let mut spans = vec![if width >= 76 { "Countersign  ".bold() } else { "".into() }];
+    let wide = width >= 76;
+    let mut spans = vec![if wide { "Countersign  ".bold() } else { "".into() }];
     for tab in Tab::ALL {
         let name = match desk.queue.rows.len() {
             waiting @ 1.. if tab == Tab::Queue => format!(" {tab:?} {waiting} "),
@@ -48,7 +54,7 @@ fn header(desk: &Desk, width: usize) -> Line<'static> {
         };
         spans.push(Span::styled(name, if tab == desk.tab { ACCENT.reversed() } else { DIM }));
     }
-    let mode = format!("{} · ", desk.overview.settings.mode).dim();
+    let mode = if wide { format!("{} · ", desk.overview.settings.mode).dim() } else { "".into() };
     let key = match &desk.key {
         Some(key) => Span::styled(format!("unlocked {}s", desk.now.until(key.until).0), CAUTION),
         None => "locked".dim(),
@@ -79,16 +85,14 @@ fn banners(desk: &Desk) -> Vec<String> {
 
 /// What lies between the header and the footer, and how many more lines of it there are below.
 fn middle(desk: &mut Desk, width: usize, height: usize) -> (Lines, usize) {
-    let list = if desk.tab == Tab::Queue { &desk.queue } else { &desk.table };
     let lines = match &desk.outage {
         _ if matches!(desk.panel, Panel::Help) => help(),
         Some(refusal) => {
             let title = "Countersign cannot see its state directory, and will sign nothing.";
-            let detail =
-                format!("{} This goes on by itself once it can.", visible(&refusal.to_string()));
+            let detail = format!("{} It keeps looking.", visible(&refusal.to_string()));
             centred([title, &detail], BAD.bold(), width, height)
         }
-        None if list.rows.is_empty() => centred(desk.tab.if_empty(), BOLD, width, height),
+        None if desk.list().rows.is_empty() => centred(desk.tab.if_empty(), BOLD, width, height),
         None if desk.tab == Tab::Queue => return queue(desk, width, height),
         None => table(desk, width, height),
     };
@@ -136,10 +140,13 @@ fn table(desk: &mut Desk, width: usize, height: usize) -> Lines {
     lines.push(rule(selected.id.as_str().dim(), list.place(rows).dim(), width));
     lines.extend(selected.facts.iter().flat_map(|(label, text)| row(label.dim(), text, width)));
     if lines.len() > height {
-        let command = if desk.tab == Tab::Grants { "grants" } else { "audit list" };
+        let command = match desk.tab {
+            Tab::Grants => "grants",
+            Tab::Sessions => "session list",
+            Tab::Queue | Tab::History => "audit list",
+        };
         lines.truncate(height.saturating_sub(1));
-        let mark = SHORTENED.replace('→', &format!("`countersign {command} --json`"));
-        lines.extend(beside("".into(), LABEL, [mark.as_str()]).into_iter().map(Line::yellow));
+        lines.push(mark(&format!("[shortened: see `countersign {command} --json`]"), LABEL));
     }
     lines
 }

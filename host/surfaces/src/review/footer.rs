@@ -29,7 +29,7 @@ pub(super) fn lines(desk: &Desk, width: usize, height: usize) -> Lines {
         }
         Panel::Browsing | Panel::Help | Panel::Interrupted => Vec::new(),
     };
-    if let Some(Notice { good, text }) = &desk.notice {
+    if let Some(Notice { good, text, .. }) = &desk.notice {
         let (sign, style) = if *good { ("✓", GOOD) } else { ("!", CAUTION) };
         let text = wrap(text, width.saturating_sub(2)).take(TALLEST_NOTICE);
         lines.extend(beside(sign.bold(), 2, text).into_iter().map(|line| line.style(style)));
@@ -46,7 +46,7 @@ fn sign(desk: &Desk, signing: &Signing, width: usize, height: usize) -> Lines {
     let mask = "•".repeat(signing.typed.chars().count().min(32));
     lines.push(match (&desk.key, signing.submitted) {
         (_, true) => "Signing…".dim().into(),
-        (Some(_), false) => "Your key is unlocked.".into(),
+        (Some(_), false) => "Your key is unlocked. Ctrl-L locks it.".into(),
         (None, false) => Line::from(vec!["Your passphrase: ".bold(), mask.into(), CARET.into()]),
     });
     lines
@@ -99,6 +99,9 @@ fn keys(desk: &Desk) -> Vec<(String, &'static str)> {
         }
         (Panel::Browsing, Tab::Sessions) if desk.table.selected.is_some() => {
             &[("x", "close"), ("↑↓", "select"), ("Tab", "next tab"), ("q", "quit"), ("?", "help")]
+        }
+        (Panel::Browsing, _) if desk.list().rows.is_empty() => {
+            &[("Tab", "next tab"), ("q", "quit"), ("?", "help")]
         }
         (Panel::Browsing, _) => {
             &[("↑↓", "select"), ("Tab", "next tab"), ("q", "quit"), ("?", "help")]

@@ -65,6 +65,10 @@ fn press(desk: &mut Desk, key: KeyCode) {
             desk.panel = Panel::Browsing;
             desk.settling = true;
         }
+        (Panel::Interrupted, KeyCode::Up | KeyCode::Down) => {
+            (desk.panel, desk.settling) = (Panel::Browsing, true);
+            browse(desk, key);
+        }
         (Panel::Interrupted, _) => {}
     }
 }

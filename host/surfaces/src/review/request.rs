@@ -17,7 +17,7 @@ use super::text::{
 };
 use crate::terminal::{shorten, shorten_middle};
 
-pub(super) const SHORTENED: &str = "[shortened: → shows all of it]";
+const SHORTENED: &str = "[shortened: → shows all of it]";
 /// The lines that a row may take and the effects that are listed, from roomy to tight.
 const SQUEEZES: [(usize, usize); 6] = [(6, 12), (3, 8), (2, 5), (2, 3), (1, 3), (1, 1)];
 /// What the head leaves for the body, where the short arguments are.
@@ -129,7 +129,7 @@ pub(super) fn terms(choice: &Choice, width: usize, room: usize) -> Lines {
     lines
 }
 
-fn mark(text: &str, indent: usize) -> Line<'static> {
+pub(super) fn mark(text: &str, indent: usize) -> Line<'static> {
     Line::styled(padded("", indent) + text, CAUTION)
 }
 

@@ -59,7 +59,11 @@ impl Tab {
             Self::History => {
                 let entries =
                     control.audit(&Filter { limit: Some(HISTORY), ..Filter::default() })?;
-                in_doubt.iter().map(unknown).chain(entries.iter().rev().map(entry)).collect()
+                let is_on_top = |receipt: &&Entry| {
+                    in_doubt.iter().any(|call| receipt.event.call == Some(call.seq))
+                };
+                let rest = entries.iter().rev().filter(|entry| !is_on_top(entry));
+                in_doubt.iter().map(unknown).chain(rest.map(entry)).collect()
             }
         })
     }
@@ -87,6 +91,7 @@ fn grant(grant: &GrantListing) -> Row {
         .cell(grant.allows.join("; "), PLAIN)
         .facts("servers", [listed(&grant.servers)])
         .facts("session", [grant.session.as_ref().map_or("every session", |id| id.as_str())])
+        .facts("ends", [&grant.ends])
         .facts("allows", &grant.allows)
 }
 
@@ -116,7 +121,7 @@ fn unknown(call: &Entry) -> Row {
 
 fn entry(entry: &Entry) -> Row {
     let event = &entry.event;
-    let outcome = event.outcome.as_deref().filter(|_| !event.effects.is_empty());
+    let outcome = event.outcome.as_deref().filter(|_| event.tool.is_some());
     let row = Row::new(format!("entry {}", entry.seq));
     let words = [Some(event.kind.word()), event.outcome.as_deref(), event.reason.as_deref()];
     let row = row.facts("event", [words.into_iter().flatten().collect::<Vec<_>>().join(", ")]);
