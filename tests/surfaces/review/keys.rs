@@ -99,9 +99,10 @@ fn the_key_is_dropped_by_a_key_press_by_idling_and_by_a_pause() {
     for (drop_key, ends_request) in droppers.into_iter().zip([false, false, true]) {
         let (mut review, mut scene) = unlocked();
         drop_key(&mut review, &scene.world);
-        review.sees("· locked");
+        // Waiting for the word instead would pass once the key had idled out in earnest.
+        assert_has(&review.press("2", "No grant is in force"), "· locked");
+        review.press("1", if ends_request { "Nothing is waiting" } else { "o once" });
         if ends_request {
-            review.sees("Nothing is waiting");
             scene.id = scene.agent.write(&scene.world.path("c.txt"), "more words").pending();
             review.sees(&scene.id);
         }

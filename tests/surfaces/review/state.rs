@@ -44,6 +44,7 @@ fn the_rest_of_an_interrupted_passphrase_is_not_taken_for_keys() {
     let second = agent.write(&world.path("b.txt"), "other words").pending();
     review.sees("+ other words");
     review.press("and secret half\r", "? help");
+    review.press("2", "No grant is in force");
     assert_lacks(&review.transcript(), "secret");
     assert_eq!(world.waiting(1), [second]);
 }
