@@ -18,6 +18,9 @@ use crate::policy::{self, Policy, Question, Ruling};
 use crate::server::Binding;
 use crate::{Call, text_file};
 
+/// The actor of a call that names none.
+pub const DEFAULT_ACTOR: &str = "agent";
+
 countersign_consent::words! {
     /// From the weakest to the strictest.
     Verdict {
@@ -127,7 +130,12 @@ impl Workbench {
         let mut snapshot =
             Snapshot { policies: text_file::read_policies(folder)?, ..Snapshot::default() };
         snapshot.links = policy::links(&snapshot)?;
-        Policy::load(&snapshot, &self.home)
+        self.policy_of(&snapshot)
+    }
+
+    /// The policy of a snapshot that nobody has signed.
+    pub fn policy_of(&self, snapshot: &Snapshot) -> Result<Policy> {
+        Policy::load(snapshot, &self.home)
     }
 }
 
@@ -147,7 +155,7 @@ pub fn explain(classifier: &Classifier, policy: &Policy, example: &Example) -> E
         Question { actor, server, tool, arguments: &arguments, around: classifier.surroundings() };
     match classifier.examine(tool, &arguments).effects() {
         Ok(effects) => Explanation::of(policy.judge(&question, &effects)),
-        Err(refusal) => Explanation::new(Some(refusal), Vec::new()),
+        Err(refusal) => Explanation::refused(refusal),
     }
 }
 
@@ -165,6 +173,16 @@ impl Explanation {
             rules,
         };
         Self::new(refusal, rulings.into_iter().map(explained).collect())
+    }
+
+    /// Of a call that was refused before policy had a say.
+    pub fn refused(refusal: Refusal) -> Self {
+        Self::new(Some(refusal), Vec::new())
+    }
+
+    /// Whether the call could ever run without a signature of its own.
+    pub fn is_grantable(&self) -> bool {
+        self.verdict != Verdict::Refuse && self.effects.iter().all(|effect| effect.grantable)
     }
 
     fn new(refusal: Option<Refusal>, effects: Vec<Explained>) -> Self {

@@ -1,1 +1,20 @@
 //! Starting a server for just long enough to list its tools.
+
+use std::sync::Arc;
+
+use countersign_consent::snapshot::ServerConfig;
+use countersign_consent::{Reason, Result};
+use countersign_gate::Catalog;
+
+use crate::client::Client;
+use crate::hub::member::Member;
+
+/// The server is sent a handshake and `tools/list`, and no call.
+pub fn list_tools(command: &[String]) -> Result<Arc<Catalog>> {
+    let config = ServerConfig { command: command.to_vec(), ..ServerConfig::default() };
+    let member = Member::new("probe", &config, &Client::new(drop));
+    let no_command = || Reason::UpstreamUnavailable.because("give the server's command after `--`");
+    let catalog = member.peer.as_ref().ok_or_else(no_command)?.running()?.catalog(None, None);
+    member.stop();
+    catalog
+}

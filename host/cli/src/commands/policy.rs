@@ -1,15 +1,112 @@
 //! `policy`.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
-use clap::Subcommand;
+use clap::{Args, Subcommand};
+use countersign_authoring::checking::{self, PolicySource, Report, Rig, Suite};
 use countersign_consent::Result;
+use countersign_consent::text::visible;
+use countersign_gate::explain::Workbench;
+
+use crate::output::{self, Format};
 
 #[derive(Subcommand)]
-pub(super) enum Policy {}
+pub(super) enum Policy {
+    /// Find mistakes in policies, and name the recursive tools that each `forbid` blocks
+    Check {
+        #[command(flatten)]
+        policies: Policies,
+        #[command(flatten)]
+        format: Format,
+    },
+    /// Check the verdicts that a file of cases expects
+    Test {
+        #[command(flatten)]
+        policies: Policies,
+        #[command(flatten)]
+        cases: Cases,
+        #[command(flatten)]
+        format: Format,
+    },
+    /// List the calls that a change of policy makes easier or harder; fail if any is easier
+    Diff {
+        /// A folder of Cedar files, a preset's name, or `trusted` for the policy in force
+        old: PolicySource,
+        /// The same
+        new: PolicySource,
+        #[command(flatten)]
+        cases: Cases,
+        #[command(flatten)]
+        format: Format,
+    },
+}
+
+#[derive(Args)]
+pub(super) struct Policies {
+    /// A folder of Cedar files, or a preset's name [default: the state directory's policies, with
+    /// any edits that are not yet trusted]
+    #[arg(long, value_name = "DIR")]
+    policies: Option<PolicySource>,
+}
+
+impl Policies {
+    fn source(self, home: &Path) -> Result<PolicySource> {
+        self.policies.map_or_else(|| PolicySource::edited(home), Ok)
+    }
+}
+
+#[derive(Args)]
+pub(super) struct Cases {
+    /// A file of cases [default: the cases.toml that goes with what is tested, or else the current
+    /// folder's]
+    #[arg(long, value_name = "FILE")]
+    pub(super) cases: Option<PathBuf>,
+}
+
+impl Cases {
+    /// The file that was given, or else those that go with the things under test.
+    pub(super) fn suites<T>(
+        &self,
+        tested: &[&T],
+        own: fn(&T) -> Result<Option<Suite>>,
+    ) -> Result<Vec<Suite>> {
+        match &self.cases {
+            Some(file) => Ok(vec![Suite::read(file)?]),
+            None => Suite::among(tested.iter().map(|one| own(one)).collect::<Result<Vec<_>>>()?),
+        }
+    }
+}
 
 impl Policy {
-    pub(super) fn run(self, _home: &Path) -> Result<()> {
-        match self {}
+    pub(super) fn run(self, home: &Path) -> Result<()> {
+        let bench = Workbench::open(home)?;
+        match self {
+            Self::Check { policies, format } => {
+                report(&checking::check(&bench, &policies.source(home)?)?, format)
+            }
+            Self::Test { policies, cases, format } => {
+                let source = policies.source(home)?;
+                cases.suites(&[&source], PolicySource::cases)?.iter().try_for_each(|suite| {
+                    let rig = Rig::for_policy(&bench, suite, &source)?;
+                    report(&checking::test(&rig, None)?, format)
+                })
+            }
+            Self::Diff { old, new, cases, format } => {
+                let suites = cases.suites(&[&old, &new], PolicySource::cases)?;
+                let rig = |suite, source| Rig::for_policy(&bench, suite, source);
+                let pairs = suites.iter().map(|suite| Ok((rig(suite, &old)?, rig(suite, &new)?)));
+                report(&checking::compare(&pairs.collect::<Result<Vec<_>>>()?)?, format)
+            }
+        }
     }
+}
+
+/// Prints what a check found, and fails if it did.
+pub(super) fn report(found: &impl Report, format: Format) -> Result<()> {
+    if format.json {
+        output::json(found)?;
+    } else {
+        found.lines().iter().try_for_each(|line| output::print(&visible(line)))?;
+    }
+    found.outcome()
 }

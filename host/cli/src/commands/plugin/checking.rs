@@ -2,14 +2,114 @@
 
 use std::path::Path;
 
-use clap::Subcommand;
+use clap::{Args, Subcommand};
+use countersign_authoring::checking::{self, PolicySource, Rig, Subject, Suite};
 use countersign_consent::Result;
+use countersign_gate::explain::Workbench;
+use countersign_mcp::probe;
+
+use crate::commands::policy::{Cases, report};
+use crate::output::{self, Format};
 
 #[derive(Subcommand)]
-pub(super) enum Checking {}
+pub(in crate::commands) enum Checking {
+    /// Run a plugin's cases in the sandbox, and hold it against a server's tools
+    Test(Test),
+    /// List the calls that a change of plugin makes easier or harder; fail if any is easier
+    Diff(Diff),
+    /// Print a table for the `rules` plugin, drafted from a server's tools
+    Draft(Draft),
+}
+
+#[derive(Args)]
+struct Options {
+    #[command(flatten)]
+    cases: Cases,
+    /// A folder of Cedar files, or a preset's name, to take verdicts from
+    #[arg(long, value_name = "DIR", default_value = "trusted")]
+    policies: PolicySource,
+    #[command(flatten)]
+    format: Format,
+}
+
+#[derive(Args)]
+#[command(
+    after_help = "Examples:\n  countersign plugin test\n  countersign plugin test git -- uvx mcp-server-git"
+)]
+pub(in crate::commands) struct Test {
+    /// A plugin's name or file, or a `.toml` table for `rules` [default: the one `.wasm` file in the
+    /// current folder]
+    plugin: Option<String>,
+    #[command(flatten)]
+    options: Options,
+    /// A server to start, only to list its tools
+    #[arg(last = true, value_name = "COMMAND")]
+    server: Vec<String>,
+}
+
+#[derive(Args)]
+#[command(after_help = "Example:\n  countersign plugin diff fs my-fs.wasm")]
+pub(in crate::commands) struct Diff {
+    /// A plugin's name or file, or a `.toml` table for `rules`
+    old: String,
+    /// The same
+    new: String,
+    #[command(flatten)]
+    options: Options,
+}
+
+#[derive(Args)]
+#[command(
+    after_help = "Example:\n  countersign plugin draft -- npx -y some-mcp-server > some.toml"
+)]
+pub(in crate::commands) struct Draft {
+    /// The server to start, only to list its tools
+    #[arg(last = true, required = true, value_name = "COMMAND")]
+    server: Vec<String>,
+}
 
 impl Checking {
-    pub(super) fn run(self, _home: &Path) -> Result<()> {
-        match self {}
+    pub(super) fn run(self, home: &Path) -> Result<()> {
+        match self {
+            Self::Test(test) => test.run(&Workbench::open(home)?),
+            Self::Diff(diff) => diff.run(&Workbench::open(home)?),
+            Self::Draft(Draft { server }) => {
+                output::print(&checking::draft(&*probe::list_tools(&server)?)?)?;
+                output::note(&checking::how_to_use_draft(&server, home));
+                Ok(())
+            }
+        }
+    }
+}
+
+impl Test {
+    fn run(self, bench: &Workbench) -> Result<()> {
+        let Options { cases, policies, format } = self.options;
+        let subject = match &self.plugin {
+            Some(given) => Subject::load(bench, given)?,
+            None => Subject::here(bench)?,
+        };
+        // A server's tools are something to check, even before there are cases.
+        let suites = if self.server.is_empty() || cases.cases.is_some() {
+            cases.suites(&[&subject], Subject::cases)?
+        } else {
+            vec![subject.cases()?.unwrap_or_else(Suite::empty)]
+        };
+        suites.iter().try_for_each(|suite| {
+            let rig = Rig::for_plugin(bench, suite, &subject, &subject, &policies)?;
+            let live = (!self.server.is_empty()).then(|| probe::list_tools(&self.server));
+            report(&checking::test(&rig, live.transpose()?.as_deref())?, format)
+        })
+    }
+}
+
+impl Diff {
+    fn run(self, bench: &Workbench) -> Result<()> {
+        let Options { cases, policies, format } = self.options;
+        let (old, new) = (Subject::load(bench, &self.old)?, Subject::load(bench, &self.new)?);
+        let suites = cases.suites(&[&old, &new], Subject::cases)?;
+        let rig = |suite, subject| Rig::for_plugin(bench, suite, subject, &old, &policies);
+        let pairs = suites.iter().map(|suite| Ok((rig(suite, &old)?, rig(suite, &new)?)));
+        report(&checking::compare(&pairs.collect::<Result<Vec<_>>>()?)?, format)
     }
 }

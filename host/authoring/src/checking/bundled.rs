@@ -1,0 +1,31 @@
+//! The cases of the bundled plugins and of the presets, which the binary carries with them.
+
+use countersign_consent::Result;
+use countersign_gate::bundled::Preset;
+
+use super::Suite;
+
+pub(super) const PLUGINS: [(&str, &str); 8] = [
+    ("files", include_str!("bundled/files.toml")),
+    ("fs", include_str!("bundled/fs.toml")),
+    ("git", include_str!("bundled/git.toml")),
+    ("github", include_str!("bundled/github.toml")),
+    ("memory", include_str!("bundled/memory.toml")),
+    ("rules", include_str!("bundled/rules.toml")),
+    ("secrets", include_str!("bundled/secrets.toml")),
+    ("workspace", include_str!("bundled/workspace.toml")),
+];
+
+pub(super) fn plugin(name: &str) -> Result<Option<Suite>> {
+    let found = PLUGINS.iter().find(|(known, _)| *known == name);
+    found.map(|(_, text)| Suite::parse(format!("plugins/{name}/cases.toml"), text)).transpose()
+}
+
+pub(super) fn preset(preset: Preset) -> Result<Suite> {
+    let text = match preset {
+        Preset::Strict => include_str!("bundled/strict.toml"),
+        Preset::ReadsPass => include_str!("bundled/reads-pass.toml"),
+        Preset::ReadOnly => include_str!("bundled/read-only.toml"),
+    };
+    Suite::parse(format!("policies/presets/{preset}.toml"), text)
+}

@@ -1,0 +1,226 @@
+//! A file of cases: calls, the surroundings that they are made in, and what should come of each.
+
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+
+use countersign_consent::text::{quoted, visible};
+use countersign_consent::{Json, Reason, Refusal, Result};
+use countersign_gate::explain::Verdict;
+use countersign_gate::{paths, text_file};
+use serde::{Deserialize, Deserializer, de};
+use toml::{Spanned, Value};
+
+use super::reading::Reply;
+use super::stand_in::Paths;
+
+const VERSION: i64 = 1;
+
+/// What a file of cases is called, beside the plugin or the policies that it tests.
+const FILE_NAME: &str = "cases.toml";
+
+pub struct Suite {
+    name: String,
+    text: String,
+    /// Where the files that it names are.
+    pub(super) folder: PathBuf,
+    pub(super) file: File,
+}
+
+#[derive(Deserialize, Default)]
+#[serde(deny_unknown_fields, default, rename_all = "kebab-case")]
+pub(super) struct File {
+    #[serde(rename = "version")]
+    _version: de::IgnoredAny,
+    pub(super) roots: Vec<String>,
+    pub(super) home: Option<String>,
+    pub(super) working_directory: Option<String>,
+    pub(super) paths: Paths,
+    /// The server of each case that names none.
+    pub(super) server: Option<String>,
+    /// For a plugin's cases: its settings, the plugins that it is stacked on, and the plugin whose
+    /// categorizer it replaces.
+    pub(super) settings: Option<Value>,
+    pub(super) after: Vec<String>,
+    pub(super) resolver: Option<String>,
+    /// For a policy's cases.
+    pub(super) servers: BTreeMap<String, Server>,
+    #[serde(rename = "case")]
+    pub(super) cases: Vec<Spanned<Case>>,
+}
+
+/// As in `config.toml`, less what starts a process.
+#[derive(Deserialize, Default)]
+#[serde(deny_unknown_fields, default)]
+pub(super) struct Server {
+    pub(super) plugins: Vec<String>,
+    pub(super) categorizers: Vec<String>,
+    pub(super) roots: Vec<String>,
+    pub(super) settings: BTreeMap<String, Value>,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(super) struct Case {
+    pub(super) name: String,
+    pub(super) server: Option<String>,
+    pub(super) actor: Option<String>,
+    pub(super) tool: String,
+    #[serde(default = "no_arguments", deserialize_with = "arguments")]
+    pub(super) arguments: Json,
+    #[serde(default)]
+    pub(super) paths: Paths,
+    #[serde(default)]
+    pub(super) http: Vec<Reply>,
+
+    pub(super) effects: Option<Vec<String>>,
+    pub(super) invalid: Option<String>,
+    #[serde(default)]
+    pub(super) fields: BTreeMap<String, String>,
+    pub(super) result: Option<String>,
+    pub(super) verdict: Option<Verdict>,
+    pub(super) grantable: Option<bool>,
+    pub(super) rule: Option<String>,
+}
+
+fn no_arguments() -> Json {
+    Json::EMPTY
+}
+
+/// JSON text is for what TOML cannot say: `null`, and numbers past 64 bits.
+fn arguments<'de, D: Deserializer<'de>>(value: D) -> Result<Json, D::Error> {
+    let arguments = match Value::deserialize(value)? {
+        Value::String(text) => Json::parse(&text).map_err(|error| error.to_string()),
+        other => json(&other),
+    };
+    let not_an_object =
+        || de::Error::custom("`arguments` is a table, or the text of a JSON object");
+    Some(arguments.map_err(de::Error::custom)?).filter(Json::is_object).ok_or_else(not_an_object)
+}
+
+fn json(value: &Value) -> Result<Json, String> {
+    Ok(match value {
+        Value::Float(number) if !number.is_finite() => return Err(format!("JSON has no {number}")),
+        Value::Datetime(moment) => Json::String(moment.to_string()),
+        Value::Array(items) => Json::Array(items.iter().map(json).collect::<Result<_, _>>()?),
+        Value::Table(table) => {
+            let members = table.iter().map(|(key, value)| Ok((key.clone(), json(value)?)));
+            Json::Object(members.collect::<Result<_, String>>()?)
+        }
+        plain => Json::of(plain),
+    })
+}
+
+impl Suite {
+    pub fn read(path: &Path) -> Result<Self> {
+        let suite = Self::parse(path.display().to_string(), &text_file::read(path)?)?;
+        Ok(Self { folder: path.parent().unwrap_or(path).to_owned(), ..suite })
+    }
+
+    /// The file of cases in a folder, if it has one.
+    pub(super) fn in_folder(folder: &Path) -> Result<Option<Self>> {
+        let path = folder.join(FILE_NAME);
+        path.exists().then(|| Self::read(&path)).transpose()
+    }
+
+    /// The suites that were found, each once; if none was, the one in the current folder.
+    pub fn among(found: impl IntoIterator<Item = Option<Self>>) -> Result<Vec<Self>> {
+        let mut suites: Vec<_> = found.into_iter().flatten().collect();
+        suites.dedup_by(|later, earlier| later.text == earlier.text);
+        if suites.is_empty() {
+            suites.extend(Self::in_folder(Path::new(""))?);
+        }
+        let detail = format!("found no {FILE_NAME}. Write one, or give `--cases FILE`.");
+        Reason::ConfigInvalid.unless(!suites.is_empty(), detail).map(|()| suites)
+    }
+
+    /// No cases, and plain surroundings.
+    pub fn empty() -> Self {
+        let (name, text, folder, file) = Default::default();
+        Self { name, text, folder, file }
+    }
+
+    pub(super) fn parse(name: String, text: &str) -> Result<Self> {
+        #[derive(Deserialize)]
+        struct Versioned {
+            version: Option<i64>,
+        }
+        let mut suite = Self { name, text: text.to_owned(), ..Self::empty() };
+        // A later version's keys would otherwise be reported as misspelt.
+        let Versioned { version } = text_file::parse_toml(&suite.name, text)?;
+        if let Some(other) = version.filter(|version| *version != VERSION) {
+            let why = format!("this Countersign reads version {VERSION} of cases, not {other}");
+            return Err(suite.invalid(&why));
+        }
+        suite.file = text_file::parse_toml(&suite.name, text)?;
+        suite.validate().map(|()| suite)
+    }
+
+    fn validate(&self) -> Result<()> {
+        let File { roots, home, working_directory, servers, cases, .. } = &self.file;
+        let roots = roots.iter().chain(servers.values().flat_map(|server| &server.roots));
+        for folder in roots.chain(home).chain(working_directory) {
+            whole_path(folder).map_err(|why| self.invalid(&why))?;
+        }
+        if cases.is_empty() {
+            return Err(self.invalid("it has no cases. Start each one with `[[case]]`."));
+        }
+        let flawed = cases.iter().find_map(|case| Some((case, case.get_ref().flaw()?)));
+        flawed.map_or(Ok(()), |(case, why)| Err(self.invalid_case(case, why)))
+    }
+
+    /// `FILE:LINE`
+    pub(super) fn place(&self, case: &Spanned<Case>) -> String {
+        let before = self.text.bytes().take(case.span().start);
+        format!("{}:{}", self.name, 1 + before.filter(|byte| *byte == b'\n').count())
+    }
+
+    pub(super) fn invalid(&self, why: &str) -> Refusal {
+        Reason::ConfigInvalid.because(visible(&format!("{}: {why}", self.name)))
+    }
+
+    pub(super) fn invalid_case(&self, case: &Spanned<Case>, why: &str) -> Refusal {
+        let (place, name) = (self.place(case), quoted(&case.get_ref().name));
+        Reason::ConfigInvalid.because(visible(&format!("{place}: the case {name} {why}")))
+    }
+}
+
+/// A path in a file of cases, in its plain form. `~` is the real home folder, as it is in a policy.
+pub(super) fn whole_path(path: &str) -> Result<String, String> {
+    let whole = paths::absolute(path, None, paths::home().as_deref());
+    let whole = whole.ok_or(format!("the path {} must start with `/` or `~/`", quoted(path)))?;
+    Ok(paths::normalize(&whole))
+}
+
+impl Case {
+    /// Why the case could never fail, or never pass.
+    fn flaw(&self) -> Option<&'static str> {
+        let of_a_valid_call =
+            self.effects.is_some() || self.result.is_some() || !self.fields.is_empty();
+        let is_blank = |part: &Option<String>| part.as_deref() == Some("");
+        [
+            (
+                self.effects.is_none() && self.invalid.is_none() && self.verdict.is_none(),
+                "expects nothing. Give it `effects`, `invalid` or `verdict`.",
+            ),
+            (
+                self.invalid.is_some() && of_a_valid_call,
+                "is `invalid`, so it can have no `effects`, `fields` or `result`",
+            ),
+            (
+                self.effects.as_ref().is_some_and(Vec::is_empty),
+                "has no effects, and every call has one. A call that is not understood has \"unknown\".",
+            ),
+            (
+                is_blank(&self.invalid) || is_blank(&self.result),
+                "expects empty text, which anything would match. Give a part of the text.",
+            ),
+            (!self.http.is_empty() && self.result.is_none(), "has `http` replies and no `result`"),
+            (
+                self.verdict.is_none() && (self.grantable.is_some() || self.rule.is_some()),
+                "needs a `verdict` to go with its `grantable` or `rule`",
+            ),
+        ]
+        .into_iter()
+        .find_map(|(is_so, why)| is_so.then_some(why))
+    }
+}

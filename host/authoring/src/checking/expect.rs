@@ -1,0 +1,175 @@
+//! Holding what came of each call against what its case expects.
+
+use std::collections::BTreeSet;
+
+use countersign_consent::text::excerpt;
+use countersign_consent::{Reason, Refusal, Result};
+use countersign_gate::Catalog;
+use countersign_gate::explain::Explanation;
+use serde::Serialize;
+
+use super::cases::Case;
+use super::coverage::Survey;
+use super::reading::Reading;
+use super::rig::Observation;
+use super::{Report, Rig, count};
+
+/// How much of a result is shown when it is not what was expected.
+const SHOWN_CHARS: usize = 400;
+
+#[derive(Serialize)]
+pub struct Trial {
+    passed: usize,
+    failed: Vec<Failure>,
+    /// How the plugin fits a live server's tools, if one was given.
+    server: Option<Survey>,
+}
+
+#[derive(Serialize)]
+struct Failure {
+    name: String,
+    place: String,
+    /// Lines that start with `-` for what was expected, `+` for what came, and a space for both.
+    diff: Vec<String>,
+}
+
+pub fn test(rig: &Rig, live: Option<&Catalog>) -> Result<Trial> {
+    let known = rig.known_tools()?.into_values().next().unwrap_or_default();
+    let server = live.map(|catalog| Survey::new(catalog, &known));
+    let mut trial = Trial { passed: 0, failed: Vec::new(), server };
+    for case in &rig.suite.file.cases {
+        let diff = differences(case.get_ref(), &rig.observe(case)?);
+        if diff.is_empty() {
+            trial.passed += 1;
+        } else {
+            let (name, place) = (case.get_ref().name.clone(), rig.suite.place(case));
+            trial.failed.push(Failure { name, place, diff });
+        }
+    }
+    Ok(trial)
+}
+
+fn differences(case: &Case, seen: &Observation) -> Vec<String> {
+    let mut diff = plugin_differences(case, seen);
+    if let Some((expected, reading)) = case.result.as_ref().zip(seen.reading.as_ref()) {
+        diff.extend(result_differences(expected, reading));
+    }
+    diff.extend(verdict_differences(case, &seen.explanation));
+    diff
+}
+
+fn refused(refusal: &Refusal) -> String {
+    match refusal.reason {
+        Reason::PluginFailed => format!("+ {refusal}"),
+        _ => format!("+ invalid: {}", refusal.detail),
+    }
+}
+
+fn plugin_differences(case: &Case, seen: &Observation) -> Vec<String> {
+    let expected: BTreeSet<_> = case.effects.iter().flatten().cloned().collect();
+    let found: BTreeSet<_> = seen.effects.iter().flatten().map(ToString::to_string).collect();
+    let fields = match (&seen.fields, &case.invalid) {
+        (Ok(fields), None) => fields,
+        (Ok(_), Some(part)) => {
+            let found = found.iter().map(|effect| format!("+ {effect}"));
+            return std::iter::once(format!("- invalid: {part}")).chain(found).collect();
+        }
+        // A crash refuses the call too, but it is never the refusal that was meant.
+        (Err(refusal), Some(part))
+            if refusal.reason != Reason::PluginFailed && refusal.detail.contains(part) =>
+        {
+            return Vec::new();
+        }
+        (Err(refusal), part) => {
+            let expected = part.iter().map(|part| format!("invalid: {part}")).chain(expected);
+            return expected.map(|line| format!("- {line}")).chain([refused(refusal)]).collect();
+        }
+    };
+    let mut diff = Vec::new();
+    if case.effects.is_some() && expected != found {
+        diff.extend(expected.intersection(&found).map(|effect| format!("  {effect}")));
+        diff.extend(expected.difference(&found).map(|effect| format!("- {effect}")));
+        let unexpected =
+            seen.effects.iter().flatten().filter(|e| !expected.contains(&e.to_string()));
+        diff.extend(unexpected.map(|effect| match &effect.each_time {
+            Some(why) => format!("+ {effect}  # {why}"),
+            None => format!("+ {effect}"),
+        }));
+    }
+    for (label, value) in &case.fields {
+        if !fields.iter().any(|field| (&field.0, &field.1) == (label, value)) {
+            // With no field of that label, the others show what it might have been.
+            let has_label = fields.iter().any(|(found, _)| found == label);
+            let near = fields.iter().filter(|(found, _)| !has_label || found == label);
+            diff.push(format!("- field {label}: {value}"));
+            diff.extend(near.map(|(label, value)| format!("+ field {label}: {value}")));
+        }
+    }
+    diff
+}
+
+fn result_differences(expected: &str, reading: &Reading) -> Vec<String> {
+    let unsent = reading.unsent.iter().map(|request| format!("- request: {request}"));
+    let unanswered = reading.unanswered.iter().map(|request| format!("+ request: {request}"));
+    let mut diff: Vec<_> = unsent.chain(unanswered).collect();
+    let found = match &reading.result {
+        Ok(text) if text.contains(expected) => return diff,
+        Ok(text) => format!("+ result: {}", excerpt(text, SHOWN_CHARS)),
+        Err(refusal) => refused(refusal),
+    };
+    diff.extend([format!("- result: {expected}"), found]);
+    diff
+}
+
+fn verdict_differences(case: &Case, found: &Explanation) -> Vec<String> {
+    let mut diff = Vec::new();
+    if let Some(verdict) = case.verdict.filter(|verdict| *verdict != found.verdict) {
+        diff.extend([format!("- verdict: {verdict}"), format!("+ verdict: {}", found.verdict)]);
+    }
+    if let Some(grantable) = case.grantable.filter(|wanted| *wanted != found.is_grantable()) {
+        diff.extend([format!("- grantable: {grantable}"), format!("+ grantable: {}", !grantable)]);
+    }
+    // A rule's name is its `@id` if it has one, and then its place in brackets.
+    let decided = |id: &&String| {
+        found.rules.iter().any(|name| name == *id || name.starts_with(&format!("{id} (")))
+    };
+    if let Some(id) = case.rule.as_ref().filter(|id| !decided(id)) {
+        diff.push(format!("- rule: {id}"));
+        diff.extend(found.rules.iter().map(|name| format!("+ rule: {name}")));
+    }
+    if !diff.is_empty() {
+        diff.extend(found.effects.iter().map(|explained| {
+            let rules = explained.rules.join(", ");
+            let why = if rules.is_empty() { "no rule permits it" } else { &rules };
+            format!("  {}  # {}: {why}", explained.effect, explained.verdict)
+        }));
+    }
+    diff
+}
+
+impl Report for Trial {
+    fn lines(&self) -> Vec<String> {
+        let mut lines = Vec::new();
+        for Failure { name, place, diff } in &self.failed {
+            lines.push(format!("FAILED {name} ({place})"));
+            lines.extend(diff.iter().map(|line| format!("  {line}")));
+            lines.push(String::new());
+        }
+        lines.extend(self.server.iter().flat_map(Survey::lines));
+        lines.push(match (self.passed, self.failed.len()) {
+            (0, 0) => "There are no cases.".to_owned(),
+            (passed, 0) => format!("{} passed.", count(passed, "case")),
+            (passed, failed) => {
+                format!("{} passed, {failed} failed (- expected, + found).", count(passed, "case"))
+            }
+        });
+        lines
+    }
+
+    fn outcome(&self) -> Result<()> {
+        let failed = format!("{} failed", count(self.failed.len(), "case"));
+        Reason::CallInvalid /* check */
+            .unless(self.failed.is_empty(), failed)?;
+        self.server.as_ref().map_or(Ok(()), Survey::outcome)
+    }
+}

@@ -1,0 +1,177 @@
+//! Running a provider's read against the files and the HTTP replies that a case describes.
+
+use std::collections::BTreeMap;
+use std::path::Path;
+use std::sync::{Arc, Mutex, PoisonError};
+
+use countersign_consent::effect::{Effect, Extent, only_reads};
+use countersign_consent::{Json, Reason, Result};
+use countersign_gate::classify::{Configured, Surroundings};
+use countersign_gate::paths::{self, FileSystem, Kind, Node};
+use countersign_sandbox::{FileRead, HttpRead, ReaderImports, wit};
+use serde::Deserialize;
+
+use super::cases::Case;
+use super::stand_in::Paths;
+
+/// One request that a reader must send, and what it gets back.
+#[derive(Clone, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(super) struct Reply {
+    #[serde(default)]
+    method: Method,
+    url: String,
+    /// Parameters that the request must have, among any others.
+    #[serde(default)]
+    query: BTreeMap<String, String>,
+    status: Option<u16>,
+    #[serde(default)]
+    headers: BTreeMap<String, String>,
+    #[serde(default)]
+    body: String,
+}
+
+/// A reader may use no other.
+#[derive(Clone, Copy, Default, Deserialize)]
+#[serde(rename_all = "UPPERCASE")]
+enum Method {
+    #[default]
+    Get,
+    Post,
+}
+
+impl Reply {
+    fn method(&self) -> wit::Method {
+        match self.method {
+            Method::Get => wit::Method::Get,
+            Method::Post => wit::Method::Post,
+        }
+    }
+
+    fn answers(&self, request: &wit::Request) -> bool {
+        (self.method(), &self.url) == (request.method, &request.url)
+            && self.query.clone().into_iter().all(|pair| request.query.contains(&pair))
+    }
+}
+
+fn spelled<'a>(
+    method: wit::Method,
+    url: &str,
+    query: impl Iterator<Item = (&'a String, &'a String)>,
+) -> String {
+    let method = match method {
+        wit::Method::Get => "GET",
+        wit::Method::Post => "POST",
+        wit::Method::Put => "PUT",
+        wit::Method::Patch => "PATCH",
+        wit::Method::Delete => "DELETE",
+    };
+    let query: String = query.map(|(name, value)| format!(" {name}={value}")).collect();
+    format!("{method} {url}{query}")
+}
+
+pub(super) struct Reading {
+    /// The result's text content, or why there is none.
+    pub(super) result: Result<String>,
+    /// Requests that the case has a reply for and that were not sent, and the other way round.
+    pub(super) unsent: Vec<String>,
+    pub(super) unanswered: Vec<String>,
+}
+
+pub(super) fn read(
+    reader: &Configured,
+    case: &Case,
+    around: &Surroundings,
+    disk: Paths,
+    effects: &[Effect],
+) -> Reading {
+    let network = Arc::new(Network(Mutex::new((case.http.clone(), Vec::new()))));
+    let files = Arc::new(Files { disk, effects: effects.to_vec() });
+    let call = wit::Call {
+        tool: case.tool.clone(),
+        arguments: case.arguments.text(),
+        settings: reader.settings.clone(),
+        roots: around.roots.clone(),
+        home: around.home.clone(),
+        working_directory: around.working_directory.clone(),
+        extra: Vec::new(),
+    };
+    let run = || {
+        Reason::CallInvalid.unless(only_reads(effects), "only a read is given to a reader")?;
+        let imports = ReaderImports { files, http: network.clone() };
+        let result = reader.plugin.instantiate()?.read(imports, &call)?;
+        text_content(&result)
+            .ok_or_else(|| reader.plugin.failed("its result is not an MCP tool result"))
+    };
+    let result = run();
+    let (left, unanswered) = network.0.lock().unwrap_or_else(PoisonError::into_inner).clone();
+    let unsent = left.iter().map(|r| spelled(r.method(), &r.url, r.query.iter())).collect();
+    Reading { result, unsent, unanswered }
+}
+
+/// The text of each part of a result, or the JSON of a part that has none.
+fn text_content(result: &str) -> Option<String> {
+    let Json::Array(parts) = Json::parse(result).ok()?.remove("content")? else { return None };
+    let text =
+        |part: &Json| part.get("text").and_then(Json::as_str).map_or(part.text(), str::to_owned);
+    Some(parts.iter().map(text).collect::<Vec<_>>().join("\n"))
+}
+
+/// The replies that are still to be used, and the requests that had none.
+struct Network(Mutex<(Vec<Reply>, Vec<String>)>);
+
+impl HttpRead for Network {
+    fn send(&self, request: wit::Request, _body: Vec<u8>) -> Result<wit::Response, String> {
+        let (replies, unanswered) = &mut *self.0.lock().unwrap_or_else(PoisonError::into_inner);
+        let Some(index) = replies.iter().position(|reply| reply.answers(&request)) else {
+            let query = request.query.iter().map(|(name, value)| (name, value));
+            unanswered.push(spelled(request.method, &request.url, query));
+            return Err("the case has no reply for this request".to_owned());
+        };
+        let Reply { status, headers, body, .. } = replies.remove(index);
+        let headers = headers.into_iter().collect();
+        Ok(wit::Response { status: status.unwrap_or(200), headers, body: body.into_bytes() })
+    }
+}
+
+/// As at the gate, a reader reaches only what the call's effects name.
+struct Files {
+    disk: Paths,
+    effects: Vec<Effect>,
+}
+
+impl Files {
+    fn within_effects(&self, path: &str) -> Result<wit::Facts, String> {
+        let facts = paths::real(&self.disk, path).map_err(|refusal| refusal.detail)?;
+        let reaches = |effect: &Effect| match (effect.path(), effect.extent) {
+            (Some(top), Extent::Subtree) => paths::is_within(&facts.real, top),
+            (named, _) => named == Some(&facts.real),
+        };
+        let is_reached = self.effects.iter().any(reaches);
+        is_reached.then_some(facts).ok_or_else(|| "it is outside this call's effects".to_owned())
+    }
+}
+
+impl FileRead for Files {
+    fn read(&self, path: &str, offset: u64, length: u32) -> Result<Vec<u8>, String> {
+        let real = self.within_effects(path)?.real;
+        let content = self.disk.content(Path::new(&real)).ok_or("it is not a file")?;
+        let offset = usize::try_from(offset).unwrap_or(usize::MAX);
+        Ok(content.bytes().skip(offset).take(length as usize).collect())
+    }
+
+    fn list_folder(&self, path: &str) -> Result<Vec<wit::Entry>, String> {
+        let wit::Facts { kind: Kind::Folder, real } = self.within_effects(path)? else {
+            return Err("it is not a folder".to_owned());
+        };
+        let entry = |name: String| {
+            let path = Path::new(&real).join(&name);
+            let kind = match self.disk.node(&path) {
+                Ok(Node::Plain(kind)) => kind,
+                _ => Kind::Other,
+            };
+            wit::Entry { name, kind, size: self.disk.content(&path).map_or(0, str::len) as u64 }
+        };
+        Ok(self.disk.names(Path::new(&real)).into_iter().map(entry).collect())
+    }
+}

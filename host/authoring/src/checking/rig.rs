@@ -1,0 +1,270 @@
+//! Putting a case's call to its server's plugins and to a policy, as the gate would.
+
+use std::cell::RefCell;
+use std::collections::BTreeMap;
+use std::path::Path;
+use std::sync::Arc;
+
+use countersign_consent::effect::Effect;
+use countersign_consent::snapshot::ServerConfig;
+use countersign_consent::text::quoted;
+use countersign_consent::{Json, Reason, Result};
+use countersign_gate::classify::{Classifier, Configured, Surroundings};
+use countersign_gate::explain::{DEFAULT_ACTOR, Explanation, Verdict, Workbench};
+use countersign_gate::policy::{Policy, Question};
+use countersign_gate::{Call, paths, text_file};
+use countersign_sandbox::{Plugin, Role, wit};
+use toml::{Spanned, Value};
+
+use super::cases::{Case, whole_path};
+use super::reading::{self, Reading};
+use super::stand_in::Paths;
+use super::subject::read_settings;
+use super::{PolicySource, Subject, Suite};
+
+/// A suite's servers, and a policy to judge their calls by.
+pub struct Rig<'a> {
+    pub(super) suite: &'a Suite,
+    servers: BTreeMap<String, Stack>,
+    /// The server of a case that names none, in a suite that names none.
+    default_server: Option<String>,
+    /// The home folder, unless the suite gives one.
+    home: Option<String>,
+    policy: Policy,
+}
+
+/// One server's plugins.
+#[derive(Clone)]
+struct Stack {
+    categorizers: Vec<Configured>,
+    resolver: Option<Configured>,
+    reader: Option<Configured>,
+    roots: Vec<String>,
+}
+
+/// What came of one call.
+pub(super) struct Observation {
+    /// What the plugins said, before policy marked any effect.
+    pub(super) effects: Result<Vec<Effect>>,
+    /// The labels and values of the preview.
+    pub(super) fields: Result<Vec<(String, String)>>,
+    pub(super) explanation: Explanation,
+    /// For a case that expects a `result`.
+    pub(super) reading: Option<Reading>,
+}
+
+impl<'a> Rig<'a> {
+    /// For a plugin's cases. It stands in for `replaced`, whose name it takes, and whose resolver
+    /// stays if it has none of its own.
+    pub fn for_plugin(
+        bench: &Workbench,
+        suite: &'a Suite,
+        subject: &Subject,
+        replaced: &Subject,
+        policies: &PolicySource,
+    ) -> Result<Self> {
+        let file = &suite.file;
+        if !file.servers.is_empty() {
+            return Err(suite.invalid("`servers` is for a policy's cases. Run `policy test`."));
+        }
+        let settings = match (&subject.table, &file.settings) {
+            (Some(table), _) => table.clone(),
+            (None, Some(settings)) => suite.settings(settings)?,
+            (None, None) => Json::EMPTY.text(),
+        };
+        let plain = |plugin| Configured { plugin, settings: Json::EMPTY.text() };
+        let named = |name: &String| bench.plugin(&suite.plugin_path(name)).map(plain);
+        let mut plugins = file.after.iter().map(named).collect::<Result<Vec<_>>>()?;
+        let own = Configured { plugin: subject.plugin.clone(), settings: settings.clone() };
+        plugins.push(own.clone());
+
+        let mut stack = Stack::new(&plugins, Vec::new(), &file.roots);
+        stack.reader = having(Role::Reader, &[own]).next();
+        if let Some(kept) = file.resolver.as_ref().map(named).transpose()? {
+            let why = format!("plugin {} is not a resolver", quoted(&kept.plugin.name));
+            stack.resolver = having(Role::Resolver, &[kept]).next();
+            stack.resolver.as_ref().ok_or_else(|| suite.invalid(&why))?;
+        }
+        let kept = [Configured { plugin: replaced.plugin.clone(), settings }];
+        stack.resolver = stack.resolver.or(having(Role::Resolver, &kept).next());
+
+        let name = replaced.name().to_owned();
+        let names = file.cases.iter().filter_map(|case| case.get_ref().server.as_ref());
+        let names = names.chain([file.server.as_ref().unwrap_or(&name)]);
+        let servers = names.map(|name| (name.clone(), stack.clone())).collect();
+        let policy = policies.load(bench, &file.paths)?;
+        Ok(Self { suite, servers, default_server: Some(name), home: None, policy })
+    }
+
+    /// For a policy's cases, each of which names its server.
+    pub fn for_policy(
+        bench: &Workbench,
+        suite: &'a Suite,
+        policies: &PolicySource,
+    ) -> Result<Self> {
+        let file = &suite.file;
+        if file.settings.is_some() || file.resolver.is_some() || !file.after.is_empty() {
+            return Err(suite.invalid(
+                "`settings`, `after` and `resolver` are for a plugin's cases. Use `[servers.NAME]`.",
+            ));
+        }
+        // `~` in a rule is the real home folder, so `~` in a call has to be too.
+        let (home, policy) = (paths::home(), policies.load(bench, &file.paths)?);
+        let mut rig = Self { suite, servers: BTreeMap::new(), default_server: None, home, policy };
+        let loaded = RefCell::new(BTreeMap::<String, Arc<Plugin>>::new());
+        let load = |name: &str| {
+            let known = loaded.borrow().get(name).cloned();
+            let plugin = known.map_or_else(|| bench.plugin(&suite.plugin_path(name)), Ok)?;
+            loaded.borrow_mut().insert(name.to_owned(), plugin.clone());
+            Ok(plugin)
+        };
+        for case in &file.cases {
+            let name = rig.server_of(case)?.to_owned();
+            if rig.servers.contains_key(&name) {
+                continue;
+            }
+            let config = suite.server(bench, &name)?.ok_or_else(|| {
+                let why = format!("is for an unknown server. Describe it in `[servers.{name}]`.");
+                suite.invalid_case(case, &why)
+            })?;
+            let configure = |name: &String| {
+                let settings = config.settings.get(name).cloned().unwrap_or(Json::EMPTY.text());
+                Ok(Configured { plugin: load(name)?, settings })
+            };
+            let all = |names: &[String]| names.iter().map(configure).collect::<Result<Vec<_>>>();
+            let roots = if config.roots.is_empty() { &file.roots } else { &config.roots };
+            let stack = Stack::new(&all(&config.plugins)?, all(&config.categorizers)?, roots);
+            rig.servers.insert(name, stack);
+        }
+        Ok(rig)
+    }
+
+    pub(super) fn server_of<'b>(&'b self, case: &'b Spanned<Case>) -> Result<&'b str> {
+        let named = case.get_ref().server.as_ref().or(self.suite.file.server.as_ref());
+        let name = named.or(self.default_server.as_ref()).map(String::as_str);
+        name.ok_or_else(|| self.suite.invalid_case(case, "needs a `server`, such as \"fs\""))
+    }
+
+    /// The tools that each server's plugins know, by the server's name.
+    pub(super) fn known_tools(&self) -> Result<BTreeMap<&str, Vec<wit::KnownTool>>> {
+        let mut known = BTreeMap::new();
+        for (name, stack) in &self.servers {
+            let (classifier, _) = self.classifier(stack, &Paths::default())?;
+            known.insert(name.as_str(), classifier.known_tools().to_vec());
+        }
+        Ok(known)
+    }
+
+    fn classifier(&self, stack: &Stack, own_paths: &Paths) -> Result<(Classifier, Paths)> {
+        let file = &self.suite.file;
+        let whole = |path: &String| whole_path(path).map_err(|why| self.suite.invalid(&why));
+        let (mut disk, mut roots) = (file.paths.with(own_paths), Vec::new());
+        for root in &stack.roots {
+            let real = paths::real(&disk, &whole(root)?)?.real;
+            disk.add_folder(&real);
+            roots.push(real);
+        }
+        let home = file.home.as_ref().map(whole).transpose()?.or(self.home.clone());
+        let working_directory = file.working_directory.as_ref().map_or(Ok("/".into()), whole)?;
+        let around = Surroundings { files: Arc::new(disk.clone()), roots, home, working_directory };
+        Ok((Classifier::new(stack.categorizers.clone(), stack.resolver.clone(), around)?, disk))
+    }
+
+    /// Fails only if the case cannot be run. A plugin's own failure is part of what is observed.
+    pub(super) fn observe(&self, spanned: &Spanned<Case>) -> Result<Observation> {
+        let (case, server) = (spanned.get_ref(), self.server_of(spanned)?);
+        let stack =
+            self.servers.get(server).ok_or_else(|| Reason::ServerUnknown.because(server))?;
+        let (classifier, disk) = self.classifier(stack, &case.paths)?;
+        let (tool, around) = (case.tool.as_str(), classifier.surroundings());
+        let mut arguments = case.arguments.clone();
+        arguments.remove(Call::GRANT_SCOPE);
+
+        let mut examination = classifier.examine(tool, &arguments);
+        let effects = examination.effects();
+        let outline = effects.clone().and_then(|_| examination.outline());
+        let labelled = |field: wit::Field| (field.label, field.value);
+        let fields = outline.map(|o| o.into_iter().flat_map(|o| o.fields).map(labelled).collect());
+
+        let actor = case.actor.as_deref().unwrap_or(DEFAULT_ACTOR);
+        let question = Question { actor, server, tool, arguments: &arguments, around };
+        let judged = |effects: Vec<_>| Explanation::of(self.policy.judge(&question, &effects));
+        let mut explanation = effects.clone().map_or_else(Explanation::refused, judged);
+        // Nobody can be asked about a call that has no preview.
+        if let (Verdict::Ask, Err(refusal)) = (explanation.verdict, &fields) {
+            explanation = Explanation::refused(refusal.clone());
+        }
+
+        let reading = match (&case.result, &stack.reader, &effects) {
+            (Some(_), None, _) => {
+                let why = "expects a `result`, which only a provider has";
+                return Err(self.suite.invalid_case(spanned, why));
+            }
+            (Some(_), Some(reader), Ok(effects)) => {
+                Some(reading::read(reader, case, around, disk, effects))
+            }
+            _ => None,
+        };
+        Ok(Observation { effects, fields, explanation, reading })
+    }
+}
+
+fn having(role: Role, plugins: &[Configured]) -> impl Iterator<Item = Configured> {
+    plugins.iter().filter(move |configured| configured.plugin.has(role)).cloned()
+}
+
+impl Stack {
+    /// If any are `swapped` in, they categorize in place of `plugins`, whose resolver stays.
+    fn new(plugins: &[Configured], swapped: Vec<Configured>, roots: &[String]) -> Self {
+        let own = having(Role::Categorizer, plugins);
+        Self {
+            categorizers: if swapped.is_empty() { own.collect() } else { swapped },
+            resolver: having(Role::Resolver, plugins).next(),
+            reader: having(Role::Reader, plugins).next(),
+            roots: roots.to_vec(),
+        }
+    }
+}
+
+impl Suite {
+    /// A component's file is found from the suite's own folder.
+    fn plugin_path(&self, plugin: &str) -> String {
+        let folder =
+            if text_file::names_a_component(plugin) { &self.folder } else { Path::new("") };
+        folder.join(plugin).to_string_lossy().into_owned()
+    }
+
+    /// A table, or the name of a file that holds one, as JSON text.
+    fn settings(&self, settings: &Value) -> Result<String> {
+        match settings {
+            Value::Table(table) => Ok(Json::of(table).text()),
+            Value::String(file) => read_settings(&self.folder.join(file)),
+            _ => Err(self.invalid("a plugin's `settings` are a table, or a file's name")),
+        }
+    }
+
+    /// The server that the suite describes, else the trusted one, else one with the plugin of its name.
+    fn server(&self, bench: &Workbench, name: &str) -> Result<Option<ServerConfig>> {
+        let Some(described) = self.file.servers.get(name) else {
+            let is_plugin = countersign_gate::bundled::plugin(name).is_some()
+                || bench.snapshot.plugins.contains_key(name);
+            let plain = ServerConfig { plugins: vec![name.to_owned()], ..ServerConfig::default() };
+            return Ok(bench.snapshot.servers.get(name).cloned().or(is_plugin.then_some(plain)));
+        };
+        let mut config = ServerConfig {
+            plugins: described.plugins.clone(),
+            categorizers: described.categorizers.clone(),
+            roots: described.roots.clone(),
+            ..ServerConfig::default()
+        };
+        for (plugin, settings) in &described.settings {
+            if !config.plugins.contains(plugin) && !config.categorizers.contains(plugin) {
+                let (name, plugin) = (quoted(name), quoted(plugin));
+                let why = format!("server {name} has settings for {plugin}, which it does not use");
+                return Err(self.invalid(&why));
+            }
+            config.settings.insert(plugin.clone(), self.settings(settings)?);
+        }
+        Ok(Some(config))
+    }
+}

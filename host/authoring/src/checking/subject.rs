@@ -1,0 +1,139 @@
+//! What an author names on the command line, a plugin or a set of policies, and where its cases are.
+
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use countersign_consent::snapshot::Snapshot;
+use countersign_consent::text::{listed, quoted};
+use countersign_consent::{Json, Reason, Result};
+use countersign_gate::bundled::Preset;
+use countersign_gate::explain::Workbench;
+use countersign_gate::paths::{self, FileSystem};
+use countersign_gate::policy::{self, Policy};
+use countersign_gate::text_file;
+use countersign_sandbox::Plugin;
+use countersign_store::StateDir;
+
+use super::{Suite, bundled};
+
+/// The plugin that a table is the settings of.
+pub(super) const RULES: &str = "rules";
+
+/// A plugin under test.
+pub struct Subject {
+    /// A component's file, a table's file, or a plugin's name.
+    given: String,
+    pub(super) plugin: Arc<Plugin>,
+    /// The table as JSON text, if that is what was given.
+    pub(super) table: Option<String>,
+}
+
+impl Subject {
+    pub fn load(bench: &Workbench, given: &str) -> Result<Self> {
+        let path = Path::new(given);
+        let is_table = path.extension().is_some_and(|ending| ending.eq_ignore_ascii_case("toml"));
+        let table = is_table.then(|| read_settings(path)).transpose()?;
+        let plugin = bench.plugin(if is_table { RULES } else { given })?;
+        Ok(Self { given: given.to_owned(), plugin, table })
+    }
+
+    /// The one component in the current folder.
+    pub fn here(bench: &Workbench) -> Result<Self> {
+        let found: Vec<_> =
+            text_file::with_extension(Path::new("."), "wasm")?.into_keys().collect();
+        let detail = match found.as_slice() {
+            [only] => return Self::load(bench, only),
+            [] => {
+                "this folder has no `.wasm` file. Run `countersign plugin build`, or name a plugin."
+                    .to_owned()
+            }
+            several => {
+                format!("this folder has {}. Name one.", listed(several.iter().map(|n| quoted(n))))
+            }
+        };
+        Err(Reason::PluginInvalid.because(detail))
+    }
+
+    /// What its server is called in policies, unless the cases say.
+    pub(super) fn name(&self) -> &str {
+        Path::new(&self.given).file_stem().and_then(|stem| stem.to_str()).unwrap_or(&self.given)
+    }
+
+    /// The cases beside its file, or those that are bundled with it.
+    pub fn cases(&self) -> Result<Option<Suite>> {
+        if self.table.is_none() && !text_file::names_a_component(&self.given) {
+            return bundled::plugin(&self.given);
+        }
+        Suite::in_folder(Path::new(&self.given).parent().unwrap_or(Path::new("")))
+    }
+}
+
+/// A TOML file of a plugin's settings, as the JSON text that `trust` would make of it.
+pub(super) fn read_settings(path: &Path) -> Result<String> {
+    let text = text_file::read(path)?;
+    Ok(Json::of(&text_file::parse_toml::<toml::Table>(&path.to_string_lossy(), &text)?).text())
+}
+
+/// A set of policies.
+#[derive(Clone)]
+pub enum PolicySource {
+    /// Those in force; before `init`, the `strict` preset.
+    Trusted,
+    Preset(Preset),
+    Folder(PathBuf),
+}
+
+/// A folder of that name comes before a preset.
+impl From<&str> for PolicySource {
+    fn from(given: &str) -> Self {
+        match given.parse() {
+            _ if Path::new(given).is_dir() => Self::Folder(given.into()),
+            Ok(preset) => Self::Preset(preset),
+            Err(_) if given == "trusted" => Self::Trusted,
+            Err(_) => Self::Folder(given.into()),
+        }
+    }
+}
+
+impl PolicySource {
+    /// The state directory's files as they are now, which the next `trust` would sign.
+    pub fn edited(home: &Path) -> Result<Self> {
+        let folder = home.join(StateDir::POLICIES);
+        let detail = format!("there is no {}. Give `--policies DIR`.", folder.display());
+        Reason::NotInitialized.unless(folder.is_dir(), detail).map(|()| Self::Folder(folder))
+    }
+
+    /// Cedar text, by file name.
+    pub(super) fn files(&self, bench: &Workbench) -> Result<BTreeMap<String, String>> {
+        match self {
+            Self::Trusted => Ok(bench.snapshot.policies.clone()),
+            Self::Preset(preset) => Ok(preset.files()),
+            Self::Folder(folder) => {
+                let files = text_file::read_policies(folder)?;
+                let detail = format!("{} has no `.cedar` file", folder.display());
+                Reason::PolicyInvalid.unless(!files.is_empty(), detail).map(|()| files)
+            }
+        }
+    }
+
+    /// The policy as it would be if it were trusted on this disk.
+    pub(super) fn load(&self, bench: &Workbench, disk: &dyn FileSystem) -> Result<Policy> {
+        let mut snapshot = Snapshot { policies: self.files(bench)?, ..Snapshot::default() };
+        for rule in policy::parse(&snapshot.policies, None)? {
+            let real = |path: &str| Some((path.to_owned(), paths::real(disk, path).ok()?.real));
+            snapshot
+                .links
+                .extend(rule.paths().filter_map(real).filter(|(path, real)| path != real));
+        }
+        bench.policy_of(&snapshot)
+    }
+
+    pub fn cases(&self) -> Result<Option<Suite>> {
+        match self {
+            Self::Trusted => Ok(None),
+            Self::Preset(preset) => bundled::preset(*preset).map(Some),
+            Self::Folder(folder) => Suite::in_folder(folder),
+        }
+    }
+}
