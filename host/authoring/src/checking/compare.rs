@@ -1,9 +1,9 @@
 //! Which calls a change of plugin or of policy makes easier, and which harder.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use countersign_consent::effect::Effect;
-use countersign_consent::{Reason, Result};
+use countersign_consent::{Json, Reason, Result};
 use countersign_gate::explain::{Explained, Explanation, Verdict};
 use serde::Serialize;
 
@@ -35,6 +35,7 @@ struct Change {
 pub fn compare(pairs: &[(Rig, Rig)]) -> Result<Comparison> {
     let mut comparison = Comparison::default();
     let mut servers = BTreeMap::<&str, (Vocabulary, Vocabulary)>::new();
+    let mut seen = BTreeSet::new();
     for (old_rig, new_rig) in pairs {
         for (server, known) in old_rig.known_tools()?.into_iter().chain(new_rig.known_tools()?) {
             servers.entry(server).or_default().0.add_known(&known);
@@ -42,7 +43,13 @@ pub fn compare(pairs: &[(Rig, Rig)]) -> Result<Comparison> {
         for spanned in &old_rig.suite.file.cases {
             let (case, old, new) =
                 (spanned.get_ref(), old_rig.observe(spanned)?, new_rig.observe(spanned)?);
-            let (_, called) = servers.entry(old_rig.server_of(spanned)?).or_default();
+            let server = old_rig.server_of(spanned)?;
+            // The new side's cases are usually the old side's with a few more.
+            let outcomes = Json::of(&(&old.effects, &old.explanation, &new.effects, &new.explanation));
+            if !seen.insert((server, &case.tool, case.arguments.canonical(), outcomes.text())) {
+                continue;
+            }
+            let (_, called) = servers.entry(server).or_default();
             called.add(&case.tool, case.arguments.members().iter().map(|(name, _)| name));
 
             // Harder is easier the other way round.

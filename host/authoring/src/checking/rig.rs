@@ -67,26 +67,27 @@ impl<'a> Rig<'a> {
         if !file.servers.is_empty() {
             return Err(suite.invalid("`servers` is for a policy's cases. Run `policy test`."));
         }
-        let settings = match (&subject.table, &file.settings) {
-            (Some(table), _) => table.clone(),
-            (None, Some(settings)) => suite.settings(settings)?,
-            (None, None) => Json::EMPTY.text(),
+        let settings = file.settings.as_ref().map(|settings| suite.settings(settings));
+        let settings = settings.transpose()?.unwrap_or(Json::EMPTY.text());
+        let configured = |Subject { plugin, table, .. }: &Subject| Configured {
+            plugin: plugin.clone(),
+            settings: table.as_ref().unwrap_or(&settings).clone(),
         };
         let plain = |plugin| Configured { plugin, settings: Json::EMPTY.text() };
         let named = |name: &String| bench.plugin(&suite.plugin_path(name)).map(plain);
         let mut plugins = file.after.iter().map(named).collect::<Result<Vec<_>>>()?;
-        let own = Configured { plugin: subject.plugin.clone(), settings: settings.clone() };
-        plugins.push(own.clone());
+        // The first resolver is the one that is used, so a plugin that is only that goes first.
+        let position = if subject.plugin.has(Role::Categorizer) { plugins.len() } else { 0 };
+        plugins.insert(position, configured(subject));
 
         let mut stack = Stack::new(&plugins, Vec::new(), &file.roots);
-        stack.reader = having(Role::Reader, &[own]).next();
+        stack.reader = having(Role::Reader, &[configured(subject)]).next();
         if let Some(kept) = file.resolver.as_ref().map(named).transpose()? {
             let why = format!("plugin {} is not a resolver", quoted(&kept.plugin.name));
             stack.resolver = having(Role::Resolver, &[kept]).next();
             stack.resolver.as_ref().ok_or_else(|| suite.invalid(&why))?;
         }
-        let kept = [Configured { plugin: replaced.plugin.clone(), settings }];
-        stack.resolver = stack.resolver.or(having(Role::Resolver, &kept).next());
+        stack.resolver = stack.resolver.or(having(Role::Resolver, &[configured(replaced)]).next());
 
         let name = replaced.name().to_owned();
         let names = file.cases.iter().filter_map(|case| case.get_ref().server.as_ref());

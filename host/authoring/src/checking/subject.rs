@@ -78,7 +78,7 @@ pub(super) fn read_settings(path: &Path) -> Result<String> {
 /// A set of policies.
 #[derive(Clone)]
 pub enum PolicySource {
-    /// Those in force; before `init`, the `strict` preset.
+    /// The account's, as they were last signed; before `init`, the `strict` preset.
     Trusted,
     Preset(Preset),
     Folder(PathBuf),

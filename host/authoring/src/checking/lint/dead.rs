@@ -41,6 +41,13 @@ pub(super) fn doubts(rule: &Rule, all: &[Rule], servers: &[Server]) -> Vec<Strin
         doubts
             .push(format!("can never match the name {name}: use `resource.path` for a whole path"));
     }
+    if patterns(&tree).any(|start| start.starts_with('.')) {
+        doubts.push(
+            "can never match a `resource.path` that starts with `.`: a path is whole, so start the \
+             pattern with `*/`"
+                .to_owned(),
+        );
+    }
     for actor in entities(&tree, "Agent").filter(|actor| check_name("", actor).is_err()) {
         doubts
             .push(format!("can never match the agent {}: no agent has such a name", quoted(actor)));
@@ -123,4 +130,11 @@ pub(super) fn compared_with<'a>(tree: &'a Value, variable: &str, attribute: &str
     let sides = comparisons.flat_map(|c| [(&c["left"], &c["right"]), (&c["right"], &c["left"])]);
     let others = sides.filter(|(side, _)| is_it(side)).map(|(_, other)| other);
     others.flat_map(nodes).filter_map(|node| node["Value"].as_str()).collect()
+}
+
+/// The literal text at the start of each pattern that `resource.path` is matched against.
+fn patterns(tree: &Value) -> impl Iterator<Item = &str> {
+    let likes = nodes(tree).into_iter().map(|node| &node["like"]);
+    let of_path = likes.filter(|like| like["left"]["."]["attr"] == "path");
+    of_path.filter_map(|like| like["pattern"][0]["Literal"].as_str())
 }

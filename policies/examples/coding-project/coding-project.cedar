@@ -1,0 +1,37 @@
+// An agent works on one project, /srv/app, and on its repository at GitHub, octo/app.
+// Nothing is permitted anywhere else, so anything else is refused without a question.
+
+@id("read-the-project")
+@consent("none")
+permit (principal, action == Action::"read", resource in Path::"/srv/app");
+
+@id("edit-code-and-tests")
+@consent("none")
+permit (principal, action in [Action::"create", Action::"update"], resource)
+when { resource in [Path::"/srv/app/src", Path::"/srv/app/tests"] };
+
+@id("ask-about-the-rest-of-the-project")
+permit (principal, action, resource in Path::"/srv/app");
+
+// This also refuses a search or a diff of the whole project, which would pass through the folder.
+// `countersign policy check` names those tools.
+@id("no-secrets")
+forbid (principal, action, resource in Path::"/srv/app/secrets");
+
+@id("sign-each-workflow-change")
+@consent("each-time")
+permit (
+    principal,
+    action in [Action::"create", Action::"update", Action::"delete"],
+    resource in Path::"/srv/app/.github/workflows"
+);
+
+@id("read-the-repository")
+@consent("none")
+permit (principal, action == Action::"read", resource in Item::"github/default/octo/app");
+
+@id("ask-about-the-repository")
+permit (principal, action, resource in Item::"github/default/octo/app");
+
+@id("people-merge")
+forbid (principal, action, resource) when { context.tool == "merge_pull_request" };

@@ -1,0 +1,1 @@
+../../presets/protected.cedar
