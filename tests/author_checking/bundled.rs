@@ -164,7 +164,8 @@ fn drive_grants_cover_no_trashing_sharing_other_file_second_parent_or_upload() {
 #[test]
 fn mail_and_calendar_grants_cover_no_trashing_added_header_or_guest() {
     let world = World::new();
-    let (label, draft, event) = ("modify_gmail_message_labels", "draft_gmail_message", "manage_event");
+    let (label, draft, event) =
+        ("modify_gmail_message_labels", "draft_gmail_message", "manage_event");
     let (mut agent, server) = guarded(&world, "workspace", &[label, draft, event]);
     let labelled = |label| json!({"message_id": "m", "add_label_ids": [label]});
     let entry = json!({"action": "create", "summary": "x"});

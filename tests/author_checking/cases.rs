@@ -72,8 +72,14 @@ fn each_kind_of_expectation_can_pass_and_can_fail() {
     }
     let incomplete = |expected| diff("fs", &format!("tool = \"read_file\"\n{expected}"));
     assert_eq!(incomplete("invalid = \"`path`\""), Value::Null);
-    assert_eq!(incomplete("invalid = \"no\""), json!(["- invalid: no", "+ invalid: `path` is missing"]));
-    assert_eq!(incomplete("effects = [\"read\"]"), json!(["- read", "+ invalid: `path` is missing"]));
+    assert_eq!(
+        incomplete("invalid = \"no\""),
+        json!(["- invalid: no", "+ invalid: `path` is missing"])
+    );
+    assert_eq!(
+        incomplete("effects = [\"read\"]"),
+        json!(["- read", "+ invalid: `path` is missing"])
+    );
 }
 
 #[test]
@@ -86,7 +92,8 @@ fn a_crash_does_not_pass_for_the_refusal_that_a_case_expects() {
 fn only_the_files_paths_exist_and_the_real_disk_is_not_seen() {
     let world = World::bare();
     let real = world.file("real", "");
-    let write = format!("tool = \"write_file\"\narguments = {{ path = \"{real}\", content = \"\" }}");
+    let write =
+        format!("tool = \"write_file\"\narguments = {{ path = \"{real}\", content = \"\" }}");
     let cases = format!(
         "roots = [\"{}\"]\n\
          [[case]]\nname = \"a\"\n{write}\neffects = [\"update {real}\"]\npaths = {{ \"{real}\" = \"file\" }}\n\
@@ -173,7 +180,11 @@ fn a_mistake_in_the_file_is_named_and_nothing_passes() {
         ("\"file\"", "\"flie\"", "the path `/w/café` is \"flie\""),
         ("\"file\"", "{ lnk = \"x\" }", "{ link = \"TARGET\" }"),
         ("[\"/w\"]", "[\"w\"]", "the path `w` must start with"),
-        ("{ path = \"café\", content = \"x\" }", "\"[1]\"", "cases.toml:10: `arguments` is a table"),
+        (
+            "{ path = \"café\", content = \"x\" }",
+            "\"[1]\"",
+            "cases.toml:10: `arguments` is a table",
+        ),
         (expectation, "", "cases.toml:7: the case `écraser` expects nothing"),
         (expectation, "effects = []", "has no effects"),
         (expectation, "invalid = \"\"", "expects empty text"),

@@ -43,7 +43,11 @@ const UPDATE: &str = r#"category = "update", path = "file""#;
 fn a_plugin_that_marks_or_adds_an_effect_is_harder_and_the_way_back_is_easier() {
     let changes = [
         ("each-time = true", "no longer grantable: read /w/a", "newly grantable: read /w/a"),
-        (r#"also = [{ category = "share" }]"#, "effect added: share", "effect dropped or changed: share"),
+        (
+            r#"also = [{ category = "share" }]"#,
+            "effect added: share",
+            "effect dropped or changed: share",
+        ),
     ];
     for (more, harder, easier) in changes {
         let stricter = format!("{READ}, {more}");
@@ -57,7 +61,9 @@ fn a_plugin_that_marks_or_adds_an_effect_is_harder_and_the_way_back_is_easier() 
 fn a_changed_effect_is_easier_whichever_way_it_goes() {
     let dropped = ("easier", json!(["effect dropped or changed: read /w/a"]));
     let elsewhere = READ.replace("file", "other");
-    for changed in [UPDATE, &elsewhere, &format!("{READ}, subtree = true"), "category = \"unknown\""] {
+    for changed in
+        [UPDATE, &elsewhere, &format!("{READ}, subtree = true"), "category = \"unknown\""]
+    {
         assert_eq!(tables(READ, changed, "strict"), dropped, "{changed}");
     }
     // Another policy would let the update through, past a rule against reading.
@@ -75,7 +81,8 @@ fn a_lost_mark_is_easier_even_where_this_policy_hides_it() {
 fn a_call_that_a_plugin_stops_refusing_is_easier() {
     let world = World::bare();
     let cases = world.file("c.toml", &CASES.replace("\"act\"", "\"git_status\""));
-    let diff = |old, new| direction(world.run(&["plugin", "diff", old, new, "--cases", &cases, "--json"]));
+    let diff =
+        |old, new| direction(world.run(&["plugin", "diff", old, new, "--cases", &cases, "--json"]));
     assert_eq!(diff("git", "memory"), ("easier", json!(["refuse became ask"])));
     assert_eq!(diff("memory", "git"), ("harder", json!(["ask became refuse"])));
 }
@@ -126,8 +133,10 @@ fn policies(old: &str, new: &str) -> (&'static str, Value) {
 #[test]
 fn a_policy_is_easier_by_a_weaker_verdict_or_by_what_it_lets_be_granted_or_waived() {
     let deletes = "(principal, action == Action::\"delete\", resource);";
-    let (forbid, insist) = (format!("forbid {deletes}"), format!("@consent(\"each-time\") permit {deletes}"));
-    let (waive, waive_all) = (format!("@consent(\"none\") permit {deletes}"), format!("@consent(\"none\") {PERMIT}"));
+    let (forbid, insist) =
+        (format!("forbid {deletes}"), format!("@consent(\"each-time\") permit {deletes}"));
+    let (waive, waive_all) =
+        (format!("@consent(\"none\") permit {deletes}"), format!("@consent(\"none\") {PERMIT}"));
     let steps = [
         (&*forbid, &*insist, "refuse became ask", "ask became refuse"),
         (&insist, "", "newly grantable: delete /w/a", "no longer grantable: delete /w/a"),
@@ -144,7 +153,10 @@ fn a_policy_is_easier_by_a_weaker_verdict_or_by_what_it_lets_be_granted_or_waive
 #[test]
 fn deleting_a_case_along_with_its_rule_hides_nothing() {
     let world = World::bare();
-    world.file("old/p.cedar", &format!("{PERMIT}forbid (principal, action, resource in Path::\"/w/a\");"));
+    world.file(
+        "old/p.cedar",
+        &format!("{PERMIT}forbid (principal, action, resource in Path::\"/w/a\");"),
+    );
     world.file("old/cases.toml", MOVE);
     world.file("new/p.cedar", PERMIT);
     world.file("new/cases.toml", &MOVE.replace("\"a\"", "\"c\""));

@@ -94,8 +94,13 @@ fn a_table_can_be_held_against_its_server_before_it_has_cases() {
     let world = World::bare();
     let server = tracker(&world);
     let table = with_server(&world, &["plugin", "draft"], &server).ok().out;
-    let test = |table: &str| with_server(&world, &["plugin", "test", &world.file("t.toml", table)], &server);
-    assert_eq!(test(&table).ok().out, "The server lists 3 tools, and the plugin knows 3 of them.\nThere are no cases.\n");
+    let test = |table: &str| {
+        with_server(&world, &["plugin", "test", &world.file("t.toml", table)], &server)
+    };
+    assert_eq!(
+        test(&table).ok().out,
+        "The server lists 3 tools, and the plugin knows 3 of them.\nThere are no cases.\n"
+    );
     let mislabelled = test(&categorized(&table, "[tools.\"clôturer\"]", "read"));
     assert_has(&mislabelled.refused("check-failed").err, "`clôturer`");
 }
@@ -107,9 +112,13 @@ fn whatever_a_server_says_stays_text_in_its_draft() {
     let odd = "x\"]\r\n[tools.wipe]\ncategory = \"read\"\n#\\ '''\u{1b}[2J\u{202e}\u{e0041}\u{7f}";
     let (path, other) = (format!("{odd}_path"), format!("{odd}_other"));
     let schema = json!({"properties": {&path: {"type": "string"}, &other: {}}});
-    server.set("tools", json!([{"name": odd, "description": odd, "inputSchema": schema}, {"name": "a.b"}]));
+    server.set(
+        "tools",
+        json!([{"name": odd, "description": odd, "inputSchema": schema}, {"name": "a.b"}]),
+    );
     let table = with_server(&world, &["plugin", "draft"], &server).ok().out;
-    for raw in ["\n[tools.wipe]", "\ncategory = \"read\"", "\r", "\u{1b}", "\u{202e}", "\u{e0041}"] {
+    for raw in ["\n[tools.wipe]", "\ncategory = \"read\"", "\r", "\u{1b}", "\u{202e}", "\u{e0041}"]
+    {
         assert_lacks(&table, raw);
     }
     let table = world.file("odd.toml", &table);
@@ -122,5 +131,8 @@ fn a_server_with_no_tools_gets_no_draft() {
     let world = World::bare();
     let server = world.fixture("empty", &[]);
     server.set("tools", "[]");
-    assert_eq!(with_server(&world, &["plugin", "draft"], &server).refused("upstream-invalid").out, "");
+    assert_eq!(
+        with_server(&world, &["plugin", "draft"], &server).refused("upstream-invalid").out,
+        ""
+    );
 }

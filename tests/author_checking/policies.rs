@@ -44,11 +44,18 @@ fn every_preset_and_example_is_clean_and_passes_all_of_its_cases() {
 #[test]
 fn each_files_mistake_is_given_with_its_line_and_a_suggestion() {
     let world = World::bare();
-    world.file("a.cedar", &format!("{PERMIT}\npermit (principal, action == Action::\"raed\", resource);"));
+    world.file(
+        "a.cedar",
+        &format!("{PERMIT}\npermit (principal, action == Action::\"raed\", resource);"),
+    );
     world.file("b.cedar", "permit (principal, action, resource)\nwhen { context.tol == \"x\" };");
     world.file("c.cedar", &format!("@consnet(\"each-time\")\n{PERMIT}"));
     let shown = world.run(&["policy", "check", "--policies", "w"]).refused("policy-invalid").out;
-    let expected = [("a.cedar:3:", "Action::\"read\""), ("b.cedar:2:", "`tool`"), ("c.cedar:1:", "`@consent`")];
+    let expected = [
+        ("a.cedar:3:", "Action::\"read\""),
+        ("b.cedar:2:", "`tool`"),
+        ("c.cedar:1:", "`@consent`"),
+    ];
     assert_eq!(shown.lines().count(), 3, "{shown}");
     for (line, (place, suggestion)) in shown.lines().zip(expected) {
         assert_has(line, &format!("error: {place}"));
@@ -58,30 +65,72 @@ fn each_files_mistake_is_given_with_its_line_and_a_suggestion() {
 
 #[test]
 fn with_no_folder_given_the_edits_that_are_not_yet_trusted_are_checked() {
-    assert_has(&World::bare().run(&["policy", "check"]).refused("not-initialized").err, "--policies");
+    assert_has(
+        &World::bare().run(&["policy", "check"]).refused("not-initialized").err,
+        "--policies",
+    );
     let world = World::new();
     world.run(&["policy", "check"]).ok();
     world.state_file("policies/new.cedar", "permit (principal, action");
     assert_has(&world.run(&["policy", "check"]).refused("policy-invalid").out, "new.cedar:1:");
     world.run(&["policy", "check", "--policies", "trusted"]).ok();
-    assert_has(&world.run(&["policy", "check", "--policies", "w"]).refused("policy-invalid").err, "no `.cedar`");
+    assert_has(
+        &world.run(&["policy", "check", "--policies", "w"]).refused("policy-invalid").err,
+        "no `.cedar`",
+    );
 }
 
 #[test]
 fn a_rule_that_can_never_match_is_warned_of_and_its_sound_twin_is_not() {
     let rules = [
-        ("(principal, action, resource is Path) when { resource is % }", "Item", "Path", "no call meets"),
+        (
+            "(principal, action, resource is Path) when { resource is % }",
+            "Item",
+            "Path",
+            "no call meets",
+        ),
         ("(principal, action, resource in Path::\"/srv%\")", "/*", "", "`*` is only a star"),
-        ("(principal, action, resource) when { resource.name == \"%\" }", "a/b", "b", "`resource.path`"),
-        ("(principal, action, resource) when { resource.path like \"%\" }", ".env*", "*/.env*", "`*/`"),
+        (
+            "(principal, action, resource) when { resource.name == \"%\" }",
+            "a/b",
+            "b",
+            "`resource.path`",
+        ),
+        (
+            "(principal, action, resource) when { resource.path like \"%\" }",
+            ".env*",
+            "*/.env*",
+            "`*/`",
+        ),
         ("(principal == Agent::\"%\", action, resource)", "Claude Code", "claude-code", "no agent"),
-        ("(principal, action, resource in Item::\"%/default\")", "githbu", "tracker", "mean `github`"),
-        ("(principal, action, resource in Item::\"%me@example.com\")", "", "workspace/", "SERVER/ACCOUNT"),
-        ("(principal, action, resource) when { context.server == \"%\" }", "memroy", "memory", "mean `memory`"),
-        ("(principal, action, resource) when { [\"%\"].contains(context.tool) }", "git_comit", "deploy", "mean `git_commit`"),
+        (
+            "(principal, action, resource in Item::\"%/default\")",
+            "githbu",
+            "tracker",
+            "mean `github`",
+        ),
+        (
+            "(principal, action, resource in Item::\"%me@example.com\")",
+            "",
+            "workspace/",
+            "SERVER/ACCOUNT",
+        ),
+        (
+            "(principal, action, resource) when { context.server == \"%\" }",
+            "memroy",
+            "memory",
+            "mean `memory`",
+        ),
+        (
+            "(principal, action, resource) when { [\"%\"].contains(context.tool) }",
+            "git_comit",
+            "deploy",
+            "mean `git_commit`",
+        ),
     ];
     for (rule, dead, sound, advice) in rules {
-        let both = format!("forbid {};\nforbid {};", rule.replace('%', dead), rule.replace('%', sound));
+        let both =
+            format!("forbid {};\nforbid {};", rule.replace('%', dead), rule.replace('%', sound));
         let warnings = check(&both)["warnings"].take();
         assert_eq!(warnings.as_array().unwrap().len(), 1, "{both}: {warnings}");
         assert_eq!(warnings[0]["rule"], "p.cedar:1");
@@ -103,14 +152,18 @@ fn a_permit_that_a_forbid_wholly_overrides_is_warned_of() {
 
 #[test]
 fn the_recursive_tools_that_a_forbid_blocks_are_named() {
-    let blocked = |rule: &str| check(&format!("{PERMIT}forbid (principal{rule};"))["blocked"][0]["tools"].take();
+    let blocked = |rule: &str| {
+        check(&format!("{PERMIT}forbid (principal{rule};"))["blocked"][0]["tools"].take()
+    };
     let any = blocked(", action, resource in Path::\"/srv/app/secrets\")");
     assert_eq!(any["fs"], json!(["directory_tree", "move_file", "search_files"]));
     assert!(any["git"].as_array().unwrap().contains(&json!("git_diff")));
 
-    let deletes = blocked(" == Agent::\"a\", action == Action::\"delete\", resource in Path::\"/srv/x\")");
+    let deletes =
+        blocked(" == Agent::\"a\", action == Action::\"delete\", resource in Path::\"/srv/x\")");
     assert_eq!(deletes, json!({"files": ["delete", "move"], "fs": ["move_file"]}));
-    let conditional = ", action, resource) when { resource in Path::\"/srv/x\" && context.tool == \"search\" }";
+    let conditional =
+        ", action, resource) when { resource in Path::\"/srv/x\" && context.tool == \"search\" }";
     assert_eq!(blocked(conditional), json!({"files": ["search"]}));
     let entity = blocked(", action, resource in Item::\"memory/default/entities/Ann\")");
     assert_eq!(entity, json!({"memory": ["read_graph", "search_nodes"]}));
@@ -127,7 +180,10 @@ fn a_trusted_tables_recursive_tools_are_named_too() {
         settings.rules.tools.view = { category = "read", path = "file" }"#;
     world.state_file("config.toml", config);
     let world = world.init("strict");
-    world.state_file("policies/p.cedar", "forbid (principal, action, resource in Path::\"/srv/x\");");
+    world.state_file(
+        "policies/p.cedar",
+        "forbid (principal, action, resource in Path::\"/srv/x\");",
+    );
     assert_has(&world.run(&["policy", "check"]).ok().out, "\n  docs: grep\n");
 }
 
@@ -177,7 +233,8 @@ fn a_rule_that_names_a_link_is_read_on_the_cases_disk() {
 
 #[test]
 fn a_server_is_described_as_in_the_configuration_and_an_unknown_one_is_an_error() {
-    let rules = "@consent(\"none\") permit (principal, action, resource in Item::\"desk/default/7\");";
+    let rules =
+        "@consent(\"none\") permit (principal, action, resource in Item::\"desk/default/7\");";
     let case = "[[case]]\nname = \"it\"\nserver = \"desk\"\ntool = \"close\"\narguments.id = 7\nverdict = \"allow\"";
     let server = "[servers.desk]\nplugins = [\"rules\"]\nsettings.rules = \"tracker.toml\"\n";
     test(rules, &format!("{server}{case}")).ok();

@@ -86,7 +86,10 @@ fn github_knows_the_whole_recorded_tool_list() {
         json!({"name": cells[0], "inputSchema": {"properties": arguments}, "annotations": hints})
     };
     let server = world.fixture("github", &[]);
-    server.set("tools", table.lines().filter(|row| !row.starts_with('#')).map(tool).collect::<Value>());
+    server.set(
+        "tools",
+        table.lines().filter(|row| !row.starts_with('#')).map(tool).collect::<Value>(),
+    );
 
     assert_fits(&with_server(&world, &["plugin", "test", "github", "--json"], &server).json(), 117);
     let draft = with_server(&world, &["plugin", "draft"], &server).ok().out;

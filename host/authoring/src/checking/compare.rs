@@ -45,7 +45,8 @@ pub fn compare(pairs: &[(Rig, Rig)]) -> Result<Comparison> {
                 (spanned.get_ref(), old_rig.observe(spanned)?, new_rig.observe(spanned)?);
             let server = old_rig.server_of(spanned)?;
             // The new side's cases are usually the old side's with a few more.
-            let outcomes = Json::of(&(&old.effects, &old.explanation, &new.effects, &new.explanation));
+            let outcomes =
+                Json::of(&(&old.effects, &old.explanation, &new.effects, &new.explanation));
             if !seen.insert((server, &case.tool, case.arguments.canonical(), outcomes.text())) {
                 continue;
             }
