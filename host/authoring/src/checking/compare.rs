@@ -186,7 +186,6 @@ impl Report for Comparison {
 
     fn outcome(&self) -> Result<()> {
         let detail = format!("{} became easier", count(self.easier.len(), "call"));
-        Reason::CallInvalid /* check */
-            .unless(self.easier.is_empty(), detail)
+        Reason::CheckFailed.unless(self.easier.is_empty(), detail)
     }
 }

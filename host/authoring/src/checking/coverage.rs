@@ -109,7 +109,6 @@ impl Survey {
         let tools = listed(self.writes_called_reads.iter().map(|tool| quoted(tool)));
         let detail =
             format!("the plugin can only call {tools} a read, and the server says otherwise");
-        Reason::CallInvalid /* check */
-            .unless(self.writes_called_reads.is_empty(), detail)
+        Reason::CheckFailed.unless(self.writes_called_reads.is_empty(), detail)
     }
 }

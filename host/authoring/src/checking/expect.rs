@@ -168,8 +168,7 @@ impl Report for Trial {
 
     fn outcome(&self) -> Result<()> {
         let failed = format!("{} failed", count(self.failed.len(), "case"));
-        Reason::CallInvalid /* check */
-            .unless(self.failed.is_empty(), failed)?;
+        Reason::CheckFailed.unless(self.failed.is_empty(), failed)?;
         self.server.as_ref().map_or(Ok(()), Survey::outcome)
     }
 }
