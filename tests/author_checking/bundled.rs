@@ -93,7 +93,7 @@ fn granted(world: &World, agent: &mut Agent, tool: &str, arguments: Value) {
 fn asks(world: &World, agent: &mut Agent, call: (&str, Value), categories: &[&str]) -> String {
     let id = agent.call(call.0, call.1).pending();
     let detail = world.run(&["show", &id, "--json"]).json();
-    let effects = detail["effects"].as_array().unwrap_or_else(|| panic!("{detail}"));
+    let effects = detail["presentation"]["effects"].as_array().unwrap();
     let found: BTreeSet<_> = effects.iter().map(|e| e["category"].as_str().unwrap()).collect();
     assert_eq!(found, categories.iter().copied().collect());
     world.run(&["show", &id]).ok().out

@@ -31,7 +31,7 @@ fn run(plugin: &str, cases: &str, flags: &[&str]) -> Ran {
 fn diff(plugin: &str, case: &str) -> Value {
     let cases = format!("roots = [\"/w\"]\n[[case]]\nname = \"it\"\n{case}");
     let ran = run(plugin, &cases, &["--json"]);
-    let diff = findings(&ran)["failed"][0]["diff"].take();
+    let diff = findings(&ran)["failed"][0]["diff"].clone();
     drop(if diff.is_null() { ran.ok() } else { ran.refused("check-failed") });
     diff
 }
@@ -74,11 +74,11 @@ fn each_kind_of_expectation_can_pass_and_can_fail() {
     assert_eq!(incomplete("invalid = \"`path`\""), Value::Null);
     assert_eq!(
         incomplete("invalid = \"no\""),
-        json!(["- invalid: no", "+ invalid: `path` is missing"])
+        json!(["- invalid: no", "+ invalid: `path` is missing; it must be a string"])
     );
     assert_eq!(
         incomplete("effects = [\"read\"]"),
-        json!(["- read", "+ invalid: `path` is missing"])
+        json!(["- read", "+ invalid: `path` is missing; it must be a string"])
     );
 }
 

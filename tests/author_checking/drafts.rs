@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 
 use super::{saved_on_windows, with_server};
-use crate::support::{Fixture, World, assert_has, assert_lacks};
+use crate::support::{Agent, Fixture, World, assert_has, assert_lacks};
 
 fn tracker(world: &World) -> Fixture {
     let tool = |name: &str, arguments: &[&str], hints: Value| {
@@ -42,7 +42,7 @@ fn a_server_with_no_plugin_asks_on_every_call() {
     let server = tracker(&world);
     let mut command = world.command(&["wrap", "--name", "tracker", "--hold", "0", "--"]);
     command.args(&server.command);
-    let mut agent = crate::support::Agent::start(command).greeted();
+    let mut agent = Agent::start(command).greeted();
     for calls in 0..2 {
         let id = agent.call("view", json!({"filePath": "a"})).asks("no plugin");
         assert_eq!(server.calls().len(), calls);
@@ -60,33 +60,33 @@ fn a_draft_asks_about_everything_until_a_person_edits_and_trusts_it() {
     world.trust_policy("forbid (principal, action, resource in Path::\"$W/private\");");
     let mut agent = world.hub();
     let view = |name| json!({"filePath": world.path(name), "lines": "1-9"});
-    agent.call("view", view("a")).pending();
-    agent.call("view", view("private/a")).refused("policy-forbids");
+    agent.call("tracker__view", view("a")).pending();
+    agent.call("tracker__view", view("private/a")).refused("policy-forbids");
 
     let table = categorized(&table, "[tools.view]", "read");
     let table = categorized(&table, "[tools.\"clôturer\"]", "update");
     let table = categorized(&table, "[tools.purge]", "delete");
     world.state_file("tracker.toml", &saved_on_windows(&table));
-    agent.call("view", view("b")).pending();
+    agent.call("tracker__view", view("b")).pending();
     assert!(server.calls().is_empty());
 
     world.sign(&["trust"]).ok();
-    agent.call("view", view("a")).ran();
-    agent.call("view", view("private/a")).refused("policy-forbids");
+    agent.call("tracker__view", view("a")).ran();
+    agent.call("tracker__view", view("private/a")).refused("policy-forbids");
     let name = |tool: &Value| tool["name"].as_str().unwrap().to_owned();
     let close = agent.tools().iter().map(name).find(|name| name.contains("turer")).unwrap();
     let ticket = |id, note| json!({"project": "p", "ticket_id": id, "note": note});
     world.approve(&agent.call(&close, ticket("1", "x")).pending(), "session");
     agent.call(&close, ticket("1", "y")).ran();
     agent.call(&close, ticket("2", "y")).pending();
-    agent.call("purge", json!({"project": "p"})).asks("destructive");
+    agent.call("tracker__purge", json!({"project": "p"})).asks("destructive");
     assert_eq!(server.calls().len(), 2);
 
     // A table with a mistake is not trusted, and the one before it stays in force.
     world.state_file("tracker.toml", &table.replace("each-time =", "each_time ="));
     let refusal = world.sign(&["trust"]).refused("config-invalid");
     assert_has(&refusal.err, "each_time");
-    agent.call("view", view("a")).ran();
+    agent.call("tracker__view", view("a")).ran();
 }
 
 #[test]

@@ -81,6 +81,19 @@ fn with_no_folder_given_the_edits_that_are_not_yet_trusted_are_checked() {
 }
 
 #[test]
+fn a_folder_of_policies_is_not_mistaken_for_the_preset_of_its_name() {
+    let world = World::bare();
+    let rules = || {
+        let mut command = world.command(&["policy", "check", "--policies", "strict", "--json"]);
+        World::finish(command.current_dir(&world.work)).json()["rules"].take()
+    };
+    world.file("strict/notes.md", "");
+    assert_eq!(rules(), 3);
+    world.file("strict/mine.cedar", PERMIT);
+    assert_eq!(rules(), 1);
+}
+
+#[test]
 fn a_rule_that_can_never_match_is_warned_of_and_its_sound_twin_is_not() {
     let rules = [
         (
@@ -153,7 +166,7 @@ fn a_permit_that_a_forbid_wholly_overrides_is_warned_of() {
 #[test]
 fn the_recursive_tools_that_a_forbid_blocks_are_named() {
     let blocked = |rule: &str| {
-        check(&format!("{PERMIT}forbid (principal{rule};"))["blocked"][0]["tools"].take()
+        check(&format!("{PERMIT}forbid (principal{rule};"))["blocked"][0]["tools"].clone()
     };
     let any = blocked(", action, resource in Path::\"/srv/app/secrets\")");
     assert_eq!(any["fs"], json!(["directory_tree", "move_file", "search_files"]));
@@ -210,7 +223,7 @@ fn a_verdict_its_rule_and_its_grantability_are_each_checked() {
         ("false", "true", "  - grantable: true\n  + grantable: false\n"),
         ("rule = \"clés\"", "rule = \"clé\"", "  - rule: clé\n  + rule: clés (règles.cedar:2)\n"),
         // A mistake in the call is refused too, but that is not the policy's doing.
-        ("path =", "pth =", "  + invalid: `path` is missing\n"),
+        ("path =", "pth =", "  + invalid: `path` is missing"),
     ];
     for (right, wrong, diff) in failures {
         assert_has(&test(RULES, &CASES.replace(right, wrong)).refused("check-failed").out, diff);

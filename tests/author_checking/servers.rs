@@ -1,7 +1,6 @@
 //! The bundled plugins against the tool lists of the servers that they guard. No tool is called.
 
 use std::fs;
-use std::path::Path;
 
 use serde_json::{Value, json};
 
@@ -14,12 +13,6 @@ fn assert_fits(trial: &Value, tools: usize) {
     let unknown = json!({"tools": [], "arguments": {}});
     let expected = json!({"listed": tools, "unknown": unknown, "writes_called_reads": []});
     assert_eq!(trial["server"], expected);
-}
-
-fn trial(world: &World, plugin: &str, program: &Path, arguments: &[&str]) -> Value {
-    let mut command = world.command(&["plugin", "test", plugin, "--json", "--"]);
-    command.arg(program).args(arguments).env("FASTMCP_CHECK_FOR_UPDATES", "off");
-    World::finish(&mut command).json()
 }
 
 /// No case of a tool that its server does not call read-only comes out as nothing but reads.
@@ -41,38 +34,37 @@ fn assert_no_write_passes_as_a_read(world: &World, plugin: &str, draft: &str) {
     }
 }
 
-fn check_installed(plugin: &str, program: &str, arguments: &[&str]) -> Option<Value> {
-    let program = peers(&format!("the real server of {plugin}"))?.join("servers").join(program);
+fn check_installed(plugin: &str, program: &str, arguments: &[&str], tools: usize) {
+    let Some(peers) = peers(&format!("the real server of {plugin}")) else { return };
     let world = World::bare();
-    let mut draft = world.command(&["plugin", "draft", "--"]);
-    draft.arg(&program).args(arguments).env("FASTMCP_CHECK_FOR_UPDATES", "off");
-    assert_no_write_passes_as_a_read(&world, plugin, &World::finish(&mut draft).ok().out);
-    Some(trial(&world, plugin, &program, arguments))
+    let run = |words: &[&str]| {
+        let mut command = world.command(words);
+        command.arg("--").arg(peers.join("servers").join(program)).args(arguments);
+        World::finish(command.env("FASTMCP_CHECK_FOR_UPDATES", "off")).ok()
+    };
+    assert_fits(&run(&["plugin", "test", plugin, "--json"]).json(), tools);
+    assert_no_write_passes_as_a_read(&world, plugin, &run(&["plugin", "draft"]).out);
 }
 
 #[test]
 fn fs_knows_the_whole_filesystem_server() {
-    let trial = check_installed("fs", "node_modules/.bin/mcp-server-filesystem", &["."]);
-    trial.inspect(|trial| assert_fits(trial, 14));
+    check_installed("fs", "node_modules/.bin/mcp-server-filesystem", &["."], 14);
 }
 
 #[test]
 fn memory_knows_the_whole_memory_server() {
-    let trial = check_installed("memory", "node_modules/.bin/mcp-server-memory", &[]);
-    trial.inspect(|trial| assert_fits(trial, 9));
+    check_installed("memory", "node_modules/.bin/mcp-server-memory", &[], 9);
 }
 
 #[test]
 fn git_knows_the_whole_git_server() {
-    let trial = check_installed("git", "mcp-server-git/bin/mcp-server-git", &[]);
-    trial.inspect(|trial| assert_fits(trial, 12));
+    check_installed("git", "mcp-server-git/bin/mcp-server-git", &[], 12);
 }
 
 #[test]
 fn workspace_knows_all_of_drive_gmail_and_calendar() {
     let services = ["--tools", "drive", "gmail", "calendar"];
-    let trial = check_installed("workspace", "workspace-mcp/bin/workspace-mcp", &services);
-    trial.inspect(|trial| assert_fits(trial, 38));
+    check_installed("workspace", "workspace-mcp/bin/workspace-mcp", &services, 38);
 }
 
 #[test]

@@ -84,11 +84,12 @@ pub enum PolicySource {
     Folder(PathBuf),
 }
 
-/// A folder of that name comes before a preset.
+/// A folder of that name comes first, if it has policies.
 impl From<&str> for PolicySource {
     fn from(given: &str) -> Self {
+        let files = text_file::with_extension(Path::new(given), "cedar").unwrap_or_default();
         match given.parse() {
-            _ if Path::new(given).is_dir() => Self::Folder(given.into()),
+            _ if !files.is_empty() => Self::Folder(given.into()),
             Ok(preset) => Self::Preset(preset),
             Err(_) if given == "trusted" => Self::Trusted,
             Err(_) => Self::Folder(given.into()),

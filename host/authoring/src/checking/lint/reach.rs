@@ -12,9 +12,9 @@ use countersign_gate::classify::Surroundings;
 use countersign_gate::explain::DEFAULT_ACTOR;
 use countersign_gate::policy::{Policy, Question, Rule};
 
-use super::super::bundled;
-use super::super::subject::RULES;
 use super::{Blocked, dead};
+use crate::checking::subject::RULES;
+use crate::checking::{Suite, bundled};
 
 pub(super) struct Server {
     pub(super) name: String,
@@ -28,7 +28,7 @@ type Samples = BTreeMap<String, Vec<Vec<Effect>>>;
 pub(super) fn servers(snapshot: &Snapshot) -> Result<Vec<Server>> {
     let mut of_plugin = BTreeMap::new();
     for (plugin, _) in bundled::PLUGINS {
-        let own = |suite: &super::super::Suite| suite.file.after.is_empty() && plugin != RULES;
+        let own = |suite: &Suite| suite.file.after.is_empty() && plugin != RULES;
         let Some(suite) = bundled::plugin(plugin)?.filter(own) else { continue };
         let mut samples = Samples::new();
         for case in suite.file.cases.into_iter().map(toml::Spanned::into_inner) {

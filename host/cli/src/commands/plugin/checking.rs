@@ -25,9 +25,10 @@ pub(in crate::commands) enum Checking {
 struct Options {
     #[command(flatten)]
     cases: Cases,
-    /// A folder of Cedar files, or a preset's name, to take verdicts from
-    #[arg(long, value_name = "DIR", default_value = "trusted")]
-    policies: PolicySource,
+    /// A folder of Cedar files, or a preset's name, to take verdicts from [default: the trusted
+    /// policies]
+    #[arg(long, value_name = "DIR")]
+    policies: Option<PolicySource>,
     #[command(flatten)]
     format: Format,
 }
@@ -85,6 +86,7 @@ impl Checking {
 impl Test {
     fn run(self, bench: &Workbench) -> Result<()> {
         let Options { cases, policies, format } = self.options;
+        let policies = policies.unwrap_or(PolicySource::Trusted);
         let subject = match &self.plugin {
             Some(given) => Subject::load(bench, given)?,
             None => Subject::here(bench)?,
@@ -106,6 +108,7 @@ impl Test {
 impl Diff {
     fn run(self, bench: &Workbench) -> Result<()> {
         let Options { cases, policies, format } = self.options;
+        let policies = policies.unwrap_or(PolicySource::Trusted);
         let (old, new) = (Subject::load(bench, &self.old)?, Subject::load(bench, &self.new)?);
         let suites = cases.suites(&[&old, &new], Subject::cases)?;
         let rig = |suite, subject| Rig::for_plugin(bench, suite, subject, &old, &policies);
