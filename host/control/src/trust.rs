@@ -6,7 +6,7 @@ mod changes;
 mod plugins;
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use countersign_consent::presentation::Diff;
@@ -33,8 +33,8 @@ pub struct Proposal {
     pub(crate) text: String,
     replaces: Option<Digest>,
     components: BTreeMap<String, Vec<u8>>,
-    /// Files of the person's to write once it is signed.
-    files: BTreeMap<String, String>,
+    /// Files of the person's to write, or else to remove, once it is signed.
+    files: BTreeMap<String, Option<Vec<u8>>>,
 }
 
 /// Changes to the projects whose manifests are trusted, by their real paths.
@@ -98,6 +98,7 @@ impl Proposal {
         Policy::load(&snapshot, home)?;
         notes.extend(policy_notes(&snapshot)?);
         notes.extend(check_plugins(home, old, &snapshot, &components)?);
+        let files = files.into_iter().map(|(name, text)| (name, Some(text.into()))).collect();
         Ok(Self { components, files, ..Self::new(old, snapshot, notes) })
     }
 
@@ -120,8 +121,8 @@ impl Proposal {
     }
 
     /// Adds a file of the person's, to be written once the proposal is signed.
-    fn with_file(mut self, name: &str, text: String) -> Self {
-        self.files.insert(name.to_owned(), text);
+    fn with_file(mut self, name: &str, content: impl Into<Vec<u8>>) -> Self {
+        self.files.insert(name.to_owned(), Some(content.into()));
         self
     }
 
@@ -137,7 +138,10 @@ impl Proposal {
     }
 
     pub(crate) fn write_files(&self, dir: &StateDir) -> Result<()> {
-        self.files.iter().try_for_each(|(name, text)| dir.write(name, text.as_bytes()))
+        self.files.iter().try_for_each(|(name, content)| match content {
+            Some(bytes) => dir.write(name, bytes),
+            None => dir.remove(name),
+        })
     }
 }
 
@@ -145,15 +149,20 @@ impl Proposal {
 fn read_components(home: &Path) -> Result<BTreeMap<String, Vec<u8>>> {
     let mut components: BTreeMap<_, _> =
         bundled::PLUGINS.iter().map(|(name, bytes)| (name.to_string(), bytes.to_vec())).collect();
+    for (name, path) in own_files(home)? {
+        check_name("a plugin", &name).map_err(|why| Reason::PluginInvalid.because(why))?;
+        components.insert(name, text_file::read_component(&path)?);
+    }
+    Ok(components)
+}
+
+/// The files in the person's own folder of plugins, each with the name that it would be trusted by.
+fn own_files(home: &Path) -> Result<Vec<(String, PathBuf)>> {
     let folder = home.join(StateDir::PLUGINS);
     let files =
         if folder.exists() { text_file::with_extension(&folder, "wasm")? } else { BTreeMap::new() };
-    for path in files.values() {
-        let name = path.file_stem().unwrap_or_default().to_string_lossy().into_owned();
-        check_name("a plugin", &name).map_err(|why| Reason::PluginInvalid.because(why))?;
-        components.insert(name, text_file::read_component(path)?);
-    }
-    Ok(components)
+    let name = |path: &Path| path.file_stem().unwrap_or_default().to_string_lossy().into_owned();
+    Ok(files.into_values().map(|path| (name(&path), path)).collect())
 }
 
 fn read_manifests(old: &Snapshot, projects: &Projects) -> Result<BTreeMap<String, String>> {

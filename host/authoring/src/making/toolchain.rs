@@ -1,0 +1,117 @@
+//! Running each language's own tools. They run the author's code, outside the sandbox.
+
+use std::io;
+use std::path::{Path, PathBuf};
+use std::process::{Command, Stdio};
+
+use countersign_consent::{Reason, Refusal, Result};
+use countersign_gate::text_file::read_component;
+use countersign_store::io_refusal;
+use serde::Deserialize;
+use wit_component::ComponentEncoder;
+
+use super::Language;
+
+const RUST_TARGET: &str = "wasm32-unknown-unknown";
+const WORLD: &str = "categorizer-plugin";
+
+/// The component's bytes. A tool that has to write a file writes `scratch`.
+pub(super) fn compile(language: Language, folder: &Path, scratch: &Path) -> Result<Vec<u8>> {
+    let project = Project { language, folder };
+    match language {
+        Language::Rust => return project.compile_rust(),
+        Language::Python => project.run(
+            project
+                .local(".venv/bin", "componentize-py")
+                .args(["--quiet", "--wit-path", "wit", "--world", WORLD])
+                .args(["componentize", "plugin", "--output"])
+                .arg(scratch),
+        )?,
+        // QuickJS is a tenth of the default engine's size, and imports no HTTP, which the sandbox
+        // would refuse.
+        Language::JavaScript => project.run(
+            project
+                .local("node_modules/.bin", "jco")
+                .args(["componentize", language.source(), "--wit", "wit", "--world-name", WORLD])
+                .args(["--backend", "quickjs", "--backend-qjs-disable-async", "--out"])
+                .arg(scratch),
+        )?,
+    };
+    read_component(scratch)
+}
+
+struct Project<'a> {
+    language: Language,
+    folder: &'a Path,
+}
+
+/// What matters here of a line of cargo's JSON output.
+#[derive(Deserialize)]
+struct Artifact {
+    manifest_path: PathBuf,
+    filenames: Vec<PathBuf>,
+}
+
+impl Project<'_> {
+    fn compile_rust(&self) -> Result<Vec<u8>> {
+        let mut rustc = Command::new(std::env::var_os("RUSTC").unwrap_or_else(|| "rustc".into()));
+        let library =
+            self.run(rustc.args(["--print", "target-libdir", "--target", RUST_TARGET]))?;
+        if !Path::new(library.trim_end()).is_dir() {
+            return Err(self.missing(&format!("Rust's {RUST_TARGET} target")));
+        }
+        let messages = self.run(
+            Command::new("cargo")
+                .args(["build", "--release", "--lib", "--target", RUST_TARGET])
+                .args(["--message-format", "json-render-diagnostics"]),
+        )?;
+        let module = messages
+            .lines()
+            .filter_map(|line| serde_json::from_str::<Artifact>(line).ok())
+            .filter(|artifact| artifact.manifest_path.parent() == Some(self.folder))
+            .flat_map(|artifact| artifact.filenames)
+            .find(|file| file.extension().is_some_and(|extension| extension == "wasm"));
+        let advice = "cargo made no module. Put `crate-type = [\"cdylib\"]` under `[lib]`.";
+        let module = read_component(&module.ok_or_else(|| Reason::PluginInvalid.because(advice))?)?;
+        let encoder = ComponentEncoder::default().validate(true).module(&module);
+        encoder.and_then(|mut encoder| encoder.encode()).map_err(|error| {
+            Reason::PluginInvalid.because(format!(
+                "the module cannot be made a component ({error:#}). It may import only what the SDK \
+                 does, so remove any crate that needs JavaScript or an operating system."
+            ))
+        })
+    }
+
+    /// The copy of a program that is installed in the folder, or else the one on `PATH`.
+    fn local(&self, bin: &str, program: &str) -> Command {
+        let own = self.folder.join(bin).join(program);
+        Command::new(if own.is_file() { own } else { program.into() })
+    }
+
+    /// Returns what the tool printed. Its errors and progress go straight to the author.
+    fn run(&self, command: &mut Command) -> Result<String> {
+        let program = Path::new(command.get_program()).file_name().unwrap_or_default();
+        let program = format!("`{}`", program.display());
+        command.current_dir(self.folder).stdin(Stdio::null()).stderr(Stdio::inherit());
+        let output = command.output().map_err(|error| match error.kind() {
+            io::ErrorKind::NotFound => self.missing(&program),
+            _ => io_refusal(format!("cannot run {program}"), &error),
+        })?;
+        let failed = format!("{program} failed ({}). Fix what it reports above.", output.status);
+        Reason::PluginInvalid.unless(output.status.success(), failed)?;
+        Ok(String::from_utf8_lossy(&output.stdout).into_owned())
+    }
+
+    fn missing(&self, what: &str) -> Refusal {
+        let base = match self.language {
+            Language::Rust => "Rust from rustup",
+            Language::Python => "Python 3.10 or later",
+            Language::JavaScript => "Node.js 20 or later",
+        };
+        Reason::IoFailed.because(format!(
+            "{what} is not installed. With {base}, run this in {}: {}",
+            self.folder.display(),
+            self.language.setup()
+        ))
+    }
+}

@@ -1,0 +1,33 @@
+// A categorizer for the reference filesystem server. Unlike the bundled `fs`, it takes a dry run
+// for a read, and has a person sign each time that a file would be emptied.
+
+import { defineCategorizer } from "./countersign.js";
+
+export const categorizer = defineCategorizer({
+  // A call with any other tool or argument is `unknown`, and asks each time.
+  tools: () => [
+    { name: "read_text_file", arguments: ["path", "head", "tail"], categories: ["read"] },
+    { name: "write_file", arguments: ["path", "content"], categories: ["create", "update"] },
+    { name: "edit_file", arguments: ["path", "edits", "dryRun"], categories: ["read", "update"] },
+  ],
+
+  categorize(call) {
+    const file = () => call.arguments.required("path", "string");
+    switch (call.tool) {
+      case "read_text_file":
+        return [{ category: "read", path: file() }];
+      case "write_file":
+        if (call.arguments.required("content", "string") === "" && call.kind(file()) !== "missing") {
+          return [{ category: "update", path: file(), eachTime: "this would empty the file" }];
+        }
+        // The host makes this an update if the file exists.
+        return [{ category: "create", path: file() }];
+      case "edit_file": {
+        const dryRun = call.arguments.optional("dryRun", "boolean");
+        return [{ category: dryRun ? "read" : "update", path: file() }];
+      }
+      default:
+        return [];
+    }
+  },
+});

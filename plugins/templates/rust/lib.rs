@@ -1,0 +1,45 @@
+//! A categorizer for the reference filesystem server. Unlike the bundled `fs`, it takes a dry run
+//! for a read, and has a person sign each time that a file would be emptied.
+
+use countersign_plugin::Category::{Create, Read, Update};
+use countersign_plugin::path::{self, Kind};
+use countersign_plugin::{Call, Categorizer, Effect, KnownTool, Object, Operand, Result, export};
+
+struct Plugin;
+
+export!(Plugin: Categorizer);
+
+impl Categorizer for Plugin {
+    /// A call with any other tool or argument is `unknown`, and asks each time.
+    fn tools(_settings: Object) -> Result<Vec<KnownTool>> {
+        Ok(vec![
+            KnownTool::new("read_text_file", ["path", "head", "tail"], [Read]),
+            KnownTool::new("write_file", ["path", "content"], [Create, Update]),
+            KnownTool::new("edit_file", ["path", "edits", "dryRun"], [Read, Update]),
+        ])
+    }
+
+    fn categorize(call: &Call, _earlier: &[Effect]) -> Result<Vec<Effect>> {
+        let arguments = call.arguments();
+        let file = || arguments.required::<&str>("path").map(Operand::path);
+        Ok(match call.tool.as_str() {
+            "read_text_file" => vec![Effect::read(file()?)],
+            "write_file" if empties_a_file(call)? => {
+                vec![Effect::update(file()?).each_time("this would empty the file")]
+            }
+            // The host makes this an update if the file exists.
+            "write_file" => vec![Effect::create(file()?)],
+            "edit_file" if arguments.optional("dryRun")? == Some(true) => {
+                vec![Effect::read(file()?)]
+            }
+            "edit_file" => vec![Effect::update(file()?)],
+            _ => Vec::new(),
+        })
+    }
+}
+
+fn empties_a_file(call: &Call) -> Result<bool> {
+    let content: &str = call.arguments().required("content")?;
+    let file = path::absolute(call, call.arguments().required("path")?)?;
+    Ok(content.is_empty() && path::kind(&file) != Some(Kind::Missing))
+}
