@@ -166,6 +166,17 @@ fn a_new_version_asks_again_and_one_that_would_break_its_server_is_refused() {
 }
 
 #[test]
+fn a_new_version_is_not_checked_against_a_damaged_neighbour() {
+    let world = World::new();
+    add(&world, "secrets", "mine").ok();
+    trust_server(&world, &world.fixture("fs", &[]), "categorizers = ['fs', 'mine']");
+    fs::copy(component("git"), world.home.join(format!("trusted/{}.wasm", sha256("fs")))).unwrap();
+    assert_has(&add(&world, "fs", "mine").refused("plugin-untrusted").err, "lost or damaged");
+    world.sign(&["trust"]).ok();
+    add(&world, "fs", "mine").ok();
+}
+
+#[test]
 fn remove_refuses_while_a_server_uses_the_plugin() {
     let world = World::new();
     let server = world.fixture("fs", &[]);

@@ -6,7 +6,7 @@ use std::{env, fs};
 use serde_json::json;
 
 use super::{configure, grant_all, trust_server};
-use crate::support::{Ran, World, assert_has, peers};
+use crate::support::{Agent, Ran, World, assert_has, peers};
 
 struct Author {
     world: World,
@@ -80,7 +80,7 @@ impl Author {
     }
 
     /// For the `stacked` sources beside this file. Returns an agent behind that plugin.
-    fn stacks(&self, file: &str, source: &str) -> crate::support::Agent {
+    fn stacks(&self, file: &str, source: &str) -> Agent {
         let world = &self.world;
         fs::write(self.folder.join(file), source).unwrap();
         self.plugin("build").ok();
@@ -93,8 +93,10 @@ impl Author {
 
         let mut agent = world.wrap(&server, &[]);
         agent.call("poke", json!({})).refused("plugin-failed").says("a bug");
-        let id = agent.call("search_files", json!({"path": "é", "pattern": "*"})).pending();
-        let detail = world.run(&["show", &id, "--json"]).json();
+        let search = json!({"path": "é", "pattern": "*"});
+        agent.call("search_files", search.clone()).asks("déjà vu");
+        let explain = ["explain", "--name", "fs", "search_files", &search.to_string(), "--json"];
+        let detail = world.run(&explain).json();
         let effects = detail["effects"].as_array().unwrap().iter();
         let effects: Vec<_> = effects
             .map(|e| json!([e["category"], e["resource"], e["extent"], e["each_time"]]))
