@@ -56,14 +56,12 @@ impl Author {
         let (server, notes) = (world.fixture("fs", &[]), world.file("notes", "kept"));
         trust_server(world, &server, "");
         let mut agent = world.wrap(&server, &[]);
-        let edit = |dry_run| json!({"path": "notes", "edits": [], "dryRun": dry_run});
-        agent.call("edit_file", edit(json!(true))).pending();
+        agent.call("list_directory", json!({"path": "."})).ran();
 
         self.add();
         trust_server(world, &server, "categorizers = ['mine', 'secrets']");
-        agent.call("edit_file", edit(json!(true))).ran();
-        agent.call("edit_file", edit(json!(false))).pending();
-        agent.call("edit_file", edit(json!("true"))).refused("call-invalid").says("true or false");
+        agent.call("list_directory", json!({"path": "."})).asks("`mine` does not know this tool");
+        agent.read("notes").ran();
         agent.call("read_text_file", json!({})).refused("call-invalid").says("`path` is missing");
         agent.read(".env").asks("likely to hold secrets");
 

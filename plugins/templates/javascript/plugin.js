@@ -1,5 +1,5 @@
-// A categorizer for the reference filesystem server. Unlike the bundled `fs`, it takes a dry run
-// for a read, and has a person sign each time that a file would be emptied.
+// A categorizer for the reference filesystem server. Unlike the bundled `fs`, it counts an edit as a
+// read too, and has a person sign each time that a file would be emptied.
 
 import { defineCategorizer } from "./countersign.js";
 
@@ -22,10 +22,12 @@ export const categorizer = defineCategorizer({
         }
         // The host makes this an update if the file exists.
         return [{ category: "create", path: file() }];
-      case "edit_file": {
-        const dryRun = call.arguments.optional("dryRun", "boolean");
-        return [{ category: dryRun ? "read" : "update", path: file() }];
-      }
+      case "edit_file":
+        // The server replies with the lines around the change.
+        return [
+          { category: "read", path: file() },
+          { category: "update", path: file() },
+        ];
       default:
         return [];
     }

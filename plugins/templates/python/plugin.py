@@ -1,6 +1,6 @@
 """A categorizer for the reference filesystem server.
 
-Unlike the bundled `fs`, it takes a dry run for a read, and has a person sign each time
+Unlike the bundled `fs`, it counts an edit as a read too, and has a person sign each time
 that a file would be emptied.
 """
 
@@ -29,8 +29,8 @@ def categorize(call: Call, _earlier: list[Effect]) -> list[Effect]:
             # The host makes this an update if the file exists.
             return [Effect("create", path=file())]
         case "edit_file":
-            dry_run = call.arguments.optional("dryRun", bool)
-            return [Effect("read" if dry_run else "update", path=file())]
+            # The server replies with the lines around the change.
+            return [Effect("read", path=file()), Effect("update", path=file())]
     return []
 
 

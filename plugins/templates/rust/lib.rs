@@ -1,5 +1,5 @@
-//! A categorizer for the reference filesystem server. Unlike the bundled `fs`, it takes a dry run
-//! for a read, and has a person sign each time that a file would be emptied.
+//! A categorizer for the reference filesystem server. Unlike the bundled `fs`, it counts an edit as a
+//! read too, and has a person sign each time that a file would be emptied.
 
 use countersign_plugin::Category::{Create, Read, Update};
 use countersign_plugin::path::{self, Kind};
@@ -20,8 +20,7 @@ impl Categorizer for Plugin {
     }
 
     fn categorize(call: &Call, _earlier: &[Effect]) -> Result<Vec<Effect>> {
-        let arguments = call.arguments();
-        let file = || arguments.required::<&str>("path").map(Operand::path);
+        let file = || call.arguments().required::<&str>("path").map(Operand::path);
         Ok(match call.tool.as_str() {
             "read_text_file" => vec![Effect::read(file()?)],
             "write_file" if empties_a_file(call)? => {
@@ -29,10 +28,8 @@ impl Categorizer for Plugin {
             }
             // The host makes this an update if the file exists.
             "write_file" => vec![Effect::create(file()?)],
-            "edit_file" if arguments.optional("dryRun")? == Some(true) => {
-                vec![Effect::read(file()?)]
-            }
-            "edit_file" => vec![Effect::update(file()?)],
+            // The server replies with the lines around the change.
+            "edit_file" => vec![Effect::read(file()?), Effect::update(file()?)],
             _ => Vec::new(),
         })
     }

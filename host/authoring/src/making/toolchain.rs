@@ -105,7 +105,7 @@ impl Project<'_> {
     fn missing(&self, what: &str) -> Refusal {
         let base = match self.language {
             Language::Rust => "Rust from rustup",
-            Language::Python => "Python 3.10 or later",
+            Language::Python => "Python 3.9 or later",
             Language::JavaScript => "Node.js 20 or later",
         };
         Reason::IoFailed.because(format!(
