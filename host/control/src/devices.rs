@@ -1,1 +1,87 @@
 //! Pairing devices, and the signed rules that say what each may decide.
+
+mod origin;
+mod pairing;
+
+use countersign_consent::device::{Device, DeviceRule};
+use countersign_consent::effect::Effect;
+use countersign_consent::grant::ScopeKind;
+use countersign_consent::ids::KeyId;
+use countersign_consent::text::quoted;
+use countersign_consent::{Reason, Result};
+use countersign_store::Tx;
+
+pub use origin::Origin;
+pub use pairing::{Enrolment, Invitation, Invited, Offer};
+
+use crate::{Control, Shown, Signer};
+
+fn find(tx: &Tx, wanted: &str) -> Result<Device> {
+    let keys = tx.keyring()?;
+    let found = keys.devices.iter().find(|d| d.name == wanted || d.id().as_str() == wanted);
+    found.cloned().ok_or_else(|| {
+        let detail =
+            format!("no device {} is paired. See `countersign device list`.", quoted(wanted));
+        Reason::DeviceInvalid.because(detail)
+    })
+}
+
+fn check_unused(tx: &Tx, name: &str) -> Result<()> {
+    let detail = format!(
+        "a device {} is paired already. Choose another name, or run `countersign device remove` first.",
+        quoted(name)
+    );
+    Reason::DeviceInvalid.unless(tx.keyring()?.devices.iter().all(|d| d.name != name), detail)
+}
+
+impl Control {
+    pub fn devices(&self) -> Result<Vec<Device>> {
+        self.store.read(|tx| Ok(tx.keyring()?.devices.clone()))
+    }
+
+    /// Takes a name or an id.
+    pub fn device(&self, wanted: &str) -> Result<Device> {
+        self.store.read(|tx| find(tx, wanted))
+    }
+
+    /// Signs a device in, with no rule.
+    pub fn pair(&self, signer: &Signer, enrolment: &Enrolment) -> Result<()> {
+        let device = enrolment.device();
+        self.decide(|tx| {
+            check_unused(tx, &device.name)?;
+            let is_new = tx.keyring()?.device(&device.id()).is_err();
+            Reason::DeviceInvalid.unless(is_new, "this passkey is paired under another name")?;
+            tx.put_device(&device.id(), &signer.state(tx, device.clone())?)
+        })
+    }
+
+    /// Replaces a device's rule. It takes the id, so that the rule goes to the passkey that was shown.
+    pub fn allow_device(&self, signer: &Signer, id: &KeyId, rule: DeviceRule) -> Result<()> {
+        self.decide(|tx| {
+            let device = Device { rule: Some(rule), ..tx.keyring()?.device(id)?.clone() };
+            tx.put_device(id, &signer.state(tx, device)?)
+        })
+    }
+
+    /// Takes no signature, since it can only take authority away.
+    pub fn remove_device(&self, wanted: &str) -> Result<Device> {
+        self.decide(|tx| {
+            let device = find(tx, wanted)?;
+            tx.remove_device(&device.id(), "removed").map(|()| device)
+        })
+    }
+
+    /// The scopes with which a device could approve what is shown, so that a surface offers only those.
+    /// It is [`Self::admit`] that holds the device to its rule.
+    pub fn scopes_for(&self, device: &Device, shown: &Shown) -> Result<Vec<ScopeKind>> {
+        let presentation = &shown.presentation;
+        let approval = self.store.read(|tx| tx.approval(&presentation.approval_id))?;
+        let Some(approval) = approval else { return Ok(Vec::new()) };
+        let effects: Vec<Effect> =
+            approval.request.needs.into_iter().map(|need| need.effect).collect();
+        let choices = presentation.choices.iter();
+        let allowed =
+            choices.filter(|c| device.may_approve(&presentation.server, &effects, &c.scope));
+        Ok(allowed.map(|choice| choice.kind).collect())
+    }
+}

@@ -2,14 +2,181 @@
 
 use std::path::Path;
 
-use clap::Subcommand;
+use clap::{Args, Subcommand};
 use countersign_consent::Result;
+use countersign_consent::device::DeviceRule;
+use countersign_consent::effect::Category;
+use countersign_consent::grant::ScopeKind;
+use countersign_consent::ids::KeyId;
+use countersign_consent::text::{listed, visible};
+use countersign_control::Control;
+use countersign_control::devices::Origin;
+use countersign_surfaces::terminal::{self, say};
+use countersign_surfaces::web::{self, Remote};
+use serde::Serialize;
+
+use super::{one_of, plain_name};
+use crate::output::{self, Format};
+
+/// Fixed, because a passkey is paired on one origin, and the port is part of that.
+const PORT: u16 = 7461;
 
 #[derive(Subcommand)]
-pub(super) enum Web {}
+pub(super) enum Web {
+    /// Review and sign requests in a browser, or on a phone
+    Web(Serve),
+    /// Pair a passkey, and say what it may approve
+    #[command(subcommand)]
+    Device(Device),
+}
+
+#[derive(Args)]
+#[command(after_help = "Examples:\n  countersign web\n  \
+    countersign web --origin https://laptop.example.ts.net")]
+pub(super) struct Serve {
+    /// The page's port on localhost; 0 takes a free one. A passkey works only where it was paired
+    #[arg(long, default_value_t = PORT)]
+    port: u16,
+    /// Also serve a phone, which reaches this name through your own HTTPS proxy and signs by passkey
+    #[arg(long, value_name = "https://NAME", value_parser = remote_origin)]
+    origin: Option<Origin>,
+    /// The loopback port for that proxy to forward to
+    #[arg(long, value_name = "PORT", default_value_t = PORT + 1, requires = "origin")]
+    proxy_port: u16,
+}
+
+#[derive(Subcommand)]
+pub(super) enum Device {
+    /// Print a link that makes a passkey, and confirm it. `countersign web` must be running
+    Pair {
+        /// What to call it [default: `computer`, or `phone` for an https origin]
+        #[arg(value_parser = device_name)]
+        name: Option<String>,
+        /// Where the page runs: on localhost, or as given to `countersign web --origin`
+        #[arg(long, default_value_t = Origin::local(PORT))]
+        origin: Origin,
+    },
+    /// List the paired devices and their rules
+    List(Format),
+    /// Sign the rule for what a device may approve, in place of its last one
+    Allow(Allow),
+    /// Unpair a device
+    Remove {
+        /// Its name or id
+        device: String,
+    },
+}
+
+#[derive(Args)]
+#[command(
+    after_help = "Example:\n  countersign device allow phone --server fs --allow read,update"
+)]
+pub(super) struct Allow {
+    /// Its name or id
+    device: String,
+    /// What it may approve: read, create, update, delete, share, unknown
+    #[arg(long, value_name = "CATEGORY", value_delimiter = ',')]
+    #[arg(default_value = "read,create,update")]
+    #[arg(value_parser = one_of(Category::ALL, Category::word), hide_possible_values = true)]
+    allow: Vec<Category>,
+    /// A server that it may approve calls to [default: every server]
+    #[arg(long = "server", value_name = "NAME", value_delimiter = ',', value_parser = plain_name)]
+    servers: Vec<String>,
+    /// A scope that it may sign with
+    #[arg(long = "scope", value_name = "SCOPE", value_delimiter = ',')]
+    #[arg(default_value = "once,session", value_parser = one_of(ScopeKind::ALL, ScopeKind::word))]
+    scopes: Vec<ScopeKind>,
+}
+
+#[derive(Serialize)]
+struct Listing {
+    id: KeyId,
+    name: String,
+    origin: String,
+    rule: Option<DeviceRule>,
+}
+
+fn remote_origin(text: &str) -> Result<Origin, &'static str> {
+    let origin: Origin = text.parse()?;
+    origin
+        .local_port()
+        .map_or(Ok(origin), |_| Err("expected https://NAME; for localhost, use --port"))
+}
+
+fn device_name(name: &str) -> Result<String, String> {
+    countersign_gate::server::check_name("a device", name).map(|()| name.to_owned())
+}
+
+fn in_words(DeviceRule { servers, categories, scopes }: &DeviceRule) -> String {
+    let servers = servers.as_ref().map_or("every server".to_owned(), listed);
+    format!("{} on {servers}; scopes: {}", listed(categories), listed(scopes))
+}
+
+fn distinct<T: Ord>(mut items: Vec<T>) -> Vec<T> {
+    items.sort();
+    items.dedup();
+    items
+}
 
 impl Web {
-    pub(super) fn run(self, _home: &Path) -> Result<()> {
-        match self {}
+    pub(super) fn run(self, home: &Path) -> Result<()> {
+        let control = Control::open(home)?;
+        match self {
+            Self::Web(Serve { port, origin, proxy_port }) => {
+                web::serve(control, port, origin.map(|origin| Remote { origin, port: proxy_port }))
+            }
+            Self::Device(Device::Pair { name, origin }) => {
+                let usual = if origin.local_port().is_some() { "computer" } else { "phone" };
+                let name = name.as_deref().unwrap_or(usual);
+                web::pair(&control, name, origin)?;
+                output::note(&format!(
+                    "Paired. It can do nothing until you give it a rule:\n  \
+                     countersign device allow {name}"
+                ));
+                Ok(())
+            }
+            Self::Device(Device::List(format)) => list(&control, format),
+            Self::Device(Device::Allow(allow)) => allow.run(&control),
+            Self::Device(Device::Remove { device }) => {
+                let name = visible(&control.remove_device(&device)?.name);
+                output::note(&format!("Removed {name}. What it signed has no force from now on."));
+                Ok(())
+            }
+        }
+    }
+}
+
+fn list(control: &Control, format: Format) -> Result<()> {
+    let devices = control.devices()?.into_iter();
+    let rows: Vec<_> = devices
+        .map(|d| Listing { id: d.id(), name: d.name, origin: d.origin, rule: d.rule })
+        .collect();
+    let if_empty = "No device is paired. See `countersign device pair --help`.";
+    output::listing(format, &rows, if_empty, ["NAME", "ORIGIN", "MAY APPROVE"], |row| {
+        let rule = row.rule.as_ref().map_or("nothing".to_owned(), in_words);
+        [row.name.clone(), row.origin.clone(), rule]
+    })
+}
+
+impl Allow {
+    fn run(self, control: &Control) -> Result<()> {
+        let device = control.device(&self.device)?;
+        let rule = DeviceRule {
+            servers: Some(distinct(self.servers)).filter(|servers| !servers.is_empty()),
+            categories: distinct(self.allow),
+            scopes: distinct(self.scopes),
+        };
+        say(&visible(&format!(
+            "With its passkey alone, {} ({}) may:",
+            device.name, device.origin
+        )))?;
+        say(&visible(&format!("  approve {}", in_words(&rule))))?;
+        say("  see every request, grant and audit entry, and deny and revoke")?;
+        if let Some(old) = &device.rule {
+            say(&visible(&format!("This replaces: {}", in_words(old))))?;
+        }
+        control.allow_device(&terminal::unlock(control, "sign this rule")?, &device.id(), rule)?;
+        output::note("Signed. `countersign device remove` ends it.");
+        Ok(())
     }
 }

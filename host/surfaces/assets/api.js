@@ -1,0 +1,90 @@
+// Asking the host, and the shapes of its answers.
+
+import { sentence } from "./dom.js";
+
+/**
+ * @typedef {{id: string, capability: string, actor: string, resource: string | null,
+ *   placement: string}} Listed
+ * @typedef {{waiting: Listed[], paused: boolean, unknown_outcomes: number,
+ *   settings: [string, string][]}} Queue
+ * @typedef {{name: string, text: string, bytes: number, digest: string}} Value
+ * @typedef {{path: string, lines: [string, string][]}} Diff
+ * @typedef {{category: string, target: string, each_time: boolean}} Effect
+ * @typedef {{approval_id: string, revision: number, request_hash: string, headline: string,
+ *   summary: string, session: string, placement: string, effects: Effect[], reasons: string[],
+ *   fields: Value[], diffs: Diff[], plan: string | null, arguments: Value[],
+ *   choices: {kind: string, sentence: string}[], withheld: [string, string][],
+ *   suggested: string | null}} Presentation
+ * @typedef {{id: string, name: string, scopes: string[]}} Passkey
+ * @typedef {{handle: string, presentation: Presentation, digest: string, good_for: number,
+ *   takes_passphrase: boolean, passkeys: Passkey[]}} Detail
+ * @typedef {{released: number, grant_failure: string | null}} Approved
+ * @typedef {{id: string, kind: string, session: string | null, servers: string[], allows: string[],
+ *   ends: string, uses: number, budget: number | null}} Grant
+ * @typedef {{start: number, allowed: number, asked: number, refused: number}} Hour
+ * @typedef {{seq: number, time: number, kind: string, outcome: string | null,
+ *   reason: string | null, actor: string | null, summary: string}} Happening
+ * @typedef {{hours: Hour[], entries: Happening[]}} History
+ * @typedef {{queue: Queue, grants: Grant[], history: History, open: Detail, passphrase: Approved,
+ *   passkey: Approved, assertion: {challenge: string, credential_id: string}, deny: null,
+ *   revoke: null, link: {token: string}, "sign-in": {token: string}, offer: string,
+ *   challenge: {nonce: string, challenge: string}, invitation: {name: string, challenge: string}
+ * }} Answers
+ */
+
+export const isLocal = location.protocol === "http:";
+
+export class Refusal extends Error {
+  /** @param {string} reason @param {string} detail */
+  constructor(reason, detail) {
+    super(detail);
+    this.reason = reason;
+  }
+}
+
+/** @param {unknown} error @param {...string} reasons */
+export function isRefusal(error, ...reasons) {
+  return error instanceof Refusal && reasons.includes(error.reason);
+}
+
+/** @param {unknown} error */
+export function explain(error) {
+  if (error instanceof DOMException && error.name === "NotAllowedError") {
+    return "No passkey answered, so nothing was signed. Try again.";
+  }
+  const text = sentence(error instanceof Error ? error.message : String(error));
+  return isRefusal(error, "passphrase-wrong") ? `Wrong passphrase. ${text}` : text;
+}
+
+/** It is kept for this tab and this origin alone. @param {string | null} token */
+export function keepToken(token) {
+  if (token === null) sessionStorage.removeItem("token");
+  else sessionStorage.setItem("token", token);
+}
+
+export function hasToken() {
+  return sessionStorage.getItem("token") !== null;
+}
+
+/**
+ * @template {keyof Answers} Route
+ * @param {Route} route
+ * @param {object} body
+ * @returns {Promise<Answers[Route]>}
+ */
+export async function ask(route, body = {}) {
+  const token = sessionStorage.getItem("token");
+  let response, answer;
+  try {
+    response = await fetch(`/api/${route}`, {
+      method: "POST",
+      headers: token === null ? {} : { authorization: `Bearer ${token}` },
+      body: JSON.stringify(body),
+    });
+    answer = await response.json();
+  } catch {
+    throw new Refusal("unreachable", "`countersign web` does not answer, and may have stopped");
+  }
+  if (!response.ok) throw new Refusal(answer.reason, answer.detail);
+  return answer;
+}

@@ -1,0 +1,181 @@
+// The form on which a request is approved or denied. Nothing on it is chosen for the person.
+
+import { ask, explain, isRefusal } from "./api.js";
+import { effectList } from "./detail.js";
+import { button, count, fill, h, sentence, withCode } from "./dom.js";
+import * as passkey from "./passkey.js";
+
+/** @import { Approved, Detail } from "./api.js" */
+
+/**
+ * @typedef {object} Outcomes
+ * @property {(text: string, good: boolean) => void} ended The request no longer waits.
+ * @property {(text: string) => Promise<void>} again It must be shown afresh.
+ */
+
+/** @type {Record<string, string>} */
+const SCOPES = { once: "Once", session: "For this session", wider: "Wider", lease: "Lease" };
+
+/** The refusals which say that a request no longer waits. */
+export const ENDED = [
+  "approval-not-found",
+  "approval-not-pending",
+  "intent-changed",
+  "world-moved",
+];
+
+/** @param {string} scope @param {Approved} approved */
+function report(scope, { released, grant_failure }) {
+  if (grant_failure) return `The call will run, but the grant was not stored: ${grant_failure}`;
+  const others = released > 0 ? ` It also covers ${count(released, "other waiting request")}.` : "";
+  return `Approved (${scope}).${others}`;
+}
+
+/** @param {Detail["presentation"]} request @param {(scope: string) => void} choose */
+function scopeList({ choices, withheld, suggested }, choose) {
+  const options = choices.map(({ kind, sentence: allows }, index) =>
+    h(
+      "label",
+      "scope",
+      h("input", { type: "radio", name: "scope", value: kind, onchange: () => choose(kind) }),
+      h("strong", "", SCOPES[kind] ?? kind),
+      h("kbd", { ariaHidden: "true" }, String(index + 1)),
+      h("span", "terms", allows.charAt(0).toUpperCase() + allows.slice(1)),
+    ),
+  );
+  const whyNot = withheld.map(([kind, why]) => h("li", "", `${SCOPES[kind] ?? kind}: ${why}.`));
+  return h(
+    "fieldset",
+    "",
+    h("legend", "", "Approve"),
+    ...options,
+    suggested && h("p", "quiet", `The agent suggests “${suggested}”. The choice is yours.`),
+    whyNot.length > 0 && h("details", "", h("summary", "", "Not offered"), h("ul", "", ...whyNot)),
+  );
+}
+
+/** @param {Detail} detail @param {Outcomes} outcomes */
+export function decisionView(detail, { ended, again }) {
+  const { presentation: request, passkeys, takes_passphrase } = detail;
+  const id = request.approval_id;
+  let scope = "";
+  let handle = Promise.resolve(detail.handle);
+  let shownAt = Date.now();
+
+  const problem = h("p", { className: "problem", role: "alert" });
+  const signing = h("div", "signing");
+  const panel = h("section", { className: "card decision", ariaLabel: "Decision" });
+  const secret = h("input", { type: "password", autocomplete: "off", required: true });
+
+  /** @param {() => Promise<void>} work */
+  async function attempt(work) {
+    if (panel.ariaBusy) return;
+    panel.ariaBusy = "true";
+    fill(problem);
+    try {
+      await work();
+    } catch (error) {
+      if (isRefusal(error, "presentation-expired")) {
+        await again("Nothing was signed: this was shown too long ago. Here it is afresh.");
+      } else if (isRefusal(error, ...ENDED)) {
+        ended(`Nothing was signed. ${explain(error)}`, false);
+      } else {
+        fill(problem, ...withCode(explain(error)));
+      }
+    }
+    panel.ariaBusy = null;
+  }
+
+  /** @param {(choice: {handle: string, scope: string}) => Promise<Approved>} sign */
+  function approve(sign) {
+    const chosen = scope;
+    return attempt(async () => {
+      const approved = await sign({ handle: await handle, scope: chosen });
+      ended(report(chosen, approved), !approved.grant_failure);
+    });
+  }
+
+  /** @param {string} device */
+  const byPasskey = (device) =>
+    approve(async (choice) => {
+      const { challenge, credential_id } = await ask("assertion", { ...choice, device });
+      const { proof } = await passkey.sign(challenge, credential_id);
+      return ask("passkey", { handle: choice.handle, proof });
+    });
+
+  const submit = h("button", "", "Approve");
+  const byPassphrase = h(
+    "form",
+    {
+      onsubmit(event) {
+        event.preventDefault();
+        const passphrase = secret.value;
+        secret.value = "";
+        approve((choice) => ask("passphrase", { ...choice, passphrase }));
+      },
+    },
+    h("label", "", "Passphrase", secret),
+    submit,
+  );
+
+  // A request may sit in view for longer than its ticket lasts. Choosing a scope gets a new ticket,
+  // which is used only if it is for the very presentation that is on the screen.
+  function renew() {
+    if (Date.now() - shownAt < (detail.good_for * 1000) / 4) return;
+    const old = handle;
+    shownAt = Date.now();
+    handle = ask("open", { id }).then(
+      (fresh) => (fresh.digest === detail.digest ? fresh.handle : old),
+      () => old,
+    );
+  }
+
+  /** @param {string} kind */
+  function choose(kind) {
+    scope = kind;
+    renew();
+    const able = passkeys.filter((key) => key.scopes.includes(kind));
+    const label = (/** @type {string} */ name) => (able.length > 1 ? name : "a passkey");
+    submit.className = able.length > 0 ? "" : "primary";
+    const beyond = "This is beyond the passkey's rule. See `countersign device allow`.";
+    fill(
+      signing,
+      ...able.map((key) =>
+        button(`Approve with ${label(key.name)}`, "primary", () => byPasskey(key.id)),
+      ),
+      passkeys.length > 0 && able.length === 0 && h("p", "quiet", ...withCode(beyond)),
+      takes_passphrase && byPassphrase,
+    );
+  }
+
+  const reason = h("input", { type: "text", autocomplete: "off", maxLength: 2000 });
+  const denial = h(
+    "form",
+    {
+      className: "denial",
+      onsubmit(event) {
+        event.preventDefault();
+        attempt(async () => {
+          await ask("deny", { id, reason: reason.value });
+          ended(sentence(reason.value.trim() ? "denied, with your reason" : "denied"), true);
+        });
+      },
+    },
+    h("label", "", "Reason for the agent (optional)", reason),
+    h("button", "danger", "Deny"),
+  );
+  // The field is not there until it is asked for, so a passphrase cannot land in it by mistake.
+  const deny = button("Deny…", "danger", () => {
+    deny.replaceWith(denial);
+    reason.focus();
+  });
+
+  return fill(
+    panel,
+    h("div", "recap", effectList(request.effects, 2)),
+    scopeList(request, choose),
+    signing,
+    problem,
+    h("div", "refusing", deny),
+  );
+}

@@ -1,0 +1,101 @@
+// Getting in, moving between sections, and keeping what is in view up to date.
+
+import { ask, explain, hasToken, isLocal, isRefusal, keepToken } from "./api.js";
+import { byId, count, fill, redraw, withCode } from "./dom.js";
+import { showPairing, showSignIn } from "./door.js";
+import { clearQueue, settle, showQueue } from "./queue.js";
+import { showGrants, showHistory, showSettings } from "./records.js";
+
+const REFRESH_MS = 500;
+const SECTIONS = ["requests", "grants", "history", "settings"];
+
+let section = "door";
+let refreshes = 0;
+let timer = 0;
+
+/** @param {string} name */
+function show(name) {
+  section = name;
+  for (const id of ["door", ...SECTIONS]) byId(id).hidden = id !== name;
+  byId("tabs").hidden = byId("mode").hidden = name === "door";
+  for (const tab of byId("tabs").querySelectorAll("a")) {
+    tab.ariaCurrent = tab.hash === `#${name}` ? "page" : null;
+  }
+}
+
+/** @param {string} text */
+function warn(text) {
+  redraw(byId("banner"), text, () => (text ? withCode(text) : []));
+}
+
+/** @param {import("./api.js").Queue} queue */
+function warning({ paused, unknown_outcomes }) {
+  if (paused) return "Every call is paused. `countersign resume` lifts that.";
+  if (unknown_outcomes === 0) return "";
+  return `${count(unknown_outcomes, "write")} ended as outcome-unknown. See \`countersign status\`.`;
+}
+
+async function refresh() {
+  clearTimeout(timer);
+  const mine = ++refreshes;
+  if (section === "door") return;
+  try {
+    const queue = await ask("queue");
+    if (mine !== refreshes) return;
+    showQueue(queue.waiting);
+    showSettings(queue.settings);
+    fill(byId("mode"), `${new Map(queue.settings).get("mode")} mode`);
+    if (section === "grants") showGrants(await ask("grants"));
+    const isIdle = section === "requests" && queue.waiting.length === 0;
+    if (section === "history" || isIdle) showHistory(await ask("history"));
+    warn(warning(queue));
+  } catch (error) {
+    if (mine !== refreshes) return;
+    // Once the host has let go of its port, whatever answers there next must not get a passphrase.
+    const hasStopped = isLocal && isRefusal(error, "unreachable");
+    if (hasStopped || isRefusal(error, "not-signed-in")) leave(explain(error));
+    else warn(explain(error));
+  }
+  if (mine === refreshes) timer = window.setTimeout(refresh, REFRESH_MS);
+}
+
+function enter() {
+  show(SECTIONS.find((name) => location.hash === `#${name}`) ?? "requests");
+  settle();
+  refresh();
+}
+
+function lock() {
+  show("door");
+  refreshes += 1;
+  clearQueue();
+  warn("");
+}
+
+function leave(problem = "") {
+  keepToken(null);
+  lock();
+  showSignIn(enter, problem);
+}
+
+async function arrive() {
+  const fragment = new URLSearchParams(location.hash.slice(1));
+  const [token, pairing] = [fragment.get("token"), fragment.get("pair")];
+  if (token || pairing) history.replaceState(null, "", "/");
+  try {
+    if (pairing) {
+      lock();
+      return await showPairing(pairing, enter);
+    }
+    if (token) keepToken((await ask("link", { token })).token);
+  } catch (error) {
+    // A tab that is signed in has no need of the link.
+    if (pairing || !hasToken()) return leave(explain(error));
+  }
+  if (hasToken()) enter();
+  else leave();
+}
+
+window.addEventListener("hashchange", arrive);
+document.addEventListener("visibilitychange", refresh);
+arrive();

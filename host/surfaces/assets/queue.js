@@ -1,0 +1,144 @@
+// The waiting requests, the one that is open, and the keys that move between them.
+
+import { ask, explain, isRefusal } from "./api.js";
+import { ENDED, decisionView } from "./decision.js";
+import { chip, detailView } from "./detail.js";
+import { byId, fill, h, redraw, tell } from "./dom.js";
+
+/** @import { Listed } from "./api.js" */
+
+/** Input that comes this soon after a request is shown was meant for whatever was there before. */
+const SETTLE_MS = 500;
+
+const stage = byId("request");
+/** @type {Listed[]} */
+let waiting = [];
+/** @type {string | undefined} */
+let shown;
+/** What has ended here, though an answer that is still on its way may list it. */
+const ended = new Set();
+let openings = 0;
+let settling = 0;
+
+export function settle() {
+  stage.classList.add("settling");
+  clearTimeout(settling);
+  settling = window.setTimeout(() => stage.classList.remove("settling"), SETTLE_MS);
+}
+
+const isSettling = () => stage.classList.contains("settling");
+const isBusy = () => stage.querySelector("[aria-busy]") !== null;
+
+/** @param {Listed} listed */
+function item({ id, capability, actor, resource }) {
+  const colon = capability.indexOf(":");
+  const path = resource ?? "no named resource";
+  const nameAt = path.lastIndexOf("/", path.length - 2) + 1;
+  return h(
+    "li",
+    "",
+    h(
+      "button",
+      { id, ariaCurrent: String(id === shown), onclick: () => isBusy() || open(id) },
+      h("strong", "", path.slice(nameAt)),
+      h("span", "chips", ...capability.slice(0, colon).split("+").map(chip)),
+      h("span", "quiet", `${actor} · ${capability.slice(colon + 1)}`),
+      nameAt > 0 && h("span", "quiet folder", h("bdi", "", path.slice(0, nameAt))),
+    ),
+  );
+}
+
+function draw() {
+  redraw(byId("queue"), [waiting, shown], () => waiting.map(item));
+  byId("waiting").hidden = waiting.length === 0;
+  byId("idle").hidden = waiting.length > 0;
+  fill(byId("count"), String(waiting.length)).hidden = waiting.length === 0;
+  document.title = waiting.length > 0 ? `(${waiting.length}) Countersign` : "Countersign";
+}
+
+/** @param {string} id @param {string} text @param {boolean} good */
+function end(id, text, good) {
+  ended.add(id);
+  tell(text, good);
+  if (shown === id) close();
+  showQueue(waiting);
+}
+
+function close() {
+  shown = undefined;
+  openings += 1;
+  fill(stage);
+}
+
+/** @param {string} id */
+async function open(id) {
+  close();
+  shown = id;
+  const opening = openings;
+  draw();
+  try {
+    const detail = await ask("open", { id });
+    if (opening !== openings) return;
+    const decision = decisionView(detail, {
+      ended: (text, good) => end(id, text, good),
+      again(text) {
+        tell(text);
+        return open(id);
+      },
+    });
+    fill(stage, detailView(detail.presentation), decision);
+    settle();
+    window.scrollTo(0, 0);
+  } catch (error) {
+    if (opening !== openings) return;
+    if (isRefusal(error, ...ENDED)) end(id, `${id} is no longer waiting. ${explain(error)}`, false);
+    else fill(stage, h("p", "card problem", `${explain(error)} Choose the request to try again.`));
+  }
+}
+
+/** A new request never takes the place of the one that is open. @param {Listed[]} now */
+export function showQueue(now) {
+  waiting = now.filter(({ id }) => !ended.has(id));
+  draw();
+  if (isBusy()) return;
+  if (shown === undefined) {
+    if (waiting[0]) open(waiting[0].id);
+  } else if (stage.hasChildNodes() && !waiting.some(({ id }) => id === shown)) {
+    // Asking for it again gets the host's own word on what became of it.
+    open(shown);
+  }
+}
+
+export function clearQueue() {
+  close();
+  showQueue([]);
+}
+
+/** @param {Event} event */
+function ignore(event) {
+  event.preventDefault();
+  event.stopPropagation();
+}
+
+stage.addEventListener("click", (event) => isSettling() && ignore(event), { capture: true });
+
+document.addEventListener("keydown", (event) => {
+  const { key, target } = event;
+  if (byId("requests").hidden || event.ctrlKey || event.metaKey || event.altKey) return;
+  const isTyping = target instanceof HTMLInputElement && target.type !== "radio";
+  if (!isTyping && (key === "j" || key === "k")) {
+    const next = waiting[waiting.findIndex(({ id }) => id === shown) + (key === "j" ? 1 : -1)];
+    if (next && !isBusy()) open(next.id);
+  } else if (isSettling() && (key.length === 1 || key === "Enter")) {
+    // For as long as the keys keep coming: they may be the rest of a passphrase.
+    settle();
+    ignore(event);
+  } else if (!isTyping && /^[1-4]$/.test(key)) {
+    event.preventDefault();
+    const scope = stage.querySelectorAll("[name=scope]")[Number(key) - 1];
+    if (!(scope instanceof HTMLElement)) return;
+    scope.click();
+    const next = stage.querySelector(".signing :is(button, input)");
+    if (next instanceof HTMLElement) next.focus();
+  }
+});

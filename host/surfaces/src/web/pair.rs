@@ -1,0 +1,60 @@
+//! The terminal's side of pairing. Software can make a passkey too, so the person confirms it here.
+
+use std::net::{Ipv4Addr, TcpStream};
+
+use countersign_consent::{Reason, Result};
+use countersign_control::Control;
+use countersign_control::devices::{Invitation, Origin};
+use qrcode::render::unicode::Dense1x2;
+use qrcode::{EcLevel, QrCode};
+
+use crate::terminal::{say, unlock};
+
+/// Prints a link to the running page, waits for a passkey, and signs it in with no rule.
+pub fn pair(control: &Control, name: &str, origin: Origin) -> Result<()> {
+    if let Some(port) = origin.local_port() {
+        let advice = format!(
+            "no page is running at {origin}. Start `countersign web` in another terminal, or say \
+             where it runs with --origin."
+        );
+        Reason::OriginRefused
+            .unless(TcpStream::connect((Ipv4Addr::LOCALHOST, port)).is_ok(), advice)?;
+    }
+    let place = match origin.local_port() {
+        Some(_) => "in this computer's browser".to_owned(),
+        None => format!("on the phone, while `countersign web --origin {origin}` runs"),
+    };
+    let invitation = control.invite(name, origin)?;
+    let link = invitation.link();
+    say(&qr_code(&link)?)?;
+    say(&format!("Open this {place}. It works once, for {}:\n  {link}\n", Invitation::GOOD_FOR))?;
+    let enrolment = loop {
+        match invitation.answer()? {
+            Some(enrolment) => break enrolment,
+            None => std::thread::sleep(super::WATCH_EVERY),
+        }
+    };
+    say(&format!(
+        "A passkey has answered, with the code {}.\nGo on only if your device shows the same code. \
+         If it does not, press Escape.",
+        enrolment.code
+    ))?;
+    loop {
+        match unlock(control, &format!("pair `{name}`")) {
+            // Starting again would leave a useless passkey on the device.
+            Err(refusal) if refusal.reason == Reason::PassphraseWrong => say(&refusal.to_string())?,
+            signer => return control.pair(&signer?, &enrolment),
+        }
+    }
+}
+
+/// Drawn in white on black whatever the terminal's own colours are, so that it is never inverted.
+fn qr_code(link: &str) -> Result<String> {
+    let code = QrCode::with_error_correction_level(link, EcLevel::L).map_err(super::failed)?;
+    let mut renderer = code.render::<Dense1x2>();
+    let drawn = renderer.dark_color(Dense1x2::Light).light_color(Dense1x2::Dark).build();
+    if std::env::var_os("NO_COLOR").is_some_and(|value| !value.is_empty()) {
+        return Ok(drawn);
+    }
+    Ok(drawn.lines().map(|line| format!("\x1b[97;40m{line}\x1b[0m\n")).collect())
+}

@@ -1,0 +1,90 @@
+//! The lists. None holds an argument, and hidden characters are escaped here, before the page has them.
+
+use countersign_consent::Result;
+use countersign_consent::text::{excerpt, visible};
+use countersign_consent::time::Moment;
+use countersign_control::activity::Hour;
+use countersign_control::audit::{Entry, Filter, Kind};
+use countersign_control::{GrantListing, Listed};
+use serde::Serialize;
+use serde::de::IgnoredAny;
+
+use super::Site;
+use super::entry::Visitor;
+
+const HISTORY_ENTRIES: usize = 100;
+
+fn line(text: &str) -> String {
+    visible(&excerpt(text, 400))
+}
+
+#[derive(Serialize)]
+pub(super) struct Queue {
+    waiting: Vec<Listed>,
+    paused: bool,
+    unknown_outcomes: usize,
+    settings: [(&'static str, String); 9],
+}
+
+pub(super) fn queue(site: &Site, _: &Visitor, _: IgnoredAny) -> Result<Queue> {
+    let escaped = |listed: Listed| Listed {
+        capability: line(&listed.capability),
+        actor: line(&listed.actor),
+        resource: listed.resource.as_deref().map(line),
+        placement: line(&listed.placement),
+        ..listed
+    };
+    let overview = site.control.overview()?;
+    Ok(Queue {
+        waiting: site.control.pending()?.into_iter().map(escaped).collect(),
+        paused: overview.paused,
+        unknown_outcomes: overview.unknown_outcomes.len(),
+        settings: overview.settings.shown(),
+    })
+}
+
+pub(super) fn grants(site: &Site, _: &Visitor, _: IgnoredAny) -> Result<Vec<GrantListing>> {
+    // The page shows `allows`, which is the reach in escaped words.
+    let escaped = |grant: GrantListing| GrantListing {
+        servers: grant.servers.iter().map(|name| line(name)).collect(),
+        reach: Vec::new(),
+        ..grant
+    };
+    Ok(site.control.grants()?.into_iter().map(escaped).collect())
+}
+
+#[derive(Serialize)]
+pub(super) struct History {
+    hours: Vec<Hour>,
+    /// Newest first.
+    entries: Vec<Happening>,
+}
+
+#[derive(Serialize)]
+struct Happening {
+    seq: u64,
+    time: Moment,
+    kind: Kind,
+    outcome: Option<String>,
+    reason: Option<String>,
+    actor: Option<String>,
+    summary: String,
+}
+
+pub(super) fn history(site: &Site, _: &Visitor, _: IgnoredAny) -> Result<History> {
+    let happening = |Entry { seq, time, event, .. }: Entry| Happening {
+        seq,
+        time,
+        kind: event.kind,
+        outcome: event.outcome.as_deref().map(line),
+        reason: event.reason.as_deref().map(line),
+        actor: event.actor.as_deref().map(line),
+        summary: line(&event.summary()),
+    };
+    let newest =
+        site.control.audit(&Filter { limit: Some(HISTORY_ENTRIES), ..Filter::default() })?;
+    Ok(History {
+        hours: site.activity.lock().last_day(&site.control)?,
+        entries: newest.into_iter().rev().map(happening).collect(),
+    })
+}
