@@ -133,6 +133,7 @@ async function main() {
             const isSerious = impact === "serious" || impact === "critical";
             if (isSerious) found.push(`${view}: ${id} at ${nodes.map((node) => node.target)}`);
           }
+          await page.evaluate("scrollTo(0, 0)");
           const tooWide = await page.evaluate("document.documentElement.scrollWidth > innerWidth");
           if (tooWide) found.push(`${view}: it scrolls sideways`);
           if (folder)

@@ -92,6 +92,8 @@ impl<const IS_PHONE: bool> Surface for Page<IS_PHONE> {
 
     fn start(world: &World) -> Self {
         if IS_PHONE {
+            // Each start is a new phone, on a new origin, in place of any earlier one.
+            world.typing(&["device", "remove", Self::NAME], &[]);
             return Self::with_passkey(world, EVERYTHING);
         }
         let mut page = Self::launch(world);
@@ -112,7 +114,10 @@ impl<const IS_PHONE: bool> Surface for Page<IS_PHONE> {
     fn open(&mut self, _: &World, id: &str, scope: &str) -> String {
         self.browser.click(&format!("#{id}"));
         self.choose(scope);
-        assert_eq!(self.browser.evaluate("document.querySelector('#requests b')"), json!(null));
+        assert_eq!(
+            self.browser.evaluate("document.querySelector('#request b, #queue b')"),
+            json!(null)
+        );
         self.browser.text("#request")
     }
 

@@ -52,6 +52,8 @@ export function explain(error) {
   if (error instanceof DOMException && error.name === "NotAllowedError") {
     return "No passkey answered, so nothing was signed. Try again.";
   }
+  if (isRefusal(error, "surface-locked"))
+    return `Nothing was signed: ${/** @type {Error} */ (error).message}`;
   const text = sentence(error instanceof Error ? error.message : String(error));
   return isRefusal(error, "passphrase-wrong") ? `Wrong passphrase. ${text}` : text;
 }

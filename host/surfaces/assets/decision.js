@@ -111,6 +111,7 @@ export function decisionView(detail, { ended, again }) {
         event.preventDefault();
         const passphrase = secret.value;
         secret.value = "";
+        secret.focus();
         approve((choice) => ask("passphrase", { ...choice, passphrase }));
       },
     },
@@ -140,6 +141,8 @@ export function decisionView(detail, { ended, again }) {
     const beyond = "This is beyond the passkey's rule. See `countersign device allow`.";
     fill(
       signing,
+      // The effects may have scrolled away by now, and they must be in view when signing.
+      h("div", "boxed", effectList(request.effects, 2)),
       ...able.map((key) =>
         button(`Approve with ${label(key.name)}`, "primary", () => byPasskey(key.id)),
       ),
@@ -170,12 +173,5 @@ export function decisionView(detail, { ended, again }) {
     reason.focus();
   });
 
-  return fill(
-    panel,
-    h("div", "recap", effectList(request.effects, 2)),
-    scopeList(request, choose),
-    signing,
-    problem,
-    h("div", "refusing", deny),
-  );
+  return fill(panel, scopeList(request, choose), signing, problem, h("div", "refusing", deny));
 }

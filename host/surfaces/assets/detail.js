@@ -14,6 +14,18 @@ const short = (digest) => digest.slice(0, "sha256:".length + 12);
 /** @param {string} text */
 const excerpt = (text) => (text.length > MAX_CHARS ? `${text.slice(0, MAX_CHARS)}…` : text);
 
+/** A path that breaks between its names, where it can. @param {string} text */
+function pathView(text) {
+  const parts = text.length > MAX_CHARS ? [text] : text.split(/(?<=\/)/);
+  return h("span", "raw", ...parts.flatMap((part) => [part, h("wbr", "")]));
+}
+
+/** Only the outermost backticks are the host's: the tool's name may hold more. @param {string} text */
+function headline(text) {
+  const [, before, tool, after] = /^([^`]*)`(.*)`([^`]*)$/.exec(text) ?? ["", text];
+  return h("h1", "", before, tool !== undefined && h("code", "", tool), after);
+}
+
 /** @param {string} category */
 export const chip = (category) => h("span", `chip ${category}`, category);
 
@@ -50,8 +62,8 @@ function valueRow({ name, text, bytes, digest }) {
 
 /** @param {Effect} effect */
 function effectRow({ category, target, each_time }) {
-  const mark = each_time && h("span", "quiet", " signed each time");
-  return h("li", "", chip(category), h("span", "", h("span", "raw", target), mark));
+  const mark = each_time && h("span", "quiet", "Signed each time");
+  return h("li", "", chip(category), h("span", "", pathView(target), mark));
 }
 
 /** @param {Effect[]} effects The gravest first. */
@@ -80,7 +92,7 @@ function diffView({ path, lines }) {
     return rows;
   });
   const sizes = Object.entries(SIGNS).map(([kind, sign]) => h("span", kind, sign + tally(kind)));
-  return h("figure", "diff", h("figcaption", "", h("span", "raw", path), ...sizes), body);
+  return h("figure", "diff", h("figcaption", "", pathView(path), ...sizes), body);
 }
 
 /** @param {string} label @param {Node} content */
@@ -94,7 +106,7 @@ export function detailView(request) {
   return h(
     "article",
     "card detail",
-    h("h1", "", request.headline),
+    headline(request.headline),
     request.summary !== "" && h("div", "summary", prose(request.summary)),
     effectList(request.effects),
     // A plugin names its own fields, so they are kept apart from the host's words.

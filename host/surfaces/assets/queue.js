@@ -32,7 +32,8 @@ const isBusy = () => stage.querySelector("[aria-busy]") !== null;
 /** @param {Listed} listed */
 function item({ id, capability, actor, resource }) {
   const colon = capability.indexOf(":");
-  const path = resource ?? "no named resource";
+  const tool = capability.slice(colon + 1);
+  const path = resource ?? tool;
   const nameAt = path.lastIndexOf("/", path.length - 2) + 1;
   return h(
     "li",
@@ -42,7 +43,7 @@ function item({ id, capability, actor, resource }) {
       { id, ariaCurrent: String(id === shown), onclick: () => isBusy() || open(id) },
       h("strong", "", path.slice(nameAt)),
       h("span", "chips", ...capability.slice(0, colon).split("+").map(chip)),
-      h("span", "quiet", `${actor} · ${capability.slice(colon + 1)}`),
+      h("span", "quiet", `${actor} · ${resource === null ? "no named resource" : tool}`),
       nameAt > 0 && h("span", "quiet folder", h("bdi", "", path.slice(0, nameAt))),
     ),
   );
@@ -56,10 +57,9 @@ function draw() {
   document.title = waiting.length > 0 ? `(${waiting.length}) Countersign` : "Countersign";
 }
 
-/** @param {string} id @param {string} text @param {boolean} good */
-function end(id, text, good) {
+/** @param {string} id */
+function end(id) {
   ended.add(id);
-  tell(text, good);
   if (shown === id) close();
   showQueue(waiting);
 }
@@ -70,8 +70,8 @@ function close() {
   fill(stage);
 }
 
-/** @param {string} id */
-async function open(id) {
+/** @param {string} id @param {boolean} unasked Whether it is merely the next in line. */
+async function open(id, unasked = false) {
   close();
   shown = id;
   const opening = openings;
@@ -80,7 +80,10 @@ async function open(id) {
     const detail = await ask("open", { id });
     if (opening !== openings) return;
     const decision = decisionView(detail, {
-      ended: (text, good) => end(id, text, good),
+      ended(text, good) {
+        tell(text, good);
+        end(id);
+      },
       again(text) {
         tell(text);
         return open(id);
@@ -91,8 +94,13 @@ async function open(id) {
     window.scrollTo(0, 0);
   } catch (error) {
     if (opening !== openings) return;
-    if (isRefusal(error, ...ENDED)) end(id, `${id} is no longer waiting. ${explain(error)}`, false);
-    else fill(stage, h("p", "card problem", `${explain(error)} Choose the request to try again.`));
+    if (!isRefusal(error, ...ENDED)) {
+      fill(stage, h("p", "card problem", `${explain(error)} Choose the request to try again.`));
+      return;
+    }
+    const wasInView = !unasked && !byId("requests").hidden;
+    if (wasInView) tell(`${id}: ${explain(error)}`, isRefusal(error, "approval-not-pending"));
+    end(id);
   }
 }
 
@@ -102,7 +110,7 @@ export function showQueue(now) {
   draw();
   if (isBusy()) return;
   if (shown === undefined) {
-    if (waiting[0]) open(waiting[0].id);
+    if (waiting[0]) open(waiting[0].id, true);
   } else if (stage.hasChildNodes() && !waiting.some(({ id }) => id === shown)) {
     // Asking for it again gets the host's own word on what became of it.
     open(shown);

@@ -86,12 +86,20 @@ fn a_removed_device_is_signed_out_and_refused() {
     let mut scene = Scene::new();
     let mut page = Laptop::with_passkey(&scene.world, EVERYTHING);
     let signed = signed_anyway(&mut page.browser, &scene.id, "once");
+    let other = scene.world.file("b.txt", "");
+    let unused = scene.agent.write(&other, "").pending();
+    let granting = signed_anyway(&mut page.browser, &unused, "session");
+    page.browser.ask("passkey", granting);
+    assert_eq!(scene.world.list(&["grants"]).len(), 1);
+
     scene.world.typing(&["device", "remove", "computer"], &[]).ok();
     assert_eq!(devices(&scene.world), json!([]));
     assert_lacks(&page.browser.sees("This device was removed"), "a.txt");
     page.browser.press("Sign in with a passkey");
     page.browser.sees("not paired");
     page.server.visitor().post("passkey", signed).refused("device-not-authorized");
+    assert_ne!(scene.agent.resume(&unused).status(), "ran");
+    scene.agent.write(&other, "more").pending();
     scene.assert_still_waiting();
 }
 

@@ -41,6 +41,8 @@ fn every_screen_passes_axe_in_both_themes_and_fits_a_phone() {
     page.browser.inspect("long");
     page.sign(PASSPHRASE);
     agent.resume(&long).ran();
+    page.browser.sees("with move_file");
+    assert_lacks(&page.browser.text("#notice"), "released");
 
     for (section, part) in [("grants", "Revoke"), ("history", "approved"), ("settings", "90s")] {
         page.browser.click(&format!("[href='#{section}']"));

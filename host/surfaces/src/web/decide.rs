@@ -13,12 +13,12 @@ use countersign_consent::{Digest, Reason, Result};
 use countersign_control::{Admission, Passphrase, Shown};
 use parking_lot::Mutex;
 use serde::{Deserialize, Serialize};
+use serde_json::{Value, json};
 use zeroize::Zeroizing;
 
 use super::Site;
 use super::entry::Visitor;
-
-const MAX_PASSPHRASE_BYTES: usize = 1024;
+use crate::terminal::MAX_PASSPHRASE_BYTES;
 
 /// A request as one page shows it.
 pub(super) struct Opened {
@@ -48,7 +48,7 @@ pub(super) struct Named {
 #[derive(Serialize)]
 pub(super) struct Detail {
     handle: String,
-    presentation: Presentation,
+    presentation: Value,
     digest: Digest,
     good_for: Seconds,
     takes_passphrase: bool,
@@ -63,6 +63,14 @@ struct Passkey {
     scopes: Vec<ScopeKind>,
 }
 
+/// A choice's terms stay here. The page shows them as its sentence, and their paths are not escaped.
+fn for_the_page(presentation: &Presentation) -> Value {
+    let mut shown = json!(presentation);
+    let choices = presentation.choices.iter();
+    shown["choices"] = choices.map(|c| json!({"kind": c.kind, "sentence": c.sentence})).collect();
+    shown
+}
+
 pub(super) fn open(site: &Site, visitor: &Visitor, Named { id }: Named) -> Result<Detail> {
     let shown = site.control.present(&id.into())?;
     let mut passkeys = Vec::new();
@@ -71,7 +79,7 @@ pub(super) fn open(site: &Site, visitor: &Visitor, Named { id }: Named) -> Resul
         passkeys.push(Passkey { id: device.id(), name: visible(&device.name), scopes });
     }
     Ok(Detail {
-        presentation: shown.presentation.clone(),
+        presentation: for_the_page(&shown.presentation),
         digest: shown.digest(),
         good_for: shown.good_for,
         takes_passphrase: site.is_local(),
