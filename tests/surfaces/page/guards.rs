@@ -221,7 +221,7 @@ fn a_pairing_link_is_for_one_origin_and_ends_after_ten_minutes() {
     let server = Server::start(&world, Some(REMOTE));
     let mut terminal = world.terminal(&["device", "pair", "--origin", REMOTE]);
     let token = token_of(&printed(&terminal, "#pair=", 1)[0]);
-    assert_has(&terminal.transcript(), "█▀");
+    terminal.sees("█▀");
     assert!(world.files_holding(token["token"].as_str().unwrap()).is_empty());
     let remote = Client::of(server.proxy_port(), REMOTE);
     assert_eq!(remote.post("invitation", token.clone()).ok()["name"], "phone");

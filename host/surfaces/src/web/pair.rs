@@ -26,8 +26,12 @@ pub fn pair(control: &Control, name: &str, origin: Origin) -> Result<()> {
     };
     let invitation = control.invite(name, origin)?;
     let link = invitation.link();
+    say(&format!(
+        "Open the link {place}. It works once, for {}:\n  {link}\n",
+        Invitation::GOOD_FOR
+    ))?;
+    // Last, so that all of it is in view in 24 rows.
     say(&qr_code(&link)?)?;
-    say(&format!("Open this {place}. It works once, for {}:\n  {link}\n", Invitation::GOOD_FOR))?;
     let enrolment = loop {
         match invitation.answer()? {
             Some(enrolment) => break enrolment,
