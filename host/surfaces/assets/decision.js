@@ -164,7 +164,7 @@ export function decisionView(detail, { ended, again }) {
         });
       },
     },
-    h("label", "", "Reason for the agent (optional)", reason),
+    h("label", "", "Tell the agent why (optional)", reason),
     h("button", "danger", "Deny"),
   );
   // The field is not there until it is asked for, so a passphrase cannot land in it by mistake.
