@@ -35,8 +35,3 @@ pub trait Report: Serialize {
     /// A refusal if the check did not pass.
     fn outcome(&self) -> Result<()>;
 }
-
-/// "1 case", "2 cases".
-fn count(number: usize, noun: &str) -> String {
-    format!("{number} {noun}{}", if number == 1 { "" } else { "s" })
-}

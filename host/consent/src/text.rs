@@ -108,3 +108,8 @@ pub fn listed<T: ToString>(items: impl IntoIterator<Item = T>) -> String {
     let last = items.pop().unwrap_or_default();
     if items.is_empty() { last } else { format!("{} and {last}", items.join(", ")) }
 }
+
+/// "1 request", "2 requests".
+pub fn count(number: usize, noun: &str) -> String {
+    format!("{number} {noun}{}", if number == 1 { "" } else { "s" })
+}

@@ -157,11 +157,10 @@ impl Host {
             snapshot.plugins.get_key_value(given)
         };
         let (name, digest) = pinned.ok_or_else(|| {
-            let folder = self.store.dir().path().join(StateDir::PLUGINS);
             Reason::PluginUntrusted.because(format!(
-                "plugin {} is not trusted. A person must put it in {} and run `countersign trust`.",
-                quoted(given),
-                folder.display()
+                "plugin {} is not trusted. A person must run `countersign plugin add FILE`, or \
+                 `countersign trust` if it is bundled or in the state directory's plugins folder.",
+                quoted(given)
             ))
         })?;
         let mut loaded = self.plugins.lock();

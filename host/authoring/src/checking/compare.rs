@@ -3,13 +3,14 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use countersign_consent::effect::Effect;
+use countersign_consent::text::count;
 use countersign_consent::{Json, Reason, Result};
 use countersign_gate::explain::{Explained, Explanation, Verdict};
 use serde::Serialize;
 
 use super::coverage::{Gaps, Vocabulary};
 use super::rig::Observation;
-use super::{Report, Rig, count};
+use super::{Report, Rig};
 
 #[derive(Default, Serialize)]
 pub struct Comparison {

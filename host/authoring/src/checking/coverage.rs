@@ -2,13 +2,11 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use countersign_consent::text::{listed, quoted};
+use countersign_consent::text::{count, listed, quoted};
 use countersign_consent::{Json, Reason, Result};
 use countersign_gate::{Catalog, Tool};
 use countersign_sandbox::wit::{Category, KnownTool};
 use serde::Serialize;
-
-use super::count;
 
 /// Arguments, by tool.
 #[derive(Default)]

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use countersign_consent::text::excerpt;
+use countersign_consent::text::{count, excerpt};
 use countersign_consent::{Reason, Refusal, Result};
 use countersign_gate::Catalog;
 use countersign_gate::explain::Explanation;
@@ -12,7 +12,7 @@ use super::cases::Case;
 use super::coverage::Survey;
 use super::reading::Reading;
 use super::rig::Observation;
-use super::{Report, Rig, count};
+use super::{Report, Rig};
 
 /// How much of a result is shown when it is not what was expected.
 const SHOWN_CHARS: usize = 400;

@@ -5,14 +5,14 @@ mod reach;
 
 use std::collections::BTreeMap;
 
-use countersign_consent::text::listed;
+use countersign_consent::text::{count, listed};
 use countersign_consent::{Reason, Result};
 use countersign_gate::explain::Workbench;
 use countersign_gate::paths::Disk;
 use countersign_gate::policy::{self, RuleKind};
 use serde::Serialize;
 
-use super::{PolicySource, Report, count};
+use super::{PolicySource, Report};
 
 #[derive(Default, Serialize)]
 pub struct Findings {

@@ -4,14 +4,14 @@ use clap::Args;
 use countersign_consent::admit::Status;
 use countersign_consent::grant::ScopeKind;
 use countersign_consent::presentation::Presentation;
-use countersign_consent::text::visible;
+use countersign_consent::text::{count, visible};
 use countersign_consent::{Digest, Json, Result};
 use countersign_control::{Control, Detail, Listed};
 use countersign_surfaces::terminal::{self, Screen};
 use serde::Serialize;
 
 use super::one_of;
-use crate::output::{self, Format, cell, count};
+use crate::output::{self, Format, cell};
 
 pub(super) fn pending(control: &Control, format: Format) -> Result<()> {
     let headings = ["ID", "ACTOR", "CAPABILITY", "PLACEMENT", "RESOURCE"];

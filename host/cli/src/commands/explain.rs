@@ -5,9 +5,8 @@ use std::path::{Path, PathBuf};
 use clap::Args;
 use countersign_consent::text::visible;
 use countersign_consent::{Json, Result};
-use countersign_gate::explain::{Example, Explanation, Verdict, Workbench, explain};
+use countersign_gate::explain::{DEFAULT_ACTOR, Example, Explanation, Verdict, Workbench, explain};
 
-use super::hosts::DEFAULT_ACTOR;
 use super::{plain_name, real_path};
 use crate::output::{self, Format};
 

@@ -3,15 +3,16 @@
 use clap::Args;
 use countersign_consent::effect::{Category, Resource};
 use countersign_consent::ids::GrantId;
-use countersign_consent::text::{listed, visible};
+use countersign_consent::text::{count, listed, visible};
 use countersign_consent::time::Seconds;
 use countersign_consent::{Json, Result};
 use countersign_control::{Control, GrantRequest, parse_duration};
+use countersign_gate::explain::DEFAULT_ACTOR;
 use countersign_gate::{Gate, Launch, paths};
 use countersign_surfaces::terminal::{self, say};
 
 use super::{one_of, resource};
-use crate::output::{self, Format, count};
+use crate::output::{self, Format};
 
 #[derive(Args)]
 #[command(after_help = "Example:\n  countersign grant ~/app --server fs --server git --for 4h")]
@@ -73,7 +74,7 @@ impl Grant {
 
     /// A grant pins tools as they are now, so each trusted server that it could name is asked for them.
     fn introduce_trusted_servers(&self, control: &Control) -> Result<()> {
-        let actor = super::hosts::DEFAULT_ACTOR.to_owned();
+        let actor = DEFAULT_ACTOR.to_owned();
         let gate = Gate::new(Launch { home: control.home().to_owned(), actor, token: None });
         let overlaps = |root: &String| {
             let mut places = self.places.iter().filter_map(Resource::as_path);

@@ -6,13 +6,12 @@ use clap::Args;
 use countersign_consent::Result;
 use countersign_consent::time::Seconds;
 use countersign_control::parse_duration;
+use countersign_gate::explain::DEFAULT_ACTOR;
 use countersign_gate::server::Spec;
 use countersign_gate::{Gate, Launch};
 use countersign_store::io_refusal;
 
 use super::{plain_name, real_path};
-
-pub(super) const DEFAULT_ACTOR: &str = "agent";
 
 #[derive(Args)]
 struct Hosting {

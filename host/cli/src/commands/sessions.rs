@@ -3,8 +3,8 @@
 use clap::Subcommand;
 use countersign_consent::Result;
 use countersign_control::{Control, Opened};
+use countersign_gate::explain::DEFAULT_ACTOR;
 
-use super::hosts::DEFAULT_ACTOR;
 use super::plain_name;
 use crate::output::{self, Format, cell};
 

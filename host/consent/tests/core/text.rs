@@ -5,7 +5,7 @@ use countersign_consent::effect::{Effect, Resource};
 use countersign_consent::ids::{ApprovalId, Id};
 use countersign_consent::operation::{self, Access, METHODS, Party, TOOLS};
 use countersign_consent::snapshot::{Mode, Settings};
-use countersign_consent::text::{excerpt, listed, quoted, visible, visible_json};
+use countersign_consent::text::{count, excerpt, listed, quoted, visible, visible_json};
 use countersign_consent::time::{Moment, Seconds};
 
 use crate::samples::{effect, resource};
@@ -22,6 +22,7 @@ fn control_bidirectional_and_invisible_characters_become_escapes() {
 #[test]
 fn long_text_is_cut_with_a_mark() {
     assert_eq!((excerpt("éé", 2), excerpt("ééé", 2)), ("éé".into(), "éé…".into()));
+    assert_eq!([count(1, "case"), count(2, "case")], ["1 case", "2 cases"]);
     assert_eq!(quoted("a\n"), r"`a\n`");
     assert_eq!([listed(["a"]), listed(["a", "b", "c"])], ["a", "a, b and c"]);
     assert_eq!(Reason::StoreBusy.because("wait").to_string(), "store-busy: wait");

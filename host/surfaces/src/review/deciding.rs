@@ -3,6 +3,7 @@
 use countersign_consent::grant::ScopeKind;
 use countersign_consent::presentation::Choice;
 use countersign_consent::signed::Channel;
+use countersign_consent::text::count;
 use countersign_consent::time::{Moment, Seconds};
 use countersign_consent::{Reason, Result};
 use countersign_control::{Admission, Passphrase, Shown, Signer};
@@ -11,7 +12,6 @@ use zeroize::Zeroizing;
 use super::desk::{Desk, Panel};
 use super::request::Open;
 use super::tabs::Tab;
-use super::text::count;
 use crate::terminal::{MAX_PASSPHRASE_BYTES, choose};
 
 /// How long after a signature the key is dropped.

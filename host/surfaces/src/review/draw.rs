@@ -1,5 +1,6 @@
 //! The screen, from top to bottom. Colour only ever repeats what the words and marks say.
 
+use countersign_consent::text::count;
 use countersign_consent::text::visible;
 use ratatui::Frame;
 use ratatui::layout::Margin;
@@ -11,9 +12,7 @@ use super::desk::{Desk, Panel};
 use super::footer;
 use super::request::mark;
 use super::tabs::Tab;
-use super::text::{
-    ACCENT, BAD, BOLD, CAUTION, DIM, LABEL, Lines, beside, count, paragraph, row, rule,
-};
+use super::text::{ACCENT, BAD, BOLD, CAUTION, DIM, LABEL, Lines, beside, paragraph, row, rule};
 
 /// The columns and rows that it takes to show a request's effects together with a scope's terms.
 const LEAST_TO_SIGN: (u16, u16) = (60, 20);

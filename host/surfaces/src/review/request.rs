@@ -6,14 +6,15 @@
 use std::collections::BTreeSet;
 
 use countersign_consent::presentation::{Choice, Diff, LineKind, Presentation, Value};
+use countersign_consent::text::count;
 use countersign_consent::text::listed;
 use ratatui::style::Stylize;
 use ratatui::text::{Line, Span};
 use unicode_width::UnicodeWidthStr;
 
 use super::text::{
-    ACCENT, BAD, BOLD, CAUTION, DIM, GOOD, LABEL, Lines, PLAIN, beside, count, padded, paragraph,
-    row, style_of, wrap,
+    ACCENT, BAD, BOLD, CAUTION, DIM, GOOD, LABEL, Lines, PLAIN, beside, padded, paragraph, row,
+    style_of, wrap,
 };
 use crate::terminal::{shorten, shorten_middle};
 

@@ -79,11 +79,6 @@ pub(super) fn rule(left: Span<'_>, right: Span<'_>, width: usize) -> Line<'stati
     Line::from(vec!["──".dim(), left, between.dim(), right, "──".dim()])
 }
 
-/// "1 write", "2 writes".
-pub(super) fn count(number: usize, noun: &str) -> String {
-    if number == 1 { format!("1 {noun}") } else { format!("{number} {noun}s") }
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;

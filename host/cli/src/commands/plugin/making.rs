@@ -4,7 +4,7 @@ use std::path::Path;
 
 use clap::Subcommand;
 use countersign_authoring::making::{self, Inspection, Language};
-use countersign_consent::text::{quoted, visible};
+use countersign_consent::text::{count, quoted, visible};
 use countersign_consent::{Reason, Result};
 use countersign_control::Control;
 use countersign_gate::explain::Workbench;
@@ -103,7 +103,7 @@ fn print(Inspection { sha256, wit_version, roles, imports, reach }: &Inspection)
     // A language's runtime brings dozens of these, and none gives it anything.
     let (wasi, mut imports): (Vec<_>, Vec<_>) =
         imports.iter().cloned().partition(|import| import.starts_with("wasi:"));
-    imports.extend((!wasi.is_empty()).then(|| output::count(wasi.len(), "WASI interface")));
+    imports.extend((!wasi.is_empty()).then(|| count(wasi.len(), "WASI interface")));
     imports.extend(imports.is_empty().then(|| "nothing".to_owned()));
     let rows = [
         ("SHA-256", vec![sha256.clone()]),
