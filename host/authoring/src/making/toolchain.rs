@@ -27,7 +27,7 @@ pub(super) fn compile(language: Language, folder: &Path, scratch: &Path) -> Resu
                 .args(["componentize", "plugin", "--output"])
                 .arg(scratch),
         )?,
-        // QuickJS is a tenth of the default engine's size, and imports no HTTP, which the sandbox
+        // QuickJS is far smaller than the default engine, and imports no HTTP, which the sandbox
         // would refuse.
         Language::JavaScript => project.run(
             project
