@@ -1,7 +1,8 @@
 //! The presentation: the one object that every surface renders, and whose digest is signed.
 //!
 //! Every string in it has been through [`crate::text::visible`], so it is safe on a terminal as it
-//! is. A page must still escape markup.
+//! is. A page must still escape markup. The exception is a choice's `scope`, which is there to be signed:
+//! its `sentence` is there to be shown.
 
 use serde::{Deserialize, Serialize};
 
