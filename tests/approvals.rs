@@ -208,7 +208,7 @@ fn a_revision_makes_what_came_before_stale() {
     agent.resume(id).refused("intent-changed").says("revised");
     let third = agent.call("countersign_resume", revise(&second, "best")).asks("revision 3");
     world.sign(&["approve", &second]).refused("intent-changed");
-    assert_eq!(world.waiting(1), [third.clone()]);
+    assert_eq!(world.waiting(1), [third.as_str()]);
     world.approve(&third, "once");
     agent.resume(&third).ran();
     assert_eq!(

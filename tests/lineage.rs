@@ -182,6 +182,9 @@ fn signature(control: &Control, id: &str) -> Signed {
     signer.sign(control.assertion(&shown, &Scope::Once, Channel::Cli, signer.key_id()).unwrap())
 }
 
+/// Something that happens between a signature and its being handed in.
+type Step = fn(&mut Scene);
+
 fn revise(Scene { agent, id, .. }: &mut Scene) {
     agent
         .call(
@@ -197,8 +200,7 @@ fn a_replay_is_refused_after_a_decision_a_revision_and_a_pause() {
     let control = Control::open(&scene.world.home).unwrap();
     let signed = signature(&control, &scene.id);
     control.admit(&signed).unwrap();
-    let steps: [fn(&mut Scene); 4] =
-        [|_| (), |_| (), revise, |scene| drop(scene.world.run(&["pause"]).ok())];
+    let steps: [Step; 4] = [|_| (), |_| (), revise, |scene| drop(scene.world.run(&["pause"]).ok())];
     for step in steps {
         step(&mut scene);
         assert_eq!(control.admit(&signed).unwrap_err().reason, Reason::ConsentReplayed);
@@ -208,7 +210,7 @@ fn a_replay_is_refused_after_a_decision_a_revision_and_a_pause() {
 
 #[test]
 fn each_kind_of_staleness_has_its_own_name() {
-    let steps: [(fn(&mut Scene), Reason); 7] = [
+    let steps: [(Step, Reason); 7] = [
         (revise, Reason::IntentChanged),
         (|scene| drop(scene.world.file("a.txt", "edited")), Reason::IntentChanged),
         (|scene| drop(scene.world.run(&["pause"]).ok()), Reason::WorldMoved),

@@ -44,8 +44,8 @@ pub fn peers(test: &str) -> Option<std::path::PathBuf> {
     use std::io::Write;
     let folder = std::env::var_os("COUNTERSIGN_PEERS").map(Into::into);
     if folder.is_none() {
-        writeln!(std::io::stderr(), "SKIPPED {test}: it needs the programs that .ci/run installs")
-            .unwrap();
+        let notice = format!("SKIPPED {test}: it needs the programs that .ci/run installs\n");
+        std::io::stderr().write_all(notice.as_bytes()).unwrap();
     }
     folder
 }

@@ -136,7 +136,7 @@ impl Host {
             Reason::CallCancelled.unless(wanted, "the client cancelled the call")?;
             let asked = match self.settle(&derived, call)? {
                 Settled::Cleared(cleared) => return Ok(self.execute(cleared, &derived, upstream)),
-                Settled::Denied(approval) => return Ok(denial(approval)),
+                Settled::Denied { approval, why } => return Ok(Outcome::Denied { approval, why }),
                 Settled::SnapshotMoved => continue,
                 Settled::Asked(asked) => asked,
             };

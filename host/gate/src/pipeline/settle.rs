@@ -64,7 +64,10 @@ impl Cleared {
 
 pub(super) enum Settled {
     Cleared(Cleared),
-    Denied(Approval),
+    Denied {
+        approval: ApprovalId,
+        why: Option<String>,
+    },
     Asked(Asked),
     /// A person trusted another snapshot while the call was being derived.
     SnapshotMoved,
@@ -132,7 +135,7 @@ impl Settlement<'_> {
         if let Some(denied) = latest.take_if(|approval| self.owes_denial(approval)) {
             tx.set_denial_told(&denied.id)?;
             tx.record(self.event().subject(&denied.id).outcome("denied"))?;
-            return Ok(Some(Settled::Denied(denied)));
+            return Ok(Some(Settled::Denied { approval: denied.id, why: denied.denial }));
         }
         if let Some(granted) = latest.as_mut().filter(|approval| approval.status == Status::Granted)
         {
