@@ -163,8 +163,11 @@ fn a_clients_roots_do_not_reach_a_server_that_has_a_plugin() {
 
 #[test]
 fn a_banner_is_skipped_and_stderr_is_drained() {
-    let (mut agent, _, _world) = relayed(&["noisy"]);
+    let (mut agent, _, world) = relayed(&["noisy"]);
     agent.read("a").ran();
+    // Now the host has warnings of its own for the stderr that nobody reads.
+    std::fs::remove_file(world.home.join("lineage.json")).unwrap();
+    (0..2000).for_each(|_| drop(agent.read("a").refused("state-lost")));
 }
 
 #[test]

@@ -19,8 +19,10 @@ use commands::Cli;
 fn main() -> ExitCode {
     let matches = Cli::command().get_matches();
     let cli = Cli::from_arg_matches(&matches).unwrap_or_else(|error| error.exit());
-    let log =
-        tracing_subscriber::fmt().with_writer(std::io::stderr).with_target(false).without_time();
+    let log = tracing_subscriber::fmt()
+        .with_writer(|| countersign_mcp::Diagnostics)
+        .with_target(false)
+        .without_time();
     log.with_max_level(tracing_subscriber::filter::LevelFilter::WARN).init();
     match check_party(&matches).and_then(|()| cli.run(&home()?)) {
         Ok(()) => ExitCode::SUCCESS,

@@ -8,6 +8,7 @@
 
 mod answer;
 mod client;
+mod diagnostics;
 mod framing;
 mod hub;
 mod message;
@@ -17,5 +18,6 @@ mod stdio;
 mod tools;
 mod wrap;
 
+pub use diagnostics::Diagnostics;
 pub use hub::{hub, introduce};
 pub use wrap::wrap;

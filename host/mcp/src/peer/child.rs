@@ -2,15 +2,15 @@
 
 use std::collections::BTreeMap;
 use std::io::{self, BufRead, BufReader, Read, Write};
-use std::os::fd::AsFd;
 use std::os::unix::process::CommandExt;
 use std::process::{Child, ChildStderr, ChildStdin, ChildStdout, Command, Stdio};
-use std::sync::{LazyLock, mpsc};
 use std::thread;
 use std::time::{Duration, Instant};
 
 use countersign_consent::text::visible;
 use rustix::process::{Pid, Signal, kill_process_group};
+
+use crate::Diagnostics;
 
 /// Joins the server's process group and waits on a pipe that only the host holds. Even SIGKILL closes
 /// that pipe, and then this kills the group.
@@ -70,25 +70,15 @@ impl Group {
     }
 }
 
-/// Passes a server's stderr on as text. What the host's own stderr is too slow for is dropped, so a
-/// client that never reads it cannot stall the server.
-fn drain(errors: ChildStderr) {
-    static LINES: LazyLock<mpsc::SyncSender<Vec<u8>>> = LazyLock::new(|| {
-        let (sender, lines) = mpsc::sync_channel::<Vec<u8>>(256);
-        thread::spawn(move || {
-            // A handle of its own, so that being stuck here does not hold the process's lock on stderr.
-            let mut out = std::fs::File::from(io::stderr().as_fd().try_clone_to_owned()?);
-            let shown = |line: &[u8]| visible(String::from_utf8_lossy(line).trim_end()) + "\n";
-            lines.iter().try_for_each(|line| out.write_all(shown(&line).as_bytes()))
-        });
-        sender
-    });
+/// Passes a server's stderr on as text, so that it can neither stall the server nor drive a terminal.
+fn drain(errors: ChildStderr) -> io::Result<()> {
     let mut errors = BufReader::new(errors);
     loop {
         let mut line = Vec::new();
-        match errors.by_ref().take(4096).read_until(b'\n', &mut line) {
-            Ok(1..) => drop(LINES.try_send(line)),
-            _ => return,
+        if errors.by_ref().take(4096).read_until(b'\n', &mut line)? == 0 {
+            return Ok(());
         }
+        let shown = visible(String::from_utf8_lossy(&line).trim_end()) + "\n";
+        Diagnostics.write_all(shown.as_bytes())?;
     }
 }
