@@ -183,7 +183,7 @@ fn a_broken_file_is_named_and_leaves_the_old_snapshot_in_force() {
         ("[servers.a]\ncommand = ['x']\nplugins = ['nope']", "no plugin `nope`"),
         ("[servers.a]\nprovider = 'files'\nroots = ['here']", "start it with"),
         ("lease-ttl = 0", "cannot be zero"),
-        ("version = 2", "version 1"),
+        ("version = 2", "reads `version = 1`"),
     ] {
         assert_has(
             &world.state_file("config.toml", text).sign(&["trust"]).refused("config-invalid").err,

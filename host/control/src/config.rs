@@ -54,7 +54,7 @@ impl Config {
             None | Some(Value::Integer(VERSION)) => {}
             Some(other) => {
                 return Err(invalid(format!(
-                    "this Countersign reads version {VERSION}, not {other}"
+                    "this Countersign reads `version = {VERSION}`, and the file has `version = {other}`"
                 )));
             }
         }

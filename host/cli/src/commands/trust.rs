@@ -36,9 +36,9 @@ impl Init {
         show(&proposal)?;
         Control::init(home, &proposal, &terminal::ask_new_passphrase()?)?;
         output::note(
-            "Done. To guard a server, put `countersign wrap` before its command in your agent's settings:\n  \
-             countersign wrap --name fs --plugin fs --root DIR -- COMMAND…\n\
-             Then `countersign pending` lists what waits for you.",
+            "Done. To guard a server, put this before its command in your agent's settings:\n  \
+             countersign wrap --name fs --plugin fs --root DIR --\n\
+             Then `countersign review` shows what waits for you.",
         );
         Ok(())
     }
