@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Builds every component: the bundled plugins into plugins/dist, the fakes into tests/components.
+# Builds every component: the bundled plugins into plugins/dist, fakes and examples into tests/components.
 # With --check it changes neither folder, and fails unless they hold exactly what the source builds.
 set -euo pipefail
 
@@ -76,7 +76,7 @@ publish() {
 }
 
 publish dist ./*/Cargo.toml
-publish ../tests/components fakes/*/Cargo.toml
+publish ../tests/components fakes/*/Cargo.toml examples/*/Cargo.toml
 
 if $failed; then
   echo "The components do not match their source. Run plugins/build.sh, remove any other file" \

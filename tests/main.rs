@@ -10,20 +10,30 @@
 
 mod support;
 
+mod accounts;
 mod approvals;
 mod audit;
 mod author_checking;
 mod author_making;
+mod clients;
 mod components;
+mod conformance;
 mod files;
+mod fuzzed;
+mod google;
 mod grants;
+mod hook;
 mod lineage;
 mod model;
+mod network;
 mod policy;
 mod product;
 mod providers;
 mod races;
+mod readsets;
 mod relay;
+mod remote;
 mod sdks;
+mod serve;
 mod surfaces;
 mod tampering;

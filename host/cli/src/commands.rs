@@ -1,14 +1,19 @@
 //! The command line. Each group of commands has its arguments and its work in a module of its own.
 
+mod accounts;
 mod approvals;
 mod audit;
+mod clients;
 mod explain;
 mod grants;
+mod hook;
 mod hosts;
 mod lineage;
 mod plugin;
 mod policy;
+mod readsets;
 mod review;
+mod serve;
 mod sessions;
 mod trust;
 mod web;
@@ -47,10 +52,16 @@ enum Command {
     Demo,
     /// Seal a key under a passphrase, and trust a preset policy
     Init(trust::Init),
+    #[command(flatten)]
+    Clients(clients::Clients),
     /// Guard one stdio MCP server, keeping its tool names
     Wrap(hosts::Wrap),
     /// Serve every trusted server and provider on stdio
     Mcp(hosts::Mcp),
+    #[command(flatten)]
+    Serve(serve::Serve),
+    #[command(flatten)]
+    Hook(hook::Hook),
     /// List the requests that wait for you
     Pending(Format),
     /// Show one request, with its arguments
@@ -72,6 +83,10 @@ enum Command {
     /// List, open, delegate and close sessions
     #[command(subcommand)]
     Session(sessions::Session),
+    #[command(flatten)]
+    Accounts(accounts::Accounts),
+    #[command(flatten)]
+    Readsets(readsets::Readsets),
     /// Show what changed in settings, policies and plugins, and sign it
     Trust(trust::Trust),
     /// List settings, or change one
@@ -111,6 +126,11 @@ impl Cli {
             Command::Init(init) => init.run(home),
             Command::Wrap(wrap) => wrap.run(home),
             Command::Mcp(mcp) => mcp.run(home),
+            Command::Accounts(accounts) => accounts.run(home),
+            Command::Clients(clients) => clients.run(home),
+            Command::Hook(hook) => hook.run(home),
+            Command::Readsets(readsets) => readsets.run(home),
+            Command::Serve(serve) => serve.run(home),
             Command::Pending(format) => approvals::pending(&control()?, format),
             Command::Show(show) => show.run(&control()?),
             Command::Approve(approve) => approve.run(&control()?),

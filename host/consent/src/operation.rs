@@ -35,16 +35,20 @@ macro_rules! operations {
 /// The commands, each by its words.
 pub const COMMANDS: &[Operation] = operations! {
     Agent Read: "explain", "plugin inspect", "plugin test", "plugin diff", "policy check",
-        "policy test", "policy diff";
+        "policy test", "policy diff", "completions";
     Agent Mutation: "demo", "wrap", "mcp", "session open", "session delegate", "session close",
-        "plugin new", "plugin build", "plugin draft";
+        "plugin new", "plugin build", "plugin draft", "serve", "bridge", "hook";
     Human Read: "pending", "show", "grants", "status", "session list", "audit list", "audit verify",
-        "config list", "key show", "plugin list";
-    Human Mutation: "deny", "revoke", "pause";
-    HumanAtTerminal Read: "backup", "audit export", "device list";
+        "config list", "key show", "plugin list", "doctor", "token list", "readset list",
+        "readset show", "readset receipts", "turn list";
+    Human Mutation: "deny", "revoke", "pause", "install", "uninstall", "token remove",
+        "readset revoke", "turn end";
+    HumanAtTerminal Read: "backup", "audit export", "device list", "account list";
     HumanAtTerminal Mutation: "init", "approve", "grant", "trust", "config set", "resume", "restore",
         "key passphrase", "key rotate", "key recover", "review", "web", "device pair",
-        "device allow", "device remove", "plugin add", "plugin remove";
+        "device allow", "device remove", "plugin add", "plugin remove", "account add",
+        "account remove", "token add", "readset select", "readset prepare", "readset review",
+        "readset approve", "readset rekey", "turn start";
 };
 
 /// The MCP requests that a client may make. Any other is answered "method not found".
@@ -58,7 +62,8 @@ pub const METHODS: &[Operation] = operations! {
 
 /// The MCP tools that the host itself serves.
 pub const TOOLS: &[Operation] = operations! {
-    Agent Mutation: "countersign_resume";
+    Agent Read: "countersign_readset_list", "countersign_readset_read";
+    Agent Mutation: "countersign_resume", "countersign_readset_suggest";
 };
 
 pub fn find(table: &'static [Operation], name: &str) -> Option<&'static Operation> {

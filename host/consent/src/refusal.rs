@@ -35,6 +35,28 @@ crate::words! {
         ServerUnknown = "server-unknown",
         UpstreamUnavailable = "upstream-unavailable",
         UpstreamInvalid = "upstream-invalid",
+        // Accounts and the network.
+        AccountUnknown = "account-unknown",
+        AccountChanged = "account-changed",
+        SignInNeeded = "sign-in-needed",
+        SignInFailed = "sign-in-failed",
+        RouteRefused = "route-refused",
+        ProviderUnavailable = "provider-unavailable",
+        TokenInvalid = "token-invalid",
+        // Read sets.
+        SetsOnly = "sets-only",
+        SetNotFound = "set-not-found",
+        SetInvalid = "set-invalid",
+        SetNotApproved = "set-not-approved",
+        HandleUnknown = "handle-unknown",
+        TurnRequired = "turn-required",
+        SourceChanged = "source-changed",
+        ResultTooLarge = "result-too-large",
+        ReadInterrupted = "read-interrupted",
+        ReceiptKeyLost = "receipt-key-lost",
+        // Hooks.
+        HumanOnly = "human-only",
+        HookFailed = "hook-failed",
         // Signatures.
         ApprovalNotFound = "approval-not-found",
         ClaimIncomplete = "claim-incomplete",

@@ -48,11 +48,13 @@ pub struct Settings {
     pub presentation_ttl: Seconds,
     /// How long a call is held before the agent is told `pending`.
     pub hold: Seconds,
+    /// How long a turn lasts if nothing ends it.
+    pub turn_ttl: Seconds,
 }
 
 impl Settings {
     /// Each setting by its key, spelled as a person would write it.
-    pub fn shown(&self) -> [(&'static str, String); 9] {
+    pub fn shown(&self) -> [(&'static str, String); 10] {
         [
             ("mode", self.mode.to_string()),
             ("session-ttl", self.session_ttl.to_string()),
@@ -63,6 +65,7 @@ impl Settings {
             ("pending-ttl", self.pending_ttl.to_string()),
             ("presentation-ttl", self.presentation_ttl.to_string()),
             ("hold", self.hold.to_string()),
+            ("turn-ttl", self.turn_ttl.to_string()),
         ]
     }
 }
@@ -79,6 +82,7 @@ impl Default for Settings {
             pending_ttl: Seconds(3600),
             presentation_ttl: Seconds(120),
             hold: Seconds(45),
+            turn_ttl: Seconds(900),
         }
     }
 }
@@ -110,6 +114,8 @@ pub struct ServerConfig {
     pub categorizers: Vec<String>,
     /// JSON text, by plugin.
     pub settings: BTreeMap<String, String>,
+    /// Whether it can be read through a read set and in no other way.
+    pub sets_only: bool,
 }
 
 /// What `trust` signs.

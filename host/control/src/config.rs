@@ -41,6 +41,8 @@ struct Server {
     categorizers: Vec<String>,
     /// By plugin: a table, or the name of a TOML file that holds one.
     settings: BTreeMap<String, Value>,
+    #[serde(rename = "sets-only")]
+    sets_only: bool,
 }
 
 fn invalid(detail: impl std::fmt::Display) -> Refusal {
@@ -102,6 +104,7 @@ pub(crate) fn set(settings: &mut Settings, key: &str, value: &str) -> Result<Opt
         "pending-ttl" => (&mut settings.pending_ttl, LONGEST),
         "presentation-ttl" => (&mut settings.presentation_ttl, Seconds(600)),
         "hold" => (&mut settings.hold, Seconds(3600)),
+        "turn-ttl" => (&mut settings.turn_ttl, Seconds(8 * 3600)),
         _ => return Err(unknown_key(key)),
     };
     let Ok(span) = parse_duration(value) else {
@@ -147,10 +150,14 @@ pub(crate) fn with_setting(text: &str, key: &str, value: &str) -> Result<String>
 
 impl Server {
     fn resolved(self, name: &str, home: &Path) -> Result<ServerConfig> {
-        let Self { command, provider, env, roots, plugins, categorizers, settings } = self;
+        let Self { command, provider, env, roots, plugins, categorizers, settings, sets_only } =
+            self;
         let wrong = |what: &str| invalid(format!("server {} {what}", quoted(name)));
         if command.is_empty() == provider.is_none() {
             return Err(wrong("needs either a `command` or a `provider`"));
+        }
+        if sets_only && provider.is_none() {
+            return Err(wrong("is `sets-only`, which only a provider can be"));
         }
         let plugins: Vec<String> = provider.into_iter().chain(plugins).collect();
         let root = |root: &String| {
@@ -178,6 +185,6 @@ impl Server {
         };
         let settings = settings.into_iter().map(plugin_settings).collect::<Result<_>>()?;
         let roots = roots.iter().map(root).collect::<Result<_>>()?;
-        Ok(ServerConfig { command, env, roots, plugins, categorizers, settings })
+        Ok(ServerConfig { command, env, roots, plugins, categorizers, settings, sets_only })
     }
 }

@@ -5,6 +5,7 @@
 //!
 //! This crate is internal to the `countersign` binary and has no stable Rust interface.
 
+pub mod accounts;
 pub mod activity;
 mod approvals;
 mod config;
@@ -12,8 +13,10 @@ pub mod devices;
 mod grants;
 mod key;
 mod lineage;
+pub mod readsets;
 mod sessions;
 mod signer;
+pub mod tokens;
 mod trust;
 
 use std::path::Path;

@@ -5,16 +5,19 @@
 //!
 //! This crate is internal to the `countersign` binary and has no stable Rust interface.
 
+pub mod accounts;
 pub mod bundled;
 pub mod classify;
 pub mod contents;
 pub mod diff;
 pub mod explain;
 mod host;
+pub mod network;
 pub mod paths;
 mod pipeline;
 pub mod policy;
-mod provider;
+pub mod provider;
+pub mod readsets;
 pub mod server;
 pub mod text_file;
 mod upstream;

@@ -9,7 +9,7 @@ mod wait;
 
 use std::time::{Duration, Instant};
 
-use countersign_consent::effect::{Effect, only_reads};
+use countersign_consent::effect::Effect;
 use countersign_consent::grant::ScopeKind;
 use countersign_consent::ids::{ApprovalId, RequestId};
 use countersign_consent::text::excerpt;
@@ -22,8 +22,7 @@ use countersign_store::audit::{Event, Kind};
 use crate::host::Host;
 use crate::server::Server;
 use crate::{Delivery, Gate, Reply, Upstream};
-use derive::Derived;
-pub(crate) use derive::no_executor;
+pub(crate) use derive::{Derived, no_executor};
 pub use resume::Resumed;
 pub use settle::Cleared;
 use settle::Settled;
@@ -38,6 +37,8 @@ pub struct Call {
     tool: String,
     arguments: Json,
     reads_resource: bool,
+    /// Whether the client itself will carry it out.
+    is_released: bool,
     /// The agent's `grant_scope`.
     suggested: Option<ScopeKind>,
     /// The request that this revises, and the number of this revision.
@@ -55,10 +56,16 @@ impl Call {
             tool,
             arguments,
             reads_resource: false,
+            is_released: false,
             suggested: None,
             revision: None,
             resumes: None,
         }
+    }
+
+    /// A call that the host only clears. The audit log says that it was `released`, and no receipt follows.
+    pub fn released(tool: String, arguments: Json) -> Self {
+        Self { is_released: true, ..Self::tool(tool, arguments) }
     }
 
     pub fn resource(uri: &str) -> Self {
@@ -132,6 +139,7 @@ impl Host {
         let mut _place = None;
         loop {
             let derived = self.derive(server, upstream, call, effects)?;
+            check_not_sets_only(server, &derived)?;
             let wanted = (caller.interruption)() != Some(Interruption::Cancelled);
             Reason::CallCancelled.unless(wanted, "the client cancelled the call")?;
             let asked = match self.settle(&derived, call)? {
@@ -155,9 +163,9 @@ impl Host {
         derived: &Derived,
         upstream: Option<&dyn Upstream>,
     ) -> Outcome {
-        let attempt = (!only_reads(cleared.effects())).then_some(cleared.entry());
+        let attempt = cleared.attempt();
         let delivery = match (&derived.binding.provider, upstream) {
-            (Some(provider), _) => provider.execute(cleared, &derived.binding.classifier),
+            (Some(provider), _) => provider.execute(cleared, &self.store, &derived.binding),
             (None, Some(upstream)) => upstream.send(cleared),
             (None, None) => Delivery::NotSent(no_executor()),
         };
@@ -184,7 +192,13 @@ impl Host {
         outcome
     }
 
-    fn record_refusal(&self, server: &Server, call: &Call, effects: &[Effect], refusal: &Refusal) {
+    pub(crate) fn record_refusal(
+        &self,
+        server: &Server,
+        call: &Call,
+        effects: &[Effect],
+        refusal: &Refusal,
+    ) {
         if refusal.reason == Reason::StoreBusy {
             return;
         }
@@ -201,7 +215,14 @@ impl Host {
     }
 }
 
-fn call_event(
+fn check_not_sets_only(server: &Server, derived: &Derived) -> Result<()> {
+    let config = derived.in_force.snapshot.servers.get(&server.spec.name);
+    let detail = "this source is read through read sets alone. Suggest one with \
+                  countersign_readset_suggest, for the person to approve.";
+    Reason::SetsOnly.unless(!config.is_some_and(|config| config.sets_only), detail)
+}
+
+pub(crate) fn call_event(
     server: &str,
     call: &Call,
     effects: &[Effect],

@@ -11,13 +11,27 @@ use countersign_consent::text::{listed, quoted};
 use countersign_consent::{Json, Reason, Result};
 use countersign_sandbox::{HttpRead, ReaderImports, wit};
 
-use crate::classify::{Classifier, Configured, Examination, no_extra};
+use countersign_store::Store;
+
+use crate::classify::{Configured, Examination, no_extra};
+use crate::server::Binding;
 use crate::{Catalog, Cleared, Delivery, Reply, paths};
 use folders::Folders;
 
 pub(crate) struct Provider {
     plugin: Configured,
     pub(crate) catalog: Arc<Catalog>,
+}
+
+/// One call, as a provider is asked about it.
+#[derive(Clone, Copy)]
+pub(crate) struct Errand<'a> {
+    pub(crate) store: &'a Store,
+    pub(crate) binding: &'a Binding,
+    pub(crate) tool: &'a str,
+    pub(crate) arguments: &'a Json,
+    /// What policy has let through. Nothing outside these is read or written.
+    pub(crate) effects: &'a [Effect],
 }
 
 impl Provider {
@@ -41,10 +55,9 @@ impl Provider {
     pub(crate) fn plan<'a>(
         &'a self,
         examination: &mut Examination<'a>,
-        arguments: &Json,
-        effects: &[Effect],
-        roots: &[String],
+        &Errand { binding, arguments, effects, .. }: &Errand,
     ) -> Result<Option<Plan>> {
+        let roots = &binding.classifier.surroundings().roots;
         for path in effects.iter().filter_map(Effect::path) {
             let folders = if roots.is_empty() {
                 "none".into()
@@ -62,15 +75,13 @@ impl Provider {
         plan::checked(operation, examination, arguments, effects).map(Some)
     }
 
-    pub(crate) fn execute(&self, cleared: Cleared, classifier: &Classifier) -> Delivery {
-        let roots = classifier.surroundings().roots.clone();
-        let folders = Folders { roots, effects: cleared.effects().to_vec() };
+    pub(crate) fn execute(&self, cleared: Cleared, store: &Store, binding: &Binding) -> Delivery {
+        let (tool, arguments, effects) = (cleared.tool(), cleared.arguments(), cleared.effects());
+        let errand = Errand { store, binding, tool, arguments, effects };
         match cleared.plan() {
-            None => self
-                .read(&cleared, folders, classifier)
-                .map_or_else(Delivery::NotSent, Delivery::Answered),
+            None => self.read(&errand).map_or_else(Delivery::NotSent, Delivery::Answered),
             Some(plan) => {
-                let done = folders.carry_out(plan, cleared.arguments());
+                let done = errand.folders().carry_out(plan, arguments);
                 let failed = done.is_err();
                 let text = done.unwrap_or_else(|error| format!("It could not be done: {error}"));
                 let content = serde_json::json!([{"type": "text", "text": text}]);
@@ -80,15 +91,35 @@ impl Provider {
         }
     }
 
-    fn read(&self, cleared: &Cleared, folders: Folders, classifier: &Classifier) -> Result<Reply> {
-        let imports = ReaderImports { files: Arc::new(folders), http: Arc::new(NoRoutes) };
-        let mut examination = classifier.examine(cleared.tool(), cleared.arguments());
+    /// Whose data a read would see, as the service says now.
+    pub(crate) fn observe(&self, errand: &Errand) -> Result<wit::Source> {
+        let imports = errand.imports();
+        let mut examination = errand.binding.classifier.examine(errand.tool, errand.arguments);
+        let source =
+            examination.ask(&self.plugin, |instance, call| instance.observe(imports, call))?;
+        no_extra(&self.plugin.plugin, &source.extra).map(|()| source)
+    }
+
+    pub(crate) fn read(&self, errand: &Errand) -> Result<Reply> {
+        let imports = errand.imports();
+        let mut examination = errand.binding.classifier.examine(errand.tool, errand.arguments);
         let text = examination.ask(&self.plugin, |instance, call| instance.read(imports, call))?;
         let result = Json::parse(&text).ok();
         match result.filter(|result| matches!(result.get("content"), Some(Json::Array(_)))) {
             Some(result) => Ok(Reply::Result(result.text())),
             None => Err(self.plugin.plugin.failed("its result is not an MCP tool result")),
         }
+    }
+}
+
+impl Errand<'_> {
+    fn folders(&self) -> Folders {
+        let roots = self.binding.classifier.surroundings().roots.clone();
+        Folders { roots, effects: self.effects.to_vec() }
+    }
+
+    fn imports(&self) -> ReaderImports {
+        ReaderImports { files: Arc::new(self.folders()), http: Arc::new(NoRoutes) }
     }
 }
 

@@ -16,9 +16,9 @@ use serde_json::{Value, json};
 
 use crate::client::{Client, Flight, Service, unknown_method};
 use crate::message::{META_SERVER, META_VERSION, METHOD_NOT_FOUND, Request};
-use crate::peer::Passage;
+use crate::passage::Passage;
 use crate::tools::{self, Wanted};
-use crate::{answer, stdio};
+use crate::{answer, readsets, stdio};
 use member::Member;
 
 /// Newest first.
@@ -146,6 +146,7 @@ impl Hub {
                 members.iter().map(|member| scope.spawn(|| self.tools_of(member))).collect();
             asking.into_iter().flat_map(|asked| asked.join().unwrap_or_default()).collect()
         });
+        listed.extend(readsets::definitions(&self.gate));
         listed.push(tools::resume_definition());
         let mut result =
             if request.is_stateless() { Json::of(&uncached(json!({}))) } else { Json::EMPTY };
@@ -188,6 +189,9 @@ impl Hub {
         let members = self.members()?;
         let named = |name: &str| members.iter().find(|member| member.server.spec.name == name);
         let (member, call) = match wanted {
+            Wanted::Tool { name, arguments } if readsets::serves(&name) => {
+                return readsets::call(&self.gate, &name, arguments).map(Outcome::Ran);
+            }
             Wanted::Tool { name, arguments } => {
                 let (member, tool) = self.route(&members, &name)?;
                 (member, Call::tool(tool, arguments))

@@ -15,7 +15,8 @@ use crate::client::{Client, Flight, Service, unknown_method};
 use crate::message::{
     INTERNAL_ERROR, INVALID_PARAMS, META_CAPABILITIES, METHOD_NOT_FOUND, Request,
 };
-use crate::peer::{Listener, Passage, Peer, Process, Unlisted};
+use crate::passage::Passage;
+use crate::peer::{Listener, Peer, Process, Unlisted};
 use crate::tools::{self, RESUME, Wanted};
 use crate::{answer, stdio};
 

@@ -90,6 +90,19 @@ impl Instance<'_> {
         self.ask("read", Lent::Reads(imports), MAX_CONTENT_BYTES, (call,))
     }
 
+    pub fn observe(&mut self, imports: ReaderImports, call: &Call) -> Result<Source> {
+        self.ask("observe", Lent::Reads(imports), MAX_DESCRIPTION_BYTES, (call,))
+    }
+
+    pub fn label(
+        &mut self,
+        imports: ReaderImports,
+        call: &Call,
+        target: &Resource,
+    ) -> Result<Option<String>> {
+        self.ask("label", Lent::Reads(imports), MAX_DESCRIPTION_BYTES, (call, target))
+    }
+
     pub fn plan(&mut self, call: &Call) -> Result<Operation> {
         self.ask("plan", Lent::Nothing, MAX_CONTENT_BYTES, (call,))
     }

@@ -26,7 +26,7 @@ countersign_consent::words! {
     Kind {
         Initialized = "initialized",
         Trust = "trust",
-        /// A call reached the gate. Its outcome is `allowed`, `asked`, `denied` or `refused`.
+        /// A call reached the gate. Its outcome is `allowed`, `released`, `asked`, `denied` or `refused`.
         Call = "call",
         /// How an allowed write went: `done`, `failed` or `outcome-unknown`.
         Receipt = "receipt",
@@ -41,6 +41,14 @@ countersign_consent::words! {
         SurfaceLocked = "surface-locked",
         Device = "device",
         DeviceEnded = "device-ended",
+        /// An account was `added`, `reconnected` or `removed`.
+        Account = "account",
+        /// An agent's token for `serve` was `added` or `removed`.
+        Token = "token",
+        /// A read set was `suggested`, `prepared`, `approved`, `revoked` or `replaced`.
+        ReadSet = "read-set",
+        /// A turn was `started` or `ended`.
+        Turn = "turn",
         Paused = "paused",
         Resumed = "resumed",
         Restored = "restored",

@@ -6,6 +6,7 @@
 //!
 //! This crate is internal to the `countersign` binary and has no stable Rust interface.
 
+pub mod accounts;
 pub mod approvals;
 pub mod attempts;
 pub mod audit;
@@ -18,11 +19,14 @@ mod grants;
 pub mod guesses;
 mod hosts;
 mod lineage;
+pub mod readsets;
 mod servers;
 pub mod sessions;
 mod staging;
 mod sweep;
 mod tickets;
+pub mod tokens;
+pub mod turns;
 mod tx;
 
 use countersign_consent::ids::Id;

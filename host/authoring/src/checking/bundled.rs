@@ -5,11 +5,13 @@ use countersign_gate::bundled::Preset;
 
 use super::Suite;
 
-pub(super) const PLUGINS: [(&str, &str); 8] = [
+pub(super) const PLUGINS: [(&str, &str); 10] = [
+    ("claude-code", include_str!("bundled/claude-code.toml")),
     ("files", include_str!("bundled/files.toml")),
     ("fs", include_str!("bundled/fs.toml")),
     ("git", include_str!("bundled/git.toml")),
     ("github", include_str!("bundled/github.toml")),
+    ("google", include_str!("bundled/google.toml")),
     ("memory", include_str!("bundled/memory.toml")),
     ("rules", include_str!("bundled/rules.toml")),
     ("secrets", include_str!("bundled/secrets.toml")),

@@ -42,7 +42,7 @@ fn parts(snapshot: &Snapshot) -> BTreeMap<String, String> {
 }
 
 fn describe(
-    ServerConfig { command, env, roots, plugins, categorizers, settings }: &ServerConfig,
+    ServerConfig { command, env, roots, plugins, categorizers, settings, sets_only }: &ServerConfig,
 ) -> String {
     let mut text = String::new();
     for (key, list) in [
@@ -56,6 +56,7 @@ fn describe(
     text.extend(
         env.iter().map(|(name, value)| format!("env.{name} = {}\n", Json::of(value).text())),
     );
+    text.extend(sets_only.then_some("sets-only = true\n"));
     for (plugin, json) in settings {
         match Json::parse(json) {
             Ok(value) => flatten(&mut text, &format!("settings.{plugin}"), &value, 2),

@@ -14,23 +14,24 @@ use countersign_consent::{Digest, Json, Reason, Refusal, Result};
 use super::{Call, RESOURCE_READ};
 use crate::host::{Host, InForce};
 use crate::policy::Question;
+use crate::provider::Errand;
 use crate::server::{Binding, Server};
 use crate::{Catalog, Tool, Upstream, paths};
 
-pub(super) struct Derived {
-    pub(super) in_force: InForce,
-    pub(super) binding: Arc<Binding>,
-    pub(super) catalog: Arc<Catalog>,
-    pub(super) tool_definition: Digest,
-    pub(super) needs: Vec<Need>,
-    pub(super) effects: Vec<Effect>,
-    pub(super) plan: Option<Plan>,
+pub(crate) struct Derived {
+    pub(crate) in_force: InForce,
+    pub(crate) binding: Arc<Binding>,
+    pub(crate) catalog: Arc<Catalog>,
+    pub(crate) tool_definition: Digest,
+    pub(crate) needs: Vec<Need>,
+    pub(crate) effects: Vec<Effect>,
+    pub(crate) plan: Option<Plan>,
     /// What identical calls share: server, tool and arguments, whatever the order of their keys.
-    pub(super) key: Digest,
+    pub(crate) key: Digest,
 }
 
 impl Derived {
-    pub(super) fn pin(&self) -> Pin {
+    pub(crate) fn pin(&self) -> Pin {
         let name = self.binding.identity.name.clone();
         Pin { name, identity: self.binding.digest, tools: self.catalog.digest }
     }
@@ -46,7 +47,7 @@ pub(crate) fn no_executor() -> Refusal {
 }
 
 impl Host {
-    pub(super) fn derive(
+    pub(crate) fn derive(
         &self,
         server: &Server,
         upstream: Option<&dyn Upstream>,
@@ -83,7 +84,10 @@ impl Host {
         let effects: Vec<_> = needs.iter().map(|need| need.effect.clone()).collect();
         let plan = match &binding.provider {
             Some(provider) => {
-                provider.plan(&mut examination, &call.arguments, &effects, &around.roots)?
+                let (store, tool, arguments) = (&self.store, &call.tool, &call.arguments);
+                let errand =
+                    Errand { store, binding: &binding, tool, arguments, effects: &effects };
+                provider.plan(&mut examination, &errand)?
             }
             None => None,
         };

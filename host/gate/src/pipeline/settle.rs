@@ -32,7 +32,7 @@ pub struct Cleared {
     arguments: Json,
     effects: Vec<Effect>,
     plan: Option<Plan>,
-    entry: u64,
+    attempt: Option<u64>,
 }
 
 impl Cleared {
@@ -56,9 +56,9 @@ impl Cleared {
         self.plan.as_ref()
     }
 
-    /// The audit entry that records it.
-    pub(crate) fn entry(&self) -> u64 {
-        self.entry
+    /// The audit entry of a write that the host owes a receipt for.
+    pub(crate) fn attempt(&self) -> Option<u64> {
+        self.attempt
     }
 }
 
@@ -193,18 +193,20 @@ impl Settlement<'_> {
     fn clear(&self, covers: Vec<Cover>, answered: Option<&Approval>) -> Result<Option<Settled>> {
         let Self { tx, derived, call, .. } = self;
         let subject = answered.map(|approval| approval.id.to_string());
-        let event = Event { covers: covers.clone(), subject, ..self.event().outcome("allowed") };
+        let outcome = if call.is_released { "released" } else { "allowed" };
+        let event = Event { covers: covers.clone(), subject, ..self.event().outcome(outcome) };
         let entry = tx.record(event)?;
         tx.spend(&covers, entry)?;
         if let Some(approval) = answered {
             tx.set_status(&approval.id, Status::Spent)?;
         }
-        if !only_reads(&derived.effects) {
+        let attempt = (!only_reads(&derived.effects) && !call.is_released).then_some(entry);
+        if let Some(entry) = attempt {
             tx.add_attempt(entry, &derived.key, &self.host)?;
         }
         let (tool, arguments) = (call.tool.clone(), call.arguments.clone());
         let (effects, plan) = (derived.effects.clone(), derived.plan.clone());
-        Ok(Some(Settled::Cleared(Cleared { tool, arguments, effects, plan, entry })))
+        Ok(Some(Settled::Cleared(Cleared { tool, arguments, effects, plan, attempt })))
     }
 
     /// Joins the pending request for this call if it still describes it, or else makes a new one.

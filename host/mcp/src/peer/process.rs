@@ -63,7 +63,7 @@ fn present<'de, D: serde::Deserializer<'de>>(value: D) -> Result<Option<&'de Raw
     Deserialize::deserialize(value).map(Some)
 }
 
-pub(super) fn gone(when: &str) -> Refusal {
+pub(crate) fn gone(when: &str) -> Refusal {
     Reason::UpstreamUnavailable.because(format!(
         "the server exited {when}. The next call starts it again; if it keeps exiting, its stderr says why."
     ))
@@ -240,7 +240,7 @@ impl Process {
     }
 
     /// Where the host is the client, puts what it says of itself in place of what the agent said.
-    pub(super) fn add_own_meta(&self, params: &mut Json) {
+    pub(crate) fn add_own_meta(&self, params: &mut Json) {
         let Some(own) = self.own_meta.get() else { return };
         let given = params.remove("_meta").unwrap_or(Json::EMPTY);
         let kept = given.members().iter().filter(|(key, _)| !key.starts_with(META_PREFIX));

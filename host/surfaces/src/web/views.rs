@@ -23,7 +23,7 @@ pub(super) struct Queue {
     waiting: Vec<Listed>,
     paused: bool,
     unknown_outcomes: usize,
-    settings: [(&'static str, String); 9],
+    settings: [(&'static str, String); 10],
 }
 
 pub(super) fn queue(site: &Site, _: &Visitor, _: IgnoredAny) -> Result<Queue> {

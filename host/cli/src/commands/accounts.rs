@@ -1,0 +1,15 @@
+//! `accounts`.
+
+use std::path::Path;
+
+use clap::Subcommand;
+use countersign_consent::Result;
+
+#[derive(Subcommand)]
+pub(super) enum Accounts {}
+
+impl Accounts {
+    pub(super) fn run(self, _: &Path) -> Result<()> {
+        match self {}
+    }
+}

@@ -1,0 +1,15 @@
+//! `hook`.
+
+use std::path::Path;
+
+use clap::Subcommand;
+use countersign_consent::Result;
+
+#[derive(Subcommand)]
+pub(super) enum Hook {}
+
+impl Hook {
+    pub(super) fn run(self, _: &Path) -> Result<()> {
+        match self {}
+    }
+}

@@ -1,0 +1,15 @@
+//! `readsets`.
+
+use std::path::Path;
+
+use clap::Subcommand;
+use countersign_consent::Result;
+
+#[derive(Subcommand)]
+pub(super) enum Readsets {}
+
+impl Readsets {
+    pub(super) fn run(self, _: &Path) -> Result<()> {
+        match self {}
+    }
+}

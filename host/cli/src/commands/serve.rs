@@ -1,0 +1,15 @@
+//! `serve`.
+
+use std::path::Path;
+
+use clap::Subcommand;
+use countersign_consent::Result;
+
+#[derive(Subcommand)]
+pub(super) enum Serve {}
+
+impl Serve {
+    pub(super) fn run(self, _: &Path) -> Result<()> {
+        match self {}
+    }
+}

@@ -1,0 +1,1 @@
+//! Where a provider may send requests.

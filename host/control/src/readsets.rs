@@ -1,0 +1,1 @@
+//! Preparing, reviewing and approving read sets.

@@ -1,0 +1,1 @@
+//! Countersign plugin for Claude Code's built-in file tools.

@@ -1,0 +1,1 @@
+//! An example Countersign provider, for a ticket API.

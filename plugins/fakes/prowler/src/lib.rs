@@ -1,0 +1,1 @@
+//! A provider that tries to go where it may not.

@@ -1,0 +1,1 @@
+//! Countersign provider for Google Drive, Gmail and Calendar.
