@@ -60,6 +60,12 @@ ids! {
     InstallationId = "in", 16;
     /// Derived from a public key.
     KeyId = "key", 16;
+    /// A draft of a read set, or a proposal.
+    SetId = "rs", 6;
+    /// One entry of one proposal. It is the handle that an agent reads by.
+    Selector = "rh", 16;
+    /// One stretch of time in which a person has set an agent to work.
+    TurnId = "tu", 8;
     /// Good for one signature. For an approval, the host issues it as the presentation's ticket.
     Nonce = "no", 32;
 }

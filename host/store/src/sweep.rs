@@ -19,6 +19,8 @@ impl Tx<'_> {
         let expired = "SELECT id FROM grants WHERE ended IS NULL AND deadline <= ?";
         self.end_grants(expired, [now], Ending::Expired)?;
 
+        self.sweep_turns()?;
+
         let old = [now.saturating_sub(KEPT_MS)];
         self.run("DELETE FROM approvals WHERE deadline IS NULL AND changed < ?", old)?;
         self.run("DELETE FROM tickets WHERE issued < ?", old)?;

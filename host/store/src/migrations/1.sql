@@ -127,3 +127,9 @@ CREATE TABLE guesses (
     surface TEXT NOT NULL,
     time INTEGER NOT NULL
 ) STRICT;
+
+-- A session has one turn at most. Those that have ended are only in the audit log.
+CREATE TABLE turns (
+    session TEXT PRIMARY KEY,
+    turn TEXT NOT NULL -- Turn
+) STRICT;
