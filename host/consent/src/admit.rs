@@ -83,11 +83,11 @@ pub struct World<'a> {
 }
 
 impl World<'_> {
-    fn stamped(&self, stamp: &Stamp) -> bool {
+    pub(crate) fn stamped(&self, stamp: &Stamp) -> bool {
         stamp.installation == *self.installation && stamp.generation == self.generation
     }
 
-    fn is_recent(&self, time: Moment) -> bool {
+    pub(crate) fn is_recent(&self, time: Moment) -> bool {
         time <= self.now && self.now < time.plus(self.settings.presentation_ttl)
     }
 }

@@ -5,7 +5,7 @@ use serde::{Deserialize, Serialize};
 use crate::Digest;
 use crate::effect::{Category, Effect};
 use crate::grant::{Ending, GrantKind, Standing};
-use crate::ids::{ApprovalId, GrantId};
+use crate::ids::{ApprovalId, GrantId, SetId};
 use crate::session::Session;
 use crate::snapshot::Mode;
 use crate::text::visible;
@@ -28,14 +28,16 @@ pub enum Cover {
     Session(GrantId),
     Timed(GrantId),
     Lease(GrantId),
+    ReadSet(SetId),
 }
 
 impl Cover {
-    /// The approval or grant that is used.
+    /// The approval, grant or read set that is used.
     pub fn id(&self) -> Option<&str> {
         match self {
             Self::Waiver => None,
             Self::Approval(id) => Some(id.as_str()),
+            Self::ReadSet(id) => Some(id.as_str()),
             Self::Session(id) | Self::Timed(id) | Self::Lease(id) => Some(id.as_str()),
         }
     }

@@ -171,7 +171,7 @@ fn describe(plan: &Plan) -> String {
 }
 
 impl EffectLine {
-    fn of(effect: &Effect) -> Self {
+    pub fn of(effect: &Effect) -> Self {
         let mut target =
             effect.resource.as_ref().map_or("(no named resource)".into(), |r| r.to_string());
         if effect.extent == Extent::Subtree {

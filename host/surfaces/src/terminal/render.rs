@@ -73,7 +73,7 @@ impl Screen {
 
     /// The text beside a label. It is broken here, under its own column, so that no run of spaces in it
     /// can make the terminal's wrapping draw a line that looks like the host's.
-    fn row(&self, label: &str, colour: Option<Color>, text: &str) -> String {
+    pub fn row(&self, label: &str, colour: Option<Color>, text: &str) -> String {
         let padded =
             format!("  {label}{} ", " ".repeat((INDENT - 3).saturating_sub(label.width())));
         let mut out =
