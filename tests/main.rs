@@ -24,6 +24,7 @@ mod google;
 mod grants;
 mod hook;
 mod lineage;
+mod logs;
 mod model;
 mod network;
 mod policy;

@@ -39,6 +39,16 @@ fn at_a_terminal_the_person_makes_the_demos_decisions() {
     }
 }
 
+#[test]
+fn bash_completes_a_command_with_the_printed_script() {
+    let world = World::bare();
+    let script = world.file("script", &world.run(&["completions", "bash"]).ok().out);
+    let press_tab = r#"source "$0"; COMP_WORDS=(countersign audit ve); COMP_CWORD=2
+        _countersign countersign ve audit; echo "${COMPREPLY[@]}""#;
+    let mut bash = std::process::Command::new("bash");
+    assert_eq!(World::finish(bash.args(["-c", press_tab, &script])).ok().out.trim(), "verify");
+}
+
 /// Every crate of ours that this one is built from.
 fn built_from(name: &str) -> Vec<String> {
     let manifest =
@@ -67,6 +77,7 @@ fn nothing_on_the_agents_side_is_built_from_control() {
         ("control", &["countersign-mcp"]),
         ("mcp", &["countersign-control", "countersign-surfaces"]),
         ("surfaces", &["countersign-mcp"]),
+        ("hook", &["countersign-control", "countersign-surfaces"]),
     ] {
         let parts = built_from(name);
         assert!(

@@ -22,21 +22,22 @@ use std::path::Path;
 use std::str::FromStr;
 
 use clap::builder::{PossibleValuesParser, TypedValueParser};
-use clap::{Parser, Subcommand};
+use clap::{CommandFactory, Parser, Subcommand};
+use clap_complete::Shell;
 use countersign_consent::Result;
 use countersign_control::Control;
 
-use crate::output::Format;
+use crate::output::{self, Format};
 
 const EXAMPLES: &str = "\
 Examples:
   countersign demo
   countersign init
-  countersign wrap --name fs --plugin fs --root ~/app -- npx -y @modelcontextprotocol/server-filesystem ~/app
-  countersign pending
-  countersign approve ap_3f9a1c0b7d2e --scope session
+  countersign install
+  countersign review
 
-State lives in $COUNTERSIGN_HOME, or else in the platform's folder for application data.";
+State lives in $COUNTERSIGN_HOME, or else in the platform's folder for application data.
+COUNTERSIGN_LOG=info logs each call to stderr as a line of JSON, without its arguments.";
 
 /// A consent host for AI agents' tool calls: the model proposes, the host verifies, a person signs
 #[derive(Parser)]
@@ -51,12 +52,16 @@ enum Command {
     /// Run a scripted agent through the real gate, in a throwaway folder
     Demo,
     /// Seal a key under a passphrase, and trust a preset policy
+    #[command(after_help = "Example:\n  countersign init --policy reads-pass")]
     Init(trust::Init),
     #[command(flatten)]
     Clients(clients::Clients),
     /// Guard one stdio MCP server, keeping its tool names
+    #[command(after_help = "Example:\n  \
+        countersign wrap --name git --plugin git --root ~/app -- uvx mcp-server-git -r ~/app")]
     Wrap(hosts::Wrap),
     /// Serve every trusted server and provider on stdio
+    #[command(after_help = "Example:\n  countersign mcp --actor claude")]
     Mcp(hosts::Mcp),
     #[command(flatten)]
     Serve(serve::Serve),
@@ -65,10 +70,13 @@ enum Command {
     /// List the requests that wait for you
     Pending(Format),
     /// Show one request, with its arguments
+    #[command(after_help = "Example:\n  countersign show ap_3f9a1c0b7d2e --full")]
     Show(approvals::Show),
     /// Show a request, and sign it with your passphrase
+    #[command(after_help = "Example:\n  countersign approve ap_3f9a1c0b7d2e --scope session")]
     Approve(approvals::Approve),
     /// Deny a request
+    #[command(after_help = "Example:\n  countersign deny ap_3f9a1c0b7d2e --reason 'not that file'")]
     Deny(approvals::Deny),
     #[command(flatten)]
     Review(review::Review),
@@ -79,29 +87,49 @@ enum Command {
     /// List the grants in force
     Grants(Format),
     /// End a grant, or an approval that has not been used
+    #[command(after_help = "Example:\n  countersign revoke gr_5c1e9b20a4f7d863")]
     Revoke(grants::Revoke),
     /// List, open, delegate and close sessions
     #[command(subcommand)]
+    #[command(after_help = "Examples:\n  \
+        countersign session list\n  \
+        countersign session open --actor claude")]
     Session(sessions::Session),
     #[command(flatten)]
     Accounts(accounts::Accounts),
     #[command(flatten)]
     Readsets(readsets::Readsets),
     /// Show what changed in settings, policies and plugins, and sign it
+    #[command(after_help = "Examples:\n  countersign trust\n  countersign trust --project ~/app")]
     Trust(trust::Trust),
     /// List settings, or change one
     #[command(subcommand)]
+    #[command(after_help = "Examples:\n  \
+        countersign config list\n  \
+        countersign config set hold 30s")]
     Config(trust::Config),
     /// Say what the gate would make of a call, without running it
     Explain(explain::Explain),
     /// Write, test and trust plugins
     #[command(subcommand)]
+    #[command(after_help = "Examples:\n  \
+        countersign plugin new careful --lang python\n  \
+        countersign plugin inspect fs\n  \
+        countersign plugin add careful.wasm")]
     Plugin(plugin::Plugin),
     /// Check, test and compare policies
     #[command(subcommand)]
+    #[command(after_help = "Examples:\n  \
+        countersign policy check\n  \
+        countersign policy test --policies policies --cases cases.toml\n  \
+        countersign policy diff strict reads-pass")]
     Policy(policy::Policy),
     /// List, verify and export the audit log
     #[command(subcommand)]
+    #[command(after_help = "Examples:\n  \
+        countersign audit list --outcome refused --since 2h\n  \
+        countersign audit export audit.jsonl\n  \
+        countersign audit verify audit.jsonl")]
     Audit(audit::Audit),
     /// Show how things stand
     Status(Format),
@@ -111,11 +139,20 @@ enum Command {
     Resume,
     /// Change your passphrase, or replace your key
     #[command(subcommand)]
+    #[command(after_help = "Example:\n  countersign key passphrase")]
     Key(lineage::Key),
     /// Write the database, the sealed key and your files to one new file
+    #[command(after_help = "Example:\n  countersign backup ~/countersign.backup")]
     Backup(lineage::Backup),
     /// Carry on from a backup, ending every approval and grant
+    #[command(after_help = "Example:\n  countersign restore ~/countersign.backup")]
     Restore(lineage::Restore),
+    /// Print the script that completes these commands in a shell
+    #[command(after_help = "Examples:\n  \
+        countersign completions bash > ~/.local/share/bash-completion/completions/countersign\n  \
+        countersign completions zsh > ~/.zfunc/_countersign\n  \
+        countersign completions fish > ~/.config/fish/completions/countersign.fish")]
+    Completions { shell: Shell },
 }
 
 impl Cli {
@@ -153,6 +190,11 @@ impl Cli {
             Command::Key(key) => key.run(&control()?),
             Command::Backup(backup) => backup.run(&control()?),
             Command::Restore(restore) => restore.run(home),
+            Command::Completions { shell } => {
+                let mut script = Vec::new();
+                clap_complete::generate(shell, &mut Self::command(), "countersign", &mut script);
+                output::print(String::from_utf8_lossy(&script).trim_end())
+            }
         }
     }
 }

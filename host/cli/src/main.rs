@@ -2,6 +2,7 @@
 
 mod commands;
 mod demo;
+mod log;
 mod output;
 
 use std::path::PathBuf;
@@ -19,12 +20,9 @@ use commands::Cli;
 fn main() -> ExitCode {
     let matches = Cli::command().get_matches();
     let cli = Cli::from_arg_matches(&matches).unwrap_or_else(|error| error.exit());
-    let log = tracing_subscriber::fmt()
-        .with_writer(|| countersign_mcp::Diagnostics)
-        .with_target(false)
-        .without_time();
-    log.with_max_level(tracing_subscriber::filter::LevelFilter::WARN).init();
-    match check_party(&matches).and_then(|()| cli.run(&home()?)) {
+    let done = log::start().and_then(|()| check_party(&matches)).and_then(|()| cli.run(&home()?));
+    countersign_mcp::Diagnostics::drain();
+    match done {
         Ok(()) => ExitCode::SUCCESS,
         Err(refusal) => {
             output::note(&format!("countersign: {}", visible(&refusal.to_string())));
@@ -77,5 +75,29 @@ mod tests {
         declared.sort();
         assert_eq!(offered, declared);
         assert_eq!(declared.iter().collect::<BTreeSet<_>>().len(), declared.len());
+    }
+
+    /// The command lines in the help of a command, and of those beneath it.
+    fn examples(command: &clap::Command) -> Vec<String> {
+        let help = command.get_after_help().map(ToString::to_string).unwrap_or_default();
+        let own =
+            help.lines().filter(|line| line.starts_with("  ") && line.contains("countersign "));
+        own.map(str::to_owned).chain(command.get_subcommands().flat_map(examples)).collect()
+    }
+
+    #[test]
+    fn a_command_that_takes_arguments_has_examples_and_they_parse() {
+        let root = Cli::command();
+        for command in root.get_subcommands() {
+            let takes = command.has_subcommands()
+                || command.get_arguments().any(|argument| argument.get_id() != "json");
+            assert!(!takes || !examples(command).is_empty(), "{command} has no example");
+        }
+        for line in examples(&root).iter().filter(|line| line.starts_with("  countersign ")) {
+            let words = shell_words::split(line).unwrap().into_iter();
+            let words =
+                words.take_while(|word| !["<", ">", "|", "&", "&&"].contains(&word.as_str()));
+            assert_eq!(root.clone().try_get_matches_from(words).err().map(|e| e.to_string()), None);
+        }
     }
 }

@@ -4,24 +4,43 @@
 use std::fs::File;
 use std::io::{self, Write};
 use std::os::fd::AsFd;
+use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{LazyLock, mpsc};
+use std::time::{Duration, Instant};
 
 /// Each write is passed on whole, or not at all.
 pub struct Diagnostics;
+
+impl Diagnostics {
+    /// Gives what is queued a moment to be written, before the process ends.
+    pub fn drain() {
+        let deadline = Instant::now() + Duration::from_millis(200);
+        while UNWRITTEN.load(Ordering::SeqCst) > 0 && Instant::now() < deadline {
+            std::thread::sleep(Duration::from_millis(1));
+        }
+    }
+}
+
+static UNWRITTEN: AtomicUsize = AtomicUsize::new(0);
 
 static QUEUE: LazyLock<mpsc::SyncSender<Vec<u8>>> = LazyLock::new(|| {
     let (sender, queue) = mpsc::sync_channel::<Vec<u8>>(256);
     std::thread::spawn(move || {
         // A handle of its own, so that being stuck here does not hold the process's lock on stderr.
         let mut out = File::from(io::stderr().as_fd().try_clone_to_owned()?);
-        queue.iter().try_for_each(|bytes| out.write_all(&bytes))
+        queue.iter().try_for_each(|bytes| {
+            out.write_all(&bytes).map(|()| UNWRITTEN.fetch_sub(1, Ordering::SeqCst)).map(drop)
+        })
     });
     sender
 });
 
 impl Write for Diagnostics {
     fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
-        let _ = QUEUE.try_send(bytes.to_vec());
+        UNWRITTEN.fetch_add(1, Ordering::SeqCst);
+        if QUEUE.try_send(bytes.to_vec()).is_err() {
+            UNWRITTEN.fetch_sub(1, Ordering::SeqCst);
+        }
         Ok(bytes.len())
     }
 

@@ -27,6 +27,9 @@ pub(super) enum Web {
     Web(Serve),
     /// Pair a passkey, and say what it may approve
     #[command(subcommand)]
+    #[command(after_help = "Examples:\n  \
+        countersign device pair\n  \
+        countersign device remove phone")]
     Device(Device),
 }
 
