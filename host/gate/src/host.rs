@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use countersign_consent::ids::{HostId, SessionId, SessionToken};
 use countersign_consent::session::Session;
@@ -37,6 +37,8 @@ pub(crate) struct Host {
     launch: Launch,
     pub(crate) store: Store,
     sandbox: Sandbox,
+    last_in_force: Mutex<Option<InForce>>,
+    token_actor: OnceLock<String>,
     lock: Mutex<Option<HostLock>>,
     own_session: Mutex<Option<SessionId>>,
     plugins: Mutex<HashMap<(String, Digest), Arc<Plugin>>>,
@@ -55,6 +57,10 @@ impl InForce {
     pub(crate) fn of(tx: &Tx) -> Result<Self> {
         let lineage = tx.lineage();
         Ok(Self { digest: lineage.snapshot, snapshot: tx.snapshot()?, paused: lineage.paused })
+    }
+
+    pub(crate) fn is(&self, other: &Self) -> bool {
+        (self.digest, self.paused) == (other.digest, other.paused)
     }
 
     pub(crate) fn check_not_paused(&self) -> Result<()> {
@@ -80,6 +86,8 @@ impl Gate {
             launch: self.launch.clone(),
             store,
             sandbox,
+            last_in_force: Mutex::default(),
+            token_actor: OnceLock::new(),
             lock: Mutex::default(),
             own_session: Mutex::default(),
             plugins: Mutex::default(),
@@ -133,7 +141,13 @@ impl Gate {
 
 impl Host {
     pub(crate) fn in_force(&self) -> Result<InForce> {
-        self.store.read(InForce::of)
+        let in_force = self.store.read(InForce::of)?;
+        Ok(self.last_in_force.lock().insert(in_force).clone())
+    }
+
+    /// What [`Host::in_force`] last found, which may no longer hold.
+    pub(crate) fn last_in_force(&self) -> Option<InForce> {
+        self.last_in_force.lock().clone()
     }
 
     pub(crate) fn policy(&self, in_force: &InForce) -> Result<Arc<Policy>> {
@@ -213,9 +227,13 @@ impl Host {
 
     /// Whom policy is asked about. Neither a token's actor nor the launch's ever changes.
     pub(crate) fn actor(&self) -> Result<String> {
-        match &self.launch.token {
-            Some(token) => self.store.read(|tx| Ok(tx.session(&tx.session_of(token)?)?.actor)),
-            None => Ok(self.launch.actor.clone()),
+        match (&self.launch.token, self.token_actor.get()) {
+            (None, _) => Ok(self.launch.actor.clone()),
+            (_, Some(actor)) => Ok(actor.clone()),
+            (Some(token), None) => {
+                let actor = self.store.read(|tx| Ok(tx.session(&tx.session_of(token)?)?.actor))?;
+                Ok(self.token_actor.get_or_init(|| actor).clone())
+            }
         }
     }
 }

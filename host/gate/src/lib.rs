@@ -24,5 +24,5 @@ mod upstream;
 
 pub use countersign_sandbox::Sandbox;
 pub use host::{Gate, Launch};
-pub use pipeline::{Call, Caller, Cleared, Interruption, Outcome, Resumed, covers_held};
+pub use pipeline::{Call, Caller, Cleared, Interruption, Outcome, Progress, Resumed, covers_held};
 pub use upstream::{Catalog, Delivery, Reply, Tool, Upstream};

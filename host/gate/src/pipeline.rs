@@ -1,6 +1,7 @@
 //! The path from a request to an action.
 
 mod derive;
+mod log;
 mod prompt;
 mod resume;
 mod settle;
@@ -105,22 +106,59 @@ pub enum Outcome {
     Unknown(Refusal),
 }
 
+/// How far [`Gate::begin`] took a call.
+pub enum Progress {
+    Over(Outcome),
+    /// It is recorded and owes no receipt, so all that is left is to send it upstream.
+    Sendable(Cleared),
+}
+
+impl Outcome {
+    /// Of a call that owes no receipt.
+    pub fn of(delivery: Delivery) -> Self {
+        match delivery {
+            Delivery::Answered(reply) => Self::Ran(reply),
+            Delivery::NotSent(refusal) | Delivery::Lost(refusal) => Self::Refused(refusal),
+        }
+    }
+}
+
 impl Gate {
     /// Takes one call from request to result. `upstream` is none for a provider.
     pub fn call(
         &self,
         server: &Server,
         upstream: Option<&dyn Upstream>,
-        mut call: Call,
+        call: Call,
         caller: &Caller,
     ) -> Outcome {
-        let mut effects = Vec::new();
-        let outcome = self.host().and_then(|host| {
-            let outcome = host.run(server, upstream, &mut call, caller, &mut effects);
-            outcome.inspect_err(|refusal| host.record_refusal(server, &call, &effects, refusal))
-        });
-        outcome.unwrap_or_else(Outcome::Refused)
+        match self.begin(server, upstream, call, caller) {
+            Progress::Over(outcome) => outcome,
+            Progress::Sendable(cleared) => Outcome::of(send(upstream, cleared)),
+        }
     }
+
+    /// As [`Gate::call`], for an edge that can pass on a read's answer without a thread waiting for it.
+    pub fn begin(
+        &self,
+        server: &Server,
+        upstream: Option<&dyn Upstream>,
+        mut call: Call,
+        caller: &Caller,
+    ) -> Progress {
+        let (began, mut effects) = (Instant::now(), Vec::new());
+        let progress = self.host().and_then(|host| {
+            let progress = host.run(server, upstream, &mut call, caller, &mut effects);
+            progress.inspect_err(|refusal| host.record_refusal(server, &call, &effects, refusal))
+        });
+        let progress = progress.unwrap_or_else(|refusal| Progress::Over(Outcome::Refused(refusal)));
+        log::call(server, &call, &progress, began);
+        progress
+    }
+}
+
+fn send(upstream: Option<&dyn Upstream>, cleared: Cleared) -> Delivery {
+    upstream.map_or_else(|| Delivery::NotSent(no_executor()), |upstream| upstream.send(cleared))
 }
 
 impl Host {
@@ -133,18 +171,28 @@ impl Host {
         call: &mut Call,
         caller: &Caller,
         effects: &mut Vec<Effect>,
-    ) -> Result<Outcome> {
+    ) -> Result<Progress> {
         let began = Instant::now();
+        // Settling checks the snapshot, so the first round may assume the one that was last seen, which
+        // spares a transaction. A provider is asked nothing on an assumption.
+        let mut assumed = upstream.and_then(|_| self.last_in_force());
         // Kept until the next round has settled, so that this call stays the newest waiter.
         let mut _place = None;
         loop {
-            let derived = self.derive(server, upstream, call, effects)?;
-            check_not_sets_only(server, &derived)?;
+            let is_assumed = assumed.is_some();
+            let in_force = assumed.take().map_or_else(|| self.in_force(), Ok)?;
+            let derived = self.derive(in_force.clone(), server, upstream, call, effects);
+            let derived = match derived.and_then(|derived| unless_sets_only(server, derived)) {
+                Err(_) if is_assumed && !self.in_force()?.is(&in_force) => continue,
+                derived => derived?,
+            };
             let wanted = (caller.interruption)() != Some(Interruption::Cancelled);
             Reason::CallCancelled.unless(wanted, "the client cancelled the call")?;
             let asked = match self.settle(&derived, call)? {
                 Settled::Cleared(cleared) => return Ok(self.execute(cleared, &derived, upstream)),
-                Settled::Denied { approval, why } => return Ok(Outcome::Denied { approval, why }),
+                Settled::Denied { approval, why } => {
+                    return Ok(Progress::Over(Outcome::Denied { approval, why }));
+                }
                 Settled::SnapshotMoved => continue,
                 Settled::Asked(asked) => asked,
             };
@@ -152,7 +200,7 @@ impl Host {
             let place = _place.insert(self.take_place(asked));
             match place.wait(caller, Duration::from_secs(hold.0).saturating_sub(began.elapsed()))? {
                 Waited::TryAgain => {}
-                Waited::Over(outcome) => return Ok(outcome),
+                Waited::Over(outcome) => return Ok(Progress::Over(outcome)),
             }
         }
     }
@@ -162,19 +210,14 @@ impl Host {
         cleared: Cleared,
         derived: &Derived,
         upstream: Option<&dyn Upstream>,
-    ) -> Outcome {
+    ) -> Progress {
         let attempt = cleared.attempt();
-        let delivery = match (&derived.binding.provider, upstream) {
-            (Some(provider), _) => provider.execute(cleared, &self.store, &derived.binding),
-            (None, Some(upstream)) => upstream.send(cleared),
-            (None, None) => Delivery::NotSent(no_executor()),
+        let delivery = match &derived.binding.provider {
+            Some(provider) => provider.execute(cleared, &self.store, &derived.binding),
+            None if attempt.is_none() => return Progress::Sendable(cleared),
+            None => send(upstream, cleared),
         };
-        let Some(entry) = attempt else {
-            return match delivery {
-                Delivery::Answered(reply) => Outcome::Ran(reply),
-                Delivery::NotSent(refusal) | Delivery::Lost(refusal) => Outcome::Refused(refusal),
-            };
-        };
+        let Some(entry) = attempt else { return Progress::Over(Outcome::of(delivery)) };
         let (receipt, outcome) = match delivery {
             Delivery::Answered(reply) if reply.is_failure() => {
                 (Receipt::Failed, Outcome::Ran(reply))
@@ -189,7 +232,7 @@ impl Host {
         {
             tracing::warn!(reason = %refusal.reason, entry, "a receipt could not be stored");
         }
-        outcome
+        Progress::Over(outcome)
     }
 
     pub(crate) fn record_refusal(
@@ -215,11 +258,13 @@ impl Host {
     }
 }
 
-fn check_not_sets_only(server: &Server, derived: &Derived) -> Result<()> {
+fn unless_sets_only(server: &Server, derived: Derived) -> Result<Derived> {
     let config = derived.in_force.snapshot.servers.get(&server.spec.name);
     let detail = "this source is read through read sets alone. Suggest one with \
                   countersign_readset_suggest, for the person to approve.";
-    Reason::SetsOnly.unless(!config.is_some_and(|config| config.sets_only), detail)
+    Reason::SetsOnly
+        .unless(!config.is_some_and(|config| config.sets_only), detail)
+        .map(|()| derived)
 }
 
 pub(crate) fn call_event(

@@ -37,7 +37,12 @@ pub(crate) struct Client {
     owed: Mutex<usize>,
     answered: Condvar,
     leaving: AtomicBool,
+    /// While there is a list, work goes into it instead of onto threads.
+    kept: Mutex<Option<Vec<Work>>>,
 }
+
+/// Works out one request's answer, and may wait for a person or a server on the way.
+pub(crate) type Work = Box<dyn FnOnce() + Send>;
 
 /// A request that has not been answered.
 pub(crate) struct Flight {
@@ -53,8 +58,8 @@ pub(crate) struct Flight {
 
 impl Client {
     pub(crate) fn new(send: impl Fn(String) + Send + Sync + 'static) -> Arc<Self> {
-        let (flights, owed, answered, leaving) = Default::default();
-        Arc::new(Self { send: Box::new(send), flights, owed, answered, leaving })
+        let (flights, owed, answered, leaving, kept) = Default::default();
+        Arc::new(Self { send: Box::new(send), flights, owed, answered, leaving, kept })
     }
 
     pub(crate) fn send(&self, message: String) {
@@ -73,6 +78,17 @@ impl Client {
         {
             self.send(message::response(&id, &answer::error(code, &refusal)));
         }
+    }
+
+    /// As [`Client::receive`], but leaves it to the caller to do the work that the message makes.
+    pub(crate) fn receive_work(
+        self: &Arc<Self>,
+        frame: Frame,
+        service: &Arc<dyn Service>,
+    ) -> Vec<Work> {
+        *self.kept.lock() = Some(Vec::new());
+        self.receive(frame, service);
+        self.kept.lock().take().unwrap_or_default()
     }
 
     fn take(self: &Arc<Self>, message: Message, service: &Arc<dyn Service>) -> Result<(), Invalid> {
@@ -168,15 +184,27 @@ impl Flight {
         }
     }
 
-    /// Works out the answer on a thread of its own.
+    /// Works out the answer without holding up the client's other messages.
     pub(crate) fn spawn(self: Arc<Self>, work: impl FnOnce(&Self) -> Reply + Send + 'static) {
+        self.start(|flight| Some(work(flight)));
+    }
+
+    /// As [`Flight::spawn`], for work that may leave the answering to whoever hears the server.
+    pub(crate) fn start(
+        self: Arc<Self>,
+        work: impl FnOnce(&Arc<Self>) -> Option<Reply> + Send + 'static,
+    ) {
         let flight = self.clone();
         let run = move || {
             let reply = std::panic::catch_unwind(std::panic::AssertUnwindSafe(|| work(&flight)));
             let bug =
                 || Reason::IoFailed.because("Countersign hit a bug of its own; see its stderr");
-            flight.answer(&reply.unwrap_or_else(|_| answer::error(INTERNAL_ERROR, &bug())));
+            let reply = reply.unwrap_or_else(|_| Some(answer::error(INTERNAL_ERROR, &bug())));
+            reply.inspect(|reply| flight.answer(reply));
         };
+        if let Some(kept) = self.client.kept.lock().as_mut() {
+            return kept.push(Box::new(run));
+        }
         if let Err(error) = std::thread::Builder::new().spawn(run) {
             self.answer(&answer::error(
                 INTERNAL_ERROR,

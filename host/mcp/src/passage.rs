@@ -35,6 +35,23 @@ impl Passage<'_> {
         }
         message
     }
+
+    /// Sends without waiting. `on_reply` runs on the thread that hears the server; an error means that
+    /// the call was not sent, and then it never runs.
+    pub(crate) fn send_then(
+        &self,
+        cleared: Cleared,
+        on_reply: impl FnOnce(Delivery) + Send + 'static,
+    ) -> Result<()> {
+        let process = self.peer.current().ok_or_else(|| gone("before the call could be sent"))?;
+        let message = self.fill_in(cleared, &process);
+        self.flight.forward(&process, self.id, message, move |answer| {
+            on_reply(match answer {
+                Ok(reply) => Delivery::Answered(reply),
+                Err(refusal) => Delivery::Lost(refusal),
+            });
+        })
+    }
 }
 
 impl Upstream for Passage<'_> {
@@ -44,14 +61,8 @@ impl Upstream for Passage<'_> {
 
     fn send(&self, cleared: Cleared) -> Delivery {
         let (reply, replied) = mpsc::channel();
-        let process = self.peer.current().ok_or_else(|| gone("before the call could be sent"));
-        let sent = process.and_then(|process| {
-            let message = self.fill_in(cleared, &process);
-            self.flight.forward(&process, self.id, message, move |answer| drop(reply.send(answer)))
-        });
-        match sent.map(|()| replied.recv().unwrap_or_else(|_| Err(gone("before it answered")))) {
-            Ok(Ok(reply)) => Delivery::Answered(reply),
-            Ok(Err(refusal)) => Delivery::Lost(refusal),
+        match self.send_then(cleared, move |delivery| drop(reply.send(delivery))) {
+            Ok(()) => replied.recv().unwrap_or_else(|_| Delivery::Lost(gone("before it answered"))),
             Err(refusal) => Delivery::NotSent(refusal),
         }
     }

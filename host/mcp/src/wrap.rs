@@ -8,7 +8,7 @@ use std::{io, thread};
 use countersign_consent::time::Seconds;
 use countersign_consent::{Json, Reason, Refusal, Result};
 use countersign_gate::server::{Server, Spec};
-use countersign_gate::{Call, Caller, Gate, Outcome, Reply, Resumed};
+use countersign_gate::{Call, Caller, Gate, Outcome, Progress, Reply, Resumed};
 use parking_lot::Mutex;
 
 use crate::client::{Client, Flight, Service, unknown_method};
@@ -83,9 +83,9 @@ impl Service for Relay {
             return flight.answer(&answer::error(INVALID_PARAMS, &refusal));
         }
         match request.method.as_str() {
-            "tools/call" => flight.spawn(move |flight| self.call_tool(request, flight)),
+            "tools/call" => flight.start(move |flight| self.call_tool(request, flight)),
             "tools/list" => flight.spawn(move |_| self.list_tools(&request)),
-            "resources/read" => flight.spawn(move |flight| self.read_resource(request, flight)),
+            "resources/read" => flight.start(move |flight| self.read_resource(request, flight)),
             _ => {
                 if let Err(refusal) = self.relay(request, &flight) {
                     flight.answer(&answer::error(INTERNAL_ERROR, &refusal));
@@ -172,38 +172,52 @@ impl Relay {
         }
     }
 
-    fn call_tool(&self, mut request: Request, flight: &Flight) -> Reply {
-        let outcome = match tools::wanted(&mut request) {
-            Err(reply) => return reply,
-            Ok(Wanted::Tool { name, arguments }) => {
-                self.pass(Call::tool(name, arguments), request, flight)
-            }
+    fn call_tool(&self, mut request: Request, flight: &Arc<Flight>) -> Option<Reply> {
+        let stateless = flight.stateless;
+        let reply_to = move |outcome| answer::to_tool_call(outcome, stateless);
+        let call = match tools::wanted(&mut request) {
+            Err(reply) => return Some(reply),
+            Ok(Wanted::Tool { name, arguments }) => Call::tool(name, arguments),
             Ok(Wanted::Resume { approval, arguments }) => {
                 match self.gate.resume(&approval, arguments, &|name| name == self.server.spec.name)
                 {
-                    Resumed::Call { call, .. } => self.pass(call, request, flight),
-                    Resumed::Over(outcome) => outcome,
+                    Resumed::Call { call, .. } => call,
+                    Resumed::Over(outcome) => return Some(reply_to(outcome)),
                 }
             }
         };
-        answer::to_tool_call(outcome, flight.stateless)
+        self.pass(call, request, flight, reply_to)
     }
 
-    fn read_resource(&self, request: Request, flight: &Flight) -> Reply {
+    fn read_resource(&self, request: Request, flight: &Arc<Flight>) -> Option<Reply> {
         match request.param("uri").and_then(Json::as_str).map(Call::resource) {
-            Some(call) => answer::to_resource_read(self.pass(call, request, flight)),
-            None => answer::error(
+            Some(call) => self.pass(call, request, flight, answer::to_resource_read),
+            None => Some(answer::error(
                 INVALID_PARAMS,
                 &Reason::MessageInvalid.because("`uri` must be a string"),
-            ),
+            )),
         }
     }
 
-    fn pass(&self, call: Call, request: Request, flight: &Flight) -> Outcome {
+    /// None for a read that is on its way: the thread that hears the server answers it.
+    fn pass(
+        &self,
+        call: Call,
+        request: Request,
+        flight: &Arc<Flight>,
+        reply_to: impl Fn(Outcome) -> Reply + Copy + Send + 'static,
+    ) -> Option<Reply> {
         let passage =
             Passage { peer: &self.peer, flight, id: Some(&request.id), message: request.body };
         let caller = Caller { hold: self.hold, interruption: &|| flight.interruption() };
-        self.gate.call(&self.server, Some(&passage), call, &caller)
+        match self.gate.begin(&self.server, Some(&passage), call, &caller) {
+            Progress::Over(outcome) => Some(reply_to(outcome)),
+            Progress::Sendable(cleared) => {
+                let waiting = flight.clone();
+                let answer = move |delivery| waiting.answer(&reply_to(Outcome::of(delivery)));
+                passage.send_then(cleared, answer).err().map(Outcome::Refused).map(reply_to)
+            }
+        }
     }
 }
 

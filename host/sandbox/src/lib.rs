@@ -14,7 +14,7 @@ mod plugin;
 mod wasi;
 
 use std::path::PathBuf;
-use std::sync::Arc;
+use std::sync::{Arc, LazyLock};
 
 use countersign_consent::{Reason, Result};
 use wasmtime::{Config, Engine};
@@ -53,25 +53,30 @@ pub struct Sandbox {
     cache: Option<PathBuf>,
 }
 
+/// One for the process, however many hosts it runs.
+static ENGINE: LazyLock<wasmtime::Result<(Engine, Arc<limits::Ticker>)>> = LazyLock::new(|| {
+    let mut config = Config::new();
+    config
+        .epoch_interruption(true)
+        .wasm_backtrace_max_frames(None)
+        // The same answer on every machine.
+        .cranelift_nan_canonicalization(true)
+        .relaxed_simd_deterministic(true)
+        // The default reserves 4 GiB for each memory, which is all that some hosts may have.
+        .memory_reservation(16 << 20)
+        .memory_reservation_for_growth(64 << 20)
+        .memory_guard_size(64 << 10);
+    let engine = Engine::new(&config)?;
+    let ticker = limits::Ticker::start(&engine)?;
+    Ok((engine, ticker))
+});
+
 impl Sandbox {
     /// `cache` is a folder for compiled code, which only its owner may be able to write.
     pub fn new(cache: Option<PathBuf>) -> Result<Self> {
-        let mut config = Config::new();
-        config
-            .epoch_interruption(true)
-            .wasm_backtrace_max_frames(None)
-            // The same answer on every machine.
-            .cranelift_nan_canonicalization(true)
-            .relaxed_simd_deterministic(true)
-            // The default reserves 4 GiB for each memory, which is all that some hosts may have.
-            .memory_reservation(16 << 20)
-            .memory_reservation_for_growth(64 << 20)
-            .memory_guard_size(64 << 10);
-        let unavailable = |error: &dyn std::fmt::Display| {
-            Reason::PluginFailed.because(format!("the sandbox cannot start: {error}"))
-        };
-        let engine = Engine::new(&config).map_err(|error| unavailable(&error))?;
-        let ticker = limits::Ticker::start(&engine).map_err(|error| unavailable(&error))?;
+        let unavailable =
+            |error| Reason::PluginFailed.because(format!("the sandbox cannot start: {error}"));
+        let (engine, ticker) = ENGINE.as_ref().map_err(unavailable)?.clone();
         Ok(Self { engine, ticker, cache })
     }
 }

@@ -49,12 +49,12 @@ pub(crate) fn no_executor() -> Refusal {
 impl Host {
     pub(crate) fn derive(
         &self,
+        in_force: InForce,
         server: &Server,
         upstream: Option<&dyn Upstream>,
         call: &mut Call,
         effects: &mut Vec<Effect>,
     ) -> Result<Derived> {
-        let in_force = self.in_force()?;
         in_force.check_not_paused()?;
         let binding = self.bind(server, &in_force)?;
         let catalog = match (&binding.provider, upstream) {
