@@ -78,6 +78,15 @@ impl Resource {
             Operand::Item(segments) => Self::Item(Item { account: None, segments }),
         })
     }
+
+    /// Puts an item in the account that the call names, whose credential the host then uses.
+    #[must_use]
+    pub fn in_account(self, account: Option<&str>) -> Self {
+        match self {
+            Self::Item(item) => Self::Item(Item { account: account.map(Into::into), ..item }),
+            other => other,
+        }
+    }
 }
 
 impl Failure {

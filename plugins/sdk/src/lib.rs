@@ -31,6 +31,7 @@
 pub mod bindings;
 mod builders;
 mod call;
+pub mod http;
 pub mod path;
 
 pub use bindings::categorizer::exports::countersign::plugin::categorizer::KnownTool;
@@ -55,14 +56,6 @@ pub type Result<T, E = Failure> = std::result::Result<T, E>;
 /// Reading local files within the effects that were cleared. For a [`Reader`] only.
 pub mod file {
     pub use crate::bindings::imports::countersign::plugin::file_read::{Entry, list_folder, read};
-}
-
-/// HTTP requests. A [`Planner`] describes them, and only a [`Reader`] may [`send`](http::send).
-pub mod http {
-    pub use crate::bindings::imports::countersign::plugin::http_read::send;
-    pub use crate::bindings::imports::countersign::plugin::http_types::{
-        Method, Request, Response,
-    };
 }
 
 /// Says what kinds of effect a call has, and on which operands.

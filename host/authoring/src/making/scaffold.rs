@@ -37,6 +37,7 @@ const RUST: Files = embedded! {
     "sdk/src/bindings.rs" = "sdk-src/bindings.rs",
     "sdk/src/builders.rs" = "sdk-src/builders.rs",
     "sdk/src/call.rs" = "sdk-src/call.rs",
+    "sdk/src/http.rs" = "sdk-src/http.rs",
     "sdk/src/lib.rs" = "sdk-src/lib.rs",
     "sdk/src/path.rs" = "sdk-src/path.rs",
 };
