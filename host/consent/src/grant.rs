@@ -84,6 +84,17 @@ pub enum Target {
 }
 
 impl Target {
+    /// None for a local path.
+    pub fn account(&self) -> Option<&str> {
+        match self {
+            Self::Itself(Resource::Item(item)) | Self::Subtree(Resource::Item(item)) => {
+                item.split('/').next()
+            }
+            Self::Account(account) => Some(account),
+            Self::Itself(_) | Self::Subtree(_) => None,
+        }
+    }
+
     pub fn includes(&self, effect: &Effect) -> bool {
         match self {
             Self::Itself(resource) => {

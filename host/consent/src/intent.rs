@@ -4,6 +4,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::effect::Effect;
 use crate::ids::{InstallationId, RequestId, SessionId};
+use crate::route::Request;
 use crate::{Digest, Json};
 
 pub const SCHEMA: &str = "countersign/intent/1";
@@ -55,9 +56,17 @@ pub enum Plan {
     Write { path: String, body: Vec<Part> },
     Move { source: String, destination: String },
     Delete { path: String },
+    Http { request: Request, body: Vec<Part>, account: Option<Connection> },
 }
 
-/// A piece of what a plan writes.
+/// An account as it is connected now. Reconnecting it makes another intent.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Connection {
+    pub name: String,
+    pub id: String,
+}
+
+/// A piece of what a plan writes or sends.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
 pub enum Part {

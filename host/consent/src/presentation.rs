@@ -6,13 +6,15 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::effect::{Category, Effect, Extent, categories};
+use crate::effect::{Category, Effect, Extent, Resource, categories};
 use crate::grant::{Scope, ScopeKind};
 use crate::ids::{ApprovalId, RequestId, SessionId};
 use crate::intent::{Intent, Part, Plan};
 use crate::offer::Offers;
-use crate::text::{listed, quoted, visible, visible_json};
+use crate::text::{count, excerpt, listed, quoted, visible, visible_json};
 use crate::{Digest, Json};
+
+const MAX_LABEL_CHARS: usize = 120;
 
 /// A request as the gate leaves it for a person, in the approval's private file.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -89,6 +91,8 @@ pub struct EffectLine {
     pub category: Category,
     pub target: String,
     pub each_time: bool,
+    /// What the provider says that the resource is called. A surface says whose word it is.
+    pub label: Option<String>,
 }
 
 /// A named value, whole. A surface that shortens it says so, with the size and digest.
@@ -111,8 +115,14 @@ pub struct Choice {
 
 impl Presentation {
     pub fn of(approval_id: &ApprovalId, held: &Held) -> Self {
+        Self::labelled(approval_id, held, &[])
+    }
+
+    /// With the provider's names for some of its resources, which are not yet escaped.
+    pub fn labelled(approval_id: &ApprovalId, held: &Held, labels: &[(Resource, String)]) -> Self {
         let Held { intent, preview, offers, .. } = held;
-        let mut effects: Vec<_> = intent.effects.iter().map(EffectLine::of).collect();
+        let mut effects: Vec<_> =
+            intent.effects.iter().map(|e| EffectLine::of(e, labels)).collect();
         effects.sort_by_key(|line| std::cmp::Reverse((line.category, line.each_time)));
         let field = |(name, text): &(String, String)| Value::new(name, text, visible(text));
         Self {
@@ -157,7 +167,8 @@ fn headline(intent: &Intent) -> String {
     visible(&format!("{actor} wants to {} with {} on {server}", listed(verbs), quoted(tool)))
 }
 
-fn describe(plan: &Plan) -> String {
+/// Not yet escaped.
+pub fn describe(plan: &Plan) -> String {
     let part = |part: &Part| match part {
         Part::Bytes(bytes) => format!("the provider's own text \"{}\"", bytes.escape_ascii()),
         Part::Argument(pointer) => format!("the argument {pointer}"),
@@ -167,11 +178,29 @@ fn describe(plan: &Plan) -> String {
         Plan::Write { path, body } => format!("write {} to {path}", listed(body.iter().map(part))),
         Plan::Move { source, destination } => format!("move {source} to {destination}"),
         Plan::Delete { path } => format!("delete {path}"),
+        Plan::Http { request, body, account } => {
+            // The length says where the provider's own text ends and the host's words go on.
+            let sent = |piece: &Part| match piece {
+                Part::Bytes(bytes) => match str::from_utf8(bytes) {
+                    Ok(text) => format!("{} {text}", count(bytes.len(), "byte")),
+                    Err(_) => part(piece),
+                },
+                _ => part(piece),
+            };
+            let mut text = request.to_string();
+            text.extend(account.iter().map(|account| format!(" as account {}", account.name)));
+            text.extend(request.headers.iter().map(|(name, value)| format!(" [{name}: {value}]")));
+            text.extend(
+                (!body.is_empty()).then(|| format!(", sending {}", listed(body.iter().map(sent)))),
+            );
+            text
+        }
     }
 }
 
 impl EffectLine {
-    pub fn of(effect: &Effect) -> Self {
+    pub fn of(effect: &Effect, labels: &[(Resource, String)]) -> Self {
+        let label = labels.iter().find(|(resource, _)| effect.resource.as_ref() == Some(resource));
         let mut target =
             effect.resource.as_ref().map_or("(no named resource)".into(), |r| r.to_string());
         if effect.extent == Extent::Subtree {
@@ -182,7 +211,13 @@ impl EffectLine {
             category: effect.category,
             target: visible(&target),
             each_time: !effect.is_eligible(),
+            label: label.map(|(_, label)| visible(&excerpt(label, MAX_LABEL_CHARS))),
         }
+    }
+
+    /// Its label, for a terminal.
+    pub fn named(&self) -> Option<String> {
+        self.label.as_ref().map(|label| format!("\"{label}\" (the provider's word)"))
     }
 }
 

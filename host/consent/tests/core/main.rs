@@ -9,5 +9,6 @@ mod digests;
 mod grant;
 mod offer;
 mod presentation;
+mod route;
 mod samples;
 mod text;
