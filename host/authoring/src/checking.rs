@@ -11,6 +11,7 @@ mod coverage;
 mod draft;
 mod expect;
 mod lint;
+mod planning;
 mod reading;
 mod rig;
 mod stand_in;

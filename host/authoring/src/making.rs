@@ -11,6 +11,7 @@ use countersign_consent::{Reason, Result};
 use countersign_gate::server::check_name;
 
 pub use build::build;
+pub use countersign_sandbox::Role;
 pub use inspect::Inspection;
 pub use scaffold::scaffold;
 

@@ -1,1 +1,228 @@
-//! Connecting and disconnecting accounts.
+//! Connecting, listing and removing the accounts of providers.
+
+mod redirect;
+
+use std::time::{Duration, Instant};
+
+use countersign_consent::admit::Status as ApprovalStatus;
+use countersign_consent::grant::Ending;
+use countersign_consent::route::{Oauth, SignIn};
+use countersign_consent::text::{listed, quoted};
+use countersign_consent::time::Moment;
+use countersign_consent::{Reason, Result};
+use countersign_gate::accounts::oauth::Authorization;
+use countersign_gate::explain::DEFAULT_ACTOR;
+use countersign_gate::provider::Service;
+use countersign_gate::server::{Server, Spec, check_name};
+use countersign_gate::{Gate, Launch};
+use countersign_store::accounts::{self, Account, Tokens};
+pub use countersign_store::accounts::{AccountName, Client, Secret};
+use countersign_store::audit::{Event, Kind};
+use countersign_store::{Tx, random, wall_time};
+use serde::Serialize;
+
+use crate::Control;
+use redirect::Redirect;
+
+/// For the token service, and for another process that is talking to it.
+const PATIENCE: Duration = Duration::from_secs(30);
+
+countersign_consent::words! {
+    /// As far as is known without asking the service.
+    Status {
+        Connected = "connected",
+        /// The service has ended its sign-in.
+        Expired = "expired",
+        /// Its server has other origins or another sign-in now, or is gone.
+        Outdated = "outdated",
+        Damaged = "damaged",
+    }
+}
+
+#[derive(Serialize)]
+pub struct AccountListing {
+    #[serde(flatten)]
+    pub id: AccountName,
+    /// `token` or `oauth`.
+    pub sign_in: Option<&'static str>,
+    pub origins: Vec<String>,
+    pub connected: Option<Moment>,
+    pub status: Status,
+}
+
+/// An account that is about to be connected, to the service that is trusted now.
+pub struct Connecting {
+    pub id: AccountName,
+    pub origins: Vec<String>,
+    pub sign_in: SignIn,
+    pub replaces: bool,
+    /// That of the connection which this replaces, if it was for the same token service.
+    pub client: Option<Client>,
+}
+
+impl Control {
+    /// A gate for asking providers. It opens no session, and no call goes through it.
+    pub(crate) fn providers(&self) -> Gate {
+        let (home, actor) = (self.home().to_owned(), DEFAULT_ACTOR.to_owned());
+        Gate::new(Launch { home, actor, token: None })
+    }
+
+    fn service(&self, gate: &Gate, server: &str) -> Result<Service> {
+        let snapshot = self.snapshot()?;
+        let providers = snapshot.servers.iter().filter(|(_, config)| config.command.is_empty());
+        let providers: Vec<_> = providers.map(|(name, _)| quoted(name)).collect();
+        if !providers.contains(&quoted(server)) {
+            let known = if providers.is_empty() { "none".to_owned() } else { listed(providers) };
+            return Err(Reason::ServerUnknown.because(format!(
+                "{} is not among the trusted providers ({known}). Give `[servers.NAME]` a \
+                 `provider` in config.toml, and run `countersign trust`.",
+                quoted(server)
+            )));
+        }
+        let binding =
+            gate.binding(&Server::new(Spec { name: server.into(), ..Spec::default() }))?;
+        Ok(binding.service().cloned().unwrap_or_default())
+    }
+
+    pub fn begin_connecting(&self, id: AccountName) -> Result<Connecting> {
+        check_name("an account", &id.name).map_err(|why| Reason::AccountUnknown.because(why))?;
+        let service = self.service(&self.providers(), &id.server)?;
+        let needless = format!("{} has no sign-in, so it needs no account.", quoted(&id.server));
+        let sign_in = service.sign_in.clone().ok_or(Reason::SignInFailed.because(needless))?;
+        let known = self.store.dir().account_names()?;
+        // Some file systems would give the two one file.
+        let folded = |id: &AccountName| format!("{}/{}", id.server, id.name).to_lowercase();
+        if let Some(twin) = known.iter().find(|other| **other != id && folded(other) == folded(&id))
+        {
+            let detail =
+                format!("there is an account {}. Choose another name.", quoted(&twin.name));
+            return Err(Reason::SignInFailed.because(detail));
+        }
+        let old = self.store.dir().account(&id).ok().flatten();
+        let client = old.filter(|old| token_url(&old.sign_in) == token_url(&sign_in));
+        let (client, replaces) = (client.and_then(|old| old.client), known.contains(&id));
+        Ok(Connecting { id, origins: service.origins(), sign_in, replaces, client })
+    }
+
+    /// Returns how many grants that ended.
+    pub fn connect_with_token(&self, connecting: Connecting, pasted: &str) -> Result<usize> {
+        let mut token = pasted.trim();
+        if let SignIn::Token { prefix, .. } = &connecting.sign_in
+            && prefix.ends_with(' ')
+        {
+            token = token.strip_prefix(prefix.as_str()).unwrap_or(token);
+        }
+        let is_plain = !token.is_empty() && token.bytes().all(|byte| byte.is_ascii_graphic());
+        let detail = "a token is one word of ASCII. Nothing was changed.";
+        Reason::SignInFailed.unless(is_plain, detail)?;
+        let tokens = Tokens { access: Secret::new(token), refresh: None, expires: None };
+        self.connect(connecting, tokens, None)
+    }
+
+    /// Hands `show` the address to open, and waits for the browser to come back to `port`, or to any
+    /// free port for 0. Returns how many grants that ended.
+    pub fn connect_with_browser(
+        &self,
+        connecting: Connecting,
+        service: &Oauth,
+        client: Client,
+        port: u16,
+        show: impl FnOnce(&str) -> Result<()>,
+    ) -> Result<usize> {
+        let redirect = Redirect::listen(port)?;
+        let authorization = Authorization::begin(service, &client, &redirect.url)?;
+        show(&authorization.url)?;
+        let code = redirect.code(&authorization.state)?;
+        let tokens = authorization.finish(code, Instant::now() + PATIENCE)?;
+        self.connect(connecting, tokens, Some(client))
+    }
+
+    fn connect(&self, made: Connecting, tokens: Tokens, client: Option<Client>) -> Result<usize> {
+        let Connecting { id, origins, sign_in, replaces, .. } = made;
+        let account = Account {
+            version: accounts::VERSION,
+            id,
+            connection: hex::encode(random::<8>()),
+            connected: wall_time(),
+            origins,
+            sign_in,
+            tokens: Some(tokens),
+            client,
+        };
+        let (dir, id) = (self.store.dir(), &account.id);
+        let lock = dir.lock_accounts(&id.server, Instant::now() + PATIENCE)?;
+        self.decide(|tx| {
+            let ended = if replaces { end_authority(tx, id)? } else { 0 };
+            tx.record(event(id, if replaces { "reconnected" } else { "added" }))?;
+            dir.put_account(&account, &lock).map(|()| ended)
+        })
+    }
+
+    /// Forgets its secrets, which the service still honours. Returns how many grants that ended.
+    pub fn remove_account(&self, id: &AccountName) -> Result<usize> {
+        let dir = self.store.dir();
+        let (server, name) = (quoted(&id.server), quoted(&id.name));
+        let detail = format!("{server} has no account {name}. See `countersign account list`.");
+        Reason::AccountUnknown.unless(dir.account_names()?.contains(id), detail)?;
+        let lock = dir.lock_accounts(&id.server, Instant::now() + PATIENCE)?;
+        self.decide(|tx| {
+            let ended = end_authority(tx, id)?;
+            tx.record(event(id, "removed"))?;
+            dir.remove_account(id, &lock).map(|()| ended)
+        })
+    }
+
+    pub fn accounts(&self) -> Result<Vec<AccountListing>> {
+        let (dir, gate) = (self.store.dir(), self.providers());
+        let describe = |id: AccountName| {
+            let account = dir.account(&id).ok().flatten();
+            let fits = |account| self.service(&gate, &id.server).is_ok_and(|s| s.fits(account));
+            let status = match &account {
+                None => Status::Damaged,
+                Some(account) if !fits(account) => Status::Outdated,
+                Some(Account { tokens: None, .. }) => Status::Expired,
+                Some(_) => Status::Connected,
+            };
+            let kind = |account: &Account| token_url(&account.sign_in).map_or("token", |_| "oauth");
+            AccountListing {
+                sign_in: account.as_ref().map(kind),
+                connected: account.as_ref().map(|account| account.connected),
+                origins: account.map(|account| account.origins).unwrap_or_default(),
+                id,
+                status,
+            }
+        };
+        Ok(dir.account_names()?.into_iter().map(describe).collect())
+    }
+}
+
+fn token_url(sign_in: &SignIn) -> Option<&str> {
+    if let SignIn::Oauth(oauth) = sign_in { Some(&oauth.token_url) } else { None }
+}
+
+fn event(id: &AccountName, outcome: &str) -> Event {
+    let event = Event::new(Kind::Account).outcome(outcome).subject(&id.name);
+    Event { server: Some(id.server.clone()), ..event }
+}
+
+/// The name may come to stand for somebody else, so what was signed for it ends.
+fn end_authority(tx: &Tx, AccountName { server, name }: &AccountName) -> Result<usize> {
+    for approval in tx.open_approvals()? {
+        let request = &approval.request;
+        if request.placement == format!("provider:{server}")
+            && request.needs.iter().any(|need| need.effect.account() == name)
+        {
+            tx.end_approval(&approval, ApprovalStatus::Outdated)?;
+        }
+    }
+    let mut ended = 0;
+    for standing in tx.live_grants()? {
+        let terms = standing.grant.terms();
+        if terms.servers.iter().any(|pin| pin.name == *server)
+            && terms.reach.iter().any(|reach| reach.target.account() == Some(name))
+        {
+            ended += usize::from(tx.end_grant(standing.grant.id(), Ending::Revoked)?);
+        }
+    }
+    Ok(ended)
+}

@@ -1,9 +1,12 @@
 //! Listing, presenting and deciding requests.
 
+use std::collections::VecDeque;
+use std::sync::{Mutex, PoisonError};
+
 use countersign_consent::admit::{
     APPROVE, Admitted, Decision, Facts, Status, Stored, Ticket, admit,
 };
-use countersign_consent::effect::{Effect, categories};
+use countersign_consent::effect::{Effect, Resource, categories};
 use countersign_consent::grant::Scope;
 use countersign_consent::ids::{ApprovalId, GrantId, InstallationId, KeyId, Nonce};
 use countersign_consent::presentation::{Held, Presentation};
@@ -20,6 +23,14 @@ use serde::Serialize;
 use crate::{Control, Signer, grants};
 
 const MAX_REASON_CHARS: usize = 2000;
+const REMEMBERED_REQUESTS: usize = 256;
+
+type Named = Vec<(Resource, String)>;
+
+/// What providers called the resources of the requests that were opened lately. A request is opened
+/// again to be signed, which should neither wait nor show something else.
+#[derive(Default)]
+pub(crate) struct Labels(Mutex<VecDeque<(ApprovalId, Named)>>);
 
 /// A request as lists show it: no arguments. Its text is not yet escaped.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
@@ -114,16 +125,43 @@ impl Control {
     }
 
     pub fn detail(&self, id: &ApprovalId) -> Result<Detail> {
+        self.describe(id, |approval, held| self.presentation(approval, held))
+    }
+
+    /// Without asking a provider what anything is called, which an agent could learn from.
+    pub fn detail_unlabelled(&self, id: &ApprovalId) -> Result<Detail> {
+        self.describe(id, |approval, held| Presentation::of(&approval.id, held))
+    }
+
+    fn describe(
+        &self,
+        id: &ApprovalId,
+        show: impl FnOnce(&Approval, &Held) -> Presentation,
+    ) -> Result<Detail> {
         let (approval, held) = self.load(id)?;
-        let open = held.map(|held| (Presentation::of(id, &held), held.intent.arguments));
+        let open = held.map(|held| (show(&approval, &held), held.intent.arguments));
         Ok(Detail { listed: Listed::of(&approval), open })
+    }
+
+    fn presentation(&self, Approval { id, status, .. }: &Approval, held: &Held) -> Presentation {
+        let remembered = || self.labels.0.lock().unwrap_or_else(PoisonError::into_inner);
+        let known = remembered().iter().find(|(known, _)| known == id).map(|(_, own)| own.clone());
+        let ask = || {
+            let labels = self.providers().labels(&held.intent);
+            let mut remembered = remembered();
+            remembered.push_front((id.clone(), labels.clone()));
+            remembered.truncate(REMEMBERED_REQUESTS);
+            labels
+        };
+        let labels = known.or_else(|| (*status == Status::Pending).then(ask));
+        Presentation::labelled(id, held, &labels.unwrap_or_default())
     }
 
     /// Opens a request for signing.
     pub fn present(&self, id: &ApprovalId) -> Result<Shown> {
         let (approval, held) = self.load(id)?;
         let held = held.ok_or_else(|| approval.status.undecidable())?;
-        let presentation = Presentation::of(id, &held);
+        let presentation = self.presentation(&approval, &held);
         let digest = presentation.digest();
         self.store.write(Durability::Buffered, |tx| {
             find_pending(tx, id)?;

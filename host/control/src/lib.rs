@@ -40,6 +40,7 @@ pub use trust::{Projects, Proposal};
 
 pub struct Control {
     store: Store,
+    labels: approvals::Labels,
 }
 
 /// How things stand.
@@ -57,7 +58,7 @@ pub struct Overview {
 
 impl Control {
     pub fn open(home: &Path) -> Result<Self> {
-        Ok(Self { store: Store::open(home)? })
+        Ok(Self { store: Store::open(home)?, labels: Default::default() })
     }
 
     /// The state directory's real path.

@@ -4,6 +4,7 @@
 
 mod changes;
 mod plugins;
+mod routes;
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
@@ -226,6 +227,7 @@ fn check_plugins(
     }
     for (name, server) in &new.servers {
         let bound = Binding::new(name, server, &load).and_then(|binding| {
+            notes.extend(routes::if_changed(&binding, old, new));
             let can_run = binding.is_provider() || !server.command.is_empty();
             Reason::PluginInvalid
                 .unless(can_run, "its `provider` is a plugin that provides no tools")

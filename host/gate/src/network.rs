@@ -1,5 +1,7 @@
 //! What every HTTP client of the host's has in common.
 
+pub(crate) mod exchange;
+
 use std::time::Duration;
 
 use countersign_consent::text::quoted;

@@ -83,6 +83,7 @@ impl file_read::Host for State {
 
 impl http_read::Host for State {
     fn send(&mut self, request: Request, body: Vec<u8>) -> Result<Result<Response, String>> {
-        Ok(self.reads("http-read")?.http.send(request, body))
+        let http = self.reads("http-read")?.http.clone();
+        Ok(self.budget.excuse(|| http.send(request, body)))
     }
 }

@@ -38,6 +38,13 @@ impl Budget {
         Ok(())
     }
 
+    /// Does work of the host's that has limits of its own, and is not held against the plugin.
+    pub(crate) fn excuse<T>(&mut self, work: impl FnOnce() -> T) -> T {
+        let (before, done) = (processor_time(), work());
+        self.started = self.started.saturating_add(processor_time().saturating_sub(before));
+        done
+    }
+
     fn grow(&mut self, bytes: usize) -> wasmtime::Result<bool> {
         self.memory = self.memory.saturating_add(bytes);
         if self.memory > MAX_MEMORY_BYTES {

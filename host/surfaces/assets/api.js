@@ -9,7 +9,7 @@ import { sentence } from "./dom.js";
  *   settings: [string, string][]}} Queue
  * @typedef {{name: string, text: string, bytes: number, digest: string}} Value
  * @typedef {{path: string, lines: [string, string][]}} Diff
- * @typedef {{category: string, target: string, each_time: boolean}} Effect
+ * @typedef {{category: string, target: string, each_time: boolean, label?: string | null}} Effect
  * @typedef {{approval_id: string, revision: number, request_hash: string, headline: string,
  *   summary: string, session: string, placement: string, effects: Effect[], reasons: string[],
  *   fields: Value[], diffs: Diff[], plan: string | null, arguments: Value[],

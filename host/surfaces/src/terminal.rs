@@ -13,7 +13,7 @@ use countersign_consent::{Reason, Result};
 use countersign_control::{Admission, Control, Shown, Signer};
 
 pub(crate) use input::{MAX_PASSPHRASE_BYTES, lost};
-pub use input::{ask_key, ask_new_passphrase, ask_passphrase};
+pub use input::{ask_key, ask_new_passphrase, ask_passphrase, ask_secret};
 pub use render::{Screen, shorten};
 pub(crate) use render::{colour_of, shorten_middle};
 

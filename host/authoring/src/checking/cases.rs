@@ -77,9 +77,21 @@ pub(super) struct Case {
     #[serde(default)]
     pub(super) fields: BTreeMap<String, String>,
     pub(super) result: Option<String>,
+    /// Fragments of a write's plan.
+    #[serde(default, deserialize_with = "one_or_more")]
+    pub(super) plan: Vec<String>,
     pub(super) verdict: Option<Verdict>,
     pub(super) grantable: Option<bool>,
     pub(super) rule: Option<String>,
+}
+
+fn one_or_more<'de, D: Deserializer<'de>>(value: D) -> Result<Vec<String>, D::Error> {
+    match Value::deserialize(value)? {
+        Value::String(one) => Ok(vec![one]),
+        more => {
+            more.try_into().map_err(|_| de::Error::custom("`plan` is text, or a list of texts"))
+        }
+    }
 }
 
 fn no_arguments() -> Json {
@@ -194,8 +206,10 @@ pub(super) fn whole_path(path: &str) -> Result<String, String> {
 impl Case {
     /// Why the case could never fail, or never pass.
     fn flaw(&self) -> Option<&'static str> {
-        let of_a_valid_call =
-            self.effects.is_some() || self.result.is_some() || !self.fields.is_empty();
+        let of_a_valid_call = self.effects.is_some()
+            || self.result.is_some()
+            || !self.fields.is_empty()
+            || !self.plan.is_empty();
         let is_blank = |part: &Option<String>| part.as_deref() == Some("");
         [
             (
@@ -204,14 +218,14 @@ impl Case {
             ),
             (
                 self.invalid.is_some() && of_a_valid_call,
-                "is `invalid`, so it can have no `effects`, `fields` or `result`",
+                "is `invalid`, so it can have no `effects`, `fields`, `plan` or `result`",
             ),
             (
                 self.effects.as_ref().is_some_and(Vec::is_empty),
                 "has no effects, and every call has one. A call that is not understood has \"unknown\".",
             ),
             (
-                is_blank(&self.invalid) || is_blank(&self.result),
+                is_blank(&self.invalid) || is_blank(&self.result) || self.plan.contains(&String::new()),
                 "expects empty text, which anything would match. Give a part of the text.",
             ),
             (!self.http.is_empty() && self.result.is_none(), "has `http` replies and no `result`"),

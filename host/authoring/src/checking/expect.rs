@@ -54,13 +54,17 @@ fn differences(case: &Case, seen: &Observation) -> Vec<String> {
     if let Some((expected, reading)) = case.result.as_ref().zip(seen.reading.as_ref()) {
         diff.extend(result_differences(expected, reading));
     }
+    diff.extend(seen.plan.iter().flat_map(|found| plan_differences(&case.plan, found)));
     diff.extend(verdict_differences(case, &seen.explanation));
     diff
 }
 
 fn refused(refusal: &Refusal) -> String {
     match refusal.reason {
-        Reason::PluginFailed => format!("+ {refusal}"),
+        Reason::PluginFailed
+        | Reason::PluginInvalid
+        | Reason::PlanRefused
+        | Reason::RouteRefused => format!("+ {refusal}"),
         _ => format!("+ invalid: {}", refusal.detail),
     }
 }
@@ -118,6 +122,16 @@ fn result_differences(expected: &str, reading: &Reading) -> Vec<String> {
         Err(refusal) => refused(refusal),
     };
     diff.extend([format!("- result: {expected}"), found]);
+    diff
+}
+
+fn plan_differences(expected: &[String], found: &Result<String>) -> Vec<String> {
+    let missing = expected.iter().filter(|part| !found.as_ref().is_ok_and(|t| t.contains(*part)));
+    let mut diff: Vec<_> = missing.map(|part| format!("- plan: {part}")).collect();
+    diff.extend((!diff.is_empty()).then(|| match found {
+        Ok(text) => format!("+ plan: {}", excerpt(text, 4 * SHOWN_CHARS)),
+        Err(refusal) => refused(refusal),
+    }));
     diff
 }
 

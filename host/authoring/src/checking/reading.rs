@@ -5,9 +5,11 @@ use std::path::Path;
 use std::sync::{Arc, Mutex, PoisonError};
 
 use countersign_consent::effect::{Effect, Extent, only_reads};
-use countersign_consent::{Json, Reason, Result};
+use countersign_consent::route::{self, Request};
+use countersign_consent::{Json, Reason, Refusal, Result};
 use countersign_gate::classify::{Configured, Surroundings};
 use countersign_gate::paths::{self, FileSystem, Kind, Node};
+use countersign_gate::provider::{Service, request_of};
 use countersign_sandbox::{FileRead, HttpRead, ReaderImports, wit};
 use serde::Deserialize;
 
@@ -41,33 +43,20 @@ enum Method {
 }
 
 impl Reply {
-    fn method(&self) -> wit::Method {
-        match self.method {
-            Method::Get => wit::Method::Get,
-            Method::Post => wit::Method::Post,
-        }
+    fn request(&self) -> Request {
+        let method = match self.method {
+            Method::Get => route::Method::Get,
+            Method::Post => route::Method::Post,
+        };
+        let query = self.query.clone().into_iter().collect();
+        Request { method, url: self.url.clone(), query, headers: Vec::new() }
     }
 
-    fn answers(&self, request: &wit::Request) -> bool {
-        (self.method(), &self.url) == (request.method, &request.url)
-            && self.query.clone().into_iter().all(|pair| request.query.contains(&pair))
+    fn answers(&self, request: &Request) -> bool {
+        let Request { method, url, query, .. } = self.request();
+        (method, &url) == (request.method, &request.url)
+            && query.iter().all(|pair| request.query.contains(pair))
     }
-}
-
-fn spelled<'a>(
-    method: wit::Method,
-    url: &str,
-    query: impl Iterator<Item = (&'a String, &'a String)>,
-) -> String {
-    let method = match method {
-        wit::Method::Get => "GET",
-        wit::Method::Post => "POST",
-        wit::Method::Put => "PUT",
-        wit::Method::Patch => "PATCH",
-        wit::Method::Delete => "DELETE",
-    };
-    let query: String = query.map(|(name, value)| format!(" {name}={value}")).collect();
-    format!("{method} {url}{query}")
 }
 
 pub(super) struct Reading {
@@ -85,7 +74,10 @@ pub(super) fn read(
     disk: Paths,
     effects: &[Effect],
 ) -> Reading {
-    let network = Arc::new(Network(Mutex::new((case.http.clone(), Vec::new()))));
+    let service = Service::of(reader);
+    let refusal = service.as_ref().err().cloned();
+    let traffic = Mutex::new(Traffic { left: case.http.clone(), unanswered: Vec::new(), refusal });
+    let network = Arc::new(Network { service: service.unwrap_or_default(), traffic });
     let files = Arc::new(Files { disk, effects: effects.to_vec() });
     let call = wit::Call {
         tool: case.tool.clone(),
@@ -104,9 +96,10 @@ pub(super) fn read(
             .ok_or_else(|| reader.plugin.failed("its result is not an MCP tool result"))
     };
     let result = run();
-    let (left, unanswered) = network.0.lock().unwrap_or_else(PoisonError::into_inner).clone();
-    let unsent = left.iter().map(|r| spelled(r.method(), &r.url, r.query.iter())).collect();
-    Reading { result, unsent, unanswered }
+    let Traffic { left, unanswered, refusal } =
+        network.traffic.lock().unwrap_or_else(PoisonError::into_inner).clone();
+    let unsent = left.iter().map(|reply| reply.request().to_string()).collect();
+    Reading { result: refusal.map_or(result, Err), unsent, unanswered }
 }
 
 /// The text of each part of a result, or the JSON of a part that has none.
@@ -117,15 +110,28 @@ fn text_content(result: &str) -> Option<String> {
     Some(parts.iter().map(text).collect::<Vec<_>>().join("\n"))
 }
 
-/// The replies that are still to be used, and the requests that had none.
-struct Network(Mutex<(Vec<Reply>, Vec<String>)>);
+/// As at the gate, a request must lie on the provider's routes.
+struct Network {
+    service: Service,
+    traffic: Mutex<Traffic>,
+}
+
+#[derive(Clone)]
+struct Traffic {
+    /// The replies that are still to be used, and the requests that had none.
+    left: Vec<Reply>,
+    unanswered: Vec<String>,
+    refusal: Option<Refusal>,
+}
 
 impl HttpRead for Network {
-    fn send(&self, request: wit::Request, _body: Vec<u8>) -> Result<wit::Response, String> {
-        let (replies, unanswered) = &mut *self.0.lock().unwrap_or_else(PoisonError::into_inner);
+    fn send(&self, request: wit::Request, body: Vec<u8>) -> Result<wit::Response, String> {
+        let Traffic { left: replies, unanswered, refusal } =
+            &mut *self.traffic.lock().unwrap_or_else(PoisonError::into_inner);
+        let request = self.service.admit_read(request_of(request), &body);
+        let request = request.map_err(|why| refusal.get_or_insert(why).to_string())?;
         let Some(index) = replies.iter().position(|reply| reply.answers(&request)) else {
-            let query = request.query.iter().map(|(name, value)| (name, value));
-            unanswered.push(spelled(request.method, &request.url, query));
+            unanswered.push(request.to_string());
             return Err("the case has no reply for this request".to_owned());
         };
         let Reply { status, headers, body, .. } = replies.remove(index);

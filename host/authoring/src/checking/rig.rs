@@ -17,6 +17,7 @@ use countersign_sandbox::{Plugin, Role, wit};
 use toml::{Spanned, Value};
 
 use super::cases::{Case, whole_path};
+use super::planning;
 use super::reading::{self, Reading};
 use super::stand_in::Paths;
 use super::subject::read_settings;
@@ -51,6 +52,8 @@ pub(super) struct Observation {
     pub(super) explanation: Explanation,
     /// For a case that expects a `result`.
     pub(super) reading: Option<Reading>,
+    /// For a case that expects a `plan`.
+    pub(super) plan: Option<Result<String>>,
 }
 
 impl<'a> Rig<'a> {
@@ -196,17 +199,20 @@ impl<'a> Rig<'a> {
             explanation = Explanation::refused(refusal.clone());
         }
 
-        let reading = match (&case.result, &stack.reader, &effects) {
-            (Some(_), None, _) => {
-                let why = "expects a `result`, which only a provider has";
-                return Err(self.suite.invalid_case(spanned, why));
-            }
-            (Some(_), Some(reader), Ok(effects)) => {
-                Some(reading::read(reader, case, around, disk, effects))
-            }
-            _ => None,
-        };
-        Ok(Observation { effects, fields, explanation, reading })
+        let provider = stack.reader.as_ref();
+        if provider.is_none() && (case.result.is_some() || !case.plan.is_empty()) {
+            let why = "expects a `result` or a `plan`, which only a provider has";
+            return Err(self.suite.invalid_case(spanned, why));
+        }
+        let (mut reading, mut plan) = (None, None);
+        if let (Some(provider), Ok(effects)) = (provider, &effects) {
+            let planned =
+                || planning::plan(provider, &classifier, tool, &arguments, &disk, effects);
+            plan = (!case.plan.is_empty()).then(planned);
+            reading =
+                case.result.as_ref().map(|_| reading::read(provider, case, around, disk, effects));
+        }
+        Ok(Observation { effects, fields, explanation, reading, plan })
     }
 }
 

@@ -1,9 +1,12 @@
 //! What a component is, and what it can reach, for a person who has to decide whether to trust it.
 
 use std::path::Path;
+use std::sync::Arc;
 
-use countersign_consent::Result;
-use countersign_consent::text::quoted;
+use countersign_consent::text::{quoted, visible};
+use countersign_consent::{Json, Result};
+use countersign_gate::classify::Configured;
+use countersign_gate::provider::Service;
 use countersign_sandbox::{Plugin, Role, Sandbox, WIT_VERSION};
 use countersign_store::StateDir;
 use serde::Serialize;
@@ -17,7 +20,9 @@ pub struct Inspection {
     pub roles: Vec<Role>,
     /// The interfaces that it imports functions from.
     pub imports: Vec<String>,
-    /// Sentences. They come from its roles and imports, which it cannot misstate.
+    /// A provider's routes and sign-in when it has no settings. None if it needs some.
+    pub service: Option<Service>,
+    /// Sentences that are safe to print. The host holds it to each of them.
     pub reach: Vec<String>,
 }
 
@@ -25,16 +30,28 @@ impl Inspection {
     /// After `init` the compiled code is kept, which spares the next command from compiling it.
     pub fn load(home: &Path, name: &str, bytes: &[u8]) -> Result<Self> {
         let cache = home.join(StateDir::TRUSTED).is_dir().then(|| home.join(StateDir::CACHE));
-        Ok(Self::of(&Sandbox::new(cache)?.load(name, bytes)?))
+        Ok(Self::of(&Arc::new(Sandbox::new(cache)?.load(name, bytes)?)))
     }
 
-    pub fn of(plugin: &Plugin) -> Self {
+    pub fn of(plugin: &Arc<Plugin>) -> Self {
         let mut reach = vec!["It sees the arguments of every call that it is asked about.".into()];
         reach.extend(plugin.roles.iter().map(|role| of_role(*role).to_owned()));
         for sentence in plugin.imports.iter().map(|import| of_import(import)) {
             if !reach.contains(&sentence) {
                 reach.push(sentence);
             }
+        }
+        let plain = Configured { plugin: plugin.clone(), settings: Json::EMPTY.text() };
+        let service = plugin.has(Role::Provider).then(|| Service::of(&plain).ok());
+        match &service {
+            Some(Some(service)) => {
+                let sentence = |rest: &String| visible(&format!("With no settings, it {rest}"));
+                reach.extend(service.sentences().iter().map(sentence));
+            }
+            Some(None) => {
+                reach.push("Its routes depend on its settings: `trust` shows them.".into())
+            }
+            None => {}
         }
         reach.push(
             "It cannot approve a call, write a file, start a program or open a socket.".into(),
@@ -44,6 +61,7 @@ impl Inspection {
             wit_version: WIT_VERSION,
             roles: plugin.roles.clone(),
             imports: plugin.imports.clone(),
+            service: service.flatten(),
             reach,
         }
     }

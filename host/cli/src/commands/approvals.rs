@@ -54,7 +54,9 @@ struct ShowJson<'a> {
 
 impl Show {
     pub(super) fn run(self, control: &Control) -> Result<()> {
-        let Detail { listed, open } = control.detail(&self.id.into())?;
+        let is_agents = std::env::var_os(terminal::AGENT_VARIABLE).is_some();
+        let look = if is_agents { Control::detail_unlabelled } else { Control::detail };
+        let Detail { listed, open } = look(control, &self.id.into())?;
         let (presentation, arguments) =
             open.as_ref().map(|(shown, arguments)| (shown, arguments)).unzip();
         if self.format.json {

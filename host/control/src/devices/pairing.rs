@@ -115,7 +115,7 @@ impl Invitation<'_> {
 
     /// The passkey that has been offered, if one has.
     pub fn answer(&self) -> Result<Option<Enrolment>> {
-        let Self { control: Control { store }, name, origin, secret } = self;
+        let Self { control: Control { store, .. }, name, origin, secret } = self;
         let record = store.read(|tx| live_record(store.dir(), tx, &file(secret)))?;
         let offer = record.ok_or_else(dead_link)?.offer;
         offer.map(|offer| Enrolment::check(&offer, name, origin, secret)).transpose()

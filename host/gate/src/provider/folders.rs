@@ -10,7 +10,7 @@ use std::path::{Path, PathBuf};
 use cap_fs_ext::{DirExt, FollowSymlinks, OpenOptionsFollowExt, OpenOptionsSyncExt};
 use cap_std::fs::{Dir, File, OpenOptions};
 use countersign_consent::effect::{Category, Effect, Extent};
-use countersign_consent::intent::{Part, Plan};
+use countersign_consent::intent::Part;
 use countersign_consent::{Digest, Json};
 use countersign_sandbox::FileRead;
 use countersign_sandbox::wit::{Entry, Kind};
@@ -19,6 +19,7 @@ use rustix::fs::{RenameFlags, renameat_with};
 use super::plan::has;
 use crate::paths;
 
+#[derive(Default)]
 pub(super) struct Folders {
     pub(super) roots: Vec<String>,
     pub(super) effects: Vec<Effect>,
@@ -81,60 +82,57 @@ impl Folders {
         if cleared { Ok(real) } else { Err(io::Error::other("it is outside this call's effects")) }
     }
 
-    /// Returns what to tell the agent.
-    pub(super) fn carry_out(&self, plan: &Plan, arguments: &Json) -> io::Result<String> {
-        match plan {
-            Plan::Write { path, body } => {
-                let parts = body.iter().map(|part| self.bytes(part, arguments));
-                let bytes = parts.collect::<io::Result<Vec<_>>>()?.concat();
-                self.write(path, &bytes)?;
-                Ok(format!("Wrote {} bytes to {path}", bytes.len()))
-            }
-            Plan::Move { source, destination } => {
-                let from = self.entry(source)?;
-                let is_folder = from.0.symlink_metadata(&from.1)?.is_dir();
-                if is_folder && !self.may(Category::Delete, source, Extent::Subtree) {
-                    return Err(io::Error::other("the source has become a folder"));
-                }
-                self.rename(&from, &self.entry(destination)?, destination)?;
-                Ok(format!("Moved {source} to {destination}"))
-            }
-            Plan::Delete { path } => {
-                let (dir, name) = self.entry(path)?;
-                match dir.symlink_metadata(&name)?.is_dir() {
-                    true if self.may(Category::Delete, path, Extent::Subtree) => {
-                        dir.remove_dir_all(name)
-                    }
-                    true => dir.remove_dir(name),
-                    false => dir.remove_file(name),
-                }?;
-                Ok(format!("Deleted {path}"))
-            }
-        }
+    /// Returns what to tell the agent, as moving and deleting do.
+    pub(super) fn write(&self, path: &str, body: &[Part], arguments: &Json) -> io::Result<String> {
+        let bytes = self.join(body, arguments, u64::MAX)?;
+        self.replace(path, &bytes)?;
+        Ok(format!("Wrote {} bytes to {path}", bytes.len()))
     }
 
-    fn bytes(&self, part: &Part, arguments: &Json) -> io::Result<Vec<u8>> {
-        match part {
-            Part::Bytes(bytes) => Ok(bytes.clone()),
-            Part::Argument(pointer) => {
-                let text = arguments.pointer(pointer).and_then(Json::as_str);
-                Ok(text.ok_or(io::ErrorKind::InvalidInput)?.into())
-            }
-            Part::File { path, digest } => {
-                let mut bytes = Vec::new();
-                self.open(path)?.read_to_end(&mut bytes)?;
-                let unchanged = Digest::of(&bytes) == *digest;
-                if unchanged {
-                    Ok(bytes)
-                } else {
-                    Err(io::Error::other(format!("{path} has changed")))
+    pub(super) fn move_path(&self, source: &str, destination: &str) -> io::Result<String> {
+        let from = self.entry(source)?;
+        let is_folder = from.0.symlink_metadata(&from.1)?.is_dir();
+        if is_folder && !self.may(Category::Delete, source, Extent::Subtree) {
+            return Err(io::Error::other("the source has become a folder"));
+        }
+        self.rename(&from, &self.entry(destination)?, destination)?;
+        Ok(format!("Moved {source} to {destination}"))
+    }
+
+    pub(super) fn delete(&self, path: &str) -> io::Result<String> {
+        let (dir, name) = self.entry(path)?;
+        match dir.symlink_metadata(&name)?.is_dir() {
+            true if self.may(Category::Delete, path, Extent::Subtree) => dir.remove_dir_all(name),
+            true => dir.remove_dir(name),
+            false => dir.remove_file(name),
+        }?;
+        Ok(format!("Deleted {path}"))
+    }
+
+    /// A plan's body. No more than `limit` bytes of a file are read, so a longer one has changed.
+    pub(super) fn join(&self, body: &[Part], arguments: &Json, limit: u64) -> io::Result<Vec<u8>> {
+        let mut whole = Vec::new();
+        for part in body {
+            match part {
+                Part::Bytes(bytes) => whole.extend(bytes),
+                Part::Argument(pointer) => {
+                    let text = arguments.pointer(pointer).and_then(Json::as_str);
+                    whole.extend(text.ok_or(io::ErrorKind::InvalidInput)?.as_bytes());
+                }
+                Part::File { path, digest } => {
+                    let start = whole.len();
+                    self.open(path)?.take(limit).read_to_end(&mut whole)?;
+                    if Digest::of(&whole[start..]) != *digest {
+                        return Err(io::Error::other(format!("{path} has changed")));
+                    }
                 }
             }
         }
+        Ok(whole)
     }
 
     /// Writes beside the file and renames, so that a failure leaves the old content whole.
-    fn write(&self, path: &str, bytes: &[u8]) -> io::Result<()> {
+    fn replace(&self, path: &str, bytes: &[u8]) -> io::Result<()> {
         let target = self.entry(path)?;
         let name = format!(".countersign-{}.tmp", hex::encode(countersign_store::random::<6>()));
         let draft = (target.0.try_clone()?, OsString::from(name));

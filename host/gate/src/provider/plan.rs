@@ -1,29 +1,69 @@
 //! Holding a planner's answer against the effects that its categorizer owned up to.
 
 use countersign_consent::effect::{Category, Effect, Extent, Resource};
-use countersign_consent::intent::{Part, Plan};
+use countersign_consent::intent::{Connection, Part, Plan};
 use countersign_consent::text::quoted;
-use countersign_consent::{Json, Reason, Refusal, Result};
+use countersign_consent::{Digest, Json, Reason, Refusal, Result};
 use countersign_sandbox::wit;
 
-use crate::classify::Examination;
-use crate::contents;
+use super::{Service, request_of};
+use crate::classify::{Configured, Examination};
 use crate::paths::Kind;
+
+pub(super) const MAX_BODY_BYTES: u64 = 100 << 20;
 
 /// Whether one of the effects has this category on this very path, and goes at least this far.
 pub(super) fn has(effects: &[Effect], category: Category, path: &str, extent: Extent) -> bool {
     effects.iter().any(|e| e.category == category && e.path() == Some(path) && e.extent >= extent)
 }
 
-pub(super) fn checked(
-    operation: wit::Operation,
-    examination: &mut Examination,
-    arguments: &Json,
-    effects: &[Effect],
-) -> Result<Plan> {
-    let mut check = Check { examination, arguments, effects };
+/// What a plan must stay within.
+pub struct Bounds<'a> {
+    pub arguments: &'a Json,
+    pub effects: &'a [Effect],
+    pub service: &'a Service,
+    pub account: Option<Connection>,
+    /// The digest of the regular file at a real path.
+    pub digest: &'a dyn Fn(&str) -> Result<Option<Digest>>,
+}
+
+impl Bounds<'_> {
+    /// Asks the planner, and checks its answer.
+    pub fn plan<'a>(
+        &self,
+        planner: &'a Configured,
+        examination: &mut Examination<'a>,
+    ) -> Result<Plan> {
+        let operation = examination.ask(planner, |instance, call| instance.plan(call))?;
+        checked(operation, Check { examination, bounds: self })
+    }
+
+    /// Refuses before anybody is asked what could not be sent afterwards.
+    fn check_size(&self, body: &[Part]) -> Result<()> {
+        let size = |part: &Part| match part {
+            Part::Bytes(bytes) => bytes.len() as u64,
+            Part::Argument(at) => {
+                self.arguments.pointer(at).and_then(Json::as_str).map_or(0, str::len) as u64
+            }
+            Part::File { path, .. } => std::fs::metadata(path).map_or(0, |file| file.len()),
+        };
+        let fits = body.iter().map(size).fold(0, u64::saturating_add) <= MAX_BODY_BYTES;
+        fits.then_some(()).ok_or_else(|| refused("sends more than the limit of 100 MiB"))
+    }
+}
+
+fn checked(operation: wit::Operation, mut check: Check) -> Result<Plan> {
+    let bounds = check.bounds;
     match operation {
-        wit::Operation::Http(_) => Err(refused("sends a request on none of its trusted routes")),
+        wit::Operation::Http(http) => {
+            let request =
+                request_of(http.request).for_writing(&bounds.service.routes, bounds.effects);
+            let request = request.map_err(unsendable)?;
+            let body: Vec<_> =
+                http.body.into_iter().map(|part| check.part(part)).collect::<Result<_>>()?;
+            bounds.check_size(&body)?;
+            Ok(Plan::Http { request, body, account: bounds.account.clone() })
+        }
         wit::Operation::WriteFile(write) => {
             let path = check.written(write.path, Extent::Itself)?;
             let body =
@@ -44,14 +84,17 @@ pub(super) fn checked(
     }
 }
 
-fn refused(what: &str) -> Refusal {
+pub(super) fn unsendable(why: String) -> Refusal {
+    refused(&format!("may not be sent ({why})"))
+}
+
+pub(super) fn refused(what: &str) -> Refusal {
     Reason::PlanRefused.because(format!("the provider's plan {what}, so nothing was done"))
 }
 
 struct Check<'a, 'b> {
     examination: &'a mut Examination<'b>,
-    arguments: &'a Json,
-    effects: &'a [Effect],
+    bounds: &'a Bounds<'a>,
 }
 
 impl Check<'_, '_> {
@@ -64,7 +107,7 @@ impl Check<'_, '_> {
     }
 
     fn require(&self, category: Category, path: &str, extent: Extent) -> Result<()> {
-        if has(self.effects, category, path, extent) {
+        if has(self.bounds.effects, category, path, extent) {
             return Ok(());
         }
         Err(refused(&format!(
@@ -82,7 +125,7 @@ impl Check<'_, '_> {
     fn part(&mut self, content: wit::Content) -> Result<Part> {
         match content {
             wit::Content::Bytes(bytes) => Ok(Part::Bytes(bytes)),
-            wit::Content::Argument(pointer) => match self.arguments.pointer(&pointer) {
+            wit::Content::Argument(pointer) => match self.bounds.arguments.pointer(&pointer) {
                 Some(Json::String(_)) => Ok(Part::Argument(pointer)),
                 _ => {
                     Err(refused(&format!("uses {}, which is no string argument", quoted(&pointer))))
@@ -92,7 +135,7 @@ impl Check<'_, '_> {
                 let (path, _) = self.locate(path)?;
                 self.require(Category::Read, &path, Extent::Itself)?;
                 let digest =
-                    contents::digest(&path)?.ok_or_else(|| refused("reads a missing file"))?;
+                    (self.bounds.digest)(&path)?.ok_or_else(|| refused("reads a missing file"))?;
                 Ok(Part::File { path, digest })
             }
         }

@@ -178,6 +178,7 @@ impl Sheet {
                 Span::styled(effect.category.word(), style_of(effect.category)),
                 &effect.target,
             );
+            effect.named().iter().for_each(|named| self.row("named".dim(), named));
         }
         if !rest.is_empty() {
             let kinds: BTreeSet<_> = rest.iter().map(|effect| effect.category).collect();

@@ -13,6 +13,7 @@ use zeroize::Zeroizing;
 /// Keys that come this soon after something is shown were meant for whatever was there before.
 const SETTLE: Duration = Duration::from_millis(250);
 pub(crate) const MAX_PASSPHRASE_BYTES: usize = 1024;
+const MAX_SECRET_BYTES: usize = 16 << 10;
 
 /// The terminal with echo off, for as long as this lives.
 struct Quiet;
@@ -44,29 +45,32 @@ impl Quiet {
         answer
     }
 
-    fn passphrase(&self, prompt: &str) -> Result<Passphrase> {
+    /// A line that is not shown. If more than `limit` bytes were typed, it is longer than that.
+    fn masked(&self, prompt: &str, limit: usize) -> Result<Zeroizing<String>> {
         // It never grows, which would leave copies behind.
-        let mut typed = Zeroizing::new(String::with_capacity(MAX_PASSPHRASE_BYTES + 4));
+        let mut typed = Zeroizing::new(String::with_capacity(limit + 4));
         self.ask(prompt, || {
             loop {
                 match next_key()? {
-                    (KeyCode::Enter, _) | (KeyCode::Char('j'), true) if typed.is_empty() => {
-                        return Err(abandoned());
-                    }
-                    (KeyCode::Enter, _) | (KeyCode::Char('j'), true) => break,
+                    (KeyCode::Enter, _) | (KeyCode::Char('j'), true) => return Ok(typed),
                     (KeyCode::Backspace, _) | (KeyCode::Char('h'), true) => drop(typed.pop()),
                     (KeyCode::Char('u'), true) => typed.clear(),
-                    (KeyCode::Char(c), false) if typed.len() <= MAX_PASSPHRASE_BYTES => {
-                        typed.push(c)
-                    }
+                    (KeyCode::Char(c), false) if typed.len() <= limit => typed.push(c),
                     _ => {}
                 }
             }
-            let fits = typed.len() <= MAX_PASSPHRASE_BYTES;
-            Reason::PassphraseUnfit
-                .unless(fits, "it may have 1,024 bytes at most.")
-                .map(|()| Passphrase::new(&typed))
         })
+    }
+
+    fn passphrase(&self, prompt: &str) -> Result<Passphrase> {
+        let typed = self.masked(prompt, MAX_PASSPHRASE_BYTES)?;
+        if typed.is_empty() {
+            return Err(abandoned());
+        }
+        let fits = typed.len() <= MAX_PASSPHRASE_BYTES;
+        Reason::PassphraseUnfit
+            .unless(fits, "it may have 1,024 bytes at most.")
+            .map(|()| Passphrase::new(&typed))
     }
 }
 
@@ -91,6 +95,13 @@ fn next_key() -> Result<(KeyCode, bool)> {
 
 pub fn ask_passphrase(prompt: &str) -> Result<Passphrase> {
     Quiet::begin()?.passphrase(prompt)
+}
+
+/// A token or the like, which may be empty.
+pub fn ask_secret(prompt: &str) -> Result<Zeroizing<String>> {
+    let typed = Quiet::begin()?.masked(prompt, MAX_SECRET_BYTES)?;
+    let fits = typed.len() <= MAX_SECRET_BYTES;
+    Reason::SignInFailed.unless(fits, "it may have 16 KiB at most.").map(|()| typed)
 }
 
 /// Asks twice.

@@ -168,19 +168,20 @@ impl Screen {
             (!request.summary.is_empty())
                 .then(|| self.row("summary", None, &limited(&request.summary, 1))),
         );
-        out.extend(request.plan.iter().map(|plan| self.row("plan", None, &limited(plan, 2))));
+        out.extend(request.plan.iter().map(|plan| self.row("plan", None, &limited(plan, 4))));
         out.push(self.row("why", None, &limited(&request.reasons.join(" "), 4)));
         let shown = if self.in_full { request.effects.len() } else { MAX_EFFECT_LINES };
         let effects: Vec<_> = request
             .effects
             .iter()
             .take(shown)
-            .map(|e| (e.category, limited(&e.target, 2)))
+            .map(|e| (e.category, limited(&e.target, 2), e.named().map(|named| limited(&named, 2))))
             .collect();
         out.extend(request.fields.iter().map(|field| self.value(field, 2, &mut cut)));
-        out.extend(effects.iter().map(|(category, target)| {
-            self.row(category.word(), Some(colour_of(*category)), target)
-        }));
+        for (category, target, named) in effects {
+            out.push(self.row(category.word(), Some(colour_of(category)), &target));
+            out.extend(named.map(|named| self.row("named", None, &named)));
+        }
         if let hidden @ 1.. = request.effects.len().saturating_sub(shown) {
             cut = true;
             let mut kinds: Vec<_> =

@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use clap::Subcommand;
-use countersign_authoring::making::{self, Inspection, Language};
+use countersign_authoring::making::{self, Inspection, Language, Role};
 use countersign_consent::text::{count, quoted, visible};
 use countersign_consent::{Reason, Result};
 use countersign_control::Control;
@@ -68,7 +68,7 @@ impl Making {
                 output::print(&visible(&file.display().to_string()))
             }
             Self::Inspect { plugin, format } => {
-                let inspection = Inspection::of(&*Workbench::open(home)?.plugin(&plugin)?);
+                let inspection = Inspection::of(&Workbench::open(home)?.plugin(&plugin)?);
                 if format.json { output::json(&inspection) } else { print(&inspection) }
             }
             Self::Add { file, name } => add(&Control::open(home)?, Path::new(&file), name),
@@ -98,7 +98,7 @@ fn new(folder: &str, language: Language) -> Result<()> {
     Ok(())
 }
 
-fn print(Inspection { sha256, wit_version, roles, imports, reach }: &Inspection) -> Result<()> {
+fn print(Inspection { sha256, wit_version, roles, imports, reach, .. }: &Inspection) -> Result<()> {
     let roles: Vec<_> = roles.iter().map(|role| role.word()).collect();
     // A language's runtime brings dozens of these, and none gives it anything.
     let (wasi, mut imports): (Vec<_>, Vec<_>) =
@@ -131,12 +131,18 @@ fn add(control: &Control, file: &Path, name: Option<String>) -> Result<()> {
     }
     sign(control, &proposal)?;
     if proposal.servers_using(&name).is_empty() {
-        output::note(&format!(
-            "No configured server uses {} yet. Give it to `wrap` as `--plugin`, or put it in a server's \
-             `plugins` or `categorizers` in {} and run `countersign trust`.",
-            quoted(&name),
-            visible(&control.home().join(StateDir::CONFIG).display().to_string())
-        ));
+        let config = visible(&control.home().join(StateDir::CONFIG).display().to_string());
+        let advice = if inspection.roles.contains(&Role::Provider) {
+            format!(
+                "Put this in {config}, and run `countersign trust`:\n  [servers.{name}]\n  provider = \"{name}\""
+            )
+        } else {
+            format!(
+                "Give it to `wrap` as `--plugin`, or put it in a server's `plugins` or \
+                 `categorizers` in {config} and run `countersign trust`."
+            )
+        };
+        output::note(&format!("No configured server uses {} yet. {advice}", quoted(&name)));
     }
     Ok(())
 }

@@ -1,0 +1,42 @@
+//! Asking a provider's planner about a write, under the gate's own checks.
+
+use std::path::Path;
+
+use countersign_consent::effect::{Effect, only_reads};
+use countersign_consent::intent::{Part, Plan};
+use countersign_consent::presentation::describe;
+use countersign_consent::{Digest, Json, Reason, Result};
+use countersign_gate::classify::{Classifier, Configured};
+use countersign_gate::provider::{Bounds, Service};
+
+use super::stand_in::Paths;
+
+/// A request as its first line, its headers, an empty line and its body. Any other plan in the words
+/// that a person would be shown.
+pub(super) fn plan(
+    planner: &Configured,
+    classifier: &Classifier,
+    tool: &str,
+    arguments: &Json,
+    disk: &Paths,
+    effects: &[Effect],
+) -> Result<String> {
+    Reason::CallInvalid.unless(!only_reads(effects), "a read has no plan")?;
+    let content = |path: &str| disk.content(Path::new(path));
+    let digest = &|path: &str| Ok(content(path).map(Digest::of));
+    let bounds =
+        Bounds { arguments, effects, service: &Service::of(planner)?, account: None, digest };
+    let plan = bounds.plan(planner, &mut classifier.examine(tool, arguments))?;
+    let Plan::Http { request, body, .. } = &plan else { return Ok(describe(&plan)) };
+    let text = |part: &Part| match part {
+        Part::Bytes(bytes) => String::from_utf8_lossy(bytes).into_owned(),
+        Part::Argument(at) => {
+            arguments.pointer(at).and_then(Json::as_str).unwrap_or_default().into()
+        }
+        Part::File { path, .. } => content(path).unwrap_or_default().into(),
+    };
+    let headers: String = request.headers.iter().map(|(k, v)| format!("{k}: {v}\n")).collect();
+    let body: String = body.iter().map(text).collect();
+    request.check_body(body.as_bytes()).map_err(|why| Reason::PlanRefused.because(why))?;
+    Ok(format!("{request}\n{headers}\n{body}"))
+}
