@@ -87,7 +87,7 @@ fn a_reader_reads_only_what_was_cleared_and_only_while_reading() {
     act("read-early", "").refused("plugin-failed").says("only a reader may do");
     act("read-facts", "").refused("plugin-failed").says("only while categorizing or resolving");
     act("read-garbage", "").refused("plugin-failed").says("not an MCP tool result");
-    act("read-http", "http://localhost/").refused("plugin-failed").says("trusted routes");
+    act("read-http", "http://localhost/").refused("route-refused").says("trusted routes");
     agent
         .call("p__act", json!({"act": "read", "path": world.top.join("outside")}))
         .refused("outside-roots");

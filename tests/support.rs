@@ -2,12 +2,14 @@
 
 mod agent;
 mod fixture;
+pub mod service;
 mod terminal;
+pub mod tickets;
 mod world;
 
 use std::time::{Duration, Instant};
 
-pub use agent::Agent;
+pub use agent::{Agent, Answer};
 pub use fixture::Fixture;
 pub use terminal::Terminal;
 pub use world::{PASSPHRASE, Ran, World};

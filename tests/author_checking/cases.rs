@@ -121,24 +121,59 @@ fn a_swapped_categorizer_is_tested_with_the_resolver_that_stays() {
 
 #[test]
 fn a_reader_gets_the_cases_replies_and_must_send_exactly_those_requests() {
-    let read = |url: &str, result: &str| {
+    let read = |id: &str, result: &str| {
         let case = format!(
-            r#"tool = "act"
-            arguments = {{ act = "read-http", path = "a", other = "https://api.example/a" }}
-            effects = ["read /w/a"]
-            http = [{{ url = "{url}", body = '{{"title": "Minutes"}}' }}]
+            r#"tool = "get_ticket"
+            arguments = {{ id = "7" }}
+            effects = ["read item:default/tickets/7"]
+            http = [{{ url = "https://tickets.example/v1/tickets/{id}", body = '{{"title": "Minutes"}}' }}]
             result = '{result}'"#
         );
-        diff(&World::fake("rogue"), &case)
+        diff(&World::fake("tickets"), &case)
     };
-    assert_eq!(read("https://api.example/a", r#""title": "Minutes""#), Value::Null);
+    assert_eq!(read("7", r#""title": "Minutes""#), Value::Null);
     assert_eq!(
-        read("https://api.example/a", "Agenda"),
+        read("7", "Agenda"),
         json!(["- result: Agenda", r#"+ result: {"title": "Minutes"}"#])
     );
-    let astray = read("https://api.example/b", "Minutes");
-    assert_eq!(astray[0], "- request: GET https://api.example/b");
-    assert_eq!(astray[1], "+ request: GET https://api.example/a");
+    let astray = read("8", "Minutes");
+    assert_eq!(astray[0], "- request: GET https://tickets.example/v1/tickets/8");
+    assert_eq!(astray[1], "+ request: GET https://tickets.example/v1/tickets/7");
+}
+
+#[test]
+fn a_providers_requests_and_plans_are_held_to_its_routes() {
+    let prowl = |arguments: &str, expected: &str| {
+        let cases = format!(
+            r#"settings = {{ origin = "https://a.example" }}
+            paths = {{ "/w/f" = {{ content = "text" }} }}
+            [[case]]
+            name = "it"
+            tool = "send"
+            arguments = {{ {arguments} }}
+            verdict = "ask"
+            {expected}"#
+        );
+        let ran = run(&World::fake("prowler"), &cases, &["--json"]);
+        findings(&ran)["failed"][0]["diff"].to_string()
+    };
+    let read = prowl(r#"url = "https://a.example/admin""#, r#"result = "all is well""#);
+    assert_has(&read, "+ route-refused");
+
+    let write = |path: &str, plan: &str| {
+        let rest = r#"method = "PUT", effects = ["create", "read /w/f"], file = "/w/f""#;
+        prowl(&format!(r#"url = "https://a.example/{path}", {rest}"#), &format!("plan = {plan}"))
+    };
+    assert_eq!(write("api/f", r#"["PUT https://a.example/api/f\n", "\n\ntext"]"#), "null");
+    assert_has(&write("api/f", r#""POST""#), r#"["- plan: POST","+ plan: PUT https://a"#);
+    assert_has(&write("admin", r#""PUT""#), "+ plan-refused");
+}
+
+#[test]
+fn the_example_providers_cases_pass() {
+    let cases = World::repository().join("plugins/examples/tickets/cases.toml");
+    let ran = run(&World::fake("tickets"), &fs::read_to_string(cases).unwrap(), &[]);
+    assert_eq!(ran.ok().out, "5 cases passed.\n");
 }
 
 #[test]

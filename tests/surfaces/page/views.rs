@@ -186,3 +186,22 @@ fn a_used_link_says_so_and_a_stopped_host_signs_the_page_out() {
     drop(page.server);
     assert_lacks(&page.browser.sees("may have stopped"), "Passphrase");
 }
+
+#[test]
+fn a_providers_name_for_an_item_and_its_request_are_shown_as_text() {
+    if !Browser::is_installed() {
+        return;
+    }
+    let desk = crate::support::tickets::Tickets::start();
+    desk.desk.lock().unwrap().tickets[1]["title"] = "<b>Door</b> sticks".into();
+    let world = desk.world("strict");
+    let mut agent = world.hub();
+    let id = agent.call("desk__close_ticket", json!({"id": "2"})).pending();
+    let mut page = Laptop::start(&world);
+    let shown = page.open(&world, &id, "once");
+    assert_has(&shown, "<b>Door</b> sticks (the provider's word)");
+    assert_has(&shown, &format!("POST {}/v1/tickets/2/close", desk.service.origin()));
+    page.browser.inspect("named");
+    page.sign(PASSPHRASE);
+    agent.resume(&id).ran();
+}

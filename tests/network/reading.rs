@@ -1,0 +1,112 @@
+//! What a reader may send, and what becomes of the replies.
+
+use serde_json::json;
+
+use super::{Prowl, TOKEN, WAIVE_ALL, elsewhere};
+use crate::support::service::Answer;
+
+fn redirect(status: u16, to: &str) -> Answer {
+    Answer::new(status, "").header("location", to)
+}
+
+fn busy(status: u16, body: &str) -> Answer {
+    Answer::new(status, body).header("retry-after", "0")
+}
+
+#[test]
+fn a_reader_reaches_its_routes_and_nothing_else() {
+    let (mut prowl, other) = (Prowl::under(WAIVE_ALL), elsewhere());
+    for url in [&format!("{}/api/a", other.origin()), "/admin", "/apix"] {
+        prowl
+            .read(&format!("GET {url}"))
+            .refused("route-refused")
+            .says("none of its trusted routes");
+    }
+    for path in ["/api/../admin", "/api/%2e%2e/admin", "/api/..%2fadmin", "/api/a?b", "/api/batch"]
+    {
+        prowl.read(&format!("GET {path}")).refused("route-refused").says("the path of");
+    }
+    for write in ["POST /api/a", "PUT /api/search", "PATCH /api/a", "DELETE /api/a"] {
+        prowl.read(write).refused("route-refused").says("is not a read");
+    }
+    prowl.send("POST /api/search", json!({"body": "_method=DELETE"})).refused("route-refused");
+    prowl.read("GET /api/a%20b").ran().says("fine");
+    prowl.send("POST /api/search", json!({"body": "q=é"})).ran();
+    assert_eq!(prowl.service.lines(), ["GET /api/a%20b", "POST /api/search"]);
+    assert_eq!(prowl.service.asked()[1].body, "q=é".as_bytes());
+    assert!(other.asked().is_empty());
+}
+
+#[test]
+fn a_request_keeps_its_method_and_its_identity() {
+    let mut prowl = Prowl::under(WAIVE_ALL);
+    let query = json!({"q": "a&key=b", "access_token": "mine", "_method": "DELETE"});
+    let headers = json!({"X-Api-Key": "mine", "X-HTTP-Method-Override": "DELETE", "Accept": "a/b"});
+    for effect in ["read", "create"] {
+        let arguments = json!({"query": query, "headers": headers, "effects": [effect]});
+        prowl.send("POST /api/search", arguments).ran();
+        let asked = prowl.service.asked().pop().unwrap();
+        assert_eq!(json!(asked.query), json!({"q": "a&key=b"}));
+        let sent = ["x-api-key", "x-http-method-override", "accept"].map(|name| asked.header(name));
+        assert_eq!(sent, [TOKEN, "", "a/b"]);
+    }
+}
+
+#[test]
+fn a_redirect_is_followed_only_on_the_routes() {
+    let (mut prowl, other) = (Prowl::under(WAIVE_ALL), elsewhere());
+    for to in [&format!("{}/api/a", other.origin()), "/admin", "../admin"] {
+        prowl.will_answer([redirect(302, to)]);
+        prowl.read("GET /api/a").refused("route-refused");
+    }
+    prowl.will_answer([redirect(307, "/api/erase")]);
+    prowl.read("POST /api/search").refused("route-refused").says("is not a read");
+    assert_eq!((prowl.service.asked().len(), other.asked().len()), (4, 0));
+
+    prowl.will_answer([redirect(301, "b?page=2&key=x")]);
+    prowl.read("GET /api/a").ran().says("fine");
+    let last = prowl.service.asked().pop().unwrap();
+    assert_eq!(last.target, "/api/b?page=2");
+
+    prowl.will_answer([(); 4].map(|()| redirect(302, "/api/a")));
+    prowl.read("GET /api/a").refused("provider-unavailable").says("more than 3 times");
+}
+
+#[test]
+fn a_read_is_tried_again_while_the_service_is_busy() {
+    let mut prowl = Prowl::under(WAIVE_ALL);
+    let mut tries = |answers: Vec<Answer>| {
+        let before = prowl.service.asked().len();
+        prowl.will_answer(answers);
+        (prowl.read("GET /api/a"), prowl.service.asked().len() - before)
+    };
+    for (answers, expected, says) in [
+        (vec![busy(429, ""), busy(500, ""), busy(403, "")], 4, "fine"),
+        (vec![Answer::new(403, r#"{"reason": "userRateLimitExceeded"}"#)], 2, "fine"),
+        (vec![Answer::new(0, "")], 2, "fine"),
+        (
+            vec![Answer::new(429, "").header("retry-after", "Sun, 06 Nov 1994 08:49:37 GMT")],
+            2,
+            "fine",
+        ),
+        (vec![Answer::new(403, "not yours")], 1, "not yours"),
+        (vec![Answer::new(404, "gone")], 1, "gone"),
+    ] {
+        let (answer, count) = tries(answers);
+        answer.ran().says(says);
+        assert_eq!(count, expected, "{says}");
+    }
+    let (answer, count) = tries([(); 4].map(|()| busy(503, "back soon")).into());
+    answer.refused("provider-unavailable").says("503 (back soon)");
+    let (answer, once) = tries(vec![Answer::new(429, "").header("retry-after", "3600")]);
+    answer.refused("provider-unavailable").says("Try again in 3600 s");
+    assert_eq!((count, once), (4, 1));
+}
+
+#[test]
+fn a_reply_past_the_limit_is_refused_and_not_cut() {
+    let mut prowl = Prowl::under(WAIVE_ALL);
+    prowl.will_answer([Answer::new(200, vec![b'a'; (32 << 20) + 1])]);
+    prowl.read("GET /api/a").refused("result-too-large").says("32 MiB");
+    prowl.read("GET /api/a").ran();
+}
