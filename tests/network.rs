@@ -84,7 +84,7 @@ fn neither_the_provider_nor_the_agent_learns_the_token() {
     let mut prowl = Prowl::under(WAIVE_ALL);
     let echo = |status| {
         let mut body = format!("{TOKEN} s3cr3t%2Ft0ken%2B4471 s3cr3t\\/t0ken+4471 ").into_bytes();
-        body.extend(b"\xff czNjcjN0L3Qwa2VuKzQ0NzE= end");
+        body.extend(b"\xff czNjcjN0L3Qwa2VuKzQ0NzE end");
         Answer::new(status, body)
             .header("x-echo", TOKEN)
             .header("set-cookie", "session=c00kie")

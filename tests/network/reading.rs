@@ -104,9 +104,13 @@ fn a_read_is_tried_again_while_the_service_is_busy() {
 }
 
 #[test]
-fn a_reply_past_the_limit_is_refused_and_not_cut() {
+fn a_read_past_a_limit_is_refused_and_not_cut() {
     let mut prowl = Prowl::under(WAIVE_ALL);
     prowl.will_answer([Answer::new(200, vec![b'a'; (32 << 20) + 1])]);
     prowl.read("GET /api/a").refused("result-too-large").says("32 MiB");
-    prowl.read("GET /api/a").ran();
+    prowl.send("GET /api/a", json!({"times": 200})).ran().says("fine");
+    prowl.send("GET /api/a", json!({"times": 250})).refused("plugin-failed").says("200 requests");
+    assert_eq!(prowl.service.asked().len(), 401);
+    let long = json!({"query": {"q": "a".repeat(64 << 10)}});
+    prowl.send("GET /api/a", long).refused("route-refused").says("64 KiB");
 }

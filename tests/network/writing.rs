@@ -15,6 +15,9 @@ fn a_plan_stays_on_the_routes_and_within_the_effects() {
     prowl.write("DELETE /api/a").refused("plan-refused").says("needs a delete or share effect");
     let form = json!({"effects": ["create"], "body": "_method=DELETE"});
     prowl.send("POST /api/a", form).refused("plan-refused").says("_method");
+    let form = prowl.world.file("form", "a=1&_method=DELETE");
+    let form = json!({"effects": ["create", format!("read {form}")], "file": form});
+    prowl.send("POST /api/a", form).refused("plan-refused").says("_method");
     let (cleared, private) = (prowl.world.file("a", "for all"), prowl.world.file("b", "private"));
     let upload =
         |file: &str| json!({"effects": ["create", format!("read {cleared}")], "file": file});

@@ -79,6 +79,17 @@ pub enum Part {
     },
 }
 
+impl Part {
+    /// Its bytes, unless they are in a file.
+    pub fn inline<'a>(&'a self, arguments: &'a Json) -> Option<&'a [u8]> {
+        match self {
+            Self::Bytes(bytes) => Some(bytes),
+            Self::Argument(pointer) => Some(arguments.pointer(pointer)?.as_str()?.as_bytes()),
+            Self::File { .. } => None,
+        }
+    }
+}
+
 /// What makes a server the same server. Grants and intents pin its digest.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct ServerIdentity {

@@ -109,6 +109,7 @@ impl Provider {
                 let body = folders.join(body, arguments, plan::MAX_BODY_BYTES);
                 let body =
                     body.map_err(|error| plan::refused(&format!("cannot be sent ({error})")))?;
+                // Only now does it hold the files too.
                 request.check_body(&body).map_err(plan::unsendable)?;
                 return Ok(link::write(credential, request, body));
             }

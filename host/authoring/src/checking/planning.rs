@@ -29,14 +29,10 @@ pub(super) fn plan(
     let plan = bounds.plan(planner, &mut classifier.examine(tool, arguments))?;
     let Plan::Http { request, body, .. } = &plan else { return Ok(describe(&plan)) };
     let text = |part: &Part| match part {
-        Part::Bytes(bytes) => String::from_utf8_lossy(bytes).into_owned(),
-        Part::Argument(at) => {
-            arguments.pointer(at).and_then(Json::as_str).unwrap_or_default().into()
-        }
-        Part::File { path, .. } => content(path).unwrap_or_default().into(),
+        Part::File { path, .. } => content(path).unwrap_or_default().to_owned(),
+        _ => String::from_utf8_lossy(part.inline(arguments).unwrap_or_default()).into(),
     };
     let headers: String = request.headers.iter().map(|(k, v)| format!("{k}: {v}\n")).collect();
     let body: String = body.iter().map(text).collect();
-    request.check_body(body.as_bytes()).map_err(|why| Reason::PlanRefused.because(why))?;
     Ok(format!("{request}\n{headers}\n{body}"))
 }

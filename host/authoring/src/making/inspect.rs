@@ -45,7 +45,7 @@ impl Inspection {
         let service = plugin.has(Role::Provider).then(|| Service::of(&plain).ok());
         match &service {
             Some(Some(service)) => {
-                let sentence = |rest: &String| visible(&format!("With no settings, it {rest}"));
+                let sentence = |rest: &String| visible(&format!("By default it {rest}"));
                 reach.extend(service.sentences().iter().map(sentence));
             }
             Some(None) => {

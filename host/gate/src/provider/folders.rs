@@ -114,10 +114,8 @@ impl Folders {
         let mut whole = Vec::new();
         for part in body {
             match part {
-                Part::Bytes(bytes) => whole.extend(bytes),
-                Part::Argument(pointer) => {
-                    let text = arguments.pointer(pointer).and_then(Json::as_str);
-                    whole.extend(text.ok_or(io::ErrorKind::InvalidInput)?.as_bytes());
+                Part::Bytes(_) | Part::Argument(_) => {
+                    whole.extend(part.inline(arguments).ok_or(io::ErrorKind::InvalidInput)?);
                 }
                 Part::File { path, digest } => {
                     let start = whole.len();

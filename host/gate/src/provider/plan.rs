@@ -2,6 +2,7 @@
 
 use countersign_consent::effect::{Category, Effect, Extent, Resource};
 use countersign_consent::intent::{Connection, Part, Plan};
+use countersign_consent::route::Request;
 use countersign_consent::text::quoted;
 use countersign_consent::{Digest, Json, Reason, Refusal, Result};
 use countersign_sandbox::wit;
@@ -39,16 +40,15 @@ impl Bounds<'_> {
     }
 
     /// Refuses before anybody is asked what could not be sent afterwards.
-    fn check_size(&self, body: &[Part]) -> Result<()> {
+    fn check_body(&self, request: &Request, body: &[Part]) -> Result<()> {
         let size = |part: &Part| match part {
-            Part::Bytes(bytes) => bytes.len() as u64,
-            Part::Argument(at) => {
-                self.arguments.pointer(at).and_then(Json::as_str).map_or(0, str::len) as u64
-            }
             Part::File { path, .. } => std::fs::metadata(path).map_or(0, |file| file.len()),
+            _ => part.inline(self.arguments).map_or(0, <[u8]>::len) as u64,
         };
         let fits = body.iter().map(size).fold(0, u64::saturating_add) <= MAX_BODY_BYTES;
-        fits.then_some(()).ok_or_else(|| refused("sends more than the limit of 100 MiB"))
+        fits.then_some(()).ok_or_else(|| refused("sends more than the limit of 100 MiB"))?;
+        let inline: Vec<_> = body.iter().filter_map(|part| part.inline(self.arguments)).collect();
+        request.check_body(&inline.concat()).map_err(unsendable)
     }
 }
 
@@ -61,7 +61,7 @@ fn checked(operation: wit::Operation, mut check: Check) -> Result<Plan> {
             let request = request.map_err(unsendable)?;
             let body: Vec<_> =
                 http.body.into_iter().map(|part| check.part(part)).collect::<Result<_>>()?;
-            bounds.check_size(&body)?;
+            bounds.check_body(&request, &body)?;
             Ok(Plan::Http { request, body, account: bounds.account.clone() })
         }
         wit::Operation::WriteFile(write) => {

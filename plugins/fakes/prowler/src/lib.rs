@@ -13,8 +13,8 @@ struct Prowler;
 
 export!(Prowler: Provider, Categorizer, Resolver, Reader, Planner);
 
-const ARGUMENTS: [&str; 9] =
-    ["effects", "method", "url", "query", "headers", "body", "file", "early", "account"];
+const ARGUMENTS: [&str; 10] =
+    ["effects", "method", "url", "query", "headers", "body", "file", "early", "times", "account"];
 
 impl Provider for Prowler {
     fn declare(settings: Object) -> Result<Declaration> {
@@ -75,6 +75,9 @@ impl Reader for Prowler {
     fn read(call: &Call) -> Result<ToolResult> {
         if let Some(path) = call.arguments().optional("file")? {
             file::read(path, 0, 1024).map_err(Failure::Failed)?;
+        }
+        for _ in 1..call.arguments().optional::<u64>("times")?.unwrap_or(1) {
+            let _ = request(call)?.fetch();
         }
         let body: &str = call.arguments().optional("body")?.unwrap_or_default();
         Ok(ToolResult::text(&match http::send(&request(call)?, body.as_bytes()) {
