@@ -66,6 +66,8 @@ ids! {
     Selector = "rh", 16;
     /// One stretch of time in which a person has set an agent to work.
     TurnId = "tu", 8;
+    /// Derived from a key that seals receipts.
+    ReceiptKeyId = "rk", 8;
     /// Good for one signature. For an approval, the host issues it as the presentation's ticket.
     Nonce = "no", 32;
 }

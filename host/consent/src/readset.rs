@@ -1,1 +1,239 @@
-//! Read sets.
+//! Read sets: one to four exact reads that a person signs for together.
+//!
+//! A [`Draft`] says what to read and gives nothing. A [`Proposal`] adds whose data each read was seen to
+//! reach. [`confirm`] says whether a signature approves one, and whether it lets a session read now.
+
+pub mod confirm;
+pub mod receipt;
+pub mod review;
+
+use serde::{Deserialize, Serialize};
+
+use crate::effect::{Category, Effect};
+use crate::ids::{Selector, SessionId, SetId};
+use crate::text::{quoted, visible};
+use crate::{Digest, Json, Reason, Result};
+
+/// Of drafts, proposals and receipts. It moves apart from the intent's schema.
+pub const VERSION: u32 = 1;
+pub const MAX_ENTRIES: usize = 4;
+pub const MAX_RESULT_BYTES: usize = 1 << 20;
+/// These three keep an entry short enough to be shown whole.
+const MAX_ARGUMENT_BYTES: usize = 4096;
+const MAX_EFFECTS: usize = 16;
+const MAX_NAME_BYTES: usize = 4096;
+
+crate::words! {
+    /// Who put the reads together. It is shown, and decides nothing.
+    Origin {
+        Agent = "agent",
+        Person = "person",
+    }
+}
+
+crate::words! {
+    Status {
+        Draft = "draft",
+        /// A draft that a proposal has been made from.
+        Prepared = "prepared",
+        Proposed = "proposed",
+        Approved = "approved",
+        Revoked = "revoked",
+        /// The session has a newer one.
+        Replaced = "replaced",
+        SessionEnded = "session-ended",
+        /// A pause, a restore or a key change came after it.
+        Outdated = "outdated",
+    }
+}
+
+impl Status {
+    /// Whether its reads are still kept.
+    pub fn is_open(self) -> bool {
+        self.is_draft() || matches!(self, Self::Proposed | Self::Approved)
+    }
+
+    pub fn is_draft(self) -> bool {
+        matches!(self, Self::Draft | Self::Prepared)
+    }
+
+    /// Whether a person has yet to approve it or turn it down.
+    pub fn is_waiting(self) -> bool {
+        matches!(self, Self::Draft | Self::Proposed)
+    }
+
+    /// What follows "it", for someone who expected another state.
+    pub fn story(self) -> &'static str {
+        match self {
+            Self::Draft => "is a draft, which gives nothing",
+            Self::Prepared => "is a draft that has been prepared under another id",
+            Self::Proposed => "waits for approval",
+            Self::Approved => "is approved",
+            Self::Revoked => "was revoked",
+            Self::Replaced => "was replaced by a newer one",
+            Self::SessionEnded => "ended with its session",
+            Self::Outdated => "ended with a pause, restore or key change",
+        }
+    }
+}
+
+/// One fixed call of a provider's tool.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Read {
+    /// The provider, by its trusted name.
+    pub source: String,
+    pub tool: String,
+    pub arguments: Json,
+}
+
+impl Read {
+    /// What equal reads share, whatever the order of their keys.
+    pub fn digest(&self) -> Digest {
+        Digest::of_value(self)
+    }
+
+    fn check(&self) -> Result<()> {
+        Reason::SetInvalid.unless(self.arguments.is_object(), "arguments must be an object")?;
+        let fits = self.arguments.text().len() <= MAX_ARGUMENT_BYTES;
+        Reason::SetInvalid.unless(fits, "a read's arguments may have 4,096 bytes at most")?;
+        let unscoped = self.arguments.get("grant_scope").is_none();
+        Reason::SetInvalid.unless(unscoped, "a read in a set takes no `grant_scope`")
+    }
+}
+
+/// Refuses too few or too many reads, and the same one twice.
+pub fn check_reads<'a>(reads: impl IntoIterator<Item = &'a Read>) -> Result<()> {
+    let reads: Vec<_> = reads.into_iter().collect();
+    let number = format!("a read set has one to four reads, and this would have {}", reads.len());
+    Reason::SetInvalid.unless((1..=MAX_ENTRIES).contains(&reads.len()), number)?;
+    reads.iter().try_for_each(|read| read.check())?;
+    let distinct = all_differ(reads.iter().map(|read| read.digest()).collect());
+    Reason::SetInvalid.unless(distinct, "two of its reads are the same")
+}
+
+fn all_differ<T: PartialEq>(items: Vec<T>) -> bool {
+    items.iter().enumerate().all(|(index, item)| !items[..index].contains(item))
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Draft {
+    pub version: u32,
+    pub reads: Vec<Read>,
+}
+
+impl Draft {
+    pub fn new(reads: Vec<Read>) -> Result<Self> {
+        check_reads(&reads).map(|()| Self { version: VERSION, reads })
+    }
+}
+
+/// What the host can tell of a read by itself, without asking the service.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Footing {
+    pub server_identity: Digest,
+    pub tool_definition: Digest,
+    pub effects: Vec<Effect>,
+}
+
+impl Footing {
+    /// Refuses anything but plain reads.
+    pub fn check(&self) -> Result<()> {
+        let some = (1..=MAX_EFFECTS).contains(&self.effects.len());
+        Reason::SetInvalid.unless(some, "a read in a set may have 1 to 16 effects")?;
+        for effect in &self.effects {
+            let why = effect.each_time.as_deref().map(visible);
+            let because = why.as_ref().map(|why| format!(": {why}")).unwrap_or_default();
+            let other =
+                format!("a set holds only reads, and this is `{}`{because}", effect.category);
+            Reason::SetInvalid.unless(effect.category == Category::Read, other)?;
+            let insists = format!("this read is signed each time{because}");
+            Reason::SetInvalid.unless(why.is_none(), insists)?;
+        }
+        Ok(())
+    }
+}
+
+/// Whose data a read would see, in the provider's words.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Sight {
+    pub account: String,
+    pub revision: String,
+}
+
+/// Everything that a signature on one entry is bound to.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Terms {
+    pub read: Read,
+    pub footing: Footing,
+    pub sight: Sight,
+}
+
+impl Terms {
+    pub fn check_footing(&self, now: &Footing) -> Result<()> {
+        let then = &self.footing;
+        let same_server = then.server_identity == now.server_identity;
+        Reason::SourceChanged.unless(same_server, "its plugins, roots or settings have changed")?;
+        let same_tool = then.tool_definition == now.tool_definition;
+        Reason::SourceChanged.unless(same_tool, "its tool's definition has changed")?;
+        Reason::SourceChanged.unless(then.effects == now.effects, "it now leads somewhere else")
+    }
+
+    pub fn check_sight(&self, now: &Sight) -> Result<()> {
+        let change = |what: &str, then: &str, now: &str| {
+            format!("its {what} was {}, and is now {}", quoted(then), quoted(now))
+        };
+        let Sight { account, revision } = &self.sight;
+        Reason::SourceChanged
+            .unless(*account == now.account, change("account", account, &now.account))?;
+        Reason::SourceChanged
+            .unless(*revision == now.revision, change("source", revision, &now.revision))
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Entry {
+    pub selector: Selector,
+    pub terms: Terms,
+}
+
+/// It never changes: other terms make another proposal.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Proposal {
+    pub version: u32,
+    pub id: SetId,
+    pub session: SessionId,
+    pub actor: String,
+    pub origin: Origin,
+    pub entries: Vec<Entry>,
+}
+
+impl Proposal {
+    /// The random selectors are in it, so it says nothing of the arguments to one who guesses.
+    pub fn digest(&self) -> Digest {
+        Digest::of_value(self)
+    }
+
+    pub fn check(&self) -> Result<()> {
+        check_reads(self.entries.iter().map(|entry| &entry.terms.read))?;
+        let apart = all_differ(self.entries.iter().map(|entry| &entry.selector).collect());
+        Reason::SetInvalid.unless(apart, "two of its entries have one selector")?;
+        self.entries.iter().try_for_each(|Entry { terms: Terms { footing, sight, .. }, .. }| {
+            let brief = sight.account.len().max(sight.revision.len()) <= MAX_NAME_BYTES;
+            Reason::SetInvalid.unless(brief, "a provider names its source in over 4,096 bytes")?;
+            footing.check()
+        })
+    }
+
+    /// Whether preparing these terms again is only a replay of this proposal.
+    pub fn has_terms(&self, terms: &[Terms]) -> bool {
+        let own: Vec<_> = self.entries.iter().map(|entry| &entry.terms).collect();
+        Digest::of_value(&own) == Digest::of_value(&terms)
+    }
+}

@@ -16,6 +16,8 @@ crate::words! {
         Trust = "countersign/trust/1",
         Device = "countersign/device/1",
         Lineage = "countersign/lineage/1",
+        ReadSet = "countersign/read-set/1",
+        ReceiptKey = "countersign/receipt-key/1",
     }
 }
 

@@ -90,6 +90,8 @@ fn advice(reason: Reason) -> &'static str {
         CallInvalid | ToolUnlisted | PathUnresolvable | TooManyEffects => {
             "Correct the call and try again."
         }
+        SetInvalid | HandleUnknown | ResultTooLarge | SetsOnly => "Nothing was returned.",
+        TurnRequired | ReadInterrupted => "Ask the person; you cannot start a turn.",
         StoreBusy | TooManyCalls | TooManyPending => "Wait a little and try again.",
         ApprovalSpent | ApprovalExpired | ApprovalWithdrawn | ApprovalNotFound | IntentChanged
         | WorldMoved => "Nothing more was run.",

@@ -10,7 +10,7 @@ use countersign_consent::grant::Ending;
 use countersign_consent::ids::InstallationId;
 use countersign_consent::signed::{AuditHead, PublicKey, Signed};
 use countersign_consent::snapshot::{self, Snapshot, Trust};
-use countersign_consent::{Digest, Reason, Result};
+use countersign_consent::{Digest, Reason, Result, readset};
 use serde::{Deserialize, Serialize};
 
 use crate::database::DATABASE;
@@ -94,10 +94,11 @@ impl Tx<'_> {
         self.run("UPDATE installation SET lineage = ?", [text(&self.lineage())]).map(drop)
     }
 
-    /// Ends every approval and grant, and moves to a generation above both its own and `floor`.
+    /// Ends every approval, grant and read set, and moves to a generation above both its own and `floor`.
     pub fn raise_generation(&self, floor: u64) -> Result<()> {
         self.end_open_approvals(Status::Outdated)?;
         self.end_grants("SELECT id FROM grants WHERE ended IS NULL", [], Ending::GenerationEnded)?;
+        self.end_sets("TRUE", [], readset::Status::Outdated)?;
         self.change_lineage(|lineage| lineage.generation = lineage.generation.max(floor) + 1)
     }
 

@@ -5,7 +5,7 @@ use countersign_consent::grant::Ending;
 use countersign_consent::ids::{HostId, SessionId, SessionToken};
 use countersign_consent::session::{Delegation, Session};
 use countersign_consent::time::Moment;
-use countersign_consent::{Digest, Reason, Refusal, Result};
+use countersign_consent::{Digest, Reason, Refusal, Result, readset};
 use rusqlite::{Params, Row};
 
 use crate::audit::{Event, Kind};
@@ -139,6 +139,7 @@ impl Tx<'_> {
         self.end_approvals("session = ?", this, Status::Withdrawn)?;
         let grants = "SELECT id FROM grants WHERE session = ? AND ended IS NULL";
         self.end_grants(grants, this, Ending::SessionEnded)?;
+        self.end_sets("session = ?", this, readset::Status::SessionEnded)?;
         self.end_sessions("parent = ?", this, "parent-ended")?;
         let event = Event::new(Kind::SessionEnded).outcome(why);
         self.record(Event { actor: Some(actor), session: Some(id.clone()), ..event })?;

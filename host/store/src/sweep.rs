@@ -20,6 +20,7 @@ impl Tx<'_> {
         self.end_grants(expired, [now], Ending::Expired)?;
 
         self.sweep_turns()?;
+        self.sweep_sets()?;
 
         let old = [now.saturating_sub(KEPT_MS)];
         self.run("DELETE FROM approvals WHERE deadline IS NULL AND changed < ?", old)?;
@@ -33,7 +34,7 @@ impl Tx<'_> {
 
     /// Files that a crash left without a row. They are made under the write lock, as this runs, so
     /// none can be on its way to having one.
-    fn remove_strays(&self, folder: &str, owners: &str) -> Result<()> {
+    pub(crate) fn remove_strays(&self, folder: &str, owners: &str) -> Result<()> {
         let owners: Vec<String> = self.ids(owners, [])?;
         let is_stray = |name: &String| !owners.iter().any(|owner| name.starts_with(owner));
         let strays = self.dir.list(folder)?.into_iter().filter(is_stray);

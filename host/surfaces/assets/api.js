@@ -5,7 +5,7 @@ import { sentence } from "./dom.js";
 /**
  * @typedef {{id: string, capability: string, actor: string, resource: string | null,
  *   placement: string}} Listed
- * @typedef {{waiting: Listed[], paused: boolean, unknown_outcomes: number,
+ * @typedef {{waiting: Listed[], waiting_sets: number, paused: boolean, unknown_outcomes: number,
  *   settings: [string, string][]}} Queue
  * @typedef {{name: string, text: string, bytes: number, digest: string}} Value
  * @typedef {{path: string, lines: [string, string][]}} Diff
@@ -25,10 +25,18 @@ import { sentence } from "./dom.js";
  * @typedef {{seq: number, time: number, kind: string, outcome: string | null,
  *   reason: string | null, actor: string | null, summary: string}} Happening
  * @typedef {{hours: Hour[], entries: Happening[]}} History
+ * @typedef {{id: string, status: string, origin: string, actor: string, session: string,
+ *   reads: string[], uses: number, turn_seconds_left: number | null}} ReadSet
+ * @typedef {[string, string]} Row
+ * @typedef {{set_id: string, proposal: string, headline: string,
+ *   entries: {title: string, rows: Row[]}[], terms: Row[]}} Review
+ * @typedef {{review: Review, handle: string | null,
+ *   refusal: {reason: string, detail: string} | null}} Reviewed
  * @typedef {{queue: Queue, grants: Grant[], history: History, open: Detail, passphrase: Approved,
  *   passkey: Approved, assertion: {challenge: string, credential_id: string}, deny: null,
  *   revoke: null, link: {token: string}, "sign-in": {token: string}, offer: string,
- *   challenge: {nonce: string, challenge: string}, invitation: {name: string, challenge: string}
+ *   challenge: {nonce: string, challenge: string}, invitation: {name: string, challenge: string},
+ *   sets: ReadSet[], "set-review": Reviewed, "set-approve": null, "set-revoke": null
  * }} Answers
  */
 

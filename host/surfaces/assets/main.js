@@ -5,9 +5,10 @@ import { byId, count, fill, redraw, withCode } from "./dom.js";
 import { showPairing, showSignIn } from "./door.js";
 import { clearQueue, settle, showQueue } from "./queue.js";
 import { showGrants, showHistory, showSettings } from "./records.js";
+import { closeReview, showSets } from "./sets.js";
 
 const REFRESH_MS = 500;
-const SECTIONS = ["requests", "grants", "history", "settings"];
+const SECTIONS = ["requests", "grants", "sets", "history", "settings"];
 
 let section = "door";
 let refreshes = 0;
@@ -46,6 +47,8 @@ async function refresh() {
     showSettings(queue.settings);
     fill(byId("mode"), `${new Map(queue.settings).get("mode")} mode`);
     if (section === "grants") showGrants(await ask("grants"));
+    fill(byId("set-count"), String(queue.waiting_sets)).hidden = queue.waiting_sets === 0;
+    if (section === "sets") showSets(await ask("sets"));
     const isIdle = section === "requests" && queue.waiting.length === 0;
     if (section === "history" || isIdle) showHistory(await ask("history"));
     warn(warning(queue));
@@ -69,6 +72,7 @@ function lock() {
   show("door");
   refreshes += 1;
   clearQueue();
+  closeReview();
   warn("");
 }
 

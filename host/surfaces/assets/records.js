@@ -114,6 +114,7 @@ const MEANINGS = {
   "pending-ttl": "How long a request waits for you.",
   "presentation-ttl": "How long after being shown a request may be signed.",
   hold: "How long a call is held before the agent is told that it is pending.",
+  "turn-ttl": "How long a turn lasts, in which an agent may use its read set.",
 };
 
 /** @param {Queue["settings"]} settings */

@@ -9,6 +9,7 @@ mod footer;
 mod keys;
 mod list;
 mod request;
+mod sets;
 mod tabs;
 mod text;
 mod tty;
@@ -32,7 +33,7 @@ pub fn run(home: &Path) -> Result<()> {
     let mut refreshed = Instant::now();
     while !desk.leaving && !tty.is_told_to_end() {
         tty.draw(|frame| draw::screen(frame, &mut desk))?;
-        if desk.sign_if_submitted() {
+        if desk.sign_if_submitted() || desk.ask_providers_if_due() {
             continue;
         }
         match tty.next_event(TICK)? {

@@ -1,6 +1,7 @@
 //! The plain terminal prompt.
 
 mod input;
+mod readsets;
 mod render;
 
 use std::io::{self, IsTerminal, Write};
@@ -14,6 +15,7 @@ use countersign_control::{Admission, Control, Shown, Signer};
 
 pub(crate) use input::{MAX_PASSPHRASE_BYTES, lost};
 pub use input::{ask_key, ask_new_passphrase, ask_passphrase, ask_secret};
+pub use readsets::approve_set;
 pub use render::{Screen, shorten};
 pub(crate) use render::{colour_of, shorten_middle};
 

@@ -9,6 +9,7 @@ mod kept;
 mod listen;
 mod pair;
 mod routes;
+mod sets;
 mod views;
 
 use std::sync::Arc;
@@ -19,6 +20,7 @@ use countersign_consent::{Reason, Refusal, Result};
 use countersign_control::Control;
 use countersign_control::activity::Activity;
 use countersign_control::devices::Origin;
+use countersign_control::readsets::ShownSet;
 use parking_lot::Mutex;
 use tokio::task::JoinSet;
 
@@ -45,6 +47,7 @@ struct Site {
     challenges: Kept<()>,
     visitors: Kept<Visitor>,
     opened: Kept<Arc<Opened>>,
+    reviews: Kept<Arc<ShownSet>>,
     activity: Mutex<Activity>,
 }
 
@@ -57,6 +60,7 @@ impl Site {
             challenges: Kept::new(1024, Seconds(300)),
             visitors: Kept::new(64, Seconds(86_400)),
             opened: Kept::new(32, Seconds(3600)),
+            reviews: Kept::new(32, Seconds(3600)),
             activity: Mutex::default(),
         })
     }

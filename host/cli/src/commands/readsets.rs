@@ -1,15 +1,280 @@
-//! `readsets`.
+//! `readset` and `turn`.
 
+use std::io;
 use std::path::Path;
+use std::time::{Duration, UNIX_EPOCH};
 
-use clap::Subcommand;
-use countersign_consent::Result;
+use clap::{Args, Subcommand};
+use countersign_consent::ids::SetId;
+use countersign_consent::readset::{Read, Status};
+use countersign_consent::text::{count, quoted, visible, visible_json};
+use countersign_consent::{Json, Reason, Result};
+use countersign_control::Control;
+use countersign_control::readsets::{ReceiptListing, Seal, SetDetail, SetListing};
+use countersign_surfaces::terminal::{self, Screen};
+
+use crate::output::{self, Format, cell};
 
 #[derive(Subcommand)]
-pub(super) enum Readsets {}
+pub(super) enum Readsets {
+    /// Approve up to four exact reads together, for an agent to repeat
+    #[command(subcommand)]
+    Readset(Readset),
+    /// Start and end the turns in which an agent may use its read set
+    #[command(subcommand)]
+    Turn(Turn),
+}
+
+#[derive(Subcommand)]
+#[command(after_help = "Examples:
+  countersign readset list
+  countersign readset approve rs_3f9a1c0b7d2e
+  countersign turn start")]
+pub(super) enum Readset {
+    /// List the drafts and proposals that wait for you, and the sets in force
+    List(Format),
+    /// Show one set with its arguments, or what became of it
+    Show(Named),
+    /// Add a read to a draft of your own
+    #[command(
+        after_help = "Examples:\n  countersign readset select files list '{\"path\": \"notes\"}'"
+    )]
+    Select {
+        /// A trusted provider
+        source: String,
+        /// One of its tools that only reads
+        tool: String,
+        /// The tool's arguments, as a JSON object
+        #[arg(default_value = "{}", value_parser = arguments)]
+        arguments: Json,
+        #[command(flatten)]
+        whose: Whose,
+        #[command(flatten)]
+        format: Format,
+    },
+    /// Ask each source whose data it would read, and make a proposal
+    #[command(after_help = "Examples:\n  countersign readset prepare rs_3f9a1c0b7d2e --only 1,3")]
+    Prepare {
+        #[command(flatten)]
+        named: Named,
+        /// The reads to keep, by their numbers [default: all]
+        #[arg(long, value_name = "N", value_delimiter = ',')]
+        only: Vec<usize>,
+    },
+    /// Ask each source of a proposal or an approved set again, and show it. This signs nothing
+    Review(Named),
+    /// Review a proposal, and sign it with your passphrase. A draft is prepared first
+    Approve { id: String },
+    /// End a whole set, or turn down a draft or a proposal
+    Revoke { id: String },
+    /// List the reads that were tried, and check each receipt
+    Receipts {
+        /// Only this set's
+        id: Option<String>,
+        #[command(flatten)]
+        format: Format,
+    },
+    /// Seal receipts with a new key, as you must after the old one is lost
+    Rekey,
+}
+
+#[derive(Args)]
+pub(super) struct Named {
+    id: String,
+    #[command(flatten)]
+    format: Format,
+}
+
+#[derive(Args)]
+pub(super) struct Whose {
+    /// The agent's session, from `countersign session list` [default: the only one that fits]
+    #[arg(long, value_name = "ID")]
+    session: Option<String>,
+}
+
+#[derive(Subcommand)]
+#[command(after_help = "Examples:\n  countersign turn start\n  countersign turn end")]
+pub(super) enum Turn {
+    /// Let an agent use its read set, for as long as the `turn-ttl` setting says
+    Start(Whose),
+    /// End a turn before its time
+    End {
+        /// Only this session's [default: every turn]
+        #[arg(long, value_name = "ID")]
+        session: Option<String>,
+    },
+    /// List the turns that are running
+    List(Format),
+}
+
+fn arguments(text: &str) -> Result<Json, String> {
+    Json::parse(text).map_err(|error| format!("expected a JSON object: {error}"))
+}
 
 impl Readsets {
-    pub(super) fn run(self, _: &Path) -> Result<()> {
-        match self {}
+    pub(super) fn run(self, home: &Path) -> Result<()> {
+        let control = Control::open(home)?;
+        match self {
+            Self::Readset(readset) => readset.run(&control),
+            Self::Turn(turn) => turn.run(&control),
+        }
+    }
+}
+
+impl Readset {
+    fn run(self, control: &Control) -> Result<()> {
+        match self {
+            Self::List(format) => list(control, format),
+            Self::Show(Named { id, format }) => show(control, &id.into(), format),
+            Self::Select { source, tool, arguments, whose, format } => {
+                let read = Read { source, tool, arguments };
+                show(control, &control.select_read(whose.session.map(Into::into), read)?.id, format)
+            }
+            Self::Prepare { named: Named { id, format }, only } => {
+                show(control, &control.prepare_set(&id.into(), &only)?.id, format)
+            }
+            Self::Review(Named { id, format }) => match control.review_set(&id.into())? {
+                review if format.json => output::json(&review),
+                review => output::print(&Screen::of(&io::stdout(), true).review(&review)),
+            },
+            Self::Approve { id } => {
+                let id = terminal::approve_set(control, &id.into())?;
+                let listing = control.read_set(&id)?.listing;
+                output::note(&format!("Approved {id}. {}", next_step(&listing)));
+                Ok(())
+            }
+            Self::Revoke { id } => {
+                control.revoke_set(&id.clone().into())?;
+                output::note(&format!("Revoked {}.", visible(&id)));
+                Ok(())
+            }
+            Self::Receipts { id, format } => receipts(control, id.map(Into::into), format),
+            Self::Rekey => {
+                terminal::say(
+                    "Earlier receipts can be checked only while their own key is there.",
+                )?;
+                let signer = terminal::unlock(control, "make a new receipt key")?;
+                let key = control.rekey_receipts(&signer)?;
+                output::note(&format!("Receipts are now sealed with {key}."));
+                Ok(())
+            }
+        }
+    }
+}
+
+fn list(control: &Control, format: Format) -> Result<()> {
+    let headings = ["ID", "STATUS", "FROM", "ACTOR", "SESSION", "USES", "READS"];
+    output::listing(format, &control.read_sets()?, "There is no read set.", headings, |set| {
+        [
+            set.id.to_string(),
+            set.status.to_string(),
+            set.origin.to_string(),
+            set.actor.clone(),
+            set.session.to_string(),
+            set.uses.to_string(),
+            set.reads.join(", "),
+        ]
+    })
+}
+
+fn show(control: &Control, id: &SetId, format: Format) -> Result<()> {
+    let detail = control.read_set(id)?;
+    if format.json {
+        return output::json(&detail);
+    }
+    let (SetDetail { listing, entries }, screen) = (&detail, Screen::of(&io::stdout(), true));
+    let SetListing { id, status, revision, origin, actor, session, .. } = listing;
+    let about = format!("{actor} in session {session}; revision {revision}, from the {origin}");
+    let mut lines = vec![
+        screen.bold(&visible(&format!("{id} {}", status.story()))),
+        screen.row("for", None, &visible(&about)),
+    ];
+    for (entry, number) in entries.iter().zip(1..) {
+        let title = format!("{number}. {} on {}", quoted(&entry.tool), visible(&entry.source));
+        lines.push(format!("\n{}", screen.bold(&title)));
+        lines.push(screen.row("with", None, &visible_json(&entry.arguments.text())));
+        lines.extend(entry.account.iter().map(|name| screen.row("account", None, &visible(name))));
+        let handle = entry.handle.iter();
+        lines.extend(handle.map(|handle| screen.row("handle", None, &visible(handle.as_str()))));
+    }
+    output::print(&lines.join("\n"))?;
+    output::note(&format!("\n{}", next_step(listing)));
+    Ok(())
+}
+
+fn next_step(SetListing { id, status, session, turn_seconds_left, .. }: &SetListing) -> String {
+    visible(&match (status, turn_seconds_left) {
+        (Status::Draft | Status::Proposed, _) => {
+            format!("To review and sign it: countersign readset approve {id}")
+        }
+        (Status::Prepared, _) => "See `countersign readset list`.".to_owned(),
+        (Status::Approved, Some(left)) => format!("Its turn ends in {}.", left.roughly()),
+        (Status::Approved, None) => {
+            format!("To let the agent read: countersign turn start --session {session}")
+        }
+        _ => "Its arguments are not kept.".to_owned(),
+    })
+}
+
+fn receipts(control: &Control, set: Option<SetId>, format: Format) -> Result<()> {
+    let receipts = control.receipts(set.as_ref())?;
+    let headings = ["SEQ", "TIME", "SET", "HANDLE", "TURN", "OUTCOME", "RECEIPT"];
+    output::listing(format, &receipts, "No set has been read.", headings, |listing| {
+        let ReceiptListing { attempt, outcome, reason, seal, .. } = listing;
+        let time = UNIX_EPOCH + Duration::from_millis(attempt.time.0.min(1 << 47));
+        [
+            attempt.seq.to_string(),
+            humantime::format_rfc3339_seconds(time).to_string(),
+            attempt.set.to_string(),
+            terminal::shorten(attempt.handle.as_str(), 12),
+            attempt.turn.to_string(),
+            reason.map_or(outcome.word(), Reason::word).to_owned(),
+            cell(seal.as_ref()),
+        ]
+    })?;
+    let broken = receipts.iter().filter(|listing| listing.seal == Some(Seal::Broken)).count();
+    let detail = format!("{} did not pass the check.", count(broken, "receipt"));
+    Reason::StateDamaged.unless(broken == 0, detail)
+}
+
+impl Turn {
+    fn run(self, control: &Control) -> Result<()> {
+        match self {
+            Self::Start(Whose { session }) => {
+                let turn = control.start_turn(session.map(Into::into))?;
+                let may = match &turn.set {
+                    Some(set) => format!("may read {set}"),
+                    None => "has no approved read set yet, and has a turn".to_owned(),
+                };
+                output::note(&visible(&format!(
+                    "{} in {} {may} for {}. `countersign turn end` ends it.",
+                    turn.actor, turn.session, turn.seconds_left
+                )));
+            }
+            Self::End { session } => match control.end_turns(session.map(Into::into))? {
+                0 => output::note("No turn was running."),
+                ended => output::note(&format!("Ended {}.", count(ended, "turn"))),
+            },
+            Self::List(format) => {
+                let headings = ["ID", "ACTOR", "SESSION", "STARTED BY", "SET", "ENDS"];
+                output::listing(
+                    format,
+                    &control.turns()?,
+                    "No turn is running.",
+                    headings,
+                    |turn| {
+                        [
+                            turn.id.to_string(),
+                            turn.actor.clone(),
+                            turn.session.to_string(),
+                            turn.origin.to_string(),
+                            cell(turn.set.as_ref()),
+                            format!("in {}", turn.seconds_left.roughly()),
+                        ]
+                    },
+                )?;
+            }
+        }
+        Ok(())
     }
 }

@@ -133,3 +133,40 @@ CREATE TABLE turns (
     session TEXT PRIMARY KEY,
     turn TEXT NOT NULL -- Turn
 ) STRICT;
+
+-- Drafts and proposals. Their arguments are in a private file, and only `signed` gives authority.
+CREATE TABLE read_sets (
+    id TEXT PRIMARY KEY,
+    session TEXT NOT NULL,
+    status TEXT NOT NULL,
+    open INTEGER NOT NULL, -- whether it still has its file
+    revision INTEGER NOT NULL,
+    outline TEXT NOT NULL, -- Outline
+    changed INTEGER NOT NULL,
+    signed TEXT -- Signed
+) STRICT;
+CREATE INDEX read_sets_session ON read_sets (session);
+CREATE INDEX read_sets_open ON read_sets (session) WHERE open;
+CREATE INDEX read_sets_ended ON read_sets (changed) WHERE NOT open;
+
+CREATE TABLE set_tickets (
+    nonce TEXT PRIMARY KEY,
+    set_id TEXT NOT NULL,
+    ticket TEXT NOT NULL -- readset::confirm::Ticket
+) STRICT;
+
+CREATE TABLE set_reads (
+    seq INTEGER PRIMARY KEY, -- the call's audit entry
+    turn TEXT NOT NULL,
+    handle TEXT NOT NULL,
+    attempt TEXT NOT NULL, -- Attempt
+    host TEXT, -- null once it has an outcome
+    outcome TEXT NOT NULL,
+    reason TEXT,
+    receipt TEXT -- Receipt
+) STRICT;
+CREATE INDEX set_reads_turn ON set_reads (turn, handle);
+CREATE INDEX set_reads_running ON set_reads (host) WHERE host NOT NULL;
+
+-- The last is in force. The keys themselves are in files.
+CREATE TABLE receipt_keys (id TEXT PRIMARY KEY) STRICT;

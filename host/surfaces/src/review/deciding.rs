@@ -6,7 +6,7 @@ use countersign_consent::signed::Channel;
 use countersign_consent::text::count;
 use countersign_consent::time::{Moment, Seconds};
 use countersign_consent::{Reason, Result};
-use countersign_control::{Admission, Passphrase, Shown, Signer};
+use countersign_control::{Admission, Control, Passphrase, Shown, Signer};
 use zeroize::Zeroizing;
 
 use super::desk::{Desk, Panel};
@@ -29,22 +29,26 @@ pub(super) struct Signing {
     pub(super) choice: Choice,
     /// Why the scope is not the one that was asked for.
     pub(super) note: Option<String>,
-    pub(super) typed: Zeroizing<String>,
+    pub(super) typed: Typed,
     /// Enter was pressed. One more frame is drawn first, since unsealing the key takes a moment.
     pub(super) submitted: bool,
 }
 
-impl Signing {
-    pub(super) fn push(&mut self, c: char) {
-        if self.typed.len() <= MAX_PASSPHRASE_BYTES {
-            self.typed.push(c);
-        }
+/// A passphrase as far as it has been typed. It never grows, which would leave copies behind.
+pub(super) struct Typed(pub(super) Zeroizing<String>);
+
+impl Default for Typed {
+    fn default() -> Self {
+        Self(Zeroizing::new(String::with_capacity(MAX_PASSPHRASE_BYTES + 4)))
     }
 }
 
-/// It never grows, which would leave copies behind.
-fn blank_passphrase() -> Zeroizing<String> {
-    Zeroizing::new(String::with_capacity(MAX_PASSPHRASE_BYTES + 4))
+impl Typed {
+    pub(super) fn push(&mut self, c: char) {
+        if self.0.len() <= MAX_PASSPHRASE_BYTES {
+            self.0.push(c);
+        }
+    }
 }
 
 impl Desk {
@@ -63,7 +67,7 @@ impl Desk {
         let Some(open) = &mut self.open else { return };
         let signing = self.control.present(&open.request.approval_id).and_then(|shown| {
             let (choice, note) = choose(&shown, wanted)?;
-            let (choice, typed) = (choice.clone(), blank_passphrase());
+            let (choice, typed) = (choice.clone(), Typed::default());
             Ok(Signing { shown, choice, note, typed, submitted: false })
         });
         match signing {
@@ -94,9 +98,11 @@ impl Desk {
                 return false;
             }
         };
-        let typed = std::mem::replace(&mut signing.typed, blank_passphrase());
+        let typed = std::mem::take(&mut signing.typed);
         signing.submitted = false;
-        match self.sign(&signing, &typed) {
+        let Signing { shown, choice, .. } = &*signing;
+        match self.with_key(&typed, |control, signer| control.approve(signer, shown, &choice.scope))
+        {
             Ok(admission) => self.approved(&signing, admission),
             Err(refusal) if refusal.reason == Reason::PresentationExpired => {
                 let limit = signing.shown.good_for;
@@ -115,7 +121,12 @@ impl Desk {
         true
     }
 
-    fn sign(&mut self, signing: &Signing, typed: &str) -> Result<Admission> {
+    /// Signs with the key that is unlocked, or else unseals it with what was typed.
+    pub(super) fn with_key<T>(
+        &mut self,
+        Typed(typed): &Typed,
+        sign: impl FnOnce(&Control, &Signer) -> Result<T>,
+    ) -> Result<T> {
         let cramped = "the window is too small. Nothing was signed.";
         Reason::TerminalRequired.unless(self.roomy, cramped)?;
         self.lock_if_due()?;
@@ -125,7 +136,7 @@ impl Desk {
         };
         let (generation, until) = (self.overview.generation, self.now.plus(IDLE));
         let key = self.key.insert(Unlocked { signer, generation, until });
-        self.control.approve(&key.signer, &signing.shown, &signing.choice.scope)
+        sign(&self.control, &key.signer)
     }
 
     /// What cannot be the passphrase does not use up a try.
@@ -169,12 +180,13 @@ impl Desk {
         self.select(|queue| queue.select(place));
     }
 
-    /// Revokes the selected grant, or closes the selected session.
+    /// Revokes the selected grant or read set, or closes the selected session.
     pub(super) fn end_selected(&mut self) {
         self.panel = Panel::Browsing;
         let Some(id) = self.table.selected.take() else { return };
         let ended = match self.tab {
             Tab::Grants => self.control.revoke(&id).map(|()| "Revoked"),
+            Tab::Sets => self.control.revoke_set(&id.clone().into()).map(|()| "Revoked"),
             _ => self.control.close_session(&id).map(|_| "Closed"),
         };
         match ended {

@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use countersign_consent::admit::Status;
-use countersign_consent::ids::ApprovalId;
+use countersign_consent::ids::{ApprovalId, SetId};
 use countersign_consent::text::visible;
 use countersign_consent::time::{Moment, Seconds};
 use countersign_consent::{Reason, Refusal, Result};
@@ -12,6 +12,7 @@ use countersign_control::{Control, Overview};
 use super::deciding::{Signing, Unlocked};
 use super::list::List;
 use super::request::Open;
+use super::sets::Confirming;
 use super::tabs::{self, Tab};
 use crate::announce::Announcer;
 
@@ -30,6 +31,8 @@ pub(super) struct Desk {
     doubts_seen: Vec<u64>,
     pub(super) tab: Tab,
     pub(super) queue: List,
+    /// How many drafts and proposals of read sets wait.
+    pub(super) waiting_sets: usize,
     /// The rows of whichever other tab is in view.
     pub(super) table: List,
     /// The selected request.
@@ -49,6 +52,12 @@ pub(super) enum Panel {
     Browsing,
     Help,
     Signing(Box<Signing>),
+    /// A read set's sources are about to be asked. One frame is drawn first, since that takes a moment.
+    Observing {
+        id: SetId,
+        afresh: bool,
+    },
+    Confirming(Box<Confirming>),
     /// The reason so far.
     Denying(String),
     /// Asking before the selected grant is revoked, or the selected session closed.
@@ -78,6 +87,7 @@ impl Desk {
             doubts_seen: Vec::new(),
             tab: Tab::Queue,
             queue: List::default(),
+            waiting_sets: 0,
             table: List::default(),
             open: None,
             panel: Panel::Browsing,
@@ -134,9 +144,11 @@ impl Desk {
         }
 
         let rows = self.tab.rows(&self.control, &self.overview.unknown_outcomes)?;
-        if self.table.replace(rows).is_some() && matches!(self.panel, Panel::Ending) {
+        self.waiting_sets = self.control.waiting_sets()?;
+        let asks = matches!(self.panel, Panel::Ending | Panel::Confirming(_));
+        if self.table.replace(rows).is_some() && asks {
             self.warn("It has ended already.");
-            self.panel = Panel::Browsing;
+            self.interrupt();
         }
         if self.tab == Tab::History {
             self.doubts_seen = self.overview.unknown_outcomes.iter().map(|call| call.seq).collect();
@@ -163,8 +175,10 @@ impl Desk {
 
     fn interrupt(&mut self) {
         match self.panel {
-            Panel::Signing(_) | Panel::Denying(_) => self.panel = Panel::Interrupted,
-            Panel::Ending => self.panel = Panel::Browsing,
+            Panel::Signing(_) | Panel::Confirming(_) | Panel::Denying(_) => {
+                self.panel = Panel::Interrupted
+            }
+            Panel::Ending | Panel::Observing { .. } => self.panel = Panel::Browsing,
             Panel::Browsing => self.settling = true,
             Panel::Help | Panel::Interrupted => {}
         }

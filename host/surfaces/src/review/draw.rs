@@ -27,14 +27,16 @@ pub(super) fn screen(frame: &mut Frame, desk: &mut Desk) {
 
     let mut lines = vec![header(desk, width), rule("".into(), "".into(), width)];
     lines.extend(banners(desk).iter().flat_map(|text| paragraph(text, CAUTION, width)));
-    let footer = footer::lines(desk, width, height);
-    let room = height.saturating_sub(lines.len() + 1 + footer.len());
+    let room = height.saturating_sub(lines.len() + 1 + footer::lines(desk, width, height).len());
     let (mut middle, below) = middle(desk, width, room);
+    // Its words, but not its height, depend on how far the middle has been read.
+    let footer = footer::lines(desk, width, height);
     middle.resize(room, Line::default());
     lines.extend(middle);
     let more = if below > 0 { format!("{} · PgDn", count(below, "more line")) } else { "".into() };
     let title = match (&desk.panel, &desk.queue.selected) {
         (Panel::Signing(_), Some(id)) => format!("Sign {id}"),
+        (Panel::Confirming(set), _) => format!("Sign {}", set.shown.review.set_id),
         (Panel::Denying(_), Some(id)) => format!("Deny {id}"),
         _ => String::new(),
     };
@@ -44,11 +46,13 @@ pub(super) fn screen(frame: &mut Frame, desk: &mut Desk) {
 }
 
 fn header(desk: &Desk, width: usize) -> Line<'static> {
-    let wide = width >= 76;
+    let wide = width >= 78;
     let mut spans = vec![if wide { "Countersign  ".bold() } else { "".into() }];
     for tab in Tab::ALL {
-        let name = match desk.queue.rows.len() {
-            waiting @ 1.. if tab == Tab::Queue => format!(" {tab:?} {waiting} "),
+        let name = match (tab, desk.queue.rows.len(), desk.waiting_sets) {
+            (Tab::Queue, waiting @ 1.., _) | (Tab::Sets, _, waiting @ 1..) => {
+                format!(" {tab:?} {waiting} ")
+            }
             _ => format!(" {tab:?} "),
         };
         spans.push(Span::styled(name, if tab == desk.tab { ACCENT.reversed() } else { DIM }));
@@ -84,6 +88,9 @@ fn banners(desk: &Desk) -> Vec<String> {
 
 /// What lies between the header and the footer, and how many more lines of it there are below.
 fn middle(desk: &mut Desk, width: usize, height: usize) -> (Lines, usize) {
+    if let Panel::Confirming(confirming) = &mut desk.panel {
+        return confirming.lines(width, height);
+    }
     let lines = match &desk.outage {
         _ if matches!(desk.panel, Panel::Help) => help(),
         Some(refusal) => {
@@ -142,6 +149,7 @@ fn table(desk: &mut Desk, width: usize, height: usize) -> Lines {
         let command = match desk.tab {
             Tab::Grants => "grants",
             Tab::Sessions => "session list",
+            Tab::Sets => "readset list",
             Tab::Queue | Tab::History => "audit list",
         };
         lines.truncate(height.saturating_sub(1));
@@ -162,11 +170,11 @@ fn help() -> Lines {
         ("a →", "the raw arguments, and everything else in full"),
         ("↑ ↓ j k", "select"),
         ("PgUp PgDn", "scroll; also Space, Home and End"),
-        ("Tab 1-4", "queue, grants, sessions, history"),
-        ("x", "revoke a grant, or close a session"),
+        ("Tab 1-5", "queue, grants, sessions, history, read sets"),
+        ("r p", "review a read set; p prepares it again first"),
+        ("x", "revoke a grant or a read set, or close a session"),
         ("Ctrl-L", &lock),
         ("q Ctrl-C", "quit; requests go on waiting"),
-        ("", ""),
         ("…", "When the request in view changes, keys are dimmed"),
         ("", "and ignored until the keyboard is still."),
     ];

@@ -4,7 +4,7 @@ use countersign_consent::text::visible;
 use ratatui::style::Stylize;
 use ratatui::text::{Line, Span};
 
-use super::deciding::Signing;
+use super::deciding::{Signing, Typed};
 use super::desk::{Desk, Notice, Panel};
 use super::keys::key_for;
 use super::request::terms;
@@ -23,6 +23,12 @@ pub(super) fn lines(desk: &Desk, width: usize, height: usize) -> Lines {
             let question = format!("Revoke {selected}? The calls that it covers will ask again.");
             paragraph(&question, CAUTION, width)
         }
+        Panel::Ending if desk.tab == Tab::Sets => {
+            paragraph(&format!("Revoke {selected}, with every read in it?"), CAUTION, width)
+        }
+        Panel::Observing { .. } => vec!["Asking each source…".dim().into()],
+        Panel::Confirming(set) if set.read_through => vec![prompt(desk, &set.typed, set.submitted)],
+        Panel::Confirming(_) => vec!["Read to the end, and then sign.".into()],
         Panel::Ending => {
             let question = format!("Close {selected}, with its grants, requests and delegates?");
             paragraph(&question, CAUTION, width)
@@ -43,13 +49,17 @@ fn sign(desk: &Desk, signing: &Signing, width: usize, height: usize) -> Lines {
     for note in signing.note.iter() {
         lines.extend(row(Span::styled("note", CAUTION), note, width));
     }
-    let mask = "•".repeat(signing.typed.chars().count().min(32));
-    lines.push(match (&desk.key, signing.submitted) {
+    lines.push(prompt(desk, &signing.typed, signing.submitted));
+    lines
+}
+
+fn prompt(desk: &Desk, Typed(typed): &Typed, submitted: bool) -> Line<'static> {
+    let mask = "•".repeat(typed.chars().count().min(32));
+    match (&desk.key, submitted) {
         (_, true) => "Signing…".dim().into(),
         (Some(_), false) => "Your key is unlocked. Ctrl-L locks it.".into(),
         (None, false) => Line::from(vec!["Your passphrase: ".bold(), mask.into(), CARET.into()]),
-    });
-    lines
+    }
 }
 
 fn deny(reason: &str, width: usize) -> Lines {
@@ -86,6 +96,11 @@ fn keys(desk: &Desk) -> Vec<(String, &'static str)> {
         (Panel::Interrupted, _) => &[("Enter", "go on")],
         (Panel::Ending, _) => &[("y", "yes"), ("n", "no")],
         (Panel::Denying(_), _) => &[("Enter", "deny"), ("Esc", "back")],
+        (Panel::Observing { .. }, _) => &[],
+        (Panel::Confirming(set), _) if set.read_through => {
+            &[("Enter", "sign"), ("↑↓", "scroll"), ("Esc", "back")]
+        }
+        (Panel::Confirming(_), _) => &[("Enter", "read on"), ("↑↓", "scroll"), ("Esc", "back")],
         (Panel::Signing(_), _) if in_full => &[("↑↓", "scroll"), ("←", "back to signing")],
         (Panel::Signing(_), _) => {
             &[("Enter", "sign"), ("→", "in full"), ("↑↓", "scroll"), ("Esc", "back")]
@@ -97,6 +112,14 @@ fn keys(desk: &Desk) -> Vec<(String, &'static str)> {
         (Panel::Browsing, Tab::Grants) if desk.table.selected.is_some() => {
             &[("x", "revoke"), ("↑↓", "select"), ("Tab", "next tab"), ("q", "quit"), ("?", "help")]
         }
+        (Panel::Browsing, Tab::Sets) if desk.table.selected.is_some() => &[
+            ("r", "review"),
+            ("p", "prepare again"),
+            ("x", "revoke"),
+            ("↑↓", "select"),
+            ("q", "quit"),
+            ("?", "help"),
+        ],
         (Panel::Browsing, Tab::Sessions) if desk.table.selected.is_some() => {
             &[("x", "close"), ("↑↓", "select"), ("Tab", "next tab"), ("q", "quit"), ("?", "help")]
         }

@@ -55,6 +55,8 @@ fn press(desk: &mut Desk, key: KeyCode) {
     match (&desk.panel, key) {
         (Panel::Browsing, _) => browse(desk, key),
         (Panel::Signing(_), _) => sign(desk, key),
+        (Panel::Confirming(_), _) => confirm(desk, key),
+        (Panel::Observing { .. }, _) => {}
         (Panel::Denying(reason), Enter) => desk.deny(&reason.clone()),
         (Panel::Denying(_), Esc) => desk.panel = Panel::Browsing,
         (Panel::Denying(_), _) => edit(desk, key),
@@ -80,8 +82,13 @@ fn browse(desk: &mut Desk, key: KeyCode) {
         Char('?') => desk.panel = Panel::Help,
         KeyCode::Tab => desk.switch_to(desk.tab.after(1)),
         KeyCode::BackTab => desk.switch_to(desk.tab.after(Tab::ALL.len() - 1)),
-        Char(digit @ '1'..='4') => desk.switch_to(Tab::Queue.after(digit as usize - '1' as usize)),
+        Char(digit @ '1'..='5') => desk.switch_to(Tab::Queue.after(digit as usize - '1' as usize)),
         _ if desk.tab == Tab::Queue => browse_queue(desk, key),
+        Char(c @ ('r' | 'p')) if desk.tab == Tab::Sets => {
+            if let Some(id) = desk.table.selected.clone() {
+                desk.panel = Panel::Observing { id: id.into(), afresh: c == 'p' };
+            }
+        }
         Char('x') if desk.tab != Tab::History && desk.table.selected.is_some() => {
             desk.panel = Panel::Ending;
         }
@@ -115,6 +122,21 @@ fn sign(desk: &mut Desk, key: KeyCode) {
     }
 }
 
+fn confirm(desk: &mut Desk, key: KeyCode) {
+    let Panel::Confirming(set) = &mut desk.panel else { return };
+    match key {
+        Enter if set.read_through => (set.submitted, desk.notice) = (true, None),
+        // An Enter that is held down must stop at the end, and not go on to sign.
+        Enter => {
+            set.scroll(set.page());
+            desk.settling = true;
+        }
+        Esc => (desk.panel, desk.notice) = (Panel::Browsing, None),
+        Char(_) | Backspace => edit(desk, key),
+        _ => distance(key, set.page()).into_iter().for_each(|by| set.scroll(by)),
+    }
+}
+
 fn edit(desk: &mut Desk, key: KeyCode) {
     match key {
         Char(c) => write(desk, c),
@@ -125,7 +147,8 @@ fn edit(desk: &mut Desk, key: KeyCode) {
 
 fn write(desk: &mut Desk, c: char) {
     match &mut desk.panel {
-        Panel::Signing(signing) if desk.key.is_none() => signing.push(c),
+        Panel::Signing(signing) if desk.key.is_none() => signing.typed.push(c),
+        Panel::Confirming(set) if desk.key.is_none() && set.read_through => set.typed.push(c),
         Panel::Denying(reason) => reason.push(c),
         _ => {}
     }
@@ -133,7 +156,8 @@ fn write(desk: &mut Desk, c: char) {
 
 fn erase(desk: &mut Desk, how: impl FnOnce(&mut String)) {
     match &mut desk.panel {
-        Panel::Signing(signing) => how(&mut signing.typed),
+        Panel::Signing(signing) => how(&mut signing.typed.0),
+        Panel::Confirming(set) => how(&mut set.typed.0),
         Panel::Denying(reason) => how(reason),
         _ => {}
     }

@@ -6,6 +6,7 @@ use countersign_consent::Result;
 use countersign_consent::text::listed;
 use countersign_consent::time::Moment;
 use countersign_control::audit::{Entry, Filter, Touch};
+use countersign_control::readsets::SetListing;
 use countersign_control::{Control, GrantListing, Listed, SessionListing};
 
 use super::list::Row;
@@ -20,10 +21,12 @@ pub(super) enum Tab {
     Grants,
     Sessions,
     History,
+    Sets,
 }
 
 impl Tab {
-    pub(super) const ALL: [Self; 4] = [Self::Queue, Self::Grants, Self::Sessions, Self::History];
+    pub(super) const ALL: [Self; 5] =
+        [Self::Queue, Self::Grants, Self::Sessions, Self::History, Self::Sets];
 
     pub(super) fn after(self, steps: usize) -> Self {
         Self::ALL[(self as usize + steps) % Self::ALL.len()]
@@ -35,6 +38,7 @@ impl Tab {
             Self::Grants => &["KIND", "SERVERS", "USES", "ENDS", "ALLOWS"],
             Self::Sessions => &["ACTOR", "HELD BY", "AGE", "IDLE", "ID"],
             Self::History => &["AGO", "OUTCOME", "ACTOR", "WHAT"],
+            Self::Sets => &["STATUS", "FROM", "ACTOR", "READS"],
         }
     }
 
@@ -47,6 +51,7 @@ impl Tab {
             }
             Self::Sessions => ["No session is open.", "One opens when an agent connects."],
             Self::History => ["Nothing has happened yet.", ""],
+            Self::Sets => ["There is no read set.", "An agent can suggest one."],
         }
     }
 
@@ -56,6 +61,7 @@ impl Tab {
             Self::Queue => Vec::new(),
             Self::Grants => control.grants()?.iter().map(grant).collect(),
             Self::Sessions => control.sessions()?.iter().map(session).collect(),
+            Self::Sets => control.read_sets()?.iter().map(set).collect(),
             Self::History => {
                 let entries =
                     control.audit(&Filter { limit: Some(HISTORY), ..Filter::default() })?;
@@ -93,6 +99,19 @@ fn grant(grant: &GrantListing) -> Row {
         .facts("session", [grant.session.as_ref().map_or("every session", |id| id.as_str())])
         .facts("ends", [&grant.ends])
         .facts("allows", &grant.allows)
+}
+
+fn set(set: &SetListing) -> Row {
+    let turn = set.turn_seconds_left.map(|left| format!("ends in {}", left.roughly()));
+    Row::new(&set.id)
+        .cell(set.status, if set.status.is_waiting() { CAUTION } else { GOOD })
+        .cell(set.origin, PLAIN)
+        .cell(&set.actor, PLAIN)
+        .cell(set.reads.join(", "), PLAIN)
+        .facts("reads", [set.reads.join(", ")])
+        .facts("session", [&set.session])
+        .facts("uses", [set.uses])
+        .facts("turn", [turn.as_deref().unwrap_or("none is running")])
 }
 
 fn session(session: &SessionListing) -> Row {

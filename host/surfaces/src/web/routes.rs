@@ -15,7 +15,7 @@ use serde::Serialize;
 use serde::de::DeserializeOwned;
 
 use super::entry::{self, Visitor};
-use super::{Site, decide, views};
+use super::{Site, decide, sets, views};
 
 const MAX_BODY_BYTES: usize = 64 * 1024;
 
@@ -44,7 +44,7 @@ const ASSETS: &[(&str, &str, &str)] = assets! {
     "text/css; charset=utf-8": "page.css";
     "image/svg+xml": "icon.svg";
     "text/javascript; charset=utf-8": "api.js", "decision.js", "detail.js", "dom.js", "door.js",
-        "main.js", "passkey.js", "queue.js", "records.js";
+        "main.js", "passkey.js", "queue.js", "records.js", "sets.js";
 };
 
 pub(super) fn router(site: &Arc<Site>) -> Router {
@@ -60,13 +60,17 @@ pub(super) fn router(site: &Arc<Site>) -> Router {
         .route("/api/assertion", for_visitor(decide::assertion))
         .route("/api/passkey", for_visitor(decide::passkey))
         .route("/api/deny", for_visitor(decide::deny))
-        .route("/api/revoke", for_visitor(decide::revoke));
+        .route("/api/revoke", for_visitor(decide::revoke))
+        .route("/api/sets", for_visitor(sets::list))
+        .route("/api/set-review", for_visitor(sets::review))
+        .route("/api/set-revoke", for_visitor(sets::revoke));
     // A passphrase travels only over loopback. Which listener took the request says whether it did:
     // any local program can forge a proxy's headers.
     if site.is_local() {
         router = router
             .route("/api/link", for_anyone(entry::link))
-            .route("/api/passphrase", for_visitor(decide::passphrase));
+            .route("/api/passphrase", for_visitor(decide::passphrase))
+            .route("/api/set-approve", for_visitor(sets::approve));
     }
     for &(path, kind, text) in ASSETS {
         let asset = get(move || async move { ([(header::CONTENT_TYPE, kind)], text) });

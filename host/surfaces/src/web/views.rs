@@ -21,6 +21,7 @@ fn line(text: &str) -> String {
 #[derive(Serialize)]
 pub(super) struct Queue {
     waiting: Vec<Listed>,
+    waiting_sets: usize,
     paused: bool,
     unknown_outcomes: usize,
     settings: [(&'static str, String); 10],
@@ -37,6 +38,7 @@ pub(super) fn queue(site: &Site, _: &Visitor, _: IgnoredAny) -> Result<Queue> {
     let overview = site.control.overview()?;
     Ok(Queue {
         waiting: site.control.pending()?.into_iter().map(escaped).collect(),
+        waiting_sets: site.control.waiting_sets()?,
         paused: overview.paused,
         unknown_outcomes: overview.unknown_outcomes.len(),
         settings: overview.settings.shown(),

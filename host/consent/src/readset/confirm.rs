@@ -1,0 +1,141 @@
+//! Whether a signature approves a read set: when it is handed in, and again at every read.
+
+use serde::{Deserialize, Serialize};
+
+use super::{Entry, MAX_RESULT_BYTES, Proposal, Status};
+use crate::admit::{World, admit_statement};
+use crate::ids::{Selector, SessionId, SetId, TurnId};
+use crate::signed::{AuditHead, Domain, Signed, Subject, Verified};
+use crate::time::Moment;
+use crate::{Digest, Reason, Result};
+
+/// What a person signs. Its stamp's nonce is the review's ticket.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Confirmation {
+    pub set_id: SetId,
+    pub proposal: Digest,
+    pub review: Digest,
+}
+
+impl Subject for Confirmation {
+    const DOMAIN: Domain = Domain::ReadSet;
+}
+
+/// The host's record of having observed a proposal's sources and shown the review.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Ticket {
+    pub shown: Confirmation,
+    pub issued: Moment,
+    pub audit_head: AuditHead,
+}
+
+/// What the host finds under the set and the nonce that a claim names.
+pub struct Facts<'a> {
+    pub status: Status,
+    /// Gone once the set has ended.
+    pub proposal: Option<&'a Proposal>,
+    pub ticket: Option<&'a Ticket>,
+    pub nonce_spent: bool,
+}
+
+/// Approves all of a proposal or none of it.
+pub fn admit(signed: &Signed, facts: &Facts, world: &World) -> Result<Verified<Confirmation>> {
+    let claim = admit_statement::<Confirmation>(signed, facts.nonce_spent, world)?;
+    let (stamp, confirmation) = (claim.stamp(), claim.subject());
+
+    let proposal = facts.proposal.filter(|_| facts.status == Status::Proposed);
+    let not_waiting = format!("this read set {}", facts.status.story());
+    let proposal = proposal.ok_or(Reason::ApprovalNotPending.because(not_waiting))?;
+    proposal.check()?;
+    let same_set = names(confirmation, proposal);
+    Reason::IntentChanged.unless(same_set, "what was signed is not what would be read")?;
+
+    let shown = facts
+        .ticket
+        .filter(|ticket| ticket.shown == *confirmation && ticket.audit_head == stamp.audit_head);
+    let unseen =
+        Reason::PresentationMismatch.because("this is not what was shown; review it again");
+    let issued = shown.ok_or(unseen)?.issued;
+    let in_time = world.is_recent(issued) && issued <= stamp.time;
+    Reason::PresentationExpired.unless(in_time, "this was shown too long ago; review it again")?;
+    Ok(claim)
+}
+
+fn names(confirmation: &Confirmation, proposal: &Proposal) -> bool {
+    confirmation.set_id == proposal.id && confirmation.proposal == proposal.digest()
+}
+
+/// A set as the store has it. A row that merely says "approved" gives nothing.
+pub struct Stored {
+    pub proposal: Proposal,
+    pub signed: Option<Signed>,
+    /// Whether the audit log says that it has ended.
+    pub ended: bool,
+}
+
+/// What a session may read in one turn. Only [`honour`] makes one.
+#[derive(Debug)]
+pub struct Readable {
+    turn: TurnId,
+    proposal: Option<Proposal>,
+}
+
+/// Checks the turn, and the signature on the session's set if it has one.
+pub fn honour(
+    stored: Option<Stored>,
+    session: &SessionId,
+    turn: Option<TurnId>,
+    world: &World,
+) -> Result<Readable> {
+    let turn = turn.ok_or(Reason::TurnRequired.because(format!(
+        "a read set is used only during a turn. A person can start one with `countersign turn start \
+         --session {session}`."
+    )))?;
+    let Some(Stored { proposal, signed, ended }) = stored else {
+        return Ok(Readable { turn, proposal: None });
+    };
+    let claim = signed.and_then(|signed| world.keys.verify::<Confirmation>(&signed).ok());
+    let claim = claim.filter(|claim| names(claim.subject(), &proposal));
+    let claim =
+        claim.ok_or(Reason::SetNotApproved.because("no signature approves this read set"))?;
+    let lasts = !ended && world.stamped(claim.stamp());
+    Reason::SetNotApproved.unless(lasts, "this read set has ended")?;
+    let own = proposal.session == *session;
+    Reason::SetNotApproved.unless(own, "this read set was approved for another session")?;
+    Ok(Readable { turn, proposal: Some(proposal) })
+}
+
+impl Readable {
+    pub fn turn(&self) -> &TurnId {
+        &self.turn
+    }
+
+    pub fn handles(&self) -> Vec<Selector> {
+        let entries = self.proposal.iter().flat_map(|proposal| &proposal.entries);
+        entries.map(|entry| entry.selector.clone()).collect()
+    }
+
+    /// A forged handle, another session's and one that has ended all get the same answer.
+    pub fn entry(&self, handle: &Selector) -> Result<(&SetId, &Entry)> {
+        let found = self.proposal.as_ref().and_then(|proposal| {
+            Some((&proposal.id, proposal.entries.iter().find(|entry| entry.selector == *handle)?))
+        });
+        let detail = "this session has no approved read with that handle. List the handles again.";
+        found.ok_or(Reason::HandleUnknown.because(detail))
+    }
+
+    /// After a read: refuses unless what let it begin still holds.
+    pub fn check_still(&self, handle: &Selector, began_in: &TurnId) -> Result<()> {
+        let same_turn = self.turn == *began_in;
+        Reason::TurnRequired.unless(same_turn, "the turn ended while this was being read")?;
+        let ended = |_| Reason::SetNotApproved.because("the set ended while this was being read");
+        self.entry(handle).map(drop).map_err(ended)
+    }
+}
+
+/// An oversized result fails, since a part could pass for the whole.
+pub fn check_size(result: &str) -> Result<()> {
+    let detail = "the result is over 1 MiB, and is not cut. Suggest a narrower read.";
+    Reason::ResultTooLarge.unless(result.len() <= MAX_RESULT_BYTES, detail)
+}

@@ -1,0 +1,80 @@
+//! Listing, reviewing, approving and revoking read sets.
+
+use std::sync::Arc;
+
+use countersign_consent::ids::SetId;
+use countersign_consent::readset::review::Review;
+use countersign_consent::signed::Channel;
+use countersign_consent::text::visible;
+use countersign_consent::{Reason, Refusal, Result};
+use countersign_control::Passphrase;
+use countersign_control::readsets::SetListing;
+use serde::de::IgnoredAny;
+use serde::{Deserialize, Serialize};
+use zeroize::Zeroizing;
+
+use super::Site;
+use super::entry::Visitor;
+use crate::terminal::MAX_PASSPHRASE_BYTES;
+
+pub(super) fn list(site: &Site, _: &Visitor, _: IgnoredAny) -> Result<Vec<SetListing>> {
+    let escaped = |set: SetListing| SetListing {
+        actor: visible(&set.actor),
+        reads: set.reads.iter().map(|read| visible(read)).collect(),
+        ..set
+    };
+    Ok(site.control.read_sets()?.into_iter().map(escaped).collect())
+}
+
+#[derive(Deserialize)]
+pub(super) struct Named {
+    id: SetId,
+    /// Whether to prepare it again first, from its sources as they are now.
+    #[serde(default)]
+    afresh: bool,
+}
+
+#[derive(Serialize)]
+pub(super) struct Reviewed {
+    review: Review,
+    /// What the page signs by, or why it cannot sign.
+    handle: Option<String>,
+    refusal: Option<Refusal>,
+}
+
+pub(super) fn review(site: &Site, _: &Visitor, Named { id, afresh }: Named) -> Result<Reviewed> {
+    let id = if afresh { site.control.prepare_set(&id, &[])?.id } else { id };
+    let shown = site.control.present_set(&id)?;
+    let review = shown.review.clone();
+    if site.is_local() {
+        return Ok(Reviewed {
+            review,
+            handle: Some(site.reviews.add(Arc::new(shown))?),
+            refusal: None,
+        });
+    }
+    let refusal = Reason::DeviceNotAuthorized.because(format!(
+        "no device's rule covers a read set. On your computer, run `countersign readset approve {}`.",
+        review.set_id
+    ));
+    Ok(Reviewed { review, handle: None, refusal: Some(refusal) })
+}
+
+#[derive(Deserialize)]
+pub(super) struct WithPassphrase {
+    handle: String,
+    passphrase: String,
+}
+
+pub(super) fn approve(site: &Site, _: &Visitor, with: WithPassphrase) -> Result<()> {
+    let typed = Zeroizing::new(with.passphrase);
+    let fits = (1..=MAX_PASSPHRASE_BYTES).contains(&typed.len());
+    Reason::PassphraseUnfit.unless(fits, "a passphrase has 1 to 1,024 bytes.")?;
+    let gone = Reason::PresentationExpired.because("this was shown too long ago; review it again");
+    let shown = site.reviews.get(&with.handle).ok_or(gone)?;
+    site.control.approve_set(&site.control.unlock(Channel::Web, &Passphrase::new(&typed))?, &shown)
+}
+
+pub(super) fn revoke(site: &Site, _: &Visitor, Named { id, .. }: Named) -> Result<()> {
+    site.control.revoke_set(&id)
+}
