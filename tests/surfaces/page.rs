@@ -4,6 +4,7 @@ mod browser;
 mod guards;
 mod passkeys;
 mod server;
+mod sets;
 mod views;
 
 use serde_json::json;

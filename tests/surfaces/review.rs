@@ -2,6 +2,7 @@
 
 mod keys;
 mod screen;
+mod sets;
 mod state;
 
 use std::process::Command;

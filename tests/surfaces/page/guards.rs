@@ -66,12 +66,23 @@ fn nothing_is_read_or_decided_without_signing_in() {
     for stranger in
         [server.stranger(), server.stranger().with("Authorization", Some("Bearer ")), remote]
     {
-        for route in
-            ["queue", "grants", "history", "open", "assertion", "passkey", "deny", "revoke"]
-        {
+        for route in [
+            "queue",
+            "grants",
+            "history",
+            "open",
+            "assertion",
+            "passkey",
+            "deny",
+            "revoke",
+            "sets",
+            "set-review",
+            "set-revoke",
+        ] {
             stranger.post(route, body.clone()).refused("not-signed-in");
         }
     }
+    server.stranger().post("set-approve", body.clone()).refused("not-signed-in");
     server.stranger().post("passphrase", body).refused("not-signed-in");
     scene.assert_still_waiting();
 }

@@ -2,6 +2,7 @@ use base64::prelude::*;
 use countersign_consent::device::{Device, DeviceRule, PasskeyProof};
 use countersign_consent::effect::Category;
 use countersign_consent::grant::{GrantKind, ScopeKind, Terms};
+use countersign_consent::readset::confirm::Confirmation;
 use countersign_consent::signed::{Channel, Claim, LineageStep, Proof, Signed, Subject};
 use countersign_consent::{Digest, Reason};
 use p256::ecdsa::signature::Signer;
@@ -124,6 +125,14 @@ fn a_device_signs_no_statement() {
         scene.keys.verify::<LineageStep>(&signed).unwrap_err().reason,
         Reason::DeviceNotAuthorized
     );
+}
+
+#[test]
+fn no_rule_lets_a_device_approve_a_read_set() {
+    let (scene, subject) = (paired(|_| ()), crate::readset::Set::new().claim.subject);
+    let signed = touch(&Claim { stamp: scene.claim.stamp.clone(), subject }, |_| ());
+    let refusal = scene.keys.verify::<Confirmation>(&signed).unwrap_err();
+    assert_eq!(refusal.reason, Reason::DeviceNotAuthorized);
 }
 
 #[test]

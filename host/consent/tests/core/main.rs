@@ -10,5 +10,6 @@ mod grant;
 mod offer;
 mod presentation;
 mod route;
+mod readset;
 mod samples;
 mod text;
