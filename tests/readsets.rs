@@ -3,6 +3,7 @@
 mod approving;
 mod preparing;
 mod reading;
+mod services;
 
 use serde_json::{Value, json};
 

@@ -99,7 +99,7 @@ impl Host {
     fn vet<'a>(&'a self, read: &'a Read) -> Result<Vetted<'a>> {
         let server = Server::new(Spec { name: read.source.clone(), ..Spec::default() });
         let mut call = Call::tool(read.tool.clone(), read.arguments.clone());
-        let derived = self.derive(&server, None, &mut call, &mut Vec::new())?;
+        let derived = self.derive(self.in_force()?, &server, None, &mut call, &mut Vec::new())?;
         let footing = Footing {
             server_identity: derived.binding.digest,
             tool_definition: derived.tool_definition,

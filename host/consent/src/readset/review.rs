@@ -63,7 +63,9 @@ impl Section {
     fn of((entry, number): (&Entry, usize)) -> Self {
         let Terms { read, footing, sight } = &entry.terms;
         let mut rows = vec![("with", visible_json(&read.arguments.text()))];
-        rows.extend(footing.effects.iter().map(|effect| ("read", EffectLine::of(effect).target)));
+        rows.extend(
+            footing.effects.iter().map(|effect| ("read", EffectLine::of(effect, &[]).target)),
+        );
         rows.push(("account", visible(&sight.account)));
         rows.extend((!sight.revision.is_empty()).then(|| ("source", visible(&sight.revision))));
         Self {

@@ -9,7 +9,7 @@ mod digests;
 mod grant;
 mod offer;
 mod presentation;
-mod route;
 mod readset;
+mod route;
 mod samples;
 mod text;
