@@ -2,15 +2,19 @@
 
 mod agent;
 mod fixture;
+mod served;
 pub mod service;
 mod terminal;
 pub mod tickets;
+#[path = "fixture/web.rs"]
+pub mod web;
 mod world;
 
 use std::time::{Duration, Instant};
 
 pub use agent::{Agent, Answer};
 pub use fixture::Fixture;
+pub use served::{Served, Visitor, heard};
 pub use terminal::Terminal;
 pub use world::{PASSPHRASE, Ran, World};
 

@@ -26,12 +26,20 @@ struct Seen {
 
 impl Terminal {
     pub fn start(command: &Command) -> Self {
+        Self::start_as(command, None)
+    }
+
+    /// Under another user and group of this number, which takes root.
+    pub fn start_as(command: &Command, user: Option<u32>) -> Self {
         let (pty, pts) = pty_process::blocking::open().unwrap();
         pty.resize(Size::new(24, 80)).unwrap();
         let mut spawner =
             pty_process::blocking::Command::new(command.get_program()).args(command.get_args());
         spawner =
             spawner.env("TERM", "xterm-256color").current_dir(command.get_current_dir().unwrap());
+        if let Some(user) = user {
+            spawner = spawner.uid(user).gid(user);
+        }
         for (name, value) in command.get_envs() {
             spawner = match value {
                 Some(value) => spawner.env(name, value),

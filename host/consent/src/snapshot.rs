@@ -105,8 +105,9 @@ pub struct Snapshot {
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct ServerConfig {
-    /// Empty for a provider, which is then the first of `plugins`.
+    /// Empty for a remote server, and for a provider, which is then the first of `plugins`.
     pub command: Vec<String>,
+    pub remote: Option<Remote>,
     pub env: BTreeMap<String, String>,
     pub roots: Vec<String>,
     pub plugins: Vec<String>,
@@ -116,6 +117,30 @@ pub struct ServerConfig {
     pub settings: BTreeMap<String, String>,
     /// Whether it can be read through a read set and in no other way.
     pub sets_only: bool,
+}
+
+impl ServerConfig {
+    /// Whether the host itself carries out its calls, with no MCP server behind it.
+    pub fn is_provider(&self) -> bool {
+        self.command.is_empty() && self.remote.is_none()
+    }
+}
+
+/// A server that is reached over streamable HTTP.
+#[derive(Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Remote {
+    pub url: String,
+    /// Their values are secret: they go to the server and are shown nowhere.
+    pub headers: BTreeMap<String, String>,
+    /// These are shown to the person, and may appear in what the server says.
+    pub plain_headers: BTreeMap<String, String>,
+}
+
+impl std::fmt::Debug for Remote {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.debug_struct("Remote").field("url", &self.url).finish_non_exhaustive()
+    }
 }
 
 /// What `trust` signs.

@@ -69,7 +69,7 @@ impl Control {
 
     fn service(&self, gate: &Gate, server: &str) -> Result<Service> {
         let snapshot = self.snapshot()?;
-        let providers = snapshot.servers.iter().filter(|(_, config)| config.command.is_empty());
+        let providers = snapshot.servers.iter().filter(|(_, config)| config.is_provider());
         let providers: Vec<_> = providers.map(|(name, _)| quoted(name)).collect();
         if !providers.contains(&quoted(server)) {
             let known = if providers.is_empty() { "none".to_owned() } else { listed(providers) };

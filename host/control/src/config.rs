@@ -1,5 +1,7 @@
 //! `config.toml`, read into the settings and servers of a snapshot.
 
+mod remote;
+
 use std::collections::BTreeMap;
 use std::path::Path;
 
@@ -35,6 +37,11 @@ struct File {
 struct Server {
     command: Vec<String>,
     provider: Option<String>,
+    url: Option<String>,
+    /// Checked by hand, since serde would quote a value of the wrong type.
+    headers: Option<Value>,
+    #[serde(rename = "plain-headers")]
+    plain_headers: Option<Value>,
     env: BTreeMap<String, String>,
     roots: Vec<String>,
     plugins: Vec<String>,
@@ -49,9 +56,21 @@ fn invalid(detail: impl std::fmt::Display) -> Refusal {
     Reason::ConfigInvalid.because(visible(&format!("{}: {detail}", StateDir::CONFIG)))
 }
 
+/// A failure quotes its line, unless the file has a remote server: then any line might hold a secret.
+fn parse_toml<T: serde::de::DeserializeOwned>(text: &str) -> Result<T> {
+    text_file::parse_toml(StateDir::CONFIG, text).map_err(|refusal| {
+        let mut lines = text.lines().map(str::trim_start).filter(|line| !line.starts_with('#'));
+        let is_remote = lines.any(|line| line.contains("header") || line.contains("://"));
+        match refusal.detail.split_once(" (in ") {
+            Some((unquoted, _)) if is_remote => refusal.reason.because(unquoted),
+            _ => refusal,
+        }
+    })
+}
+
 impl Config {
     pub(crate) fn parse(text: &str, home: &Path) -> Result<Self> {
-        let table: Table = text_file::parse_toml(StateDir::CONFIG, text)?;
+        let table: Table = parse_toml(text)?;
         match table.get("version") {
             None | Some(Value::Integer(VERSION)) => {}
             Some(other) => {
@@ -73,7 +92,7 @@ impl Config {
             }
         }
         let mut servers = BTreeMap::new();
-        for (name, server) in text_file::parse_toml::<File>(StateDir::CONFIG, text)?.servers {
+        for (name, server) in parse_toml::<File>(text)?.servers {
             check_name("a server", &name).map_err(invalid)?;
             servers.insert(name.clone(), server.resolved(&name, home)?);
         }
@@ -138,7 +157,7 @@ fn unknown_key(key: &str) -> Refusal {
 
 /// The file's text with one setting changed, and its comments kept.
 pub(crate) fn with_setting(text: &str, key: &str, value: &str) -> Result<String> {
-    text_file::parse_toml::<Table>(StateDir::CONFIG, text)?;
+    parse_toml::<Table>(text)?;
     let mut document: toml_edit::DocumentMut = text.parse().map_err(invalid)?;
     let mut new = value.parse::<i64>().map_or_else(|_| toml_edit::Value::from(value), Into::into);
     if let Some(old) = document.get(key).and_then(toml_edit::Item::as_value) {
@@ -150,11 +169,16 @@ pub(crate) fn with_setting(text: &str, key: &str, value: &str) -> Result<String>
 
 impl Server {
     fn resolved(self, name: &str, home: &Path) -> Result<ServerConfig> {
-        let Self { command, provider, env, roots, plugins, categorizers, settings, sets_only } =
-            self;
+        let Self { command, provider, url, headers, plain_headers, env, .. } = self;
+        let Self { roots, plugins, categorizers, settings, sets_only, .. } = self;
         let wrong = |what: &str| invalid(format!("server {} {what}", quoted(name)));
-        if command.is_empty() == provider.is_none() {
-            return Err(wrong("needs either a `command` or a `provider`"));
+        let ways = [!command.is_empty(), url.is_some(), provider.is_some()];
+        if ways.into_iter().filter(|given| *given).count() != 1 {
+            return Err(wrong("needs either a `command` or a `provider` or a `url`"));
+        }
+        let remote = remote::read(url, headers, plain_headers).map_err(|why| wrong(&why))?;
+        if remote.is_some() && !env.is_empty() {
+            return Err(wrong("has an `env`, which cannot reach a remote server; use `headers`"));
         }
         if sets_only && provider.is_none() {
             return Err(wrong("is `sets-only`, which only a provider can be"));
@@ -185,6 +209,6 @@ impl Server {
         };
         let settings = settings.into_iter().map(plugin_settings).collect::<Result<_>>()?;
         let roots = roots.iter().map(root).collect::<Result<_>>()?;
-        Ok(ServerConfig { command, env, roots, plugins, categorizers, settings, sets_only })
+        Ok(ServerConfig { command, remote, env, roots, plugins, categorizers, settings, sets_only })
     }
 }

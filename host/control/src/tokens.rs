@@ -1,1 +1,22 @@
-//! The tokens by which agents reach `serve`.
+//! The tokens by which agents reach `serve`. One says who is asking, and gives no authority.
+
+use countersign_consent::Result;
+pub use countersign_store::tokens::Token;
+
+use crate::Control;
+
+impl Control {
+    pub fn tokens(&self) -> Result<Vec<Token>> {
+        self.store.dir().tokens()
+    }
+
+    /// Returns the secret, which cannot be shown again.
+    pub fn add_token(&self, actor: &str) -> Result<String> {
+        self.decide(|tx| tx.add_token(actor))
+    }
+
+    /// It takes no signature, since it only takes away.
+    pub fn remove_token(&self, actor: &str) -> Result<()> {
+        self.decide(|tx| tx.remove_token(actor))
+    }
+}

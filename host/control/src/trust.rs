@@ -228,7 +228,7 @@ fn check_plugins(
     for (name, server) in &new.servers {
         let bound = Binding::new(name, server, &load).and_then(|binding| {
             notes.extend(routes::if_changed(&binding, old, new));
-            let can_run = binding.is_provider() || !server.command.is_empty();
+            let can_run = binding.is_provider() || !server.is_provider();
             Reason::PluginInvalid
                 .unless(can_run, "its `provider` is a plugin that provides no tools")
         });

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use countersign_consent::intent::ServerIdentity;
-use countersign_consent::snapshot::{ServerConfig, Snapshot};
+use countersign_consent::snapshot::{Remote, ServerConfig, Snapshot};
 use countersign_consent::text::quoted;
 use countersign_consent::{Digest, Reason, Result};
 use countersign_sandbox::{Plugin, Role};
@@ -17,8 +17,10 @@ use crate::provider::Provider;
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Spec {
     pub name: String,
-    /// Empty for a provider.
+    /// Empty for a provider and for a remote server.
     pub command: Vec<String>,
+    /// Where a remote server is. Its headers can come only from the snapshot.
+    pub url: Option<String>,
     pub roots: Vec<String>,
     pub plugins: Vec<String>,
 }
@@ -36,15 +38,23 @@ pub fn check_name(what: &str, name: &str) -> Result<(), String> {
 }
 
 impl Spec {
+    /// A trusted server, as it is started or reached now.
+    pub fn trusted(name: &str, config: &ServerConfig) -> Self {
+        let url = config.remote.as_ref().map(|remote| remote.url.clone());
+        Self { name: name.to_owned(), command: config.command.clone(), url, ..Self::default() }
+    }
+
     /// A name that the person has trusted stands for one server, and no other may use it.
     pub fn configuration(&self, snapshot: &Snapshot) -> Result<ServerConfig> {
-        let Self { name, command, roots, plugins } = self.clone();
+        let Self { name, command, url, roots, plugins } = self.clone();
         let Some(trusted) = snapshot.servers.get(&name) else {
             let gone = format!("{} is no longer among the trusted servers", quoted(&name));
-            Reason::ServerUnknown.unless(!command.is_empty(), gone)?;
-            return Ok(ServerConfig { command, roots, plugins, ..ServerConfig::default() });
+            Reason::ServerUnknown.unless(!command.is_empty() || url.is_some(), gone)?;
+            let remote = url.map(|url| Remote { url, ..Remote::default() });
+            return Ok(ServerConfig { command, remote, roots, plugins, ..ServerConfig::default() });
         };
         let differences = [
+            ("URL", url.as_ref() != trusted.remote.as_ref().map(|remote| &remote.url)),
             ("command line", command != trusted.command),
             ("roots", !roots.is_empty() && roots != trusted.roots),
             ("plugins", !plugins.is_empty() && plugins != trusted.plugins),
@@ -100,19 +110,24 @@ impl Binding {
             require(plugin, &[Role::Categorizer])?;
         }
         let provider =
-            plugins.first().filter(|c| config.command.is_empty() && c.plugin.has(Role::Provider));
+            plugins.first().filter(|c| config.is_provider() && c.plugin.has(Role::Provider));
 
         let real = |root: &String| Ok(paths::real(&paths::Disk, root)?.real);
         let roots = config.roots.iter().map(real).collect::<Result<Vec<_>>>()?;
         let pin = |c: &Configured| (c.plugin.name.clone(), c.plugin.digest);
         let has_more = !(config.env.is_empty() && config.settings.is_empty() && swapped.is_empty());
+        let more = (&config.env, &config.settings, &config.categorizers);
+        let (command, configuration) = match &config.remote {
+            // A header can choose the account, so it is pinned along with the URL.
+            Some(remote) => (vec![remote.url.clone()], Some(Digest::of_value(&(remote, more)))),
+            None => (config.command.clone(), has_more.then(|| Digest::of_value(&more))),
+        };
         let identity = ServerIdentity {
             name: name.to_owned(),
-            command: config.command.clone(),
+            command,
             roots: roots.clone(),
             plugins: plugins.iter().chain(&swapped).map(pin).collect(),
-            configuration: has_more
-                .then(|| Digest::of_value(&(&config.env, &config.settings, &config.categorizers))),
+            configuration,
         };
 
         let with = |role| plugins.iter().filter(move |c| c.plugin.has(role)).cloned();

@@ -8,7 +8,7 @@ use std::time::Duration;
 use countersign_consent::operation::{self, METHODS};
 use countersign_consent::text::quoted;
 use countersign_consent::{Json, Reason, Refusal, Result};
-use countersign_gate::{Interruption, Reply};
+use countersign_gate::{Delivery, Interruption, Reply};
 use parking_lot::{Condvar, Mutex};
 
 use crate::answer;
@@ -26,6 +26,8 @@ pub(crate) trait Service: Send + Sync {
     fn request(self: Arc<Self>, request: Request, flight: Arc<Flight>);
     fn notification(&self, method: &str, body: Json);
     fn response(&self, id: &Json, body: &Json);
+    /// Ends the servers, and leaves the session to whoever else has it.
+    fn stop_servers(&self);
     /// Ends the servers and the session.
     fn shut_down(&self);
 }
@@ -91,7 +93,12 @@ impl Client {
         self.kept.lock().take().unwrap_or_default()
     }
 
-    fn take(self: &Arc<Self>, message: Message, service: &Arc<dyn Service>) -> Result<(), Invalid> {
+    /// Takes a message that has been parsed. It does not wait for a person.
+    pub(crate) fn take(
+        self: &Arc<Self>,
+        message: Message,
+        service: &Arc<dyn Service>,
+    ) -> Result<(), Invalid> {
         match message {
             Message::Request(request) => {
                 let flight = self.take_off(&request)?;
@@ -157,6 +164,19 @@ impl Client {
         if let Some((process, id)) = sent {
             process.cancel(&id, notice);
         }
+    }
+
+    /// Cancels a request for a client that has gone without saying so.
+    pub(crate) fn abandon(&self, id: &Json) {
+        self.cancel(message::compose(
+            "notifications/cancelled",
+            serde_json::json!({"requestId": id}),
+        ));
+    }
+
+    pub(crate) fn abandon_all(&self) {
+        let flights: Vec<_> = self.flights.lock().values().cloned().collect();
+        flights.iter().for_each(|flight| self.abandon(&flight.id));
     }
 
     /// Stops holding calls, and gives those that are running some time to be answered.
@@ -225,7 +245,7 @@ impl Flight {
     pub(crate) fn give_up(&self, refusal: Refusal) {
         let sent = self.sent.lock().take();
         if let Some((process, id)) = sent {
-            process.deliver(&id, Err(refusal));
+            process.deliver(&id, Delivery::Lost(refusal));
         }
     }
 
@@ -235,7 +255,7 @@ impl Flight {
         process: &Arc<Process>,
         wanted_id: Option<&Json>,
         message: Json,
-        on_reply: impl FnOnce(Result<Reply>) + Send + 'static,
+        on_reply: impl FnOnce(Delivery) + Send + 'static,
     ) -> Result<()> {
         let mut sent = self.sent.lock();
         Reason::CallCancelled

@@ -15,16 +15,14 @@ use parking_lot::Mutex;
 use serde_json::{Value, json};
 
 use crate::client::{Client, Flight, Service, unknown_method};
-use crate::message::{META_SERVER, META_VERSION, METHOD_NOT_FOUND, Request};
+use crate::message::{
+    self, META_SERVER, METHOD_NOT_FOUND, Request, STATEFUL_VERSIONS, STATELESS_VERSION,
+    UNSUPPORTED_VERSION,
+};
 use crate::passage::Passage;
 use crate::tools::{self, Wanted};
 use crate::{answer, readsets, stdio};
 use member::Member;
-
-/// Newest first.
-const STATEFUL_VERSIONS: [&str; 4] = ["2025-11-25", "2025-06-18", "2025-03-26", "2024-11-05"];
-const STATELESS_VERSION: &str = "2026-07-28";
-const UNSUPPORTED_VERSION: i32 = -32022;
 
 fn identity() -> Value {
     json!({"name": "countersign", "version": env!("CARGO_PKG_VERSION")})
@@ -33,7 +31,16 @@ fn identity() -> Value {
 /// Serves on standard input and output, until the client leaves.
 pub fn hub(gate: Gate, hold: Option<Seconds>) -> io::Result<()> {
     let client = stdio::client();
-    let hub = Arc::new(Hub { gate, hold, client: client.clone(), members: Mutex::default() });
+    stdio::serve(&client, start(Arc::new(gate), hold, &client)?)
+}
+
+pub(crate) fn start(
+    gate: Arc<Gate>,
+    hold: Option<Seconds>,
+    client: &Arc<Client>,
+) -> io::Result<Arc<dyn Service>> {
+    let members = Mutex::new(Some(BTreeMap::new()));
+    let hub = Arc::new(Hub { gate, hold, client: client.clone(), members });
     let warming = hub.clone();
     thread::Builder::new().spawn(move || {
         let warmed = warming.members().and_then(|members| {
@@ -43,7 +50,7 @@ pub fn hub(gate: Gate, hold: Option<Seconds>) -> io::Result<()> {
             tracing::warn!("calls will be refused until this is mended: {refusal}");
         }
     })?;
-    stdio::serve(&client, hub)
+    Ok(hub)
 }
 
 /// Runs a trusted server for just long enough to learn its tools, so that a grant can pin them.
@@ -57,15 +64,16 @@ pub fn introduce(gate: &Gate, name: &str) -> Result<()> {
 }
 
 struct Hub {
-    gate: Gate,
+    gate: Arc<Gate>,
     hold: Option<Seconds>,
     client: Arc<Client>,
-    members: Mutex<BTreeMap<String, Arc<Member>>>,
+    /// None once they have been stopped.
+    members: Mutex<Option<BTreeMap<String, Arc<Member>>>>,
 }
 
 impl Service for Hub {
     fn request(self: Arc<Self>, request: Request, flight: Arc<Flight>) {
-        let version = request.param("_meta").and_then(|meta| meta.get(META_VERSION));
+        let version = message::stated_version(&request.body);
         if let Some(version) = version.filter(|version| version.as_str() != Some(STATELESS_VERSION))
         {
             let data = json!({"supported": [STATELESS_VERSION], "requested": version.as_str()});
@@ -102,7 +110,11 @@ impl Service for Hub {
 
     fn shut_down(&self) {
         self.gate.close();
-        let members = std::mem::take(&mut *self.members.lock());
+        self.stop_servers();
+    }
+
+    fn stop_servers(&self) {
+        let members = self.members.lock().take().unwrap_or_default();
         thread::scope(|scope| {
             members.values().for_each(|member| drop(scope.spawn(|| member.stop())))
         });
@@ -123,6 +135,7 @@ impl Hub {
     fn members(&self) -> Result<Vec<Arc<Member>>> {
         let trusted = &self.gate.snapshot()?.servers;
         let mut members = self.members.lock();
+        let Some(members) = members.as_mut() else { return Ok(Vec::new()) };
         let outdated = |name: &String, member: &mut Arc<Member>| {
             !trusted.get(name).is_some_and(|c| member.runs_as(c))
         };

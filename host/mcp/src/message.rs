@@ -14,6 +14,9 @@ pub(crate) const INVALID_REQUEST: i32 = -32600;
 pub(crate) const METHOD_NOT_FOUND: i32 = -32601;
 pub(crate) const INVALID_PARAMS: i32 = -32602;
 pub(crate) const INTERNAL_ERROR: i32 = -32603;
+pub(crate) const HEADER_MISMATCH: i32 = -32020;
+pub(crate) const MISSING_CAPABILITY: i32 = -32021;
+pub(crate) const UNSUPPORTED_VERSION: i32 = -32022;
 
 /// Where the stateless generation of MCP puts, on every request, what `initialize` used to say once.
 pub(crate) const META_PREFIX: &str = "io.modelcontextprotocol/";
@@ -21,6 +24,11 @@ pub(crate) const META_VERSION: &str = "io.modelcontextprotocol/protocolVersion";
 pub(crate) const META_CAPABILITIES: &str = "io.modelcontextprotocol/clientCapabilities";
 pub(crate) const META_CLIENT: &str = "io.modelcontextprotocol/clientInfo";
 pub(crate) const META_SERVER: &str = "io.modelcontextprotocol/serverInfo";
+
+/// Newest first.
+pub(crate) const STATEFUL_VERSIONS: [&str; 4] =
+    ["2025-11-25", "2025-06-18", "2025-03-26", "2024-11-05"];
+pub(crate) const STATELESS_VERSION: &str = "2026-07-28";
 
 const ENVELOPE: [&str; 6] = ["jsonrpc", "id", "method", "params", "result", "error"];
 const PARAMS: [&str; 5] = ["name", "arguments", "uri", "_meta", "inputResponses"];
@@ -71,8 +79,17 @@ impl Request {
 
     /// Whether it is in the stateless generation of MCP.
     pub(crate) fn is_stateless(&self) -> bool {
-        self.param("_meta").is_some_and(|meta| meta.get(META_VERSION).is_some())
+        stated_version(&self.body).is_some()
     }
+}
+
+/// The version that a message of the stateless generation names.
+pub(crate) fn stated_version(message: &Json) -> Option<&Json> {
+    message.get("params")?.get("_meta")?.get(META_VERSION)
+}
+
+pub(crate) fn method_of(message: &Json) -> Option<&str> {
+    message.get("method")?.as_str()
 }
 
 pub(crate) fn parse(line: &[u8]) -> Result<Message, Invalid> {

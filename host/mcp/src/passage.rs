@@ -45,12 +45,7 @@ impl Passage<'_> {
     ) -> Result<()> {
         let process = self.peer.current().ok_or_else(|| gone("before the call could be sent"))?;
         let message = self.fill_in(cleared, &process);
-        self.flight.forward(&process, self.id, message, move |answer| {
-            on_reply(match answer {
-                Ok(reply) => Delivery::Answered(reply),
-                Err(refusal) => Delivery::Lost(refusal),
-            });
-        })
+        self.flight.forward(&process, self.id, message, on_reply)
     }
 }
 

@@ -1,8 +1,9 @@
-//! A server that the host runs. If it dies, the next call starts it again.
+//! A server that the host runs or reaches. If it dies, or ends its session, the next call starts afresh.
 
 mod child;
 mod listing;
 mod process;
+mod remote;
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
@@ -11,14 +12,23 @@ use countersign_consent::{Reason, Result};
 use parking_lot::Mutex;
 
 pub(crate) use listing::Unlisted;
-pub(crate) use process::{Listener, Process, gone};
+pub(crate) use process::{Envelope, Listener, Process, gone};
+pub(crate) use remote::Endpoint;
 
 /// Brings a new process to where it can take calls.
 type Greeting = Box<dyn Fn(&Process) -> Result<()> + Send + Sync>;
 
+pub(crate) enum Way {
+    Program {
+        command: Vec<String>,
+        env: BTreeMap<String, String>,
+    },
+    /// Asked before each call, since a `trust` may have changed the headers.
+    Remote(Box<dyn Fn() -> Result<Endpoint> + Send + Sync>),
+}
+
 pub(crate) struct Peer {
-    command: Vec<String>,
-    env: BTreeMap<String, String>,
+    way: Way,
     listener: Arc<dyn Listener>,
     greeting: Greeting,
     /// Held while a process is started and greeted, so that only one is.
@@ -34,13 +44,12 @@ struct State {
 
 impl Peer {
     pub(crate) fn new(
-        command: Vec<String>,
-        env: BTreeMap<String, String>,
+        way: Way,
         listener: Arc<dyn Listener>,
         greeting: impl Fn(&Process) -> Result<()> + Send + Sync + 'static,
     ) -> Self {
         let (starting, state) = Default::default();
-        Self { command, env, listener, greeting: Box::new(greeting), starting, state }
+        Self { way, listener, greeting: Box::new(greeting), starting, state }
     }
 
     /// The process that is running, if one is. This never waits.
@@ -50,10 +59,21 @@ impl Peer {
 
     pub(crate) fn running(&self) -> Result<Arc<Process>> {
         let _starting = self.starting.lock();
-        if let Some(process) = self.current() {
-            return Ok(process);
-        }
-        let process = Process::start(&self.command, &self.env, self.listener.clone())?;
+        let process = match (&self.way, self.current()) {
+            (Way::Program { .. }, Some(process)) => return Ok(process),
+            (Way::Program { command, env }, None) => {
+                Process::start(command, env, self.listener.clone())?
+            }
+            (Way::Remote(locate), current) => {
+                let endpoint = locate()?;
+                match current {
+                    Some(process) if process.reaches(&endpoint) => return Ok(process),
+                    Some(outdated) => outdated.stop(),
+                    None => {}
+                }
+                Process::connect(endpoint, self.listener.clone())?
+            }
+        };
         let greeted = (self.greeting)(&process).and_then(|()| {
             let mut state = self.state.lock();
             Reason::UpstreamUnavailable.unless(!state.stopped, "the server is being shut down")?;

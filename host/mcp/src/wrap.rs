@@ -2,7 +2,6 @@
 
 use std::collections::{BTreeMap, HashSet};
 use std::sync::Arc;
-use std::time::Duration;
 use std::{io, thread};
 
 use countersign_consent::time::Seconds;
@@ -12,32 +11,47 @@ use countersign_gate::{Call, Caller, Gate, Outcome, Progress, Reply, Resumed};
 use parking_lot::Mutex;
 
 use crate::client::{Client, Flight, Service, unknown_method};
+use crate::conduit::Conduit;
 use crate::message::{
     INTERNAL_ERROR, INVALID_PARAMS, META_CAPABILITIES, METHOD_NOT_FOUND, Request,
 };
 use crate::passage::Passage;
-use crate::peer::{Listener, Peer, Process, Unlisted};
+use crate::peer::{Endpoint, Listener, Process, Unlisted, Way};
 use crate::tools::{self, RESUME, Wanted};
 use crate::{answer, stdio};
-
-/// Some older servers neither answer a request that comes before `initialize` nor exit.
-const PROBE_PATIENCE: Duration = Duration::from_secs(5);
 
 /// Guards the server on standard input and output, until the client leaves.
 pub fn wrap(gate: Gate, spec: Spec, hold: Option<Seconds>) -> io::Result<()> {
     let client = stdio::client();
-    let (gate, server) = (Arc::new(gate), Arc::new(Server::new(spec)));
+    stdio::serve(&client, start(Arc::new(gate), spec, BTreeMap::new(), hold, &client)?)
+}
+
+/// `env` is added to the host's own environment, for a server that is a program.
+pub(crate) fn start(
+    gate: Arc<Gate>,
+    spec: Spec,
+    env: BTreeMap<String, String>,
+    hold: Option<Seconds>,
+    client: &Arc<Client>,
+) -> io::Result<Arc<dyn Service>> {
+    let server = Arc::new(Server::new(spec));
     let back = Arc::new(WayBack {
         client: client.clone(),
         gate: gate.clone(),
         server: server.clone(),
         asked: Mutex::default(),
     });
-    let handshake = Arc::new(Mutex::new(Handshake::default()));
-    let replayed = handshake.clone();
-    let replay = move |process: &Process| replayed.lock().clone().replay(process);
-    let peer = Peer::new(server.spec.command.clone(), BTreeMap::new(), back.clone(), replay);
-    let relay = Arc::new(Relay { gate, server, hold, peer, back, handshake });
+    let way = if server.spec.url.is_some() {
+        let (gate, server) = (gate.clone(), server.clone());
+        Way::Remote(Box::new(move || {
+            let config = server.spec.configuration(&*gate.snapshot()?)?;
+            Ok(Endpoint::of(config.remote.unwrap_or_default()))
+        }))
+    } else {
+        Way::Program { command: server.spec.command.clone(), env }
+    };
+    let conduit = Conduit::new(way, back.clone());
+    let relay = Arc::new(Relay { gate, server, hold, conduit, back });
 
     // Neither the handshake nor the server's start waits for plugins to compile.
     let warming = relay.clone();
@@ -46,35 +60,15 @@ pub fn wrap(gate: Gate, spec: Spec, hold: Option<Seconds>) -> io::Result<()> {
             tracing::warn!("every call will be refused until this is mended: {refusal}");
         }
     })?;
-    stdio::serve(&client, relay)
+    Ok(relay)
 }
 
 struct Relay {
     gate: Arc<Gate>,
     server: Arc<Server>,
     hold: Option<Seconds>,
-    peer: Peer,
+    conduit: Conduit,
     back: Arc<WayBack>,
-    handshake: Arc<Mutex<Handshake>>,
-}
-
-/// What the client said to the server at the start, for saying again to one that is restarted.
-#[derive(Clone, Default)]
-struct Handshake {
-    initialize: Option<Json>,
-    initialized: Option<Json>,
-}
-
-impl Handshake {
-    fn replay(self, process: &Process) -> Result<()> {
-        let Some(initialize) = self.initialize else { return Ok(()) };
-        let Reply::Result(result) = process.ask(initialize)? else {
-            return Err(Reason::UpstreamUnavailable
-                .because("the server was restarted, and refused its handshake"));
-        };
-        process.note_version(&result);
-        self.initialized.map_or(Ok(()), |notice| process.write(notice.text()))
-    }
 }
 
 impl Service for Relay {
@@ -86,11 +80,7 @@ impl Service for Relay {
             "tools/call" => flight.start(move |flight| self.call_tool(request, flight)),
             "tools/list" => flight.spawn(move |_| self.list_tools(&request)),
             "resources/read" => flight.start(move |flight| self.read_resource(request, flight)),
-            _ => {
-                if let Err(refusal) = self.relay(request, &flight) {
-                    flight.answer(&answer::error(INTERNAL_ERROR, &refusal));
-                }
-            }
+            _ => self.conduit.relay(request, &flight),
         }
     }
 
@@ -98,62 +88,31 @@ impl Service for Relay {
         if method == "notifications/roots/list_changed" && self.back.withholds_roots() {
             return;
         }
-        // If the server has gone, the next request finds that out.
-        let _ = self.peer.current().map(|process| process.write(body.text()));
-        if method == "notifications/initialized" {
-            self.handshake.lock().initialized = Some(body);
-        }
+        self.conduit.notify(method, body);
     }
 
     fn response(&self, id: &Json, body: &Json) {
         if self.back.asked.lock().remove(&id.text()) {
-            let _ = self.peer.current().map(|process| process.write(body.text()));
+            self.conduit.write(body);
         }
     }
 
     fn shut_down(&self) {
         self.gate.close();
-        self.peer.stop();
+        self.stop_servers();
+    }
+
+    fn stop_servers(&self) {
+        self.conduit.peer.stop();
     }
 }
 
 impl Relay {
-    fn relay(&self, Request { id, method, body }: Request, flight: &Arc<Flight>) -> Result<()> {
-        if method == "initialize" {
-            *self.handshake.lock() = Handshake::default();
-        }
-        let process = self.peer.running()?;
-        let initialize = (method == "initialize")
-            .then(|| (body.clone(), self.handshake.clone(), process.clone()));
-        let (waiting, is_probe) = (flight.clone(), method == "server/discover");
-        flight.forward(&process, Some(&id), body, move |reply| {
-            if let (Ok(Reply::Result(result)), Some((message, handshake, process))) =
-                (&reply, initialize)
-            {
-                process.note_version(result);
-                handshake.lock().initialize = Some(message);
-            }
-            // To a probe, "no such method" is the answer that makes a client fall back.
-            let code = if is_probe { METHOD_NOT_FOUND } else { INTERNAL_ERROR };
-            waiting.answer(&reply.unwrap_or_else(|refusal| answer::error(code, &refusal)));
-        })?;
-        if is_probe {
-            let flight = Arc::downgrade(flight);
-            thread::spawn(move || {
-                thread::sleep(PROBE_PATIENCE);
-                flight
-                    .upgrade()
-                    .inspect(|flight| flight.give_up(unknown_method("server/discover")));
-            });
-        }
-        Ok(())
-    }
-
     fn list_tools(&self, request: &Request) -> Reply {
         if let Err(reply) = tools::check_no_cursor(request) {
             return reply;
         }
-        let process = self.peer.running().map_err(Unlisted::from);
+        let process = self.conduit.peer.running().map_err(Unlisted::from);
         match process.and_then(|process| process.list_tools(request.param("_meta"))) {
             Ok((catalog, mut result)) => {
                 let definitions =
@@ -207,8 +166,12 @@ impl Relay {
         flight: &Arc<Flight>,
         reply_to: impl Fn(Outcome) -> Reply + Copy + Send + 'static,
     ) -> Option<Reply> {
-        let passage =
-            Passage { peer: &self.peer, flight, id: Some(&request.id), message: request.body };
+        let passage = Passage {
+            peer: &self.conduit.peer,
+            flight,
+            id: Some(&request.id),
+            message: request.body,
+        };
         let caller = Caller { hold: self.hold, interruption: &|| flight.interruption() };
         match self.gate.begin(&self.server, Some(&passage), call, &caller) {
             Progress::Over(outcome) => Some(reply_to(outcome)),
@@ -232,9 +195,14 @@ struct WayBack {
 
 impl WayBack {
     /// A client's roots can replace the folders that a server resolves paths in, and then a plugin would
-    /// judge one file while the server opened another. They pass only where no plugin is involved.
+    /// judge one file while the server opened another. They pass only where no plugin is involved, and
+    /// to a remote server that has no roots, for which no relative path is resolved.
     fn withholds_roots(&self) -> bool {
-        let Spec { name, roots, plugins, .. } = &self.server.spec;
+        let spec @ Spec { name, url, roots, plugins, .. } = &self.server.spec;
+        if url.is_some() {
+            let config = self.gate.snapshot().and_then(|snapshot| spec.configuration(&snapshot));
+            return !config.is_ok_and(|config| config.roots.is_empty());
+        }
         let is_configured =
             || self.gate.snapshot().is_ok_and(|snapshot| snapshot.servers.contains_key(name));
         !roots.is_empty() || !plugins.is_empty() || is_configured()

@@ -8,7 +8,7 @@ use countersign_consent::time::Seconds;
 use countersign_control::parse_duration;
 use countersign_gate::explain::DEFAULT_ACTOR;
 use countersign_gate::server::Spec;
-use countersign_gate::{Gate, Launch};
+use countersign_gate::{Gate, Launch, network};
 use countersign_store::io_refusal;
 
 use super::{plain_name, real_path};
@@ -48,17 +48,21 @@ pub(super) struct Wrap {
     roots: Vec<String>,
     #[command(flatten)]
     hosting: Hosting,
+    /// A remote server's address, in place of a command line. Its headers come from the trusted entry of
+    /// this name in config.toml
+    #[arg(long, value_parser = |text: &str| network::address(text).map(String::from), conflicts_with = "command")]
+    url: Option<String>,
     /// The server's command line
-    #[arg(last = true, required = true)]
+    #[arg(last = true, required_unless_present = "url")]
     command: Vec<String>,
 }
 
 impl Wrap {
     pub(super) fn run(self, home: &Path) -> Result<()> {
-        let Self { name, plugins, roots, hosting, command } = self;
+        let Self { name, plugins, roots, hosting, url, command } = self;
         let served = countersign_mcp::wrap(
             hosting.gate(home),
-            Spec { name, command, roots, plugins },
+            Spec { name, command, url, roots, plugins },
             hosting.hold,
         );
         served.map_err(|error| io_refusal("cannot serve", &error))

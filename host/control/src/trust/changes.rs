@@ -4,11 +4,11 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use countersign_consent::Json;
 use countersign_consent::presentation::Diff;
-use countersign_consent::snapshot::{ServerConfig, Snapshot};
+use countersign_consent::snapshot::{Remote, ServerConfig, Snapshot};
 use countersign_gate::diff;
 
 pub(super) fn between(old: &Snapshot, new: &Snapshot) -> Vec<Diff> {
-    let (old, new) = (parts(old), parts(new));
+    let (old, new) = (parts(old, old), parts(new, old));
     let names: BTreeSet<&String> = old.keys().chain(new.keys()).collect();
     let text =
         |parts: &BTreeMap<String, String>, name| parts.get(name).cloned().unwrap_or_default();
@@ -17,7 +17,7 @@ pub(super) fn between(old: &Snapshot, new: &Snapshot) -> Vec<Diff> {
 }
 
 /// Every part of a snapshot, as text. It is taken apart by name so that a new field cannot go unshown.
-fn parts(snapshot: &Snapshot) -> BTreeMap<String, String> {
+fn parts(snapshot: &Snapshot, before: &Snapshot) -> BTreeMap<String, String> {
     let Snapshot { version: _, settings, policies, manifests, links, plugins, servers } = snapshot;
     let mut parts = BTreeMap::from([
         (
@@ -37,14 +37,18 @@ fn parts(snapshot: &Snapshot) -> BTreeMap<String, String> {
     parts.extend(
         manifests.iter().map(|(project, text)| (format!("manifest of {project}"), text.clone())),
     );
-    parts.extend(servers.iter().map(|(name, server)| (format!("server {name}"), describe(server))));
+    for (name, server) in servers {
+        let before = before.servers.get(name).and_then(|server| server.remote.as_ref());
+        parts.insert(format!("server {name}"), describe(server, before));
+    }
     parts
 }
 
-fn describe(
-    ServerConfig { command, env, roots, plugins, categorizers, settings, sets_only }: &ServerConfig,
-) -> String {
-    let mut text = String::new();
+fn describe(server: &ServerConfig, before: Option<&Remote>) -> String {
+    let ServerConfig { command, remote, env, roots, plugins, categorizers, settings, sets_only } =
+        server;
+    let mut text =
+        remote.as_ref().map(|remote| describe_remote(remote, before)).unwrap_or_default();
     for (key, list) in [
         ("command", command),
         ("roots", roots),
@@ -62,6 +66,23 @@ fn describe(
             Ok(value) => flatten(&mut text, &format!("settings.{plugin}"), &value, 2),
             Err(_) => text += json,
         }
+    }
+    text
+}
+
+/// A secret shows only as changed or not: even a digest would let a weak one be guessed.
+fn describe_remote(
+    Remote { url, headers, plain_headers }: &Remote,
+    before: Option<&Remote>,
+) -> String {
+    let mut text = format!("url = {}\n", Json::of(url).text());
+    for (name, value) in headers {
+        let old = before.and_then(|remote| remote.headers.get(name));
+        let shown = if old.is_some_and(|old| old != value) { "hidden, changed" } else { "hidden" };
+        text += &format!("headers.{name} = ({shown})\n");
+    }
+    for (name, value) in plain_headers {
+        text += &format!("plain-headers.{name} = {}\n", Json::of(value).text());
     }
     text
 }

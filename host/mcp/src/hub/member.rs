@@ -8,11 +8,14 @@ use countersign_gate::server::{Server, Spec};
 use countersign_gate::{Catalog, Gate, Reply};
 use serde_json::json;
 
-use super::{STATEFUL_VERSIONS, STATELESS_VERSION, identity};
+use super::identity;
 use crate::answer;
 use crate::client::{Client, unknown_method};
-use crate::message::{self, META_CAPABILITIES, META_CLIENT, META_VERSION, METHOD_NOT_FOUND};
-use crate::peer::{Listener, Peer, Process, Unlisted};
+use crate::message::{
+    self, META_CAPABILITIES, META_CLIENT, META_VERSION, METHOD_NOT_FOUND, STATEFUL_VERSIONS,
+    STATELESS_VERSION,
+};
+use crate::peer::{Endpoint, Listener, Peer, Process, Unlisted, Way};
 
 pub(crate) struct Member {
     pub(crate) server: Server,
@@ -23,16 +26,20 @@ pub(crate) struct Member {
 
 impl Member {
     pub(crate) fn new(name: &str, config: &ServerConfig, client: &Arc<Client>) -> Self {
-        let ServerConfig { command, env, .. } = config.clone();
-        let spec = Spec { name: name.to_owned(), command: command.clone(), ..Spec::default() };
+        let ServerConfig { command, remote, env, .. } = config.clone();
+        let way = match remote {
+            Some(remote) => Way::Remote(Box::new(move || Ok(Endpoint::of(remote.clone())))),
+            None => Way::Program { command, env },
+        };
         let listener = Arc::new(WayBack(client.clone()));
-        let peer = (!command.is_empty()).then(|| Peer::new(command, env, listener, greet));
-        Self { server: Server::new(spec), peer, config: config.clone() }
+        let peer = (!config.is_provider()).then(|| Peer::new(way, listener, greet));
+        Self { server: Server::new(Spec::trusted(name, config)), peer, config: config.clone() }
     }
 
     /// Whether its process would be started in the same way under this configuration.
     pub(crate) fn runs_as(&self, config: &ServerConfig) -> bool {
-        (&self.config.command, &self.config.env) == (&config.command, &config.env)
+        let ServerConfig { command, remote, env, .. } = &self.config;
+        (command, remote, env) == (&config.command, &config.remote, &config.env)
     }
 
     pub(crate) fn catalog(&self, gate: &Gate, afresh: bool) -> Result<Arc<Catalog>> {

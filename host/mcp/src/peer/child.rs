@@ -32,8 +32,9 @@ impl Group {
         let mut server = Command::new(program)
             .args(arguments)
             .envs(env)
-            // The token is the agent's way into its session, and none of the server's business.
+            // These are the agent's ways into its session, and none of the server's business.
             .env_remove("COUNTERSIGN_SESSION")
+            .env_remove("COUNTERSIGN_TOKEN")
             .process_group(0)
             .stdin(Stdio::piped())
             .stdout(Stdio::piped())

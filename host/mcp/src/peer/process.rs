@@ -1,4 +1,4 @@
-//! One run of a server: requests out, and replies back to whoever waits for each.
+//! One run of a server, or one session with a remote one: requests out, and replies back to whoever waits for each.
 //!
 //! Only the envelope of what a server says is parsed. The rest is passed on as the text that it was.
 
@@ -11,12 +11,13 @@ use std::time::Duration;
 
 use countersign_consent::text::quoted;
 use countersign_consent::{Json, Reason, Refusal, Result};
-use countersign_gate::{Catalog, Reply};
+use countersign_gate::{Catalog, Delivery, Reply};
 use parking_lot::Mutex;
 use serde::Deserialize;
 use serde_json::value::RawValue;
 
 use super::child::Group;
+use super::remote::{Connection, Endpoint, Heard};
 use crate::framing::{self, Frame};
 use crate::message::{self, META_PREFIX};
 
@@ -30,11 +31,15 @@ pub(crate) trait Listener: Send + Sync {
     fn request(&self, process: &Process, id: Json, method: &str, line: &str);
 }
 
-type OnReply = Box<dyn FnOnce(Result<Reply>) + Send>;
+type OnReply = Box<dyn FnOnce(Delivery) + Send>;
+
+enum Link {
+    Child { input: Mutex<Option<ChildStdin>>, group: Mutex<Option<Group>> },
+    Remote(Arc<Connection>),
+}
 
 pub(crate) struct Process {
-    input: Mutex<Option<ChildStdin>>,
-    group: Mutex<Option<Group>>,
+    link: Link,
     /// By id. None once the server's output has ended.
     waiting: Mutex<Option<HashMap<String, OnReply>>>,
     next_id: AtomicU64,
@@ -49,13 +54,13 @@ pub(crate) struct Process {
 }
 
 #[derive(Deserialize)]
-struct Envelope<'a> {
-    id: Option<Json>,
-    method: Option<String>,
+pub(crate) struct Envelope<'a> {
+    pub(crate) id: Option<Json>,
+    pub(crate) method: Option<String>,
     #[serde(borrow, default, deserialize_with = "present")]
-    result: Option<&'a RawValue>,
+    pub(crate) result: Option<&'a RawValue>,
     #[serde(borrow)]
-    error: Option<&'a RawValue>,
+    pub(crate) error: Option<&'a RawValue>,
 }
 
 /// Tells a `null` result from none.
@@ -83,21 +88,46 @@ impl Process {
             Reason::UpstreamUnavailable.because(detail)
         };
         let (group, input, output) = Group::spawn(command, env).map_err(unavailable)?;
-        let process = Arc::new(Self {
-            input: Mutex::new(Some(input)),
-            group: Mutex::new(Some(group)),
+        let (input, group) = (Mutex::new(Some(input)), Mutex::new(Some(group)));
+        let process = Self::new(Link::Child { input, group });
+        let reader = process.clone();
+        std::thread::Builder::new()
+            .spawn(move || reader.listen(output, &*listener))
+            .map_err(unavailable)?;
+        Ok(process)
+    }
+
+    pub(super) fn connect(endpoint: Endpoint, listener: Arc<dyn Listener>) -> Result<Arc<Self>> {
+        let (connection, news) = Connection::open(endpoint)?;
+        let process = Self::new(Link::Remote(connection));
+        let reader = process.clone();
+        let listen = move || {
+            for heard in news {
+                match heard {
+                    Heard::Message(line) => reader.hear(&line, &*listener),
+                    Heard::Over(id, delivery) => reader.deliver(&id, delivery),
+                }
+            }
+            let detail = "the session with the server ended before it answered";
+            reader.end(&Reason::UpstreamUnavailable.because(detail));
+        };
+        std::thread::Builder::new().spawn(listen).map_err(|error| {
+            process.stop();
+            Reason::TooManyCalls.because(error.to_string())
+        })?;
+        Ok(process)
+    }
+
+    fn new(link: Link) -> Arc<Self> {
+        Arc::new(Self {
+            link,
             waiting: Mutex::new(Some(HashMap::new())),
             next_id: AtomicU64::new(1),
             changes: AtomicU64::new(0),
             catalog: Mutex::default(),
             version: OnceLock::new(),
             own_meta: OnceLock::new(),
-        });
-        let reader = process.clone();
-        std::thread::Builder::new()
-            .spawn(move || reader.listen(output, &*listener))
-            .map_err(unavailable)?;
-        Ok(process)
+        })
     }
 
     fn listen(&self, output: ChildStdout, listener: &dyn Listener) {
@@ -106,18 +136,22 @@ impl Process {
             match frame {
                 Frame::Line(line) => self.hear(String::from_utf8_lossy(&line).trim(), listener),
                 Frame::TooLarge { id: Some(id), is_request: false } => {
-                    self.deliver(&id, Err(framing::too_large()))
+                    self.deliver(&id, Delivery::Lost(framing::too_large()))
                 }
                 Frame::TooLarge { .. } => {
                     tracing::warn!("a server's message was past the size limit")
                 }
             }
         }
+        self.end(&gone("before it answered"));
+    }
+
+    fn end(&self, why: &Refusal) {
         let waiting = self.waiting.lock().take();
         waiting
             .into_iter()
             .flatten()
-            .for_each(|(_, on_reply)| on_reply(Err(gone("before it answered"))));
+            .for_each(|(_, on_reply)| on_reply(Delivery::Lost(why.clone())));
         self.stop();
     }
 
@@ -136,15 +170,17 @@ impl Process {
                 listener.notification(&method, line);
             }
             (Some(id), None, Some(error), _) => {
-                self.deliver(&id, Ok(Reply::Error(error.get().into())))
+                self.deliver(&id, Delivery::Answered(Reply::Error(error.get().into())))
             }
             (Some(id), None, None, Some(result)) => {
-                self.deliver(&id, Ok(Reply::Result(result.get().into())))
+                self.deliver(&id, Delivery::Answered(Reply::Result(result.get().into())))
             }
             (Some(id), None, None, None) => {
                 self.deliver(
                     &id,
-                    Err(Reason::UpstreamInvalid.because("the server's reply has no result")),
+                    Delivery::Lost(
+                        Reason::UpstreamInvalid.because("the server's reply has no result"),
+                    ),
                 );
             }
             (None, None, ..) => {}
@@ -152,7 +188,7 @@ impl Process {
     }
 
     /// Hands an answer to whoever waits for this id, if anyone still does.
-    pub(crate) fn deliver(&self, id: &Json, answer: Result<Reply>) {
+    pub(crate) fn deliver(&self, id: &Json, answer: Delivery) {
         if let Some(on_reply) = self.stop_waiting(id) {
             on_reply(answer);
         }
@@ -163,12 +199,21 @@ impl Process {
     }
 
     pub(crate) fn is_alive(&self) -> bool {
-        self.waiting.lock().is_some()
+        let is_closed = matches!(&self.link, Link::Remote(connection) if !connection.is_open());
+        !is_closed && self.waiting.lock().is_some()
+    }
+
+    pub(super) fn reaches(&self, endpoint: &Endpoint) -> bool {
+        matches!(&self.link, Link::Remote(connection) if connection.endpoint == *endpoint)
     }
 
     pub(crate) fn write(&self, mut message: String) -> Result<()> {
+        let input = match &self.link {
+            Link::Child { input, .. } => input,
+            Link::Remote(connection) => return connection.send(&message),
+        };
         message.push('\n');
-        let written = self.input.lock().as_mut().map(|input| input.write_all(message.as_bytes()));
+        let written = input.lock().as_mut().map(|input| input.write_all(message.as_bytes()));
         if matches!(written, Some(Ok(()))) {
             Ok(())
         } else {
@@ -214,12 +259,16 @@ impl Process {
     pub(crate) fn ask(&self, message: Json) -> Result<Reply> {
         let (reply, replied) = mpsc::channel();
         let id = self.request(None, message, Box::new(move |answer| drop(reply.send(answer))))?;
-        replied.recv_timeout(PATIENCE).unwrap_or_else(|_| {
-            self.stop_waiting(&id);
-            let detail =
-                format!("the server did not answer in {} s. Restart it.", PATIENCE.as_secs());
-            Err(Reason::UpstreamUnavailable.because(detail))
-        })
+        match replied.recv_timeout(PATIENCE) {
+            Ok(Delivery::Answered(reply)) => Ok(reply),
+            Ok(Delivery::NotSent(refusal) | Delivery::Lost(refusal)) => Err(refusal),
+            Err(_) => {
+                self.stop_waiting(&id);
+                let detail =
+                    format!("the server did not answer in {} s. Restart it.", PATIENCE.as_secs());
+                Err(Reason::UpstreamUnavailable.because(detail))
+            }
+        }
     }
 
     /// Passes a client's cancellation on. A server does not answer a cancelled request.
@@ -229,7 +278,8 @@ impl Process {
             params.set("requestId", id.clone());
         }
         let _ = self.write(notice.text());
-        on_reply(Err(Reason::CallCancelled.because("the client cancelled it after it was sent")));
+        let why = Reason::CallCancelled.because("the client cancelled it after it was sent");
+        on_reply(Delivery::Lost(why));
     }
 
     /// Notes the version in the result of `initialize`.
@@ -251,10 +301,14 @@ impl Process {
     }
 
     pub(super) fn stop(&self) {
+        let (input, group) = match &self.link {
+            Link::Child { input, group } => (input, group),
+            Link::Remote(connection) => return connection.close(),
+        };
         // A writer that is stuck on a full pipe holds this lock until the server is gone.
-        drop(self.input.try_lock().and_then(|mut input| input.take()));
+        drop(input.try_lock().and_then(|mut input| input.take()));
         // Held throughout, so that a second caller also returns only when all is over.
-        let mut group = self.group.lock();
+        let mut group = group.lock();
         if let Some(group) = group.take() {
             group.end();
         }

@@ -1,0 +1,106 @@
+//! A client's own conversation with one server, passed on as it is.
+
+use std::sync::Arc;
+use std::thread;
+use std::time::Duration;
+
+use countersign_consent::{Json, Reason, Result};
+use countersign_gate::{Delivery, Reply};
+use parking_lot::Mutex;
+
+use crate::answer;
+use crate::client::{Flight, unknown_method};
+use crate::message::{INTERNAL_ERROR, METHOD_NOT_FOUND, Request};
+use crate::peer::{Listener, Peer, Process, Way};
+
+/// Some older servers neither answer a request that comes before `initialize` nor exit.
+const PROBE_PATIENCE: Duration = Duration::from_secs(5);
+
+pub(crate) struct Conduit {
+    pub(crate) peer: Peer,
+    handshake: Arc<Mutex<Handshake>>,
+}
+
+/// What the client said to the server at the start, for saying again to one that is restarted.
+#[derive(Clone, Default)]
+struct Handshake {
+    initialize: Option<Json>,
+    initialized: Option<Json>,
+}
+
+impl Handshake {
+    fn replay(self, process: &Process) -> Result<()> {
+        let Some(initialize) = self.initialize else { return Ok(()) };
+        let Reply::Result(result) = process.ask(initialize)? else {
+            return Err(Reason::UpstreamUnavailable
+                .because("the server was restarted, and refused its handshake"));
+        };
+        process.note_version(&result);
+        self.initialized.map_or(Ok(()), |notice| process.write(notice.text()))
+    }
+}
+
+impl Conduit {
+    pub(crate) fn new(way: Way, listener: Arc<dyn Listener>) -> Self {
+        let handshake = Arc::new(Mutex::new(Handshake::default()));
+        let replayed = handshake.clone();
+        let replay = move |process: &Process| replayed.lock().clone().replay(process);
+        Self { peer: Peer::new(way, listener, replay), handshake }
+    }
+
+    pub(crate) fn relay(&self, request: Request, flight: &Arc<Flight>) {
+        if let Err(refusal) = self.forward(request, flight) {
+            flight.answer(&answer::error(INTERNAL_ERROR, &refusal));
+        }
+    }
+
+    fn forward(&self, Request { id, method, body }: Request, flight: &Arc<Flight>) -> Result<()> {
+        if method == "initialize" {
+            *self.handshake.lock() = Handshake::default();
+        }
+        let process = self.peer.running()?;
+        let initialize = (method == "initialize")
+            .then(|| (body.clone(), self.handshake.clone(), process.clone()));
+        let (waiting, is_probe) = (flight.clone(), method == "server/discover");
+        flight.forward(&process, Some(&id), body, move |delivery| {
+            if let (
+                Delivery::Answered(Reply::Result(result)),
+                Some((message, handshake, process)),
+            ) = (&delivery, initialize)
+            {
+                process.note_version(result);
+                handshake.lock().initialize = Some(message);
+            }
+            // To a probe, "no such method" is the answer that makes a client fall back.
+            let code = if is_probe { METHOD_NOT_FOUND } else { INTERNAL_ERROR };
+            waiting.answer(&match delivery {
+                Delivery::Answered(reply) => reply,
+                Delivery::NotSent(refusal) | Delivery::Lost(refusal) => {
+                    answer::error(code, &refusal)
+                }
+            });
+        })?;
+        if is_probe {
+            let flight = Arc::downgrade(flight);
+            thread::spawn(move || {
+                thread::sleep(PROBE_PATIENCE);
+                flight
+                    .upgrade()
+                    .inspect(|flight| flight.give_up(unknown_method("server/discover")));
+            });
+        }
+        Ok(())
+    }
+
+    pub(crate) fn notify(&self, method: &str, body: Json) {
+        self.write(&body);
+        if method == "notifications/initialized" {
+            self.handshake.lock().initialized = Some(body);
+        }
+    }
+
+    /// For a message that gets no answer. If the server has gone, the next request finds that out.
+    pub(crate) fn write(&self, body: &Json) {
+        let _ = self.peer.current().map(|process| process.write(body.text()));
+    }
+}

@@ -1,0 +1,34 @@
+//! The file of a Unix socket, which is removed when `serve` ends.
+
+use std::fs;
+use std::io::{self, ErrorKind};
+use std::os::unix::fs::{FileTypeExt, PermissionsExt};
+use std::os::unix::net::UnixStream;
+use std::path::{Path, PathBuf};
+
+use tokio::net::UnixListener;
+
+pub(super) struct Socket(PathBuf);
+
+impl Socket {
+    /// Takes the place of a socket that a killed host left behind, and of nothing else.
+    pub(super) fn bind(path: &Path) -> io::Result<(Self, UnixListener)> {
+        let is_socket = path.symlink_metadata().is_ok_and(|found| found.file_type().is_socket());
+        if is_socket
+            && UnixStream::connect(path).is_err_and(|e| e.kind() == ErrorKind::ConnectionRefused)
+        {
+            fs::remove_file(path)?;
+        }
+        let listener = UnixListener::bind(path)?;
+        let socket = Self(path.to_owned());
+        // The agent is meant to be another user. As on a port, it is the token that lets it in.
+        fs::set_permissions(path, fs::Permissions::from_mode(0o666))?;
+        Ok((socket, listener))
+    }
+}
+
+impl Drop for Socket {
+    fn drop(&mut self) {
+        let _ = fs::remove_file(&self.0);
+    }
+}
