@@ -34,7 +34,7 @@ impl Tx<'_> {
         let name = lock_file(&id);
         let file = self.dir.create_file(&name)?;
         file.lock().map_err(|error| self.dir.failure(&name, &error))?;
-        self.run("INSERT INTO hosts VALUES (?)", [id.as_str()])?;
+        self.run("INSERT INTO hosts VALUES (?, ?)", (id.as_str(), crate::hooks::client()))?;
         Ok(HostLock { id, _file: file })
     }
 

@@ -17,6 +17,7 @@ mod directory;
 mod error;
 mod grants;
 pub mod guesses;
+mod hooks;
 mod hosts;
 mod lineage;
 pub mod readsets;

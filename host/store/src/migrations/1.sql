@@ -28,7 +28,10 @@ CREATE TABLE uses (
     PRIMARY KEY (cover, seq)
 ) STRICT, WITHOUT ROWID;
 
-CREATE TABLE hosts (id TEXT PRIMARY KEY) STRICT;
+CREATE TABLE hosts (
+    id TEXT PRIMARY KEY,
+    client TEXT NOT NULL -- the process that started it
+) STRICT;
 
 CREATE TABLE sessions (
     id TEXT PRIMARY KEY,

@@ -1,0 +1,60 @@
+//! What a client's hook needs, since each run of it is a process of its own: a session and requests
+//! that outlast it, and a way to the hosts of the same client.
+
+use countersign_consent::ids::{ApprovalId, SessionId, SessionToken};
+use countersign_consent::{Reason, Result};
+
+use crate::Tx;
+use crate::sessions::Holder;
+
+/// The process that started this one. On Linux its number means something only in its namespace.
+pub(crate) fn client() -> String {
+    let namespace = std::fs::read_link("/proc/self/ns/pid").unwrap_or_default();
+    format!("{}{}", namespace.display(), std::os::unix::process::parent_id())
+}
+
+impl Tx<'_> {
+    /// The session of this token, unless it has none or that one is over.
+    pub fn open_session_of(&self, token: &SessionToken) -> Result<Option<SessionId>> {
+        use Reason::{SessionClosed, SessionUnknown};
+        match self.session_of(token).and_then(|id| self.session(&id)) {
+            Ok(session) => Ok(Some(session.id)),
+            Err(refusal) if matches!(refusal.reason, SessionClosed | SessionUnknown) => Ok(None),
+            Err(refusal) => Err(refusal),
+        }
+    }
+
+    /// The session of this token. If that is over, the token passes to a new, empty one.
+    pub fn keep_session(
+        &self,
+        actor: &str,
+        token: &SessionToken,
+        parent: Option<&SessionId>,
+    ) -> Result<SessionId> {
+        if let Some(id) = self.open_session_of(token)? {
+            return Ok(id);
+        }
+        if let Ok(over) = self.session_of(token) {
+            self.end_session(&over, "idle")?;
+            self.run("UPDATE sessions SET token = NULL WHERE id = ?", [over.as_str()])?;
+        }
+        self.open_session(actor, Holder::Token(token), parent)
+    }
+
+    /// The sessions that hosts have opened for themselves, of the hosts that were started by the
+    /// process that started this one.
+    pub fn sibling_sessions(&self) -> Result<Vec<SessionId>> {
+        self.sweep()?;
+        let sql = "SELECT id FROM sessions
+                   WHERE ended IS NULL AND host IN (SELECT id FROM hosts WHERE client = ?)";
+        self.ids(sql, [client()])
+    }
+
+    /// Lets a request stand after the host that asked has ended, by making its session wait for it.
+    pub fn leave_request(&self, approval: &ApprovalId) -> Result<()> {
+        let sql = "INSERT INTO waiters (approval, host, active)
+                   SELECT id, session, 0 FROM approvals WHERE id = ?1 AND deadline IS NOT NULL
+                   AND session NOT IN (SELECT host FROM waiters WHERE approval = ?1)";
+        self.run(sql, [approval.as_str()]).map(drop)
+    }
+}
