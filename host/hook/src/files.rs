@@ -1,0 +1,86 @@
+//! The client's own file tools, as a server behind the gate. The client carries out what is cleared.
+
+use std::sync::Arc;
+
+use countersign_consent::ids::SessionToken;
+use countersign_consent::text::quoted;
+use countersign_consent::{Json, Reason, Result};
+use countersign_gate::server::{Server, Spec};
+use countersign_gate::{Call, Caller, Catalog, Cleared, Delivery, Gate, Interruption, Launch};
+use countersign_gate::{Outcome, Reply, Upstream, paths};
+
+use crate::event::Event;
+use crate::sessions::Sessions;
+use crate::{Answer, Hook, NAME};
+
+pub(crate) const TOOLS: [&str; 9] =
+    ["Read", "Write", "Edit", "MultiEdit", "NotebookEdit", "NotebookRead", "Glob", "Grep", "LS"];
+
+struct Client;
+
+impl Upstream for Client {
+    /// The client does not say what its tools are, so a grant pins their names.
+    fn catalog(&self, _: Option<&str>) -> Result<Arc<Catalog>> {
+        let definitions = TOOLS.map(|name| Json::Object(vec![("name".to_owned(), name.into())]));
+        Catalog::new(String::new(), definitions.into()).map(Arc::new)
+    }
+
+    fn send(&self, _: Cleared) -> Delivery {
+        Delivery::Answered(Reply::Result(Json::EMPTY.text()))
+    }
+}
+
+/// Moves this process to the agent's working directory, where plugins start relative paths.
+fn set_up(hook: &Hook, event: &Event, token: SessionToken) -> Result<(Gate, Server)> {
+    let real = |folder: &str| Ok(paths::real(&paths::Disk, folder)?.real);
+    let root: Result<String> = real(hook.project.as_ref().unwrap_or(&event.cwd));
+    std::env::set_current_dir(real(&event.cwd)?).map_err(|error| {
+        let detail = format!("the working directory {} is unusable: {error}", quoted(&event.cwd));
+        Reason::PathUnresolvable.because(detail)
+    })?;
+    let server = Server::new(Spec {
+        name: NAME.to_owned(),
+        command: vec!["claude".to_owned()],
+        roots: vec![root?],
+        plugins: [NAME.to_owned()].into_iter().chain(hook.plugins.iter().cloned()).collect(),
+    });
+    let launch = Launch { home: hook.home.clone(), actor: NAME.to_owned(), token: Some(token) };
+    Ok((Gate::new(launch), server))
+}
+
+/// Makes the tools known, so that a person can grant ahead of the first call.
+pub(crate) fn introduce(hook: &Hook, event: &Event, token: SessionToken) -> Result<()> {
+    let (gate, server) = set_up(hook, event, token)?;
+    gate.introduce(&server, &*Client.catalog(None)?)
+}
+
+pub(crate) fn gate(
+    hook: &Hook,
+    event: &Event,
+    (tool, arguments): (&str, Json),
+    must_leave: &dyn Fn() -> bool,
+) -> Result<Answer> {
+    let sessions = Sessions::of(hook, event)?;
+    let (gate, server) = set_up(hook, event, sessions.join()?)?;
+    let interruption = || must_leave().then_some(Interruption::Leaving);
+    let caller = Caller { hold: hook.hold, interruption: &interruption };
+    let call = Call::released(tool.to_owned(), arguments);
+    let answer = match gate.call(&server, Some(&Client), call, &caller) {
+        Outcome::Ran(_) => Answer::NoObjection,
+        Outcome::Pending { approval, why } => {
+            sessions.leave_request(&approval)?;
+            Answer::Deny(format!(
+                "This call has not run: it is waiting for a person's approval, as {approval}. {why} \
+                 You cannot give it. Ask them to run `countersign approve {approval}` in their own \
+                 terminal, and then make exactly the same call again."
+            ))
+        }
+        Outcome::Denied { why, .. } => Answer::Deny(format!(
+            "A person denied this call.{} Do not retry it or work around it; ask them how to go on.",
+            why.map(|why| format!(" Their reason: \"{why}\".")).unwrap_or_default()
+        )),
+        Outcome::Refused(refusal) | Outcome::Unknown(refusal) => refusal.into(),
+    };
+    gate.close();
+    Ok(answer)
+}
