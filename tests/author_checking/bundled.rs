@@ -33,7 +33,7 @@ fn every_bundled_plugin_passes_all_of_its_cases() {
 #[test]
 fn every_tool_and_argument_of_a_bundled_plugin_has_a_case() {
     let world = World::bare();
-    for plugin in ["files", "fs", "git", "github", "memory", "workspace"] {
+    for plugin in ["claude-code", "files", "fs", "git", "github", "memory", "workspace"] {
         let comparison = world.run(&["plugin", "diff", plugin, plugin, "--json"]).json();
         assert_eq!(comparison["uncovered"], json!({plugin: {"tools": [], "arguments": {}}}));
     }
