@@ -1,0 +1,40 @@
+//! What must hold of each parser, whatever its input. A target is the `check` of its module.
+//!
+//! The host's own source files are compiled in here, without wasmtime and Cedar. For the little that
+//! they name of the sandbox and the gate, this crate answers to those names.
+
+extern crate self as countersign_gate;
+extern crate self as countersign_sandbox;
+
+pub mod assertions;
+mod edits;
+pub mod json;
+pub mod messages;
+pub mod passkeys;
+pub mod replies;
+pub mod shell;
+mod stand_in;
+
+pub use stand_in::{Instance, PathFacts, Plugin, Reply, wit};
+
+#[path = "../../../host/gate/src/classify.rs"]
+#[allow(dead_code)]
+mod classify;
+#[path = "../../../host/mcp/src/framing.rs"]
+#[allow(dead_code)]
+mod framing;
+#[path = "../../../host/mcp/src/message.rs"]
+#[allow(dead_code)]
+mod message;
+#[path = "../../../host/gate/src/paths.rs"]
+#[allow(dead_code)]
+mod paths;
+#[path = "../../../host/consent/tests/core/samples.rs"]
+#[allow(dead_code)]
+mod samples;
+
+#[path = "../../../host/hook/src"]
+mod hook {
+    #[allow(dead_code)]
+    pub(crate) mod shell;
+}
