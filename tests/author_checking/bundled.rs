@@ -33,7 +33,7 @@ fn every_bundled_plugin_passes_all_of_its_cases() {
 #[test]
 fn every_tool_and_argument_of_a_bundled_plugin_has_a_case() {
     let world = World::bare();
-    for plugin in ["claude-code", "files", "fs", "git", "github", "memory", "workspace"] {
+    for plugin in ["claude-code", "files", "fs", "git", "github", "google", "memory", "workspace"] {
         let comparison = world.run(&["plugin", "diff", plugin, plugin, "--json"]).json();
         assert_eq!(comparison["uncovered"], json!({plugin: {"tools": [], "arguments": {}}}));
     }
@@ -51,6 +51,15 @@ fn the_known_pitfalls_stay_among_the_cases() {
         ("github", "a method never seen is unknown"),
         ("github", "a merge of it asks each time, and says that no commit is pinned"),
         ("github", "a pin that the server ignores is not passed off as one"),
+        ("google", "trashing is a delete"),
+        ("google", "no tool takes the label TRASH"),
+        ("google", "a new parent shares the file"),
+        ("google", "two parents are no single resource"),
+        ("google", "parents given in any other way are unknown"),
+        ("google", "a spare id does not change the resource"),
+        ("google", "a copy reads its source"),
+        ("google", "a subject cannot add a header"),
+        ("google", "an upload reads the local file"),
         ("workspace", "trashing is a delete"),
         ("workspace", "the label TRASH is a delete"),
         ("workspace", "a new parent shares the file"),
