@@ -1,1 +1,108 @@
-//! clients
+//! `install`, `uninstall` and `doctor`, always in a throwaway home folder.
+
+mod doctor;
+mod files;
+mod install;
+mod settings;
+
+use std::collections::BTreeMap;
+use std::fs;
+use std::os::unix::fs::PermissionsExt;
+use std::path::{Path, PathBuf};
+use std::process::Command;
+
+use serde_json::{Value, json};
+
+use crate::support::{Agent, Fixture, Ran, World};
+
+const BINARY: &str = env!("CARGO_BIN_EXE_countersign");
+const FILESYSTEM: &str = "@modelcontextprotocol/server-filesystem";
+
+/// A command in the work folder, without the variables that could lead it to someone's real files.
+fn command(world: &World, arguments: &[&str]) -> Command {
+    let mut command = world.command(arguments);
+    for variable in ["XDG_CONFIG_HOME", "CLAUDE_CONFIG_DIR", "CODEX_HOME", "OPENCODE_CONFIG"] {
+        command.env_remove(variable);
+    }
+    command.current_dir(&world.work).env("PATH", world.top.join("bin"));
+    command
+}
+
+fn run(world: &World, arguments: &[&str]) -> Ran {
+    World::finish(&mut command(world, arguments))
+}
+
+#[track_caller]
+fn install(world: &World) -> Ran {
+    run(world, &["install", "--yes"]).ok()
+}
+
+#[track_caller]
+fn uninstall(world: &World) -> Ran {
+    run(world, &["uninstall", "--yes"]).ok()
+}
+
+/// Makes a file in the home folder, of which `w` is the work folder.
+fn put(world: &World, name: &str, content: impl ToString) -> PathBuf {
+    world.file(&format!("../{name}"), &content.to_string());
+    world.top.join(name)
+}
+
+/// The work folder's `.mcp.json`, with these servers.
+fn put_servers(world: &World, servers: Value) -> PathBuf {
+    put(world, "w/.mcp.json", format!("{:#}\n", json!({"mcpServers": servers})))
+}
+
+/// A file without comments, in either language.
+fn parsed(path: &Path) -> Value {
+    let text = countersign_gate::text_file::read(path).unwrap();
+    match path.extension().is_some_and(|extension| extension == "toml") {
+        true => countersign_gate::text_file::parse_toml("it", &text).unwrap(),
+        false => serde_json::from_str(&text).unwrap(),
+    }
+}
+
+fn command_line(entry: &Value) -> Vec<String> {
+    let parts = [&entry["command"], &entry["args"]].into_iter();
+    let words = parts.flat_map(|part| part.as_array().cloned().unwrap_or(vec![part.clone()]));
+    words.filter_map(|word| word.as_str().map(str::to_owned)).collect()
+}
+
+/// An `npx` that starts the fixture server, whatever it is asked for.
+fn fake_npx(world: &World) -> Fixture {
+    let server = world.fixture("fs", &[]);
+    let script =
+        put(world, "bin/npx", format!("#!/bin/sh\nexec '{}'\n", server.command.join("' '")));
+    fs::set_permissions(script, fs::Permissions::from_mode(0o755)).unwrap();
+    server
+}
+
+fn filesystem(root: &str) -> Value {
+    json!({"command": "npx", "args": ["-y", FILESYSTEM, root]})
+}
+
+/// Starts an entry as a client does that passes on little of its own environment.
+fn start(world: &World, entry: &Value) -> Agent {
+    let filled_in = |word: &String| word.replace("${workspaceFolder}", &world.path(""));
+    let words: Vec<_> = command_line(entry).iter().map(filled_in).collect();
+    let mut command = Command::new(&words[0]);
+    command.args(&words[1..]).current_dir(&world.work).env_clear();
+    command.env("HOME", &world.top).env("PATH", world.top.join("bin"));
+    let variables = entry["env"].as_object().or(entry["environment"].as_object());
+    command.envs(variables.into_iter().flatten().map(|(k, v)| (k, v.as_str().unwrap())));
+    Agent::start(command).greeted()
+}
+
+/// Every file and folder in the home folder, but for the state directory, with each file's bytes.
+fn everything(world: &World) -> BTreeMap<PathBuf, Option<String>> {
+    let (mut found, mut places) = (BTreeMap::new(), vec![world.top.clone()]);
+    while let Some(place) = places.pop() {
+        if place != world.home && !place.ends_with("server-fs") {
+            places
+                .extend(place.read_dir().into_iter().flatten().map(|entry| entry.unwrap().path()));
+            let text = fs::read(&place).ok().map(|bytes| bytes.escape_ascii().to_string());
+            found.insert(place, text);
+        }
+    }
+    found
+}

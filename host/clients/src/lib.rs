@@ -1,3 +1,25 @@
 //! The configuration of agent clients: putting Countersign into it, taking it out, and checking it.
 //!
+//! Read [`Plan::install`] first. A plan holds each file's new text, and writes nothing until asked.
+//!
 //! This crate is internal to the `countersign` binary and has no stable Rust interface.
+
+mod client;
+pub mod doctor;
+mod document;
+mod entry;
+mod file;
+mod found;
+mod hooks;
+mod known;
+mod machine;
+mod plan;
+mod project;
+mod secrets;
+mod shell;
+mod wrapping;
+
+pub use client::Client;
+pub use machine::Machine;
+pub use plan::Plan;
+pub use project::servers_at_work_here;

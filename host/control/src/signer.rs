@@ -60,11 +60,19 @@ fn accept<T: Subject>(tx: &Tx, signed: &Signed) -> Result<Verified<T>> {
 }
 
 impl Control {
+    fn sealed_key(&self) -> Result<Sealed> {
+        let public = self.store.read(|tx| Ok(tx.lineage().key))?;
+        Sealed::read(self.store.dir().read(&StateDir::key_file(&public.id()))?, &public)
+    }
+
+    /// Whether the key's file is in order, as far as can be told without the passphrase.
+    pub fn check_key(&self) -> Result<()> {
+        self.sealed_key().map(drop)
+    }
+
     /// Unseals the key for a surface, unless too many wrong passphrases have locked that surface.
     pub fn unlock(&self, channel: Channel, passphrase: &Passphrase) -> Result<Signer> {
-        let public = self.store.read(|tx| Ok(tx.lineage().key))?;
-        let sealed =
-            Sealed::read(self.store.dir().read(&StateDir::key_file(&public.id()))?, &public)?;
+        let sealed = self.sealed_key()?;
         let guess = self.store.write(Durability::Synced, |tx| tx.begin_guess(channel))?;
         if let Some(key) = sealed.open(passphrase)? {
             self.store.write(Durability::Buffered, |tx| tx.guess_was_right(guess))?;

@@ -248,6 +248,12 @@ impl Control {
         Ok(self.in_force()?.1)
     }
 
+    /// What `trust` would show. Unlike a proposal, this mends nothing.
+    pub fn untrusted_changes(&self) -> Result<Vec<Diff>> {
+        let (old, projects) = (self.snapshot()?, Projects::default());
+        Ok(Proposal::from_files(self.home(), &old, &projects, BTreeMap::new())?.changes)
+    }
+
     /// Everything as it is on disk now.
     pub fn propose(&self, projects: &Projects) -> Result<Proposal> {
         let (digest, old) = self.in_force()?;

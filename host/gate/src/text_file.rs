@@ -24,7 +24,7 @@ pub fn read_component(path: &Path) -> Result<Vec<u8>> {
     read_bytes(path, MAX_COMPONENT_BYTES, Reason::PluginInvalid)
 }
 
-fn read_bytes(path: &Path, limit: usize, too_large: Reason) -> Result<Vec<u8>> {
+pub fn read_bytes(path: &Path, limit: usize, too_large: Reason) -> Result<Vec<u8>> {
     let mut bytes = Vec::new();
     std::fs::File::open(path)
         .and_then(|file| file.take(limit as u64 + 1).read_to_end(&mut bytes))
@@ -72,7 +72,7 @@ pub fn parse_toml<T: serde::de::DeserializeOwned>(name: &str, text: &str) -> Res
 }
 
 /// The line, from 1, that a byte is on.
-pub(crate) fn line_of(text: &str, offset: usize) -> usize {
+pub fn line_of(text: &str, offset: usize) -> usize {
     1 + text.bytes().take(offset).filter(|byte| *byte == b'\n').count()
 }
 

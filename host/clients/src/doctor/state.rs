@@ -1,0 +1,149 @@
+//! The checks of the state directory and what is in it.
+
+use std::os::unix::fs::MetadataExt;
+use std::path::Path;
+use std::sync::Arc;
+
+use countersign_consent::snapshot::Snapshot;
+use countersign_consent::text::{count, listed, quoted};
+use countersign_consent::{Digest, Reason, Refusal};
+use countersign_control::Control;
+use countersign_store::{StateDir, Store};
+
+use super::Report;
+use crate::Machine;
+
+const TRUST: &str = "Run `countersign trust`, which shows the change before you sign it.";
+const RESTORE: &str = "Bring back a backup with `countersign restore FILE`.";
+
+/// Returns the snapshot in force, if it can be read.
+pub(super) fn examine(machine: &Machine, report: &mut Report) -> Option<Arc<Snapshot>> {
+    let home = Path::new(&machine.state);
+    let opened = Control::open(home).and_then(|control| {
+        let store = Store::open(home)?;
+        let (lineage, snapshot) = store.read(|tx| Ok((tx.lineage(), tx.snapshot()?)))?;
+        Ok((control, store, lineage, snapshot))
+    });
+    let is_absent = opened.as_ref().is_err_and(|refusal| refusal.reason == Reason::NotInitialized);
+    report.check("state", |report| {
+        if is_absent {
+            let detail = format!("Countersign is not set up in {}", home.display());
+            report.fault(detail, "Run `countersign init`, or set COUNTERSIGN_HOME to where it is.");
+        } else {
+            permissions(home, report);
+        }
+        format!("{} is yours alone", home.display())
+    });
+    if is_absent {
+        return None;
+    }
+    report.check("database", |report| {
+        let _ = opened.as_ref().inspect_err(|refusal| refused(report, refusal, remedy(refusal)));
+        "it opens, agrees with its mirror, and holds a snapshot that you signed".to_owned()
+    });
+    let (control, store, lineage, snapshot) = opened.ok()?;
+
+    report.check("key", |report| {
+        if let Err(refusal) = control.check_key() {
+            refused(
+                report,
+                &refusal,
+                "Run `countersign restore FILE` or `countersign key recover`.",
+            );
+        }
+        format!("{} is sealed in its file", lineage.key.id())
+    });
+    report.check("audit", |report| {
+        let verified = control.verify_audit();
+        let entries =
+            verified.inspect_err(|r| refused(report, r, RESTORE)).map_or(0, |v| v.entries);
+        format!("the log verifies, up to entry {entries}")
+    });
+    report.check("pause", |report| {
+        if lineage.paused {
+            report.fault("every call is refused, since it was paused", "Run `countersign resume`.");
+        }
+        "calls are not paused".to_owned()
+    });
+    report.check("trust", |report| {
+        edits(&control, report);
+        "your settings and policies are the ones in force".to_owned()
+    });
+    report.check("plugins", |report| {
+        plugins(&control, store.dir(), &snapshot, report);
+        format!(
+            "{} pinned, each as this binary or your file has it",
+            count(snapshot.plugins.len(), "plugin")
+        )
+    });
+    Some(snapshot)
+}
+
+/// A refusal's detail often ends with its remedy, which is then not said twice.
+fn refused(report: &mut Report, refusal: &Refusal, mend: &str) {
+    let detail = refusal.detail.strip_suffix(mend).unwrap_or(&refusal.detail);
+    report.fault(format!("{}: {}", refusal.reason, detail.trim_end()), mend);
+}
+
+fn remedy(refusal: &Refusal) -> &'static str {
+    match refusal.reason {
+        Reason::HostOutdated => "Upgrade this binary.",
+        Reason::StoreBusy => "Try again.",
+        Reason::IoFailed | Reason::StoreFull => {
+            "Check its disk's space, and who may use its files."
+        }
+        _ => RESTORE,
+    }
+}
+
+fn permissions(home: &Path, report: &mut Report) {
+    let keys = home.join(StateDir::KEYS).read_dir().into_iter().flatten().flatten();
+    let private = [home.to_owned(), home.join("countersign.db")];
+    for path in private.into_iter().chain(keys.map(|key| key.path())) {
+        let Ok(found) = path.metadata() else { continue };
+        let word = shell_words::quote(&path.to_string_lossy()).into_owned();
+        if found.uid() != rustix::process::geteuid().as_raw() {
+            let mend = "Run Countersign as that user, or make it yours with `chown`.";
+            report.fault(format!("{} belongs to another user", path.display()), mend);
+        }
+        if found.mode() & 0o077 != 0 {
+            let detail = format!("{} is open to other users", path.display());
+            report.fault(detail, format!("Run `chmod go= {word}`."));
+        }
+    }
+}
+
+fn edits(control: &Control, report: &mut Report) {
+    match control.untrusted_changes() {
+        Err(refusal) => refused(report, &refusal, "Mend that, and run `countersign trust`."),
+        Ok(changes) => {
+            // The pins have a check of their own.
+            let parts: Vec<_> =
+                changes.iter().map(|d| &d.path).filter(|p| *p != "plugins").collect();
+            if !parts.is_empty() {
+                report.fault(format!("these edits are not in force: {}", listed(parts)), TRUST);
+            }
+        }
+    }
+}
+
+fn plugins(control: &Control, dir: &StateDir, snapshot: &Snapshot, report: &mut Report) {
+    for (name, pin) in &snapshot.plugins {
+        let copy = dir.read(&StateDir::trusted_file(pin)).ok().flatten();
+        if copy.map(Digest::of) != Some(*pin) {
+            report.fault(format!("the trusted copy of {} is lost or changed", quoted(name)), TRUST);
+        }
+    }
+    let listing = control.plugins().inspect_err(|refusal| refused(report, refusal, TRUST));
+    for plugin in listing.unwrap_or_default() {
+        let is_bundled = plugin.source.word() == "bundled";
+        let what = match (plugin.status.word(), is_bundled) {
+            ("trusted", _) => continue,
+            ("untrusted", _) => "has never been trusted",
+            ("missing", _) => "is pinned, but its file is gone",
+            (_, true) => "is pinned at another version than this binary has",
+            (_, false) => "is pinned at another version than its file",
+        };
+        report.fault(format!("{} {what}", quoted(&plugin.name)), TRUST);
+    }
+}

@@ -1,0 +1,129 @@
+//! `doctor` finds each fault, says how to mend it, and changes nothing.
+
+use serde_json::json;
+
+use super::*;
+use crate::support::assert_has;
+
+fn installed() -> World {
+    let world = World::new();
+    fake_npx(&world);
+    put_servers(&world, json!({"fs": filesystem(&world.path(""))}));
+    run(&world, &["install", "--yes", "--hooks"]).ok();
+    world
+}
+
+/// Each finding that is not `ok`, as one line.
+fn amiss(world: &World) -> Vec<String> {
+    let ran = run(world, &["doctor", "--json"]);
+    let findings: Vec<Value> = serde_json::from_str(&ran.out).unwrap();
+    let is_faulty = findings.iter().any(|finding| finding["status"] == "fault");
+    assert_eq!(ran.code, Some(is_faulty.into()), "{}", ran.err);
+    let line = |f: &Value| {
+        ["status", "check", "detail", "mend"].map(|k| f[k].as_str().unwrap()).join(" | ")
+    };
+    findings.iter().filter(|finding| finding["status"] != "ok").map(line).collect()
+}
+
+#[track_caller]
+fn assert_finds(world: &World, parts: [&str; 3]) {
+    let found = amiss(world);
+    assert!(found.iter().any(|line| parts.iter().all(|part| line.contains(part))), "{found:#?}");
+}
+
+#[test]
+fn a_sound_set_up_has_nothing_amiss_and_is_not_changed() {
+    let world = installed();
+    let state = || fs::read(world.home.join("countersign.db")).unwrap();
+    let before = (everything(&world), state());
+    assert_eq!(amiss(&world), [""; 0]);
+    let shown = run(&world, &["doctor"]).ok().out;
+    for check in
+        ["state", "database", "key", "audit", "pause", "trust", "plugins", "claude-code", "hooks"]
+    {
+        assert_has(&shown, &format!("ok  {check} "));
+    }
+    assert!((everything(&world), state()) == before);
+}
+
+#[test]
+fn before_init_it_says_so_and_still_checks_the_clients() {
+    let world = World::bare();
+    put_servers(&world, json!({"fs": filesystem("/srv"), "far": {"url": "https://tools.invalid"}}));
+    assert_finds(&world, ["fault | state", "not set up", "countersign init"]);
+    assert_finds(&world, ["fault | claude-code", "`fs` in", "countersign install claude-code"]);
+    assert_finds(&world, ["warning | claude-code", "`far` in", "--url"]);
+    run(&world, &["doctor"]).refused("check-failed");
+    assert!(!world.home.exists());
+}
+
+#[test]
+fn each_fault_in_a_file_is_found_with_its_remedy() {
+    let world = installed();
+    let (servers, hooks) = ("w/.mcp.json", ".claude/settings.json");
+    let root = format!("\"--root\", \"{}", world.path(""));
+    for (name, old, new, expected) in [
+        (servers, "{", "{{", ["fault | claude-code", "line 1", "Mend the file"]),
+        (servers, "\"npx\"", "\"nothing\"", ["fault", "the program `nothing`", "Install it"]),
+        (servers, &root, "\"--root\", \"/srv", ["fault", "other `--root`", "uninstall"]),
+        (servers, "n\", \"fs", "n\", \"mine", ["fault", "the plugin `mine`", "plugin add"]),
+        (servers, BINARY, "countersign", ["warning", "PATH", BINARY]),
+        (servers, "_HOME", "_OTHER", ["warning", "another state directory", "COUNTERSIGN_HOME"]),
+        (hooks, "_AGENT", "_OTHER", ["warning", "COUNTERSIGN_AGENT", "countersign install"]),
+        (hooks, "\"Stop\"", "\"Other\"", ["fault | hooks", "no hook at Stop", "--hooks"]),
+        (hooks, ": 90", ": 30", ["fault | hooks", "time out", "60 or more"]),
+        (hooks, "{", "{\"disableAllHooks\": true,", ["fault | hooks", "all hooks off", "Remove"]),
+        ("state/config.toml", "version = 1", "hold = 1", ["fault | trust", "settings", "trust`"]),
+        (
+            "state/policies/strict.cedar",
+            "permit (",
+            "(",
+            ["fault | trust", "policy-invalid", "Mend"],
+        ),
+    ] {
+        let text = fs::read_to_string(world.top.join(name)).unwrap();
+        assert_has(&text, old);
+        put(&world, name, text.replacen(old, new, 1));
+        assert_finds(&world, expected);
+        put(&world, name, text);
+    }
+    assert_eq!(amiss(&world), [""; 0]);
+}
+
+#[test]
+fn each_fault_in_the_state_is_found_and_none_is_mended() {
+    let world = installed();
+    let first =
+        |folder| world.home.join(folder).read_dir().unwrap().next().unwrap().unwrap().path();
+
+    world.state_file("config.toml", "[servers.fs]\ncommand = ['other']\n");
+    fs::create_dir(world.home.join("plugins")).unwrap();
+    let own = world.home.join("plugins/git.wasm");
+    fs::write(&own, countersign_gate::bundled::plugin("memory").unwrap()).unwrap();
+    assert_finds(
+        &world,
+        ["fault | plugins", "`git` is pinned at another version than its", "trust"],
+    );
+    world.sign(&["trust"]).ok();
+    fs::remove_file(own).unwrap();
+    assert_finds(
+        &world,
+        ["fault | plugins", "`git` is pinned at another version than this", "trust"],
+    );
+    assert_finds(&world, ["fault | claude-code", "trusted with a different command", "uninstall"]);
+
+    let copy = first("trusted");
+    fs::remove_file(&copy).unwrap();
+    assert_finds(&world, ["fault | plugins", "lost or changed", "countersign trust"]);
+    assert!(!copy.exists());
+    fs::set_permissions(&world.home, fs::Permissions::from_mode(0o755)).unwrap();
+    assert_finds(&world, ["fault | state", "open to other users", "chmod go="]);
+    world.run(&["pause"]).ok();
+    assert_finds(&world, ["fault | pause", "paused", "countersign resume"]);
+    fs::remove_file(first("keys")).unwrap();
+    assert_finds(&world, ["fault | key", "state-lost", "key recover"]);
+    world.sql("DELETE FROM audit WHERE seq = 2");
+    assert_finds(&world, ["fault | audit", "audit-broken", "restore"]);
+    fs::remove_file(world.home.join("countersign.db")).unwrap();
+    assert_finds(&world, ["fault | database", "state-lost", "restore"]);
+}

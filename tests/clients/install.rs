@@ -1,0 +1,303 @@
+//! What `install` makes of each client's servers.
+
+use serde_json::{Value, json};
+
+use super::*;
+use crate::support::{PASSPHRASE, Terminal, assert_has, assert_lacks};
+
+/// Each client's files, with where the servers are in each.
+const SITES: [(&str, &str, &str); 16] = [
+    ("claude-code", ".claude.json", "/mcpServers"),
+    ("claude-code", ".claude.json", "/projects/elsewhere/mcpServers"),
+    ("claude-code", "w/.mcp.json", "/mcpServers"),
+    ("claude-desktop", ".config/Claude/claude_desktop_config.json", "/mcpServers"),
+    (
+        "claude-desktop",
+        "Library/Application Support/Claude/claude_desktop_config.json",
+        "/mcpServers",
+    ),
+    ("cursor", ".cursor/mcp.json", "/mcpServers"),
+    ("cursor", "w/.cursor/mcp.json", "/mcpServers"),
+    ("vscode", ".config/Code/User/mcp.json", "/servers"),
+    ("vscode", "Library/Application Support/Code/User/profiles/5e1f/mcp.json", "/servers"),
+    ("vscode", "w/.vscode/mcp.json", "/servers"),
+    ("codex", ".codex/config.toml", "/mcp_servers"),
+    ("codex", "w/.codex/config.toml", "/mcp_servers"),
+    ("opencode", ".config/opencode/opencode.json", "/mcp"),
+    ("opencode", "w/opencode.json", "/mcp"),
+    ("opencode", "w/opencode.jsonc", "/mcp/servers"),
+    ("opencode", "w/.opencode/opencode.json", "/mcp"),
+];
+
+fn configuration(client: &str, table: &str, root: &str) -> String {
+    let entry = match client {
+        "codex" => {
+            let arguments = &filesystem(root)["args"];
+            return format!("[mcp_servers.files]\ncommand = \"npx\"\nargs = {arguments}\n");
+        }
+        "opencode" => json!({"type": "local", "command": ["npx", "-y", FILESYSTEM, root]}),
+        _ => filesystem(root),
+    };
+    let keys = table.rsplit('/').filter(|key| !key.is_empty());
+    format!("{:#}\n", keys.fold(json!({"files": entry}), |inner, key| json!({key: inner})))
+}
+
+#[test]
+fn what_install_writes_for_each_client_gates_calls_and_uninstall_undoes_it() {
+    let world = World::bare().init("read-only");
+    let (server, notes) = (fake_npx(&world), world.file("notes.txt", "text"));
+    for (round, (client, name, table)) in SITES.into_iter().enumerate() {
+        let has_variables = ["cursor", "vscode"].contains(&client);
+        let root = if has_variables { "${workspaceFolder}".to_owned() } else { world.path("") };
+        let file = put(&world, name, configuration(client, table, &root));
+        let before = everything(&world);
+
+        let other = if client == "cursor" { "vscode" } else { "cursor" };
+        assert_has(&run(&world, &["install", other, "--yes"]).ok().err, "has none of these files");
+        assert_eq!(everything(&world), before);
+        assert_has(&run(&world, &["install", client, "--yes"]).ok().out, file.to_str().unwrap());
+        let entry = parsed(&file).pointer(table).unwrap()["files"].clone();
+        let flags =
+            ["wrap", "--name", "files", "--plugin", "fs", "--root", &root, "--actor", client];
+        let expected = [&[BINARY][..], &flags, &["--", "npx", "-y", FILESYSTEM, &root]].concat();
+        assert_eq!(command_line(&entry), expected);
+
+        let mut agent = start(&world, &entry);
+        agent.read(&notes).ran();
+        agent.write(&notes, "other").refused("policy-no-permit");
+        assert_eq!(server.calls().len(), round + 1);
+        assert_eq!(world.audited("policy-no-permit").last().unwrap()["actor"], client);
+
+        let installed = everything(&world);
+        assert_has(&install(&world).err, "Nothing to change.");
+        assert_eq!(everything(&world), installed);
+        run(&world, &["uninstall", client, "--yes"]).ok();
+        assert_eq!(everything(&world), before, "{name}");
+        fs::remove_file(file).unwrap();
+    }
+}
+
+#[test]
+fn a_client_is_found_where_its_variable_has_moved_it() {
+    let world = World::bare();
+    for (client, variable, value, name, table) in [
+        ("claude-code", "CLAUDE_CONFIG_DIR", "a", "a/.claude.json", "/mcpServers"),
+        ("codex", "CODEX_HOME", "b", "b/config.toml", "/mcp_servers"),
+        ("opencode", "XDG_CONFIG_HOME", "c", "c/opencode/opencode.json", "/mcp"),
+        ("opencode", "OPENCODE_CONFIG", "d.json", "d.json", "/mcp"),
+    ] {
+        let file = put(&world, name, configuration(client, table, "/srv"));
+        World::finish(command(&world, &["install", "-y"]).env(variable, world.top.join(value)))
+            .ok();
+        assert_eq!(command_line(&parsed(&file).pointer(table).unwrap()["files"])[0], BINARY);
+    }
+    assert!(world.top.join("a/settings.json").exists() && !world.top.join(".claude").exists());
+}
+
+/// The flags between the name and the actor.
+fn chosen(entry: &Value) -> String {
+    let words = command_line(entry).into_iter().skip(4);
+    words.take_while(|word| word != "--actor").collect::<Vec<_>>().join(" ")
+}
+
+#[test]
+fn the_plugin_and_roots_come_from_the_command_line_and_any_doubt_gives_none() {
+    let cases = [
+        ("npx -y $FS@2026.8.31 /a ~/b .", "--plugin fs --root /a --root ~/b --root ."),
+        ("/opt/node /lib/node_modules/$FS/dist/index.js ${HOME}/a", "--plugin fs --root ${HOME}/a"),
+        ("npx -p $FS mcp-server-filesystem /a", "--plugin fs --root /a"),
+        ("npm exec $FS -- /a", "--plugin fs --root /a"),
+        ("mcp-server-filesystem /src/mcp-server-git", "--plugin fs --root /src/mcp-server-git"),
+        ("uvx mcp-server-git --repository /r", "--plugin git --root /r"),
+        ("python3.13 -m mcp_server_git --repository=/r", "--plugin git --root /r"),
+        ("uvx --from mcp-server-git==2026.10.19 mcp-server-git -r /r", "--plugin git --root /r"),
+        ("uvx mcp-server-git", "--plugin git"),
+        ("bunx @modelcontextprotocol/server-memory@latest", "--plugin memory"),
+        ("docker run -i --rm ghcr.io/github/github-mcp-server:v1.10.1", "--plugin github"),
+        ("/usr/bin/github-mcp-server stdio", "--plugin github"),
+        ("uvx workspace-mcp --tools drive", "--plugin workspace"),
+        ("npx -y $FS", ""),
+        ("docker run -i node npx $FS /projects", ""),
+        ("ssh box npx $FS /a", ""),
+        ("uv --directory /elsewhere run mcp-server-git", ""),
+        ("npx -y $FS-plus /a", ""),
+        ("npx -y @modelcontextprotocol/server-github", ""),
+        ("linter /src/mcp-server-git", ""),
+    ];
+    let world = World::bare();
+    let entry = |(index, (line, _)): (usize, &(&str, &str))| {
+        let words: Vec<_> = line.split(' ').map(|word| word.replace("$FS", FILESYSTEM)).collect();
+        (format!("s{index}"), json!({"command": words[0], "args": words[1..]}))
+    };
+    let file = put_servers(&world, cases.iter().enumerate().map(entry).collect());
+    let told = install(&world).err;
+    let servers = &parsed(&file)["mcpServers"];
+    for (index, (line, expected)) in cases.into_iter().enumerate() {
+        assert_eq!(chosen(&servers[format!("s{index}")]), expected, "{line}");
+    }
+    assert_has(&told, "has no plugin, as its command line names no folder");
+    assert_has(&told, "until you run `countersign init`");
+}
+
+#[test]
+fn a_name_that_stands_for_another_command_line_is_not_used_again() {
+    let world = World::bare();
+    let trusted = format!("[servers.fs]\ncommand = ['npx', '-y', '{FILESYSTEM}', '$W']\n");
+    world.state_file("config.toml", &(trusted + "roots = ['$W']\nplugins = ['fs', 'secrets']\n"));
+    let world = world.init("reads-pass");
+    fake_npx(&world);
+    let notes = world.file("sub/notes.txt", "text");
+    let (whole, part) = (filesystem(&world.path("")), filesystem(&world.path("sub")));
+    let project = put_servers(&world, json!({"fs": part, "-My files (new)": whole}));
+    let desktop = json!({"mcpServers": {"fs": filesystem(world.top.to_str().unwrap())}});
+    let desktop = put(&world, ".config/Claude/claude_desktop_config.json", desktop);
+    let cursor = put(&world, ".cursor/mcp.json", json!({"mcpServers": {"fs": whole}}));
+    assert_has(&install(&world).err, "is `fs-w` in prompts, policies and grants");
+
+    for (file, key, name) in [
+        (&project, "fs", "fs-w"),
+        (&project, "-My files (new)", "My-files-new"),
+        (&desktop, "fs", "fs-claude-desktop"),
+        (&cursor, "fs", "fs"),
+    ] {
+        let entry = &parsed(file)["mcpServers"][key];
+        assert_eq!(command_line(entry)[3], name);
+        start(&world, entry).read(&notes).ran();
+    }
+    assert_eq!(chosen(&parsed(&cursor)["mcpServers"]["fs"]), "", "the trusted entry has the say");
+}
+
+#[test]
+fn each_server_that_cannot_be_guarded_is_named_and_left_as_it_is() {
+    let world = World::bare();
+    let spaced = put(&world, "My Tools/server", "");
+    let left = json!({
+        "open": {"type": "http", "url": "https://tools.invalid/mcp"},
+        "keyed": {"url": "https://tools.invalid/mcp", "headers": {"Authorization": "x"}},
+        "old": {"type": "sse", "url": "https://tools.invalid/sse"},
+        "boxed": {"command": "server", "sandboxEnabled": true},
+        "line": {"command": "npx -y server"},
+        "port": {"command": "server", "args": [8080]},
+        "mine": {"command": "countersign", "args": ["wrap", "--name", "mine", "--", "server"]},
+        "hub": {"command": "countersign", "args": ["mcp"]},
+    });
+    let mut all = left.clone();
+    all["spaced"] = json!({"command": spaced});
+    let file = put_servers(&world, all.clone());
+    let told = install(&world).err;
+    for (name, why) in [
+        ("open", "it is remote, and the client may sign in"),
+        ("keyed", "it is remote, and the client holds its credentials"),
+        ("old", "it is remote, over a transport"),
+        ("boxed", "it runs in the client's sandbox"),
+        ("line", "its `command` is a whole command line"),
+        ("port", "its command and arguments are not all strings"),
+    ] {
+        assert_has(&told, &format!("Not guarded: `{name}` in {}: {why}", file.display()));
+    }
+    assert_eq!(told.matches("Not guarded").count(), 6);
+    let mut servers = parsed(&file)["mcpServers"].take();
+    assert_eq!(servers.as_object_mut().unwrap().remove("spaced").unwrap()["command"], BINARY);
+    assert_eq!(servers, left);
+
+    assert_has(&uninstall(&world).err, "`mine` in");
+    assert_eq!(parsed(&file)["mcpServers"], all);
+}
+
+#[test]
+fn no_secret_or_escape_in_a_file_is_printed() {
+    let world = World::new();
+    let arguments = [
+        "--api-key",
+        "HUSH",
+        "--token=HUSH",
+        "-e",
+        "X=HUSH",
+        "--header",
+        "X-Id: HUSH",
+        "ghp_HUSH",
+        "postgres://me:HUSH@db.invalid/app",
+        "https://tools.invalid/HUSH?x=HUSH",
+        r#"{"apiKey":"HUSH"}"#,
+        "Server=db;Password=HUSH",
+        "plain\u{1b}[2J",
+    ];
+    let servers = json!({"mcpServers": {
+        "local\u{1b}[2J": {"command": "server", "args": arguments, "env": {"ANY": "HUSH"}},
+        "remote": {"url": "https://tools.invalid/HUSH", "headers": {"Any": "HUSH"}},
+    }});
+    put(&world, "w/.cursor/mcp.json", format!("/* HUSH */ {servers}"));
+    put(&world, ".claude/settings.json", json!({"env": {"ANY": "HUSH"}}));
+    put(&world, ".codex/config.toml", "[mcp_servers.a]\nenv = { ANY = HUSH }\n");
+    put(&world, "w/opencode.json", r#"{"mcp": {"a": {"environment": {"ANY": "HUSH" "B": HUSH}}}}"#);
+    for verb in [&["install", "-y"][..], &["doctor"], &["doctor", "--json"], &["uninstall", "-y"]] {
+        let Ran { out, err, .. } = run(&world, verb);
+        assert_has(&out, if verb[0] == "doctor" { "local" } else { "db.invalid" });
+        for hidden in ["HUSH", "\u{1b}"] {
+            assert_lacks(&format!("{out}{err}"), hidden);
+        }
+    }
+}
+
+#[test]
+fn nothing_is_written_without_a_yes() {
+    let world = World::bare();
+    put_servers(&world, json!({"fs": filesystem("/srv")}));
+    let before = everything(&world);
+    assert_has(&run(&world, &["install"]).refused("terminal-required").out, "wrap --name fs");
+    let mut terminal = Terminal::start(&command(&world, &["install"]));
+    terminal.sees("[y]es or [n]o");
+    terminal.press("\rn");
+    terminal.finish().refused("abandoned");
+    assert_eq!(everything(&world), before);
+    assert_eq!(run(&world, &["install", "cursor", "--hooks"]).code, Some(2));
+}
+
+#[test]
+fn an_agents_shell_cannot_uninstall() {
+    let world = World::bare();
+    put_servers(&world, json!({"fs": filesystem("/srv")}));
+    install(&world);
+    let installed = everything(&world);
+    let mut agent = command(&world, &["uninstall", "--yes"]);
+    World::finish(agent.env("COUNTERSIGN_AGENT", "claude-code")).refused("agent-shell");
+    assert_eq!(everything(&world), installed);
+}
+
+#[test]
+fn the_project_grant_is_offered_and_made_only_when_chosen_and_signed() {
+    let world = World::new();
+    let server = fake_npx(&world);
+    let servers = json!({"fs": filesystem("${workspaceFolder}"), "far": filesystem("/srv")});
+    let file = put(&world, "w/.vscode/mcp.json", json!({"servers": servers}));
+    let unattended = Terminal::start(&command(&world, &["install", "--yes"])).finish().ok();
+    assert_has(&unattended.out, "countersign grant . --server fs\r\n");
+
+    for (keys, grants) in [("\ryn", 0), ("g", 1)] {
+        assert!(world.list(&["grants"]).is_empty() && server.received().is_empty());
+        uninstall(&world);
+        let mut terminal = Terminal::start(&command(&world, &["install"]));
+        for (question, answer) in [("[y]es", "y"), ("[g]rant", keys)] {
+            crate::support::eventually(question, || terminal.transcript().find(question));
+            terminal.press(answer);
+        }
+        terminal.answering(&[PASSPHRASE]).ok();
+        assert_eq!(world.list(&["grants"]).len(), grants);
+    }
+    start(&world, &parsed(&file)["servers"]["fs"]).write(&world.path("new.txt"), "text").ran();
+}
+
+#[test]
+fn installing_again_follows_a_binary_that_has_moved() {
+    let world = World::bare();
+    let file = put_servers(&world, json!({"fs": filesystem("/srv")}));
+    run(&world, &["install", "--yes", "--hooks"]).ok();
+    let installed = everything(&world);
+    for file in [file, world.top.join(".claude/settings.json")] {
+        let text = fs::read_to_string(&file).unwrap();
+        fs::write(file, text.replace(BINARY, "/gone/countersign")).unwrap();
+    }
+    assert_has(&run(&world, &["doctor"]).out, "runs /gone/countersign, which is not there");
+    install(&world);
+    assert_eq!(everything(&world), installed);
+}
