@@ -14,7 +14,7 @@ fn each_call_leaves_a_line_of_json_without_its_arguments() {
     let mut agent = Agent::start(command).greeted();
     agent.read(&world.file("private-name", "text")).ran();
     let approval = agent.write(&world.path("private-name"), "private-content").pending();
-    agent.read("C:private\0").refused("path-unresolvable");
+    agent.read("C:private\0").refused("call-invalid");
     agent.call("odd\u{1b}[2J\u{202e}", json!({})).refused("tool-unlisted");
     drop(agent.host.stdin.take());
     let log = read_to_string(agent.host.stderr.take().unwrap()).unwrap();
@@ -27,7 +27,7 @@ fn each_call_leaves_a_line_of_json_without_its_arguments() {
     let expected = [
         json!(["read_text_file", "allowed", null, null]),
         json!(["write_file", "pending", approval, null]),
-        json!(["read_text_file", "refused", null, "path-unresolvable"]),
+        json!(["read_text_file", "refused", null, "call-invalid"]),
         json!([r"odd\u{1b}[2J\u{202e}", "refused", null, "tool-unlisted"]),
     ];
     assert_eq!(calls, expected);

@@ -80,7 +80,7 @@ impl Desk {
 
     /// Returns the set's id and its handles, with a turn running.
     #[track_caller]
-    fn approved(&mut self, reads: &[Value]) -> (String, Vec<String>) {
+    pub fn approved(&mut self, reads: &[Value]) -> (String, Vec<String>) {
         let id = self.propose(reads);
         self.world.sign(&["readset", "approve", &id]).ok();
         self.start_turn(&id);

@@ -76,6 +76,16 @@ fn a_set_holds_only_reads_that_policy_permits() {
 }
 
 #[test]
+fn an_upstream_server_is_no_source() {
+    let servers = "[servers.near]\ncommand = ['true']\n[servers.far]\nurl = 'http://127.0.0.1:1/'";
+    let mut desk = Desk::with(&format!("{}{servers}", super::FILES), "");
+    for source in ["near", "far"] {
+        let reads = json!({"reads": [{"source": source, "tool": "read", "arguments": {}}]});
+        desk.agent.call(SUGGEST, reads).refused("set-invalid").says("There are: files");
+    }
+}
+
+#[test]
 fn policy_comes_first_when_preparing_reviewing_and_reading() {
     let mut desk = Desk::new();
     let (set, handles) = desk.approved(&[file("a.txt"), search()]);

@@ -150,7 +150,8 @@ impl File {
             let _ = fs::remove_dir(folder);
         }
         let is_empty = after.is_none() || self.document.text().is_empty();
-        if is_empty { &Found::default() } else { &self.found }.save(machine, &self.real)
+        let found = if is_empty { &Found::default() } else { &self.found };
+        found.save(machine, &self.real)
     }
 }
 

@@ -94,7 +94,7 @@ impl Part {
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct ServerIdentity {
     pub name: String,
-    /// Empty for a provider.
+    /// Empty for a provider, and the URL alone for a remote server.
     pub command: Vec<String>,
     pub roots: Vec<String>,
     pub plugins: Vec<(String, Digest)>,

@@ -25,7 +25,7 @@ impl Gate {
     /// The trusted providers, which are what a set can read from.
     pub fn sources(&self) -> Result<Vec<String>> {
         let servers = &self.snapshot()?.servers;
-        let providers = servers.iter().filter(|(_, config)| config.command.is_empty());
+        let providers = servers.iter().filter(|(_, config)| config.is_provider());
         Ok(providers.map(|(name, _)| name.clone()).collect())
     }
 

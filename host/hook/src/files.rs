@@ -41,6 +41,7 @@ fn set_up(hook: &Hook, event: &Event, token: SessionToken) -> Result<(Gate, Serv
     let server = Server::new(Spec {
         name: NAME.to_owned(),
         command: vec!["claude".to_owned()],
+        url: None,
         roots: vec![root?],
         plugins: [NAME.to_owned()].into_iter().chain(hook.plugins.iter().cloned()).collect(),
     });

@@ -28,7 +28,7 @@ pub(super) fn examine(machine: &Machine, snapshot: Option<&Snapshot>, report: &m
         sites.iter().for_each(|site| report.check(client.word(), |r| checkup.site(site, r)));
         // A file that is also a site has had its say.
         let is_site = |path: &PathBuf| sites.iter().any(|site| site.path == *path);
-        let open = |path| checkup.open(path, (!is_site(path)).then_some(&mut *report));
+        let open = |path: &PathBuf| checkup.open(path, (!is_site(path)).then_some(&mut *report));
         let settings: Vec<_> = settings.iter().filter_map(open).collect();
         if let Some(advice) = shell::advice(client)
             && !settings.iter().any(|file| shell::is_marked(client, &file.document))
