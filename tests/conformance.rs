@@ -42,6 +42,8 @@ fn run(suite: &Path, url: &str, selection: &[&str]) -> BTreeMap<String, Verdict>
         let checks = fs::read(folder.path().join("checks.json")).unwrap_or("[]".into());
         for check in serde_json::from_slice::<Vec<Value>>(&checks).unwrap() {
             match check["status"].as_str().unwrap() {
+                // It applies only to a server that answers a quick request with a stream, as it may.
+                "SUCCESS" if check["id"] == "server-sse-streams-functional" => {}
                 "SUCCESS" => drop(verdict.passed.insert(check["id"].to_string())),
                 "FAILURE" => {
                     verdict.failed.push(format!("{}: {}", check["id"], check["errorMessage"]))

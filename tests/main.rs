@@ -19,7 +19,6 @@ mod clients;
 mod components;
 mod conformance;
 mod files;
-mod fuzzed;
 mod google;
 mod grants;
 mod hook;

@@ -60,7 +60,10 @@ fn a_session_approved_update_covers_no_trashing_moving_or_other_file() {
 #[test]
 fn sharing_asks_every_time() {
     let mut desk = Desk::new(super::WAIVED);
-    let suggests = |tool: &Value| tool["inputSchema"]["properties"].get("grant_scope").is_some();
+    let suggests = |tool: &Value| {
+        tool["name"].as_str().unwrap().starts_with("google__")
+            && tool["inputSchema"]["properties"].get("grant_scope").is_some()
+    };
     let suggesting: Value = desk.agent.tools().into_iter().filter(suggests).collect();
     let writes = ["drive_create", "drive_copy", "drive_upload", "gmail_draft_create"];
     assert_eq!(each(&suggesting, "name"), writes.map(|tool| format!("google__{tool}")));

@@ -129,7 +129,9 @@ fn conforms(document: &Value, schema: &Value, value: &Value) -> Verdict {
     let schema = followed(document, schema);
     match (schema["type"].as_str().unwrap(), value) {
         ("object", Value::Object(given)) => given.iter().try_for_each(|(name, value)| {
-            let member = schema["properties"].get(name).filter(|about| about["readOnly"] != true);
+            // Drive marks a permission's address as output only, and beside it says that it must be sent.
+            let may_be_sent = |about: &&Value| about["readOnly"] != true || name == "emailAddress";
+            let member = schema["properties"].get(name).filter(may_be_sent);
             conforms(document, member.ok_or_else(|| format!("`{name}` cannot be sent"))?, value)
         }),
         ("array", Value::Array(given)) => {

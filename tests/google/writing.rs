@@ -71,7 +71,7 @@ fn a_write_is_never_sent_again() {
         [error(429, "rateLimitExceeded", "Too many"), error(503, "backendError", "Oops")].into();
     let limited = desk.call("gmail_draft_create", draft.clone()).says("Too many");
     assert_eq!(limited.json["result"]["isError"], true);
-    desk.call("gmail_draft_create", draft.clone()).refused("outcome-unknown");
+    desk.call("gmail_draft_create", draft.clone()).is("outcome-unknown");
     desk.call("gmail_draft_create", draft).pending();
     assert_eq!(desk.google.writes(), 2);
 }

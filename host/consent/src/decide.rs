@@ -177,7 +177,9 @@ impl Gap {
             Miss::Ended(Ending::GenerationEnded) => "ended with a pause, restore or key change",
             Miss::OtherSession => "is not this session's",
             Miss::OtherMode => "does not apply in this mode",
-            Miss::ServerChanged => "predates a change of the server's command, roots or plugins",
+            Miss::ServerChanged => {
+                "predates a change of the server's command, URL, roots, plugins or settings"
+            }
             Miss::ToolChanged => "predates a change of this tool's definition",
         };
         format!("No grant covers it: {id} {how}.")

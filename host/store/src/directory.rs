@@ -37,6 +37,8 @@ impl StateDir {
     pub fn open(path: &Path) -> Result<Self> {
         let open = || {
             let path = path.canonicalize()?;
+            // A handle can be had on another user's folder too, which would then seem to be empty.
+            path.read_dir()?;
             Ok(Self { dir: Dir::open_ambient_dir(&path, cap_std::ambient_authority())?, path })
         };
         open().map_err(|error: io::Error| match error.kind() {
