@@ -288,6 +288,21 @@ fn the_project_grant_is_offered_and_made_only_when_chosen_and_signed() {
 }
 
 #[test]
+fn a_server_that_does_not_start_is_left_out_of_the_grant() {
+    let world = World::new();
+    fake_npx(&world);
+    let broken = json!({"command": "/gone/mcp-server-git", "args": ["-r", world.path("")]});
+    put_servers(&world, json!({"git": broken, "fs": filesystem(&world.path(""))}));
+    let mut terminal = Terminal::start(&command(&world, &["install"]));
+    for (question, answer) in [("[y]es", "y"), ("[g]rant", "g")] {
+        crate::support::eventually(question, || terminal.transcript().find(question));
+        terminal.press(answer);
+    }
+    assert_has(&terminal.answering(&[PASSPHRASE]).ok().out, "git is left out");
+    assert_eq!(world.list(&["grants"]).len(), 1);
+}
+
+#[test]
 fn installing_again_follows_a_binary_that_has_moved() {
     let world = World::bare();
     let file = put_servers(&world, json!({"fs": filesystem("/srv")}));

@@ -167,24 +167,32 @@ fn offer_grant(home: &Path, machine: &Machine, clients: &[Client], unattended: b
         return Ok(());
     }
     let names: Vec<_> = servers.iter().map(|spec| spec.name.as_str()).collect();
-    let (who, named) = (listed(&names), names.join(","));
-    let command = ["countersign", "grant", ".", "--server", &named];
+    let command = |names: &[&str]| {
+        ["countersign", "grant", ".", "--server", &names.join(",")].map(str::to_owned)
+    };
     tell(&format!(
-        "A grant would let {who} read, create and update in this folder without asking."
+        "A grant would let {} read, create and update in this folder without asking.",
+        listed(&names)
     ));
     let question = "Start them to learn their tools, and see the grant? [g]rant or [n]ot now: ";
     if unattended || terminal::ask_key(question, &['g', 'n'])? != 'g' {
-        tell(&format!("Once your agent has started, run this here: {}", command.join(" ")));
+        tell(&format!("Once your agent has started, run this here: {}", command(&names).join(" ")));
         return Ok(());
     }
     let actor = DEFAULT_ACTOR.to_owned();
     let gate = Gate::new(Launch { home: home.to_owned(), actor, token: None });
-    for spec in servers {
-        let catalog = countersign_mcp::probe::list_tools(&spec.command)?;
-        gate.introduce(&Server::new(spec), &catalog)?;
+    let mut started = Vec::new();
+    for spec in &servers {
+        let catalog = countersign_mcp::probe::list_tools(&spec.command);
+        match catalog.and_then(|catalog| gate.introduce(&Server::new(spec.clone()), &catalog)) {
+            Ok(()) => started.push(spec.name.as_str()),
+            Err(refusal) => tell(&format!("{} is left out: {refusal}", spec.name)),
+        }
     }
+    let none = "the files are changed, but no server started, so there is nothing to grant.";
+    Reason::UpstreamUnavailable.unless(!started.is_empty(), none)?;
     terminal::require_person("grant")?;
-    Cli::parse_from(command).run(home)
+    Cli::parse_from(command(&started)).run(home)
 }
 
 fn examine(machine: &Machine, format: Format) -> Result<()> {

@@ -36,8 +36,7 @@ impl Init {
         show(&proposal)?;
         Control::init(home, &proposal, &terminal::ask_new_passphrase()?)?;
         output::note(
-            "Done. To guard a server, put this before its command in your agent's settings:\n  \
-             countersign wrap --name fs --plugin fs --root DIR --\n\
+            "Done. Run `countersign install` in a project to guard your agents' servers.\n\
              Then `countersign review` shows what waits for you.",
         );
         Ok(())
