@@ -41,6 +41,10 @@ fn idle(here: &Installation) -> Result<()> {
     thread::sleep(Duration::from_secs(5));
     let used = processor_time(client.pid())?.saturating_sub(before);
     target("MB resident when idle", megabytes(client.pid(), "VmRSS")?, 30.0);
+    println!(
+        "  {:.1} MB of that is its own, not mapped files",
+        megabytes(client.pid(), "RssAnon")?
+    );
     target("ms of processor time in 5 idle seconds", used.as_secs_f64() * 1e3, 0.0);
     Ok(())
 }

@@ -45,6 +45,9 @@ macro_rules! words {
 
 /// Whether a character could drive a terminal, reorder its neighbours or pass unseen.
 fn is_hidden(c: char) -> bool {
+    if c.is_ascii() {
+        return c.is_ascii_control();
+    }
     let by_category = matches!(
         CodePointMapData::<Gc>::new().get(c),
         Gc::Control
@@ -57,7 +60,7 @@ fn is_hidden(c: char) -> bool {
     );
     const BLANK_BRAILLE: char = '\u{2800}';
     let ignorable = CodePointSetData::new::<DefaultIgnorableCodePoint>().contains(c);
-    c != ' ' && (by_category || ignorable || c == BLANK_BRAILLE)
+    by_category || ignorable || c == BLANK_BRAILLE
 }
 
 /// One line in which every control, bidirectional and invisible character is an escape.

@@ -10,7 +10,7 @@ use countersign_consent::text::quoted;
 use countersign_consent::{Json, Reason, Result};
 use countersign_sandbox::{Instance, PathFacts, Plugin, wit};
 
-use crate::paths::{self, FileSystem, Kind, RootFacts};
+use crate::paths::{self, FileSystem, Kind, RootFacts, Seen};
 
 /// A plugin with its settings for one server.
 #[derive(Clone)]
@@ -44,7 +44,6 @@ pub struct Classifier {
     /// What the first categorizer knows. It alone decides what is unknown.
     known: Vec<wit::KnownTool>,
     around: Surroundings,
-    facts: Arc<dyn PathFacts>,
 }
 
 impl Classifier {
@@ -55,9 +54,7 @@ impl Classifier {
     ) -> Result<Self> {
         let known = categorizers.iter().map(known_tools).collect::<Result<Vec<_>>>()?;
         let known = known.into_iter().next().unwrap_or_default();
-        let facts =
-            Arc::new(RootFacts { files: around.files.clone(), roots: around.roots.clone() });
-        Ok(Self { categorizers, resolver, known, around, facts })
+        Ok(Self { categorizers, resolver, known, around })
     }
 
     pub fn known_tools(&self) -> &[wit::KnownTool] {
@@ -92,8 +89,11 @@ impl Classifier {
             working_directory: self.around.working_directory.clone(),
             extra: Vec::new(),
         };
+        let files = Seen::of(&self.around.files);
         Examination {
             classifier: self,
+            facts: Arc::new(RootFacts { files: files.clone(), roots: self.around.roots.clone() }),
+            files,
             arguments,
             call,
             instances: Vec::new(),
@@ -122,6 +122,8 @@ pub(crate) fn no_extra(plugin: &Plugin, extra: &wit::Extra) -> Result<()> {
 
 pub struct Examination<'a> {
     classifier: &'a Classifier,
+    files: Arc<dyn FileSystem>,
+    facts: Arc<dyn PathFacts>,
     arguments: &'a Json,
     call: wit::Call,
     instances: Vec<(&'a Configured, Instance<'a>)>,
@@ -140,15 +142,14 @@ pub(crate) struct Located {
 impl<'a> Examination<'a> {
     /// Everything that the call would do. Never empty.
     pub fn effects(&mut self) -> Result<Vec<Effect>> {
-        let classifier = self.classifier;
+        let (classifier, facts) = (self.classifier, &self.facts.clone());
         let (mut effects, mut earlier) = (Vec::new(), Vec::new());
         for (position, categorizer) in classifier.categorizers.iter().enumerate() {
             if position == 0 && classifier.known_tool(&self.call.tool).is_none() {
                 continue;
             }
-            let mut answer = self.ask(categorizer, |instance, call| {
-                instance.categorize(&classifier.facts, call, &earlier)
-            })?;
+            let mut answer =
+                self.ask(categorizer, |instance, call| instance.categorize(facts, call, &earlier))?;
             answer.retain(|effect| position == 0 || effect.category != wit::Category::Unknown);
             let limit = "a call may have 1,024 effects at most; split it into smaller ones";
             Reason::TooManyEffects.unless(answer.len() <= MAX_EFFECTS, limit)?;
@@ -184,7 +185,7 @@ impl<'a> Examination<'a> {
 
     /// The resolver's outline, for a call that a person has to decide.
     pub fn outline(&mut self) -> Result<Option<wit::Outline>> {
-        let Classifier { resolver, facts, .. } = self.classifier;
+        let (resolver, facts) = (&self.classifier.resolver, &self.facts.clone());
         let is_known = self.classifier.known_tool(&self.call.tool).is_some();
         let Some(resolver) = resolver.as_ref().filter(|_| is_known) else { return Ok(None) };
         let outline = self.ask(resolver, |instance, call| instance.preview(facts, call))?;
@@ -212,7 +213,7 @@ impl<'a> Examination<'a> {
         if let Some(located) = self.resolved.get(operand) {
             return Ok(located.clone());
         }
-        let Classifier { resolver, facts, around, .. } = self.classifier;
+        let (Classifier { resolver, around, .. }, facts) = (self.classifier, &self.facts.clone());
         let answer = match resolver {
             Some(resolver) => {
                 self.ask(resolver, |instance, call| instance.resolve(facts, call, operand))?
@@ -231,7 +232,7 @@ impl<'a> Examination<'a> {
                 if path != paths::normalize(&path) {
                     return Err(malformed("a path that is not absolute and plain"));
                 }
-                let found = paths::real(&*around.files, &path)?;
+                let found = paths::real(&*self.files, &path)?;
                 let resource = Some(Resource::Path(found.real));
                 Located { spelled: wit::Operand::Path(path), resource, kind: Some(found.kind) }
             }

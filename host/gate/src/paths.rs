@@ -1,8 +1,9 @@
 //! What a path really names. The host works this out itself, whatever a plugin says.
 
+use std::ffi::OsString;
 use std::io;
 use std::path::{Component, Path, PathBuf};
-use std::sync::Arc;
+use std::sync::{Arc, Mutex, PoisonError};
 
 use countersign_consent::text::quoted;
 use countersign_consent::{Reason, Refusal, Result};
@@ -45,6 +46,38 @@ impl FileSystem for Disk {
     fn names(&self, folder: &Path) -> Vec<String> {
         let entries = folder.read_dir().into_iter().flatten().flatten();
         entries.filter_map(|entry| entry.file_name().into_string().ok()).collect()
+    }
+}
+
+/// A file system as one call first saw it, so that a plugin and the host need not both walk a path.
+pub(crate) struct Seen {
+    files: Arc<dyn FileSystem>,
+    nodes: Mutex<Vec<(OsString, Node)>>,
+}
+
+impl Seen {
+    const MAX_NODES: usize = 64;
+
+    pub(crate) fn of(files: &Arc<dyn FileSystem>) -> Arc<dyn FileSystem> {
+        Arc::new(Self { files: files.clone(), nodes: Mutex::default() })
+    }
+}
+
+impl FileSystem for Seen {
+    fn node(&self, path: &Path) -> io::Result<Node> {
+        let mut nodes = self.nodes.lock().unwrap_or_else(PoisonError::into_inner);
+        if let Some((_, node)) = nodes.iter().find(|(seen, _)| seen == path.as_os_str()) {
+            return Ok(node.clone());
+        }
+        let node = self.files.node(path)?;
+        if nodes.len() < Self::MAX_NODES {
+            nodes.push((path.into(), node.clone()));
+        }
+        Ok(node)
+    }
+
+    fn names(&self, folder: &Path) -> Vec<String> {
+        self.files.names(folder)
     }
 }
 

@@ -6,10 +6,11 @@ use std::sync::Arc;
 use countersign_consent::text::{excerpt, quoted, visible};
 use countersign_consent::{Reason, Refusal, Result};
 use wasmtime::component::{ComponentNamedList, ComponentType, Lift, Lower, TypedFunc};
-use wasmtime::{Store, Trap, UpdateDeadline, format_err};
+use wasmtime::{Trap, format_err};
 
-use crate::imports::{Lent, State};
-use crate::limits::{Budget, MAX_CONTENT_BYTES, MAX_DESCRIPTION_BYTES, Running};
+use crate::imports::Lent;
+use crate::limits::{MAX_CONTENT_BYTES, MAX_DESCRIPTION_BYTES, Running};
+use crate::spare::Fresh;
 use crate::wit::{
     Call, Declaration, Effect, Failure, KnownTool, Operand, Operation, Outline, Resource, Source,
 };
@@ -20,25 +21,18 @@ const MAX_MESSAGE_CHARS: usize = 2000;
 
 pub struct Instance<'a> {
     plugin: &'a Plugin,
-    store: Store<State>,
-    instance: wasmtime::component::Instance,
+    /// Taken only when this is dropped.
+    fresh: Option<Fresh>,
     _running: Running,
-    /// Its time is measured on the thread that made it.
+    /// Its time is measured on the thread that took it.
     stays_on_its_thread: PhantomData<*const ()>,
 }
 
 impl Plugin {
     pub fn instantiate(&self) -> Result<Instance<'_>> {
-        let state = State { lent: Lent::Nothing, budget: Budget::new(), draws: 0 };
-        let mut store = Store::new(self.pre.engine(), state);
-        store.limiter(|state| &mut state.budget);
-        store.epoch_deadline_callback(|store| {
-            store.data().budget.check_time().map(|()| UpdateDeadline::Continue(1))
-        });
-        store.set_epoch_deadline(1);
-        let _running = self.ticker.run();
-        let instance = self.pre.instantiate(&mut store).map_err(|error| self.trapped(&error))?;
-        Ok(Instance { plugin: self, store, instance, _running, stays_on_its_thread: PhantomData })
+        let _running = self.supply.ticker.run();
+        let fresh = Some(self.supply.take().map_err(|error| self.trapped(&error))?);
+        Ok(Instance { plugin: self, fresh, _running, stays_on_its_thread: PhantomData })
     }
 
     /// The refusal for an answer that breaks the interface's rules.
@@ -54,6 +48,12 @@ impl Plugin {
             _ if cause.contains("hostcall") => "its reply is past the size limit".to_owned(),
             _ => cause,
         })
+    }
+}
+
+impl Drop for Instance<'_> {
+    fn drop(&mut self) {
+        self.fresh.take().into_iter().for_each(|used| self.plugin.supply.discard(used));
     }
 }
 
@@ -142,7 +142,12 @@ impl Instance<'_> {
     {
         let index =
             self.plugin.functions.get(name).ok_or_else(|| format_err!("it lacks `{name}`"))?;
-        self.instance.get_typed_func(&mut self.store, index)
+        let Fresh { store, instance } = self.fresh()?;
+        instance.get_typed_func(store, index)
+    }
+
+    fn fresh(&mut self) -> wasmtime::Result<&mut Fresh> {
+        self.fresh.as_mut().ok_or_else(|| format_err!("its instance is gone"))
     }
 
     fn ask<P, T>(&mut self, name: &str, lent: Lent, reply_limit: usize, question: P) -> Result<T>
@@ -150,9 +155,12 @@ impl Instance<'_> {
         P: ComponentNamedList + Lower,
         T: ComponentType + Lift + 'static,
     {
-        self.store.data_mut().lent = lent;
-        self.store.set_hostcall_fuel(reply_limit);
-        let answer = self.function::<P, T>(name).and_then(|f| f.call(&mut self.store, question));
+        let answer = self.function::<P, T>(name).and_then(|function| {
+            let store = &mut self.fresh()?.store;
+            store.data_mut().lent = lent;
+            store.set_hostcall_fuel(reply_limit);
+            function.call(store, question)
+        });
         match answer.map_err(|error| self.plugin.trapped(&error))?.0 {
             Ok(value) => Ok(value),
             Err(Failure::Failed(why)) => Err(self.plugin.failed(&why)),

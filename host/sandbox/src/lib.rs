@@ -11,6 +11,7 @@ mod imports;
 mod instance;
 mod limits;
 mod plugin;
+mod spare;
 mod wasi;
 
 use std::path::PathBuf;

@@ -19,20 +19,34 @@ pub(crate) const MAX_CONTENT_BYTES: usize = 32 << 20;
 
 const TICK: Duration = Duration::from_millis(20);
 
-/// What one instance has used. An instance stays on the thread that made it.
+/// What one instance has used. Time is a thread's own, so it is paused to pass to another thread.
 pub(crate) struct Budget {
     memory: usize,
+    /// The time that was used before `started`.
+    earlier: Duration,
     started: Duration,
 }
 
 impl Budget {
     pub(crate) fn new() -> Self {
-        Self { memory: 0, started: processor_time() }
+        Self { memory: 0, earlier: Duration::ZERO, started: processor_time() }
+    }
+
+    pub(crate) fn pause(&mut self) {
+        self.earlier = self.used();
+    }
+
+    pub(crate) fn resume(&mut self) {
+        self.started = processor_time();
+    }
+
+    fn used(&self) -> Duration {
+        self.earlier.saturating_add(processor_time().saturating_sub(self.started))
     }
 
     /// Processor time is counted, so neither a busy machine nor a slow service is held against it.
     pub(crate) fn check_time(&self) -> wasmtime::Result<()> {
-        if processor_time().saturating_sub(self.started) > MAX_TIME {
+        if self.used() > MAX_TIME {
             bail!("it ran past the limit of {} s", MAX_TIME.as_secs());
         }
         Ok(())
@@ -40,8 +54,9 @@ impl Budget {
 
     /// Does work of the host's that has limits of its own, and is not held against the plugin.
     pub(crate) fn excuse<T>(&mut self, work: impl FnOnce() -> T) -> T {
-        let (before, done) = (processor_time(), work());
-        self.started = self.started.saturating_add(processor_time().saturating_sub(before));
+        self.pause();
+        let done = work();
+        self.resume();
         done
     }
 

@@ -11,7 +11,8 @@ use wasmtime::component::{Component, ComponentExportIndex, HasSelf, InstancePre,
 
 use crate::bindings::ProviderPlugin;
 use crate::imports::State;
-use crate::limits::{MAX_COMPONENT_BYTES, Ticker};
+use crate::limits::MAX_COMPONENT_BYTES;
+use crate::spare::Supply;
 use crate::{Sandbox, wasi};
 
 pub const WIT_VERSION: &str = "1.0.0";
@@ -48,10 +49,9 @@ pub struct Plugin {
     pub roles: Vec<Role>,
     /// The interfaces that it imports functions from.
     pub imports: Vec<String>,
-    pub(crate) pre: InstancePre<State>,
+    pub(crate) supply: Arc<Supply>,
     /// By function name, which no two roles share.
     pub(crate) functions: HashMap<String, ComponentExportIndex>,
-    pub(crate) ticker: Arc<Ticker>,
 }
 
 impl Plugin {
@@ -70,8 +70,8 @@ impl Sandbox {
         })?;
         let (roles, functions) = exports(&self.engine, &component).map_err(invalid)?;
         let (pre, imports) = link(&self.engine, &component, &roles).map_err(invalid)?;
-        let (name, ticker) = (name.to_owned(), self.ticker.clone());
-        let plugin = Plugin { name, digest, roles, imports, pre, functions, ticker };
+        let (name, supply) = (name.to_owned(), Supply::new(pre, self.ticker.clone()));
+        let plugin = Plugin { name, digest, roles, imports, supply, functions };
         plugin.instantiate()?.check_types().map_err(|error| invalid(mismatch(&error)))?;
         Ok(plugin)
     }

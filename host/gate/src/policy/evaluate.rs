@@ -3,7 +3,7 @@
 //! To Cedar an id is opaque, so the host asks about every resource that the effect stands for: each
 //! spelling of its path, and for a subtree, each place beneath it that a rule names.
 
-use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 
 use cedar_policy::{
     Authorizer, Context, Entities, Entity, PolicyId, PolicySet, Request, RestrictedExpression,
@@ -15,12 +15,15 @@ use super::Question;
 use super::rules::{Rule, RuleKind, TYPES, uid};
 use crate::paths;
 
+#[derive(Default)]
 pub(super) struct RuleSet {
     /// The kind and name of each rule, by the id that Cedar knows it by.
     rules: HashMap<PolicyId, (RuleKind, String)>,
-    /// Rules by the resource that their scope confines them to. Cedar's time grows with the size of a
-    /// set, and only those anchored at a resource's ancestors can match it.
-    slices: HashMap<Option<Resource>, PolicySet>,
+    /// Rules by the action and the resource that their scope confines them to. Cedar's time grows with
+    /// the size of a set, and only those anchored at a resource's ancestors can match it.
+    slices: HashMap<(Category, Option<Resource>), PolicySet>,
+    /// Every resource that a rule names. No rule can tell whether Cedar knows of any other ancestor.
+    named: HashSet<Resource>,
     /// The places where a rule may be stricter than above them, by their folded spelling.
     exceptions: BTreeMap<Resource, BTreeSet<Resource>>,
 }
@@ -65,8 +68,7 @@ fn beneath(resource: &Resource, rest: &str) -> Resource {
 
 impl RuleSet {
     pub(super) fn new(rules: Vec<Rule>, links: &BTreeMap<String, String>) -> Result<Self> {
-        let mut set =
-            Self { rules: HashMap::new(), slices: HashMap::new(), exceptions: BTreeMap::new() };
+        let mut set = Self::default();
         for rule in rules {
             let added =
                 readings(&rule, links).and_then(|all| all.into_iter().try_for_each(|r| set.add(r)));
@@ -83,8 +85,11 @@ impl RuleSet {
             }
         }
         let id = PolicyId::new(self.rules.len().to_string());
-        let slice = self.slices.entry(rule.anchor()).or_default();
-        slice.add(rule.policy.new_id(id.clone())).map_err(|error| error.to_string())?;
+        for &action in Category::ALL.iter().filter(|action| rule.is_about(**action)) {
+            let slice = self.slices.entry((action, rule.anchor())).or_default();
+            slice.add(rule.policy.new_id(id.clone())).map_err(|error| error.to_string())?;
+        }
+        self.named.extend(rule.resources());
         self.rules.insert(id, (rule.kind, rule.name));
         Ok(())
     }
@@ -142,7 +147,7 @@ impl RuleSet {
     /// The resource, and how it would be spelled by a rule that writes an equivalent name differently.
     fn spellings(&self, resource: &Resource) -> BTreeSet<Resource> {
         let mut all = BTreeSet::from([resource.clone(), fold(resource)]);
-        for ancestor in resource.ancestry() {
+        for ancestor in resource.ancestry().filter(|_| !self.exceptions.is_empty()) {
             let rest = &id(resource)[id(&ancestor).len()..];
             let literals = self.exceptions.get(&fold(&ancestor)).into_iter().flatten();
             all.extend(literals.map(|literal| beneath(literal, rest)));
@@ -188,10 +193,13 @@ impl RuleSet {
         action: Category,
         resource: &Resource,
     ) -> Result<Vec<&(RuleKind, String)>, String> {
-        let (request, entities) = request(question, action, resource).map_err(|e| e.to_string())?;
-        let anchors = resource.ancestry().map(Some).chain([None]);
+        let named: Vec<_> =
+            resource.ancestry().filter(|above| self.named.contains(above)).collect();
+        let (request, entities) =
+            request(question, action, resource, &named).map_err(|e| e.to_string())?;
+        let anchors = named.into_iter().map(Some).chain([None]);
         let mut matched = Vec::new();
-        for slice in anchors.filter_map(|anchor| self.slices.get(&anchor)) {
+        for slice in anchors.filter_map(|anchor| self.slices.get(&(action, anchor))) {
             let response = Authorizer::new().is_authorized(&request, slice, &entities);
             if let Some(cedar_policy::AuthorizationError::PolicyEvaluationError(error)) =
                 response.diagnostics().errors().next()
@@ -231,13 +239,15 @@ fn request(
     question: &Question,
     action: Category,
     resource: &Resource,
+    ancestry: &[Resource],
 ) -> Result<(Request, Entities), Box<dyn std::error::Error>> {
     let kind = if resource.as_path().is_some() { &TYPES.path } else { &TYPES.item };
     let text =
         |key: &str, value: &str| (key.to_owned(), RestrictedExpression::new_string(value.into()));
     let (path, this) = (id(resource), uid(kind, id(resource)));
     let attributes = [text("path", path), text("name", path.rsplit('/').next().unwrap_or(path))];
-    let parents = resource.ancestry().skip(1).map(|parent| uid(kind, id(&parent))).collect();
+    let parents = ancestry.iter().filter(|above| *above != resource);
+    let parents = parents.map(|parent| uid(kind, id(parent))).collect();
     let entity = Entity::new(this.clone(), attributes.into(), parents)?;
     let context =
         Context::from_pairs([text("server", question.server), text("tool", question.tool)])?;

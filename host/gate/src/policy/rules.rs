@@ -5,10 +5,10 @@ use std::str::FromStr;
 use std::sync::LazyLock;
 
 use cedar_policy::{
-    Effect, EntityId, EntityTypeName, EntityUid, Policy, PolicyId, PolicySet, ResourceConstraint,
-    Schema, ValidationMode, ValidationWarning, Validator,
+    ActionConstraint, Effect, EntityId, EntityTypeName, EntityUid, Policy, PolicyId, PolicySet,
+    ResourceConstraint, Schema, ValidationMode, ValidationWarning, Validator,
 };
-use countersign_consent::effect::Resource;
+use countersign_consent::effect::{Category, Resource};
 use countersign_consent::text::{quoted, visible};
 use countersign_consent::{Reason, Refusal, Result};
 use miette::Diagnostic;
@@ -182,6 +182,16 @@ impl Rule {
     /// Whether it can only make a call harder.
     pub fn restricts(&self) -> bool {
         matches!(self.kind, RuleKind::Forbid | RuleKind::Insist)
+    }
+
+    /// Whether its scope takes in this action. The schema has no groups of actions.
+    pub fn is_about(&self, category: Category) -> bool {
+        let action = uid(&TYPES.action, category.word());
+        match self.policy.action_constraint() {
+            ActionConstraint::Any => true,
+            ActionConstraint::Eq(one) => one == action,
+            ActionConstraint::In(several) => several.contains(&action),
+        }
     }
 
     /// The paths that it names.
