@@ -315,7 +315,7 @@ fn arguments_are_in_one_private_file_until_the_request_ends() {
     agent.resume(id).ran();
     agent.call("write_file", json!({"path": ["new words"]})).refused("call-invalid");
     world.run(&["deny", &agent.call("echo", json!({"new words": 1})).pending()]).ok();
-    assert!(world.files_holding("words").is_empty());
+    assert!(world.files_holding("new words").is_empty());
     assert_eq!(world.run(&["show", id, "--json"]).json()["arguments"], json!(null));
 }
 

@@ -48,6 +48,6 @@ fn the_frozen_component_still_plays_every_role() {
 
     assert_eq!(agent.call(show, json!({"path": "note"})).ran().text(), "frozen: hello");
     assert_eq!(agent.call(show, json!({"path": "."})).ran().text(), "note\n");
-    // It declares no route, so the host answers its request without sending it.
-    agent.call(fetch, json!({})).ran().says("trusted routes");
+    // It declares no route, so the host does not send its request.
+    agent.call(fetch, json!({})).refused("route-refused").says("trusted routes");
 }

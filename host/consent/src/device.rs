@@ -10,7 +10,7 @@ use crate::effect::{Category, Effect};
 use crate::grant::{Scope, ScopeKind};
 use crate::ids::{Id, KeyId};
 use crate::signed::{Domain, Subject};
-use crate::{Digest, Reason, Result};
+use crate::{Digest, Json, Reason, Result};
 
 /// What the person signs, at the terminal, to pair a device or to change its rule.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -67,6 +67,8 @@ struct ClientData {
 
 /// The authenticator's flags for "user present" and "user verified".
 const PRESENT_AND_VERIFIED: u8 = 0b101;
+/// The relying party's digest, the flags and the counter.
+const MIN_AUTHENTICATOR_BYTES: usize = 32 + 1 + 4;
 
 impl Device {
     pub fn id(&self) -> KeyId {
@@ -77,8 +79,13 @@ impl Device {
     /// passkeys leave it at zero, and each challenge is good only once.
     pub fn check(&self, proof: &PasskeyProof, challenge: &Digest) -> Result<()> {
         let invalid = Reason::SignatureInvalid;
-        let client: ClientData = serde_json::from_str(&proof.client_data)
-            .map_err(|_| invalid.because("the passkey's client data is malformed"))?;
+        // serde alone would take an array for the object, and pass over a key that is repeated.
+        let is_sound = Json::parse(&proof.client_data).is_ok_and(|client| client.is_object())
+            && proof.authenticator_data.len() >= MIN_AUTHENTICATOR_BYTES;
+        let client =
+            serde_json::from_str::<ClientData>(&proof.client_data).ok().filter(|_| is_sound);
+        let client =
+            client.ok_or_else(|| invalid.because("what the passkey signed is malformed"))?;
         let message = [&proof.authenticator_data, &Digest::of(&proof.client_data).0[..]].concat();
         let check = || {
             let key = VerifyingKey::from_sec1_bytes(&self.public_key)?;

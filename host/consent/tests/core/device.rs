@@ -16,6 +16,7 @@ struct Touch {
     seed: u8,
     relying_party: &'static str,
     flags: u8,
+    counter: &'static [u8],
     client: Value,
 }
 
@@ -28,11 +29,12 @@ fn touch<T: Subject>(claim: &Claim<T>, change: impl FnOnce(&mut Touch)) -> Signe
     let challenge = BASE64_URL_SAFE_NO_PAD.encode(claim.digest().0);
     let client =
         json!({"type": "webauthn.get", "challenge": challenge, "origin": "http://localhost:7000"});
-    let mut touch = Touch { seed: 1, relying_party: "localhost", flags: 0b1101, client };
+    let mut touch =
+        Touch { seed: 1, relying_party: "localhost", flags: 0b1101, counter: &[0; 4], client };
     change(&mut touch);
     let client_data = touch.client.to_string();
     let authenticator_data =
-        [&Digest::of(touch.relying_party).0[..], &[touch.flags, 0, 0, 0, 0]].concat();
+        [&Digest::of(touch.relying_party).0[..], &[touch.flags], touch.counter].concat();
     let signature: Signature =
         key(touch.seed).sign(&[&authenticator_data, &Digest::of(&client_data).0[..]].concat());
     let signature = signature.to_der().as_bytes().to_vec();
@@ -139,6 +141,13 @@ fn no_rule_lets_a_device_approve_a_read_set() {
 fn another_passkey_is_invalid() {
     invalid(|t| t.seed = 2);
     invalid(|t| t.client = json!({}));
+}
+
+#[test]
+fn what_a_passkey_signed_must_be_well_formed() {
+    invalid(|t| t.counter = &[]);
+    invalid(|t| t.counter = &[0; 3]);
+    invalid(|t| t.client = json!([t.client["type"], t.client["challenge"], t.client["origin"]]));
 }
 
 #[test]

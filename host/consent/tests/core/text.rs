@@ -48,7 +48,7 @@ fn durations_are_exact_in_terms_and_rough_in_lists() {
 fn the_defaults_and_the_spellings_of_modes() {
     let shown = Settings::default().shown().map(|(key, value)| format!("{key}={value}")).join(" ");
     let expected = "mode=manual session-ttl=8h lease-ttl=90s lease-budget=20 grant-ttl=8h approval-ttl=10m \
-                    pending-ttl=1h presentation-ttl=2m hold=45s";
+                    pending-ttl=1h presentation-ttl=2m hold=45s turn-ttl=15m";
     assert_eq!(shown, expected);
     assert_eq!(["manual", " Manuel", "session"].map(Mode::read), [Some(Mode::Manual); 3]);
     assert_eq!(
