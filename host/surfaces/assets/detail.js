@@ -62,7 +62,8 @@ function valueRow({ name, text, bytes, digest }) {
 
 /** @param {Effect} effect */
 function effectRow({ category, target, each_time, label }) {
-  const named = typeof label === "string" && h("span", "named", h("q", "", label), " (the provider's word)");
+  const named =
+    typeof label === "string" && h("span", "named", h("q", "", label), " (the provider's word)");
   const mark = each_time && h("span", "quiet", "Signed each time");
   return h("li", "", chip(category), h("span", "", pathView(target), named, mark));
 }
