@@ -108,8 +108,10 @@ def falsify(check: Check) -> None:
 
 def run(checks: list[Check], deadline: float) -> tuple[int, int]:
     """Returns how many checks were shown to fail, and how many were not."""
+    if not checks or time.monotonic() > deadline:
+        return 0, 0
     tests = {check.test for check in checks}
-    if checks and run_tests(checks[0].is_core, tests) != (len(tests), 0):
+    if run_tests(checks[0].is_core, tests) != (len(tests), 0):
         raise Broken("before any sabotage, a named test is missing or red")
     shown = broken = 0
     for check in checks:
