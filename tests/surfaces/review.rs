@@ -43,7 +43,8 @@ impl Review {
         self.until(text, |screen| screen.contains(text))
     }
 
-    /// Presses keys, and waits for what they should bring up.
+    /// Presses keys, and waits for what they should bring up. The UI ignores keys for a moment when
+    /// it finds that the open request has ended, so whoever ends one first waits to see that.
     #[track_caller]
     fn press(&mut self, keys: &str, brings: &str) -> String {
         self.terminal.press(keys);

@@ -94,7 +94,11 @@ fn the_key_is_dropped_by_a_key_press_by_idling_and_by_a_pause() {
     let droppers: [fn(&mut Review, &World); 3] = [
         |review, _| review.terminal.press("\x0c"),
         |_, world| world.advance_clock(91),
-        |_, world| drop((world.run(&["pause"]).ok(), world.sign(&["resume"]).ok())),
+        |review, world| {
+            world.run(&["pause"]).ok();
+            world.sign(&["resume"]).ok();
+            review.sees("has changed");
+        },
     ];
     for (drop_key, ends_request) in droppers.into_iter().zip([false, false, true]) {
         let (mut review, mut scene) = unlocked();
