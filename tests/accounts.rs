@@ -58,6 +58,18 @@ fn a_token_is_masked_and_kept_in_one_private_file_that_no_backup_holds() {
 }
 
 #[test]
+fn a_long_token_is_taken_whole_up_to_its_limit() {
+    let desk = Tickets::start();
+    let world = desk.world("reads-pass");
+    let token = "t".repeat(16 << 10);
+    desk.admit(&token, "bo@example.com");
+    world.connect_token("desk", "default", &token);
+    let refusal = world.paste_token("desk", "default", &format!("{token}t"));
+    assert_has(&refusal.refused("sign-in-failed").err, "16 KiB");
+    world.hub().call("desk__get_ticket", json!({"id": "1"})).says("Printer");
+}
+
+#[test]
 fn credentials_policy_and_grants_are_per_account() {
     let desk = Tickets::start();
     let world = desk.world("strict");

@@ -39,11 +39,7 @@ pub fn run(home: &Path) -> Result<()> {
         match tty.next_event(TICK)? {
             Some(event) => keys::handle(&mut desk, event),
             // The keyboard has been still for a whole tick with this frame in view.
-            None if desk.settling => {
-                tty.discard_unread()?;
-                desk.settling = false;
-            }
-            None => {}
+            None => desk.settling = false,
         }
         if refreshed.elapsed() >= TICK {
             desk.refresh();

@@ -60,11 +60,6 @@ impl Tty {
         drawn.map(drop).map_err(lost)
     }
 
-    /// Of a long burst of keys, crossterm leaves the end unread until another key comes.
-    pub(super) fn discard_unread(&self) -> Result<()> {
-        tcflush(io::stdin(), QueueSelector::IFlush).map_err(|errno| lost(errno.into()))
-    }
-
     /// None if nothing at all happens for so long.
     pub(super) fn next_event(&self, patience: Duration) -> Result<Option<Event>> {
         event::poll(patience).and_then(|ready| ready.then(event::read).transpose()).map_err(lost)

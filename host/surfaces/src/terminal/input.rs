@@ -10,7 +10,8 @@ use crossterm::terminal;
 use rustix::termios::{QueueSelector, tcflush};
 use zeroize::Zeroizing;
 
-/// Keys that come this soon after something is shown were meant for whatever was there before.
+/// How long the keyboard must be still before a question is asked. Earlier keys were meant for
+/// whatever was there before.
 const SETTLE: Duration = Duration::from_millis(250);
 pub(crate) const MAX_PASSPHRASE_BYTES: usize = 1024;
 const MAX_SECRET_BYTES: usize = 16 << 10;
@@ -30,9 +31,8 @@ impl Quiet {
     fn begin() -> Result<Self> {
         terminal::enable_raw_mode().map_err(lost)?;
         let quiet = Self;
-        std::thread::sleep(SETTLE);
         tcflush(io::stdin(), QueueSelector::IFlush).map_err(|errno| lost(errno.into()))?;
-        while event::poll(Duration::ZERO).map_err(lost)? {
+        while event::poll(SETTLE).map_err(lost)? {
             event::read().map_err(lost)?;
         }
         Ok(quiet)
