@@ -1,6 +1,7 @@
 //! The page and passkeys, in a real browser.
 
 mod browser;
+mod devices;
 mod guards;
 mod passkeys;
 mod server;

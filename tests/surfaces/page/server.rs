@@ -57,8 +57,7 @@ impl Server {
 
     /// A client that has used the link.
     pub fn visitor(&self) -> Client {
-        let token = self.stranger().post("link", token_of(&self.link())).ok()["token"].take();
-        self.stranger().with("Authorization", Some(&format!("Bearer {}", token.as_str().unwrap())))
+        self.stranger().signed_in("link", token_of(&self.link()))
     }
 }
 
@@ -90,6 +89,12 @@ impl Client {
         changed.headers.retain(|(other, _)| *other != name);
         changed.headers.extend(value.map(|value| (name, value.to_owned())));
         changed
+    }
+
+    /// The same, with the token that this request gets.
+    pub fn signed_in(&self, route: &str, body: Value) -> Self {
+        let token = self.post(route, body).ok()["token"].take();
+        self.with("Authorization", Some(&format!("Bearer {}", token.as_str().unwrap())))
     }
 
     pub fn send(&self, method_and_path: &str, body: &str) -> Reply {
