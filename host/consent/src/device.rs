@@ -55,16 +55,6 @@ pub struct PasskeyProof {
     pub signature: Vec<u8>,
 }
 
-#[derive(Deserialize)]
-#[serde(rename_all = "camelCase")]
-struct ClientData {
-    r#type: String,
-    challenge: String,
-    origin: String,
-    #[serde(default)]
-    cross_origin: bool,
-}
-
 /// The authenticator's flags for "user present" and "user verified".
 const PRESENT_AND_VERIFIED: u8 = 0b101;
 /// The relying party's digest, the flags and the counter.
@@ -79,13 +69,11 @@ impl Device {
     /// passkeys leave it at zero, and each challenge is good only once.
     pub fn check(&self, proof: &PasskeyProof, challenge: &Digest) -> Result<()> {
         let invalid = Reason::SignatureInvalid;
-        // serde alone would take an array for the object, and pass over a key that is repeated.
-        let is_sound = Json::parse(&proof.client_data).is_ok_and(|client| client.is_object())
-            && proof.authenticator_data.len() >= MIN_AUTHENTICATOR_BYTES;
-        let client =
-            serde_json::from_str::<ClientData>(&proof.client_data).ok().filter(|_| is_sound);
+        let is_whole = proof.authenticator_data.len() >= MIN_AUTHENTICATOR_BYTES;
+        let client = Json::parse(&proof.client_data).ok().filter(|_| is_whole);
         let client =
             client.ok_or_else(|| invalid.because("what the passkey signed is malformed"))?;
+        let says = |field, value: &str| client.get(field).and_then(Json::as_str) == Some(value);
         let message = [&proof.authenticator_data, &Digest::of(&proof.client_data).0[..]].concat();
         let check = || {
             let key = VerifyingKey::from_sec1_bytes(&self.public_key)?;
@@ -93,12 +81,12 @@ impl Device {
         };
         invalid.unless(check().is_ok(), "it was not made with this device's passkey")?;
 
-        let this_claim = client.r#type == "webauthn.get"
-            && client.challenge == BASE64_URL_SAFE_NO_PAD.encode(challenge.0);
+        let this_claim = says("type", "webauthn.get")
+            && says("challenge", &BASE64_URL_SAFE_NO_PAD.encode(challenge.0));
         invalid.unless(this_claim, "the passkey signed something else")?;
 
-        let this_site = client.origin == self.origin
-            && !client.cross_origin
+        let this_site = says("origin", &self.origin)
+            && matches!(client.get("crossOrigin"), None | Some(Json::Bool(false)))
             && proof.authenticator_data.starts_with(&Digest::of(&self.relying_party).0);
         invalid
             .unless(this_site, "the passkey was used on another origin than it was paired on")?;
