@@ -136,14 +136,15 @@ def main() -> int:
         default=float("inf"),
         help="start no check outside the pure core after this long",
     )
-    parser.add_argument("--skip-core", action="store_true", help="leave out the pure core")
+    parser.add_argument("--part", choices=["core", "host"], help="only the pure core, or the rest")
     options = parser.parse_args()
     deadline = time.monotonic() + 60 * options.minutes
     checks = read_checks()
     for check in checks:
         check.sabotaged((REPOSITORY / check.file).read_text())
     checks = [c for c in checks if any(w in c.name + c.file for w in options.only or [""])]
-    checks = [check for check in checks if not (options.skip_core and check.is_core)]
+    if options.part:
+        checks = [check for check in checks if check.is_core == (options.part == "core")]
     if not checks:
         raise Broken("no check matches")
 
