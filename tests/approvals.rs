@@ -315,7 +315,9 @@ fn arguments_are_in_one_private_file_until_the_request_ends() {
     agent.resume(id).ran();
     agent.call("write_file", json!({"path": ["new words"]})).refused("call-invalid");
     world.run(&["deny", &agent.call("echo", json!({"new words": 1})).pending()]).ok();
-    assert!(world.files_holding("new words").is_empty());
+    for text in ["old words", "new words"] {
+        assert!(world.files_holding(text).is_empty());
+    }
     assert_eq!(world.run(&["show", id, "--json"]).json()["arguments"], json!(null));
 }
 

@@ -11,7 +11,8 @@ mod writing;
 
 use serde_json::Value;
 
-use crate::support::{Agent, Answer, World, assert_lacks, eventually};
+use crate::support::sign_in::browse;
+use crate::support::{Agent, Answer, World, assert_lacks};
 use stand_in::Google;
 
 const ANN: &str = "ann@example.com";
@@ -54,14 +55,9 @@ impl Desk {
         let command = ["account", "add", "google", name, "--client-id", sign_in::CLIENT];
         let mut terminal = self.world.terminal(&command);
         terminal.paste("Client secret", sign_in::SECRET);
-        terminal.sees("Waiting");
-        let link = eventually("the address", || {
-            let is_link = |line: &&str| line.starts_with(&self.google.origin());
-            terminal.transcript().lines().find(is_link).map(str::to_owned)
-        });
+        let link = terminal.sign_in_link(&self.google.origin());
         self.google.state().issuer.in_browser = person;
-        let browser = reqwest::blocking::Client::builder().no_proxy().build().unwrap();
-        assert_eq!(browser.get(link).send().unwrap().status(), 200);
+        assert_eq!(browse(&link), 200);
         assert_lacks(&terminal.finish().ok().err, "s3cr3t");
         self.google.state().sent.clear();
     }

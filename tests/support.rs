@@ -4,6 +4,7 @@ mod agent;
 mod fixture;
 mod served;
 pub mod service;
+pub mod sign_in;
 mod terminal;
 pub mod tickets;
 #[path = "fixture/web.rs"]

@@ -3,15 +3,13 @@
 use std::collections::BTreeMap;
 use std::sync::{Arc, Mutex};
 
-use base64::Engine;
-use base64::engine::general_purpose::URL_SAFE_NO_PAD;
 use serde_json::json;
-use sha2::{Digest, Sha256};
 
 use super::statuses;
 use crate::network::{WAIVE_ALL, prowler};
 use crate::support::service::{Answer, Asked, Service};
-use crate::support::{self, Agent, Terminal, World, assert_has, assert_lacks, eventually};
+use crate::support::sign_in::{browse, follows};
+use crate::support::{self, Agent, Terminal, World, assert_has, assert_lacks};
 
 const SECRET: &str = "client-s3cr3t";
 
@@ -37,11 +35,7 @@ impl Issuer {
         }
         let form = asked.form();
         let has = |name: &str, value: &str| form.get(name).is_some_and(|given| given == value);
-        let challenge =
-            form.get("code_verifier").map(|v| URL_SAFE_NO_PAD.encode(Sha256::digest(v)));
-        let by_code = has("code", "the-code")
-            && has("redirect_uri", &self.asked_for["redirect_uri"])
-            && challenge.as_ref() == self.asked_for.get("code_challenge");
+        let by_code = has("code", "the-code") && follows(&form, &self.asked_for);
         let good = (by_code || has("refresh_token", &format!("refresh-s3cr3t-{}", self.issued)))
             && has("client_id", "the-client")
             && has("client_secret", SECRET);
@@ -89,11 +83,7 @@ impl Scene {
         if with_client {
             terminal.paste("Client secret", SECRET);
         }
-        terminal.sees("Waiting");
-        let start = format!("{}/authorize?", self.service.origin());
-        let link = eventually("the address", || {
-            terminal.transcript().lines().find(|line| line.starts_with(&start)).map(url::Url::parse)
-        });
+        let link = url::Url::parse(&terminal.sign_in_link(&self.service.origin()));
         let query: BTreeMap<_, _> = link.unwrap().query_pairs().into_owned().collect();
         self.issuer.lock().unwrap().asked_for = query.clone();
         (terminal, query)
@@ -117,10 +107,7 @@ impl Scene {
 
 /// What the browser does when the service sends it back.
 fn come_back(query: &BTreeMap<String, String>, state: &str, outcome: &str) -> u16 {
-    let url = format!("{}?state={state}&{outcome}", query["redirect_uri"]);
-    assert!(url.starts_with("http://127.0.0.1:"), "{url}");
-    let browser = reqwest::blocking::Client::builder().no_proxy().build().unwrap();
-    browser.get(url).send().unwrap().status().as_u16()
+    browse(&format!("{}?state={state}&{outcome}", query["redirect_uri"]))
 }
 
 #[test]

@@ -239,6 +239,16 @@ fn no_secret_or_escape_in_a_file_is_printed() {
     }
 }
 
+/// Says yes to the change, and answers the offer of a grant with these keys. Returns what was shown.
+fn install_at_a_terminal(world: &World, keys: &str) -> String {
+    let mut terminal = Terminal::start(&command(world, &["install"]));
+    for (question, answer) in [("[y]es", "y"), ("[g]rant", keys)] {
+        crate::support::eventually(question, || terminal.transcript().find(question));
+        terminal.press(answer);
+    }
+    terminal.answering(&[PASSPHRASE]).ok().out
+}
+
 #[test]
 fn nothing_is_written_without_a_yes() {
     let world = World::bare();
@@ -276,12 +286,7 @@ fn the_project_grant_is_offered_and_made_only_when_chosen_and_signed() {
     for (keys, grants) in [("\ryn", 0), ("g", 1)] {
         assert!(world.list(&["grants"]).is_empty() && server.received().is_empty());
         uninstall(&world);
-        let mut terminal = Terminal::start(&command(&world, &["install"]));
-        for (question, answer) in [("[y]es", "y"), ("[g]rant", keys)] {
-            crate::support::eventually(question, || terminal.transcript().find(question));
-            terminal.press(answer);
-        }
-        terminal.answering(&[PASSPHRASE]).ok();
+        install_at_a_terminal(&world, keys);
         assert_eq!(world.list(&["grants"]).len(), grants);
     }
     start(&world, &parsed(&file)["servers"]["fs"]).write(&world.path("new.txt"), "text").ran();
@@ -293,12 +298,7 @@ fn a_server_that_does_not_start_is_left_out_of_the_grant() {
     fake_npx(&world);
     let broken = json!({"command": "/gone/mcp-server-git", "args": ["-r", world.path("")]});
     put_servers(&world, json!({"git": broken, "fs": filesystem(&world.path(""))}));
-    let mut terminal = Terminal::start(&command(&world, &["install"]));
-    for (question, answer) in [("[y]es", "y"), ("[g]rant", "g")] {
-        crate::support::eventually(question, || terminal.transcript().find(question));
-        terminal.press(answer);
-    }
-    assert_has(&terminal.answering(&[PASSPHRASE]).ok().out, "git is left out");
+    assert_has(&install_at_a_terminal(&world, "g"), "git is left out");
     assert_eq!(world.list(&["grants"]).len(), 1);
 }
 

@@ -2,13 +2,11 @@
 
 use std::collections::BTreeMap;
 
-use base64::Engine;
-use base64::prelude::BASE64_URL_SAFE_NO_PAD;
 use serde_json::json;
-use sha2::{Digest, Sha256};
 
 use super::discovery::DISCOVERY;
 use crate::support::service::{Answer, Asked};
+use crate::support::sign_in::follows;
 
 pub const CLIENT: &str = "1234.apps.googleusercontent.com";
 pub const SECRET: &str = "client-s3cr3t";
@@ -75,10 +73,7 @@ impl Issuer {
         let mut tokens = json!({"token_type": "Bearer", "expires_in": 3599});
         if given("grant_type") == "authorization_code" {
             let request = consent.request.take().ok_or("the code is spent")?;
-            let challenge = BASE64_URL_SAFE_NO_PAD.encode(Sha256::digest(given("code_verifier")));
-            if challenge != request["code_challenge"]
-                || given("redirect_uri") != request["redirect_uri"]
-            {
+            if !follows(&form, &request) {
                 return Err("the verifier or the redirect is not that of the request".into());
             }
             // Google gives this once, and not again with each new access token.
