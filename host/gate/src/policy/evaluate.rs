@@ -147,7 +147,7 @@ impl RuleSet {
     /// The resource, and how it would be spelled by a rule that writes an equivalent name differently.
     fn spellings(&self, resource: &Resource) -> BTreeSet<Resource> {
         let mut all = BTreeSet::from([resource.clone(), fold(resource)]);
-        for ancestor in resource.ancestry().filter(|_| !self.exceptions.is_empty()) {
+        for ancestor in resource.ancestry() {
             let rest = &id(resource)[id(&ancestor).len()..];
             let literals = self.exceptions.get(&fold(&ancestor)).into_iter().flatten();
             all.extend(literals.map(|literal| beneath(literal, rest)));

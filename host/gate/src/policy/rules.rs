@@ -185,7 +185,7 @@ impl Rule {
     }
 
     /// Whether its scope takes in this action. The schema has no groups of actions.
-    pub fn is_about(&self, category: Category) -> bool {
+    pub(super) fn is_about(&self, category: Category) -> bool {
         let action = uid(&TYPES.action, category.word());
         match self.policy.action_constraint() {
             ActionConstraint::Any => true,
