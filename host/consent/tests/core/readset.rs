@@ -1,3 +1,5 @@
+use std::collections::HashSet;
+
 use countersign_consent::grant::GrantKind;
 use countersign_consent::readset::confirm::{
     Confirmation, Facts, Readable, Stored, Ticket, admit, check_size, honour,
@@ -105,6 +107,19 @@ impl Set {
     fn honour(&self) -> Result<Readable, Reason> {
         self.honour_signed(Some(sign(&self.claim)))
     }
+}
+
+#[test]
+fn a_sets_status_says_whether_it_is_kept_and_whether_it_waits() {
+    use Status::{Approved, Draft, Prepared, Proposed};
+    let those = |is: fn(Status) -> bool| -> Vec<_> {
+        Status::ALL.iter().copied().filter(|status| is(*status)).collect()
+    };
+    assert_eq!(those(Status::is_open), [Draft, Prepared, Proposed, Approved]);
+    assert_eq!(those(Status::is_draft), [Draft, Prepared]);
+    assert_eq!(those(Status::is_waiting), [Draft, Proposed]);
+    let stories: HashSet<_> = Status::ALL.iter().map(|status| status.story()).collect();
+    assert_eq!(stories.len(), Status::ALL.len());
 }
 
 #[test]

@@ -114,12 +114,32 @@ fn a_header_or_a_body_cannot_hide_another_request() {
     for kind in ["Multipart/Mixed; boundary=x", "multipart/form-data", "a/b\r\nHost: b.example"] {
         assert!(typed(kind).is_err(), "{kind}");
     }
-    for form in [typed("application/x-www-form-urlencoded"), read(Method::Post, "/v1/search")] {
+    let untyped = Request { headers: pairs(&["accept"], "a/b"), ..request(Method::Post, "") };
+    for form in [typed("application/x-www-form-urlencoded"), typed("json"), Ok(untyped)] {
         let form = form.unwrap();
         assert!(form.check_body(b"q=a&page=2").is_ok());
         assert!(form.check_body(b"q=a&%5Fmethod=DELETE").is_err());
     }
     assert!(typed("application/json").unwrap().check_body(br#"["&key=1"]"#).is_ok());
+}
+
+#[test]
+fn the_url_query_and_headers_may_have_64_kibibytes_between_them() {
+    let url = "https://a.example/v1";
+    let sized = |bytes: usize| {
+        let filler = "x".repeat(bytes - url.len() - "accept".len() - "a/b".len() - "text".len());
+        let (query, headers) = (pairs(&["text"], &filler), pairs(&["accept"], "a/b"));
+        Request { query, headers, ..request(Method::Get, url) }.for_reading(&routes())
+    };
+    assert!(sized(64 << 10).is_ok());
+    assert!(sized((64 << 10) + 1).unwrap_err().contains("64 KiB"));
+}
+
+#[test]
+fn a_route_is_shown_with_the_paths_where_it_posts_to_read() {
+    let [route] = routes();
+    assert_eq!(route.to_string(), "https://a.example/v1 (reading by POST at /v1/search)");
+    assert_eq!(Route { read_posts: Vec::new(), ..route }.to_string(), "https://a.example/v1");
 }
 
 #[test]
