@@ -4,7 +4,7 @@ use countersign_consent::grant::{Grant, Terms};
 use countersign_consent::signed::Signed;
 use countersign_consent::time::Seconds;
 
-use crate::samples::{Scene, claim, id, keys, pin, sign, sign_with, terms};
+use crate::samples::{Scene, claim, id, keys, pin, reach, sign, sign_with, terms};
 
 fn verified(signed: &Signed) -> Result<Terms, Reason> {
     Grant::verify(signed, &keys())
@@ -86,4 +86,14 @@ fn terms_read_as_a_sentence() {
     assert_eq!(session.sentence(), r"create in /w/o\n; delete /w/a, on fs, in session se_\u{202e}");
     let lease = "read anything of account me, on fs, in session se_1, for 90s or 20 reads";
     assert_eq!(terms(Lease, &["read @me"]).sentence(), lease);
+}
+
+#[test]
+fn a_target_names_its_account_unless_it_is_a_path() {
+    for on_work in ["read item:work/a", "read item:work subtree", "read @work"] {
+        assert_eq!(reach(on_work).target.account(), Some("work"), "{on_work}");
+    }
+    for local in ["read /work", "read /work subtree"] {
+        assert_eq!(reach(local).target.account(), None, "{local}");
+    }
 }

@@ -12,4 +12,5 @@ mod presentation;
 mod readset;
 mod route;
 mod samples;
+mod snapshot;
 mod text;

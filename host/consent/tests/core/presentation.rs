@@ -1,11 +1,14 @@
 use countersign_consent::grant::ScopeKind;
-use countersign_consent::intent::{Intent, Part, Plan};
-use countersign_consent::presentation::{Diff, Held, LineKind, Presentation, Preview};
+use countersign_consent::intent::{Connection, Intent, Part, Plan};
+use countersign_consent::presentation::{
+    Diff, EffectLine, Held, LineKind, Presentation, Preview, describe,
+};
+use countersign_consent::route::{Method, Request};
 use countersign_consent::snapshot::Mode;
 use countersign_consent::{Digest, Json};
 
 use crate::offer::offered;
-use crate::samples::{effect, id, vector};
+use crate::samples::{effect, id, resource, vector};
 
 fn shown(change: impl FnOnce(&mut Held)) -> Presentation {
     let (intent, offers) =
@@ -79,6 +82,40 @@ fn a_plan_is_spelled_out() {
         plan.unwrap(),
         r#"write the provider's own text "x\n" and the argument /content to /w/a"#
     );
+}
+
+#[test]
+fn a_planned_request_shows_its_account_its_headers_and_where_the_providers_text_ends() {
+    let planned = |body| {
+        let (url, headers) = ("https://a.example/v1".into(), vec![("accept".into(), "a/b".into())]);
+        let request = Request { method: Method::Post, url, query: Vec::new(), headers };
+        let account = Some(Connection { name: "work".into(), id: "1".into() });
+        describe(&Plan::Http { request, body, account })
+    };
+    let head = "POST https://a.example/v1 as account work [accept: a/b]";
+    assert_eq!(planned(Vec::new()), head);
+    assert_eq!(
+        planned(vec![Part::Bytes("é".into()), Part::Bytes(vec![0xff])]),
+        format!(r#"{head}, sending 2 bytes é and the provider's own text "\xff""#)
+    );
+}
+
+#[test]
+fn a_label_goes_with_its_own_resource_as_the_providers_word() {
+    let labels = [(resource("item:work/a"), "Plan\u{1b}".to_owned())];
+    let named = |text| EffectLine::of(&effect(text), &labels).named();
+    assert_eq!(named("update item:work/a").unwrap(), r#""Plan\u{1b}" (the provider's word)"#);
+    assert_eq!(named("update item:work/b"), None);
+}
+
+#[test]
+fn a_part_gives_its_own_bytes_or_a_string_argument() {
+    let arguments = Json::parse(r#"{"text": "words", "n": 1}"#).unwrap();
+    let inline = |part: Part| part.inline(&arguments).map(<[u8]>::to_vec);
+    assert_eq!(inline(Part::Bytes("own".into())).unwrap(), b"own");
+    assert_eq!(inline(Part::Argument("/text".into())).unwrap(), b"words");
+    assert_eq!(inline(Part::Argument("/n".into())), None);
+    assert_eq!(inline(Part::File { path: "/w/a".into(), digest: Digest::of("") }), None);
 }
 
 #[test]
