@@ -4,7 +4,7 @@ use std::fs;
 
 use serde_json::json;
 
-use crate::support::{Agent, Fixture, World, assert_has};
+use crate::support::{Agent, Fixture, World, assert_has, in_shell};
 
 fn with_plugin(name: &str, preset: &str) -> (Agent, Fixture, World) {
     let world = World::bare();
@@ -192,12 +192,7 @@ fn the_handshake_does_not_wait_for_a_plugin_to_load() {
 fn a_host_works_within_4_gib_of_address_space() {
     let world = World::bare().init("reads-pass");
     let inner = world.wrap_command(&world.fixture("fs", &[]), &[]);
-    let mut limited = std::process::Command::new("sh");
-    limited
-        .args(["-c", "ulimit -v 4194304; exec \"$@\"", "sh"])
-        .arg(inner.get_program())
-        .args(inner.get_args());
-    limited.env("COUNTERSIGN_HOME", &world.home);
+    let limited = in_shell(r#"ulimit -v 4194304; exec "$@""#, &inner);
     let mut agent = Agent::start(limited).greeted();
     let calls: Vec<_> =
         (0..32).map(|n| agent.begin("read_text_file", json!({"path": format!("f{n}")}))).collect();

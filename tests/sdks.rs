@@ -6,17 +6,13 @@ use std::process::Command;
 
 use serde_json::json;
 
-use crate::support::{Agent, World, peers};
+use crate::support::{Agent, World, peers, starting};
 
 /// The client in `script`, as an agent, with the names of the tools that it listed.
-fn client(world: &World, runtime: &Path, script: &Path, host: &Command) -> (Agent, Vec<String>) {
+fn client(runtime: &Path, script: &Path, host: &Command) -> (Agent, Vec<String>) {
     let mut command = Command::new(runtime);
-    command.arg(script).arg(host.get_program()).args(host.get_args());
-    command
-        .env("COUNTERSIGN_HOME", &world.home)
-        .env("HOME", &world.top)
-        .env_remove("COUNTERSIGN_SESSION");
-    let mut agent = Agent::start(command);
+    command.arg(script);
+    let mut agent = Agent::start(starting(command, host));
     let tools = serde_json::from_value(agent.answer(0).json["result"].take()).unwrap();
     (agent, tools)
 }
@@ -29,7 +25,7 @@ fn works_against_the_filesystem_server(sdks: &Path, runtime: &Path, script: &str
     let mut host =
         world.command(&["wrap", "--name", "fs", "--plugin", "fs", "--root", &world.path(""), "--"]);
     host.arg(sdks.join("node_modules/.bin/mcp-server-filesystem")).arg(&world.work);
-    let (mut agent, tools) = client(&world, runtime, &sdks.join(script), &host);
+    let (mut agent, tools) = client(runtime, &sdks.join(script), &host);
     assert_eq!((tools.len(), tools[14].as_str()), (15, "countersign_resume"));
 
     let write = agent
@@ -83,7 +79,7 @@ fn the_stateless_generation_works_through_wrap_and_mcp() {
         (wrap, "protocol", "2026-07-28"),
         (world.command(&["mcp", "--hold", "0"]), "v__protocol", "2025-11-25"),
     ] {
-        let (mut agent, tools) = client(&world, &python, &sdks.join("client.py"), &host);
+        let (mut agent, tools) = client(&python, &sdks.join("client.py"), &host);
         assert_eq!(tools, [tool, "countersign_resume"]);
         let id = agent.call(tool, json!({})).pending();
         world.approve(&id, "once");

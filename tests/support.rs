@@ -11,6 +11,7 @@ pub mod tickets;
 pub mod web;
 mod world;
 
+use std::process::Command;
 use std::time::{Duration, Instant};
 
 pub use agent::{Agent, Answer};
@@ -33,6 +34,26 @@ pub fn eventually<T>(what: &str, mut look: impl FnMut() -> Option<T>) -> T {
         assert!(Instant::now() < deadline, "gave up waiting for {what}");
         std::thread::sleep(Duration::from_millis(15));
     }
+}
+
+/// `outer`, told to start `inner`, and in the folder and environment that `inner` would have had.
+pub fn starting(mut outer: Command, inner: &Command) -> Command {
+    outer.arg(inner.get_program()).args(inner.get_args());
+    outer.current_dir(inner.get_current_dir().unwrap());
+    for (name, value) in inner.get_envs() {
+        match value {
+            Some(value) => outer.env(name, value),
+            None => outer.env_remove(name),
+        };
+    }
+    outer
+}
+
+/// A shell script in which `"$@"` is this command.
+pub fn in_shell(script: &str, inner: &Command) -> Command {
+    let mut shell = Command::new("sh");
+    shell.args(["-c", script, "sh"]);
+    starting(shell, inner)
 }
 
 #[track_caller]

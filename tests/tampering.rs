@@ -4,7 +4,7 @@ use std::fs;
 
 use serde_json::json;
 
-use crate::support::{Agent, World, assert_has};
+use crate::support::{Agent, World, assert_has, in_shell};
 use crate::surfaces::Scene;
 
 /// A scene in which the project is granted, and the approval that granted it has been spent.
@@ -186,12 +186,7 @@ fn a_write_that_cannot_be_recorded_is_not_sent() {
     drop(agent);
     // No file may grow past 512 blocks, which the database's log soon does.
     let inner = world.wrap_command(&server, &[]);
-    let mut limited = std::process::Command::new("sh");
-    limited
-        .args(["-c", "trap '' XFSZ; ulimit -f 512; exec \"$@\"", "sh"])
-        .arg(inner.get_program())
-        .args(inner.get_args());
-    limited.env("COUNTERSIGN_HOME", &world.home);
+    let limited = in_shell(r#"trap '' XFSZ; ulimit -f 512; exec "$@""#, &inner);
     let mut agent = Agent::start(limited).greeted();
     let answers =
         (0..200).map(|n| agent.call("write_file", json!({"path": format!("f{n}"), "content": ""})));

@@ -7,7 +7,7 @@ use countersign_store::Store;
 use serde_json::json;
 
 use super::{Claude, finish, start};
-use crate::support::{Agent, World};
+use crate::support::{Agent, World, in_shell};
 
 #[test]
 fn a_session_grant_lasts_as_long_as_the_conversation_and_reaches_no_other() {
@@ -63,15 +63,7 @@ fn in_a_turn(world: &World) -> BTreeSet<String> {
 
 /// The same command as the child of another process, as another client's would be.
 fn of_another_client(ours: &Command) -> Command {
-    let mut shell = Command::new("sh");
-    shell.args(["-c", r#""$@"; exit $?"#, "sh"]).arg(ours.get_program()).args(ours.get_args());
-    for (name, value) in ours.get_envs() {
-        match value {
-            Some(value) => shell.env(name, value),
-            None => shell.env_remove(name),
-        };
-    }
-    shell
+    in_shell(r#""$@"; exit $?"#, ours)
 }
 
 #[test]
