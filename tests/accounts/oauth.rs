@@ -83,7 +83,8 @@ impl Scene {
         if with_client {
             terminal.paste("Client secret", SECRET);
         }
-        let link = url::Url::parse(&terminal.sign_in_link(&self.service.origin()));
+        let start = format!("{}/authorize?", self.service.origin());
+        let link = url::Url::parse(&terminal.sign_in_link(&start));
         let query: BTreeMap<_, _> = link.unwrap().query_pairs().into_owned().collect();
         self.issuer.lock().unwrap().asked_for = query.clone();
         (terminal, query)

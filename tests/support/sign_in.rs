@@ -10,12 +10,12 @@ use super::{Terminal, eventually};
 type Fields = BTreeMap<String, String>;
 
 impl Terminal {
-    /// The address at this origin that `account add` tells the person to open.
+    /// The address that `account add` tells the person to open, which must start like this.
     #[track_caller]
-    pub fn sign_in_link(&self, origin: &str) -> String {
+    pub fn sign_in_link(&self, start: &str) -> String {
         self.sees("Waiting");
         eventually("the address", || {
-            let is_link = |line: &&str| line.starts_with(origin) && line.contains('?');
+            let is_link = |line: &&str| line.starts_with(start);
             self.transcript().lines().find(is_link).map(str::to_owned)
         })
     }

@@ -115,7 +115,12 @@ fn a_header_or_a_body_cannot_hide_another_request() {
         assert!(typed(kind).is_err(), "{kind}");
     }
     let untyped = Request { headers: pairs(&["accept"], "a/b"), ..request(Method::Post, "") };
-    for form in [typed("application/x-www-form-urlencoded"), typed("json"), Ok(untyped)] {
+    for form in [
+        typed("application/x-www-form-urlencoded"),
+        read(Method::Post, "/v1/search"),
+        typed("json"),
+        Ok(untyped),
+    ] {
         let form = form.unwrap();
         assert!(form.check_body(b"q=a&page=2").is_ok());
         assert!(form.check_body(b"q=a&%5Fmethod=DELETE").is_err());
