@@ -53,6 +53,11 @@ impl Race {
 
     fn compare(&self, name: &str, other: &str, limit: f64) {
         match self.added(name).zip(self.added(other)) {
+            Some((_, theirs)) if theirs <= 0.0 => {
+                println!(
+                    "  {other} seemed to add nothing: the machine is too busy to compare with it"
+                )
+            }
             Some((ours, theirs)) => target(&format!("{name} ÷ {other}"), ours / theirs, limit),
             None => println!("  {other} is not on PATH, so it was not measured"),
         }
