@@ -245,6 +245,17 @@ fn settings_are_signed_and_an_unreadable_one_is_its_default() {
 }
 
 #[test]
+fn trust_shows_a_server_in_the_words_that_it_was_written_in() {
+    let world = World::new();
+    let config = "[servers.a]\nprovider = 'files'\nroots = ['$W']\nplugins = ['secrets']\n\
+                  [servers.b]\ncommand = ['x']\nplugins = ['fs']";
+    let shown = world.state_file("config.toml", config).sign(&["trust"]).ok().err;
+    for line in [r#"provider = "files""#, r#"plugins = ["secrets"]"#, r#"plugins = ["fs"]"#] {
+        assert_has(&shown, &format!("+ {line}"));
+    }
+}
+
+#[test]
 fn a_trusted_name_cannot_be_used_for_another_server() {
     let world = World::bare();
     let (server, impostor) = (world.fixture("fs", &[]), world.fixture("other", &[]));

@@ -49,13 +49,18 @@ fn describe(server: &ServerConfig, before: Option<&Remote>) -> String {
         server;
     let mut text =
         remote.as_ref().map(|remote| describe_remote(remote, before)).unwrap_or_default();
+    let mut plugins = plugins.as_slice();
+    if let Some((provider, others)) = plugins.split_first().filter(|_| server.is_provider()) {
+        text += &format!("provider = {}\n", Json::of(provider).text());
+        plugins = others;
+    }
     for (key, list) in [
-        ("command", command),
+        ("command", command.as_slice()),
         ("roots", roots),
         ("plugins", plugins),
         ("categorizers", categorizers),
     ] {
-        text.extend((!list.is_empty()).then(|| format!("{key} = {}\n", Json::of(list).text())));
+        text.extend((!list.is_empty()).then(|| format!("{key} = {}\n", Json::of(&list).text())));
     }
     text.extend(
         env.iter().map(|(name, value)| format!("env.{name} = {}\n", Json::of(value).text())),
