@@ -55,9 +55,9 @@ fn put_servers(world: &World, servers: Value) -> PathBuf {
 
 /// A file without comments, in either language.
 fn parsed(path: &Path) -> Value {
-    let text = countersign_gate::text_file::read(path).unwrap();
+    let text = countersign_disk::text_file::read(path).unwrap();
     match path.extension().is_some_and(|extension| extension == "toml") {
-        true => countersign_gate::text_file::parse_toml("it", &text).unwrap(),
+        true => countersign_disk::text_file::parse_toml("it", &text).unwrap(),
         false => serde_json::from_str(&text).unwrap(),
     }
 }

@@ -184,7 +184,7 @@ fn the_handshake_does_not_wait_for_a_plugin_to_load() {
     World::finish(std::process::Command::new("mkfifo").arg(&slow)).ok();
     let mut agent = world.wrap(&world.fixture("fs", &[]), &["--plugin", &slow]);
     agent.request("ping", json!({})).ran();
-    fs::write(&slow, countersign_gate::bundled::plugin("fs").unwrap()).unwrap();
+    fs::write(&slow, countersign_components::bundled::plugin("fs").unwrap()).unwrap();
     agent.read("a").ran();
 }
 

@@ -6,9 +6,9 @@ use std::fs;
 use countersign_consent::Json;
 use countersign_consent::effect::{Category, Effect, Extent, Resource};
 use countersign_consent::snapshot::Snapshot;
-use countersign_gate::classify::Surroundings;
+use countersign_disk::paths::PathContext;
 use countersign_gate::explain::Explanation;
-use countersign_gate::policy::{Policy, Question};
+use countersign_policy::{Policy, Question};
 use proptest::prelude::*;
 use serde_json::json;
 
@@ -370,7 +370,7 @@ fn judge(rules: String, effects: &[Effect]) -> Explanation {
         server: "fs",
         tool: "t",
         arguments: &Json::EMPTY,
-        around: &Surroundings::here(vec![]),
+        around: &PathContext::here(vec![]),
     };
     Explanation::of(
         Policy::load(&snapshot, "/no-state".as_ref()).unwrap().judge(&question, effects),

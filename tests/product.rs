@@ -70,9 +70,9 @@ fn built_from(name: &str) -> Vec<String> {
 #[test]
 fn nothing_on_the_agents_side_is_built_from_control() {
     for (name, banned) in [
-        ("consent", &["countersign-store", "rusqlite", "tokio", "wasmtime", "cap-std"][..]),
-        ("store", &["countersign-sandbox", "countersign-mcp", "countersign-surfaces"]),
-        ("sandbox", &["countersign-store", "countersign-control"]),
+        ("consent", &["countersign-ledger", "rusqlite", "tokio", "wasmtime", "cap-std"][..]),
+        ("store", &["countersign-components", "countersign-mcp", "countersign-surfaces"]),
+        ("sandbox", &["countersign-ledger", "countersign-control"]),
         ("gate", &["countersign-control", "countersign-mcp"]),
         ("control", &["countersign-mcp"]),
         ("mcp", &["countersign-control", "countersign-surfaces"]),

@@ -99,7 +99,7 @@ fn each_fault_in_the_state_is_found_and_none_is_mended() {
     world.state_file("config.toml", "[servers.fs]\ncommand = ['other']\n");
     fs::create_dir(world.home.join("plugins")).unwrap();
     let own = world.home.join("plugins/git.wasm");
-    fs::write(&own, countersign_gate::bundled::plugin("memory").unwrap()).unwrap();
+    fs::write(&own, countersign_components::bundled::plugin("memory").unwrap()).unwrap();
     assert_finds(
         &world,
         ["fault | plugins", "`git` is pinned at another version than its", "trust"],

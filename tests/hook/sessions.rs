@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 use std::process::Command;
 
-use countersign_store::Store;
+use countersign_ledger::Store;
 use serde_json::json;
 
 use super::{Claude, finish, start};
@@ -55,7 +55,7 @@ fn a_subagent_has_only_the_timed_grants_that_stood_when_it_started() {
 }
 
 fn in_a_turn(world: &World) -> BTreeSet<String> {
-    let actors = |tx: &countersign_store::Tx| {
+    let actors = |tx: &countersign_ledger::Tx| {
         tx.turns()?.iter().map(|turn| Ok(tx.session(&turn.session)?.actor)).collect()
     };
     Store::open(&world.home).unwrap().read(actors).unwrap()

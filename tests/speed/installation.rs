@@ -9,8 +9,8 @@ use countersign_consent::ids::Nonce;
 use countersign_consent::signed::{Channel, Signed};
 use countersign_control::audit::Filter;
 use countersign_control::{Control, GrantRequest, Passphrase, Proposal, Signer};
-use countersign_gate::bundled::Preset;
-use countersign_store::{Durability, Store, fresh};
+use countersign_ledger::{Durability, Store, fresh};
+use countersign_policy::Preset;
 use countersign_surfaces::terminal;
 use serde_json::{Value, json};
 

@@ -1,6 +1,6 @@
 //! Testing and comparing plugins and policies.
 //!
-//! A [`Suite`] is a file of calls. A [`Rig`] puts them to real plugins in the real sandbox, with
+//! A [`Suite`] is a file of calls. A [`TestHarness`] puts them to real plugins in the real sandbox, with
 //! stand-ins for the disk and the network. [`test`] holds what came out against what each case
 //! expects, and [`compare`] holds it against what another rig made of the same call.
 
@@ -25,7 +25,7 @@ pub use compare::{Comparison, compare};
 pub use draft::{draft, how_to_use_draft};
 pub use expect::{Trial, test};
 pub use lint::{Findings, check};
-pub use rig::Rig;
+pub use rig::TestHarness;
 pub use subject::{PolicySource, Subject};
 
 /// What a check found. Its JSON is the `--json` output.

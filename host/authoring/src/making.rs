@@ -7,11 +7,11 @@ mod toolchain;
 
 use std::path::Path;
 
+use countersign_consent::text::check_name;
 use countersign_consent::{Reason, Result};
-use countersign_gate::server::check_name;
 
 pub use build::build;
-pub use countersign_sandbox::Role;
+pub use countersign_components::Role;
 pub use inspect::Inspection;
 pub use scaffold::scaffold;
 

@@ -208,7 +208,7 @@ where
 }
 
 fn plain_name(name: &str) -> Result<String, String> {
-    countersign_gate::server::check_name("a server or an actor", name).map(|()| name.to_owned())
+    countersign_consent::text::check_name("a server or an actor", name).map(|()| name.to_owned())
 }
 
 /// A path on this machine, as its real form, or `item:ACCOUNT/…`.
@@ -220,5 +220,5 @@ fn resource(text: &str) -> Result<countersign_consent::effect::Resource, String>
 }
 
 fn real_path(text: &str) -> Result<String, String> {
-    countersign_gate::paths::from_command_line(text).map_err(|refusal| refusal.detail)
+    countersign_disk::paths::from_command_line(text).map_err(|refusal| refusal.detail)
 }

@@ -11,10 +11,11 @@ use countersign_consent::grant::ScopeKind;
 use countersign_consent::ids::{ApprovalId, Nonce};
 use countersign_consent::signed::{Channel, Signed};
 use countersign_consent::text::visible;
-use countersign_consent::{Json, Reason, Refusal, Result};
+use countersign_consent::{Json, Reason, Refusal, Result, ensure};
 use countersign_control::{Control, Passphrase, Proposal, Signer};
-use countersign_gate::bundled::Preset;
-use countersign_store::{fresh, io_refusal};
+use countersign_disk::io_refusal;
+use countersign_ledger::fresh;
+use countersign_policy::Preset;
 use countersign_surfaces::terminal::{self, Screen};
 use serde_json::{Value, json};
 
@@ -48,7 +49,8 @@ fn failed(error: std::io::Error) -> Refusal {
 
 /// The demo checks each thing that it is about to claim.
 fn check(holds: bool, claim: &str) -> Result<()> {
-    Reason::CallInvalid.unless(holds, format!("the demo went wrong: it expected that {claim}"))
+    ensure!(holds, Reason::CallInvalid, format!("the demo went wrong: it expected that {claim}"));
+    Ok(())
 }
 
 pub(crate) fn run() -> Result<()> {

@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use countersign_consent::text::quoted;
-use countersign_gate::paths;
+use countersign_disk::paths;
 
 use crate::client::Site;
 use crate::document::{Document, Keys, Node, under};

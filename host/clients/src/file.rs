@@ -6,8 +6,8 @@ use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
 use countersign_consent::presentation::{Diff, LineKind};
-use countersign_consent::{Reason, Refusal, Result};
-use countersign_gate::{paths, text_file};
+use countersign_consent::{Reason, Refusal, Result, ensure};
+use countersign_disk::{paths, text_file};
 use serde_json::Value;
 
 use crate::Machine;
@@ -135,8 +135,11 @@ impl File {
     pub(crate) fn write(&self, machine: &Machine) -> Result<()> {
         let (real, after) = (Path::new(&self.real), self.after());
         // A running client rewrites its own file, and may have done so while the person read the diff.
-        let meanwhile = format!("{} has changed meanwhile. Run this again", self.path.display());
-        Reason::WorldMoved.unless(read(real)? == self.before, meanwhile)?;
+        ensure!(
+            read(real)? == self.before,
+            Reason::WorldMoved,
+            format!("{} has changed meanwhile. Run this again", self.path.display())
+        );
         let folder = real.parent().unwrap_or(real);
         let written = match &after {
             Some(text) => replace(real, folder, text),

@@ -6,7 +6,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
 
 use countersign_consent::{Json, Reason, Result};
-use countersign_store::StateDir;
+use countersign_ledger::StateDir;
 use serde::{Deserialize, Serialize};
 
 use crate::Machine;

@@ -3,8 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use countersign_consent::{Reason, Result};
-use countersign_gate::paths;
-use countersign_store::io_refusal;
+use countersign_disk::{io_refusal, paths};
 
 pub(crate) const STATE_VARIABLE: &str = "COUNTERSIGN_HOME";
 pub(crate) const MACOS_DATA: &str = "Library/Application Support";

@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use countersign_gate::paths::is_within;
+use countersign_disk::paths::is_within;
 use countersign_gate::server::Spec;
 
 use crate::entry::{Entry, entries};

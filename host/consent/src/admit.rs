@@ -11,7 +11,7 @@ use crate::intent::Intent;
 use crate::signed::{AuditHead, Channel, Domain, Keyring, Signed, Stamp, Subject, Verified};
 use crate::snapshot::Settings;
 use crate::time::Moment;
-use crate::{Digest, Reason, Refusal, Result};
+use crate::{Digest, Reason, Refusal, Result, ensure};
 
 pub const APPROVE: &str = "approve";
 pub const DENY: &str = "deny";
@@ -143,7 +143,7 @@ pub fn admit(signed: &Signed, facts: &Facts, world: &World) -> Result<Admitted> 
     let claim = world.keys.verify::<Decision>(signed)?;
     let (stamp, decision) = (claim.stamp(), claim.subject());
 
-    Reason::ConsentReplayed.unless(!facts.nonce_spent, REPLAYED)?;
+    ensure!(!facts.nonce_spent, Reason::ConsentReplayed, REPLAYED);
     let intent = stored.intent.filter(|_| stored.status == Status::Pending);
     let intent = intent.ok_or_else(|| stored.status.undecidable())?;
     check_device(&claim, intent, world.keys)?;
@@ -151,10 +151,10 @@ pub fn admit(signed: &Signed, facts: &Facts, world: &World) -> Result<Admitted> 
     let same_world = intent.snapshot == world.snapshot
         && intent.generation == world.generation
         && world.stamped(stamp);
-    Reason::WorldMoved.unless(same_world, MOVED)?;
+    ensure!(same_world, Reason::WorldMoved, MOVED);
     let same_intent =
         decision.request_hash == intent.request_hash() && decision.request_id == intent.request_id;
-    Reason::IntentChanged.unless(same_intent, "what was signed is not what would run")?;
+    ensure!(same_intent, Reason::IntentChanged, "what was signed is not what would run");
 
     let shown = facts.ticket.filter(|ticket| {
         ticket.approval == *stored.id
@@ -164,12 +164,15 @@ pub fn admit(signed: &Signed, facts: &Facts, world: &World) -> Result<Admitted> 
     let ticket = shown.ok_or(Reason::PresentationMismatch.because("this is not what was shown"))?;
     let in_time =
         world.is_recent(ticket.issued) && (ticket.issued..=world.now).contains(&stamp.time);
-    Reason::PresentationExpired.unless(in_time, EXPIRED)?;
+    ensure!(in_time, Reason::PresentationExpired, EXPIRED);
 
     let offered = ticket.offered.contains(&decision.scope);
     let grantable = decision.scope == Scope::Once || intent.effects.iter().all(|e| e.is_eligible());
-    Reason::ScopeNotOffered
-        .unless(offered && grantable, "this request does not offer that scope")?;
+    ensure!(
+        offered && grantable,
+        Reason::ScopeNotOffered,
+        "this request does not offer that scope"
+    );
 
     match decision.decision.as_str() {
         APPROVE | DENY => Ok(Admitted { claim }),
@@ -183,8 +186,12 @@ fn check_device(claim: &Verified<Decision>, intent: &Intent, keys: &Keyring) -> 
     }
     let device = keys.device(&claim.stamp().key_id)?;
     let allowed = device.may_approve(&intent.server, &intent.effects, &claim.subject().scope);
-    let advice = "no rule lets this device decide this; see `countersign device allow`";
-    Reason::DeviceNotAuthorized.unless(allowed, advice)
+    ensure!(
+        allowed,
+        Reason::DeviceNotAuthorized,
+        "no rule lets this device decide this; see `countersign device allow`"
+    );
+    Ok(())
 }
 
 /// Admits anything other than a decision on a call: a snapshot, a timed grant, a device, a key.
@@ -194,9 +201,9 @@ pub fn admit_statement<T: Subject>(
     world: &World,
 ) -> Result<Verified<T>> {
     let claim = world.keys.verify::<T>(signed)?;
-    Reason::ConsentReplayed.unless(!nonce_spent, REPLAYED)?;
-    Reason::WorldMoved.unless(world.stamped(claim.stamp()), MOVED)?;
-    Reason::PresentationExpired.unless(world.is_recent(claim.stamp().time), EXPIRED)?;
+    ensure!(!nonce_spent, Reason::ConsentReplayed, REPLAYED);
+    ensure!(world.stamped(claim.stamp()), Reason::WorldMoved, MOVED);
+    ensure!(world.is_recent(claim.stamp().time), Reason::PresentationExpired, EXPIRED);
     Ok(claim)
 }
 
@@ -206,10 +213,11 @@ pub fn honour(signed: &Signed, id: &ApprovalId, intent: &Intent, world: &World) 
     let claim = world.keys.verify::<Decision>(signed)?;
     let decision = claim.subject();
     let approves_it = decision.decision == APPROVE && decision.approval_id == *id;
-    Reason::SignatureInvalid.unless(approves_it, "the signature does not approve this request")?;
+    ensure!(approves_it, Reason::SignatureInvalid, "the signature does not approve this request");
     check_device(&claim, intent, world.keys)?;
     let in_time = world.now < claim.stamp().time.plus(world.settings.approval_ttl);
-    Reason::ApprovalExpired.unless(in_time, "the approval went unused for too long")?;
+    ensure!(in_time, Reason::ApprovalExpired, "the approval went unused for too long");
     let same_call = decision.request_hash == intent.request_hash();
-    Reason::IntentChanged.unless(same_call, "what the call would do changed after it was signed")
+    ensure!(same_call, Reason::IntentChanged, "what the call would do changed after it was signed");
+    Ok(())
 }

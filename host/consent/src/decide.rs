@@ -4,7 +4,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::Digest;
 use crate::effect::{Category, Effect};
-use crate::grant::{Ending, GrantKind, Standing};
+use crate::grant::{Ending, GrantKind, GrantState};
 use crate::ids::{ApprovalId, GrantId, SetId};
 use crate::session::Session;
 use crate::snapshot::Mode;
@@ -43,7 +43,7 @@ impl Cover {
     }
 }
 
-pub struct Circumstances<'a> {
+pub struct CallContext<'a> {
     pub now: Moment,
     pub generation: u64,
     pub mode: Mode,
@@ -85,7 +85,7 @@ pub enum Miss {
     ToolChanged,
 }
 
-pub fn decide(needs: &[Need], grants: &[Standing], at: &Circumstances) -> Verdict {
+pub fn decide(needs: &[Need], grants: &[GrantState], at: &CallContext) -> Verdict {
     let (mut covers, mut gaps) = (Vec::new(), Vec::new());
     for need in needs {
         match cover(need, grants, at) {
@@ -102,7 +102,7 @@ pub fn decide(needs: &[Need], grants: &[Standing], at: &Circumstances) -> Verdic
     }
 }
 
-fn cover(need: &Need, grants: &[Standing], at: &Circumstances) -> Result<Cover, Gap> {
+fn cover(need: &Need, grants: &[GrantState], at: &CallContext) -> Result<Cover, Gap> {
     let effect = &need.effect;
     if !effect.is_eligible() {
         let why = effect.each_time.as_deref().unwrap_or("it reaches other people");
@@ -126,7 +126,7 @@ fn cover(need: &Need, grants: &[Standing], at: &Circumstances) -> Result<Cover, 
     Err(nearest.map_or(Gap::NoGrant, |(id, miss)| Gap::Missed(id.clone(), miss)))
 }
 
-fn check(standing: &Standing, effect: &Effect, at: &Circumstances) -> Result<(), Miss> {
+fn check(standing: &GrantState, effect: &Effect, at: &CallContext) -> Result<(), Miss> {
     let need = |holds: bool, miss: Miss| if holds { Ok(()) } else { Err(miss) };
     let terms = standing.grant.terms();
 

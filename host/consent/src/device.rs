@@ -10,7 +10,7 @@ use crate::effect::{Category, Effect};
 use crate::grant::{Scope, ScopeKind};
 use crate::ids::{Id, KeyId};
 use crate::signed::{Domain, Subject};
-use crate::{Digest, Json, Reason, Result};
+use crate::{Digest, Json, Reason, Result, ensure};
 
 /// What the person signs, at the terminal, to pair a device or to change its rule.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -79,21 +79,21 @@ impl Device {
             let key = VerifyingKey::from_sec1_bytes(&self.public_key)?;
             key.verify(&message, &Signature::from_der(&proof.signature)?)
         };
-        invalid.unless(check().is_ok(), "it was not made with this device's passkey")?;
+        ensure!(check().is_ok(), invalid, "it was not made with this device's passkey");
 
         let this_claim = says("type", "webauthn.get")
             && says("challenge", &BASE64_URL_SAFE_NO_PAD.encode(challenge.0));
-        invalid.unless(this_claim, "the passkey signed something else")?;
+        ensure!(this_claim, invalid, "the passkey signed something else");
 
         let this_site = says("origin", &self.origin)
             && matches!(client.get("crossOrigin"), None | Some(Json::Bool(false)))
             && proof.authenticator_data.starts_with(&Digest::of(&self.relying_party).0);
-        invalid
-            .unless(this_site, "the passkey was used on another origin than it was paired on")?;
+        ensure!(this_site, invalid, "the passkey was used on another origin than it was paired on");
 
         let flags = proof.authenticator_data.get(32).copied().unwrap_or_default();
         let verified = flags & PRESENT_AND_VERIFIED == PRESENT_AND_VERIFIED;
-        invalid.unless(verified, "the device did not verify its user (fingerprint, face or PIN)")
+        ensure!(verified, invalid, "the device did not verify its user (fingerprint, face or PIN)");
+        Ok(())
     }
 
     /// Whether its rule lets it approve this call with this scope, and all that the scope grants.

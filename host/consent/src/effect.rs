@@ -37,6 +37,34 @@ crate::words! {
     }
 }
 
+crate::words! {
+    /// What a read of a subtree shows, where that is not simply the content of local files.
+    Shows {
+        /// The names of local files, and no content.
+        Names = "names",
+        /// The content of files that a service holds, which the host cannot look at.
+        Files = "files",
+    }
+}
+
+/// What git does in a repository, which decides the files that an effect on its working tree reaches.
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum GitOperation {
+    /// Uses the repository's store, and shows or changes no file.
+    Store,
+    Status,
+    Unstaged,
+    Staged,
+    /// Compares the working tree with this revision.
+    Diff(String),
+    /// Shows this commit, or this `REVISION:PATH`.
+    Show(String),
+    Checkout(String),
+    /// Stages what these pathspecs match.
+    Add(Vec<String>),
+}
+
 /// A local path or a service's item. Its text is the path, or `item:ACCOUNT/SEGMENT/…`.
 #[derive(Clone, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(into = "String", try_from = "String")]

@@ -10,7 +10,7 @@ use crate::ids::{GrantId, Id, SessionId};
 use crate::signed::{Domain, Keyring, Signed, Stamp, Subject};
 use crate::text::{listed, visible};
 use crate::time::{Moment, Seconds};
-use crate::{Digest, Reason, Result};
+use crate::{Digest, Reason, Result, ensure};
 
 /// 168 hours.
 pub const LONGEST: Seconds = Seconds(604_800);
@@ -129,11 +129,11 @@ impl Terms {
     pub fn check(&self) -> Result<()> {
         let invalid = Reason::GrantInvalid;
         let names_something = !self.servers.is_empty() && !self.reach.is_empty();
-        invalid.unless(names_something, "a grant needs a server, a category and a resource")?;
+        ensure!(names_something, invalid, "a grant needs a server, a category and a resource");
         let eligible = self.reach.iter().all(|reach| reach.category.is_eligible());
-        invalid.unless(eligible, "only read, create, update and delete can be granted")?;
+        ensure!(eligible, invalid, "only read, create, update and delete can be granted");
         let bounded = self.lasts.is_none_or(|lasts| (Seconds(1)..=LONGEST).contains(&lasts));
-        invalid.unless(bounded, "a grant lasts from 1s to 168h")?;
+        ensure!(bounded, invalid, "a grant lasts from 1s to 168h");
 
         let named = self.reach.iter().all(|reach| !matches!(reach.target, Target::Account(_)));
         let fits_kind = match self.kind {
@@ -146,7 +146,8 @@ impl Terms {
                     && self.budget.is_some()
             }
         };
-        invalid.unless(fits_kind, "the terms do not fit this kind of grant")
+        ensure!(fits_kind, invalid, "the terms do not fit this kind of grant");
+        Ok(())
     }
 
     /// What is allowed, as a phrase for each target: "read and update under /srv/app".
@@ -244,14 +245,14 @@ impl Grant {
 
 /// A grant, and what the audit log says has become of it.
 #[derive(Clone, Debug)]
-pub struct Standing {
+pub struct GrantState {
     pub grant: Grant,
     /// Calls covered so far. It need only be counted for a grant with a budget.
     pub uses: u64,
     pub ended: Option<Ending>,
 }
 
-impl Standing {
+impl GrantState {
     /// Why the grant is over, if it is, whether or not that has been recorded yet.
     pub fn ending(&self, generation: u64, now: Moment) -> Option<Ending> {
         let outlived = self.grant.stamp.generation != generation;

@@ -7,6 +7,7 @@
 
 pub mod admit;
 pub mod decide;
+pub mod delivery;
 pub mod device;
 pub mod digest;
 pub mod effect;
@@ -26,6 +27,7 @@ pub mod snapshot;
 pub mod text;
 pub mod time;
 
+pub use delivery::{Delivery, Reply};
 pub use digest::Digest;
 pub use json::Json;
 pub use refusal::{Reason, Refusal, Result};

@@ -7,7 +7,7 @@ use crate::grant::{GrantKind, Pin, Reach, Scope, ScopeKind, Target, Terms};
 use crate::session::Session;
 use crate::snapshot::{Mode, Settings};
 
-pub struct Prospect<'a> {
+pub struct OfferContext<'a> {
     pub effects: &'a [Effect],
     pub session: &'a Session,
     pub settings: &'a Settings,
@@ -30,7 +30,7 @@ impl Offers {
     }
 }
 
-pub fn offers(prospect: &Prospect) -> Offers {
+pub fn offers(prospect: &OfferContext) -> Offers {
     let mut offers = Offers { scopes: vec![Scope::Once], withheld: Vec::new() };
     let eligible = prospect.effects.iter().all(Effect::is_eligible);
     for (kind, terms) in [
@@ -48,14 +48,14 @@ pub fn offers(prospect: &Prospect) -> Offers {
 
 type Offer = Result<Terms, &'static str>;
 
-fn terms(kind: GrantKind, prospect: &Prospect, mut reach: Vec<Reach>) -> Terms {
+fn terms(kind: GrantKind, prospect: &OfferContext, mut reach: Vec<Reach>) -> Terms {
     reach.sort();
     reach.dedup();
     let (session, servers) = (Some(prospect.session.id.clone()), vec![prospect.server.clone()]);
     Terms { kind, session, servers, reach, lasts: None, budget: None }
 }
 
-fn session(prospect: &Prospect) -> Offer {
+fn session(prospect: &OfferContext) -> Offer {
     if prospect.settings.mode == Mode::Auto {
         return Err("auto mode has no session grants");
     }
@@ -77,7 +77,7 @@ fn session(prospect: &Prospect) -> Offer {
     Ok(terms(GrantKind::Session, prospect, reach))
 }
 
-fn wider(prospect: &Prospect) -> Offer {
+fn wider(prospect: &OfferContext) -> Offer {
     let (project, others) =
         prospect.project.as_ref().ok_or("the call is not within one project")?;
     let categories: &[Category] = match prospect.settings.mode {
@@ -94,7 +94,7 @@ fn wider(prospect: &Prospect) -> Offer {
     Ok(terms)
 }
 
-fn lease(prospect: &Prospect) -> Offer {
+fn lease(prospect: &OfferContext) -> Offer {
     if prospect.settings.mode != Mode::Auto {
         return Err("leases are for auto mode");
     }

@@ -12,7 +12,7 @@ use serde::{Deserialize, Serialize};
 use crate::effect::{Category, Effect};
 use crate::ids::{Selector, SessionId, SetId};
 use crate::text::{quoted, visible};
-use crate::{Digest, Json, Reason, Result};
+use crate::{Digest, Json, Reason, Result, ensure};
 
 /// Of drafts, proposals and receipts. It moves apart from the intent's schema.
 pub const VERSION: u32 = 1;
@@ -94,11 +94,12 @@ impl Read {
     }
 
     fn check(&self) -> Result<()> {
-        Reason::SetInvalid.unless(self.arguments.is_object(), "arguments must be an object")?;
+        ensure!(self.arguments.is_object(), Reason::SetInvalid, "arguments must be an object");
         let fits = self.arguments.text().len() <= MAX_ARGUMENT_BYTES;
-        Reason::SetInvalid.unless(fits, "a read's arguments may have 4,096 bytes at most")?;
+        ensure!(fits, Reason::SetInvalid, "a read's arguments may have 4,096 bytes at most");
         let unscoped = self.arguments.get("grant_scope").is_none();
-        Reason::SetInvalid.unless(unscoped, "a read in a set takes no `grant_scope`")
+        ensure!(unscoped, Reason::SetInvalid, "a read in a set takes no `grant_scope`");
+        Ok(())
     }
 }
 
@@ -106,10 +107,11 @@ impl Read {
 pub fn check_reads<'a>(reads: impl IntoIterator<Item = &'a Read>) -> Result<()> {
     let reads: Vec<_> = reads.into_iter().collect();
     let number = format!("a read set has one to four reads, and this would have {}", reads.len());
-    Reason::SetInvalid.unless((1..=MAX_ENTRIES).contains(&reads.len()), number)?;
+    ensure!((1..=MAX_ENTRIES).contains(&reads.len()), Reason::SetInvalid, number);
     reads.iter().try_for_each(|read| read.check())?;
     let distinct = all_differ(reads.iter().map(|read| read.digest()).collect());
-    Reason::SetInvalid.unless(distinct, "two of its reads are the same")
+    ensure!(distinct, Reason::SetInvalid, "two of its reads are the same");
+    Ok(())
 }
 
 fn all_differ<T: PartialEq>(items: Vec<T>) -> bool {
@@ -132,25 +134,28 @@ impl Draft {
 /// What the host can tell of a read by itself, without asking the service.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
-pub struct Footing {
+pub struct DescribedRead {
     pub server_identity: Digest,
     pub tool_definition: Digest,
     pub effects: Vec<Effect>,
 }
 
-impl Footing {
+impl DescribedRead {
     /// Refuses anything but plain reads.
     pub fn check(&self) -> Result<()> {
         let some = (1..=MAX_EFFECTS).contains(&self.effects.len());
-        Reason::SetInvalid.unless(some, "a read in a set may have 1 to 16 effects")?;
+        ensure!(some, Reason::SetInvalid, "a read in a set may have 1 to 16 effects");
         for effect in &self.effects {
             let why = effect.each_time.as_deref().map(visible);
             let because = why.as_ref().map(|why| format!(": {why}")).unwrap_or_default();
             let other =
                 format!("a set holds only reads, and this is `{}`{because}", effect.category);
-            Reason::SetInvalid.unless(effect.category == Category::Read, other)?;
-            let insists = format!("this read is signed each time{because}");
-            Reason::SetInvalid.unless(why.is_none(), insists)?;
+            ensure!(effect.category == Category::Read, Reason::SetInvalid, other);
+            ensure!(
+                why.is_none(),
+                Reason::SetInvalid,
+                format!("this read is signed each time{because}")
+            );
         }
         Ok(())
     }
@@ -159,7 +164,7 @@ impl Footing {
 /// Whose data a read would see, in the provider's words.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
-pub struct Sight {
+pub struct ObservedSource {
     pub account: String,
     pub revision: String,
 }
@@ -169,29 +174,37 @@ pub struct Sight {
 #[serde(deny_unknown_fields)]
 pub struct Terms {
     pub read: Read,
-    pub footing: Footing,
-    pub sight: Sight,
+    pub footing: DescribedRead,
+    pub sight: ObservedSource,
 }
 
 impl Terms {
-    pub fn check_footing(&self, now: &Footing) -> Result<()> {
+    pub fn check_footing(&self, now: &DescribedRead) -> Result<()> {
         let then = &self.footing;
         let same_server = then.server_identity == now.server_identity;
-        Reason::SourceChanged.unless(same_server, "its plugins, roots or settings have changed")?;
+        ensure!(same_server, Reason::SourceChanged, "its plugins, roots or settings have changed");
         let same_tool = then.tool_definition == now.tool_definition;
-        Reason::SourceChanged.unless(same_tool, "its tool's definition has changed")?;
-        Reason::SourceChanged.unless(then.effects == now.effects, "it now leads somewhere else")
+        ensure!(same_tool, Reason::SourceChanged, "its tool's definition has changed");
+        ensure!(then.effects == now.effects, Reason::SourceChanged, "it now leads somewhere else");
+        Ok(())
     }
 
-    pub fn check_sight(&self, now: &Sight) -> Result<()> {
+    pub fn check_sight(&self, now: &ObservedSource) -> Result<()> {
         let change = |what: &str, then: &str, now: &str| {
             format!("its {what} was {}, and is now {}", quoted(then), quoted(now))
         };
-        let Sight { account, revision } = &self.sight;
-        Reason::SourceChanged
-            .unless(*account == now.account, change("account", account, &now.account))?;
-        Reason::SourceChanged
-            .unless(*revision == now.revision, change("source", revision, &now.revision))
+        let ObservedSource { account, revision } = &self.sight;
+        ensure!(
+            *account == now.account,
+            Reason::SourceChanged,
+            change("account", account, &now.account)
+        );
+        ensure!(
+            *revision == now.revision,
+            Reason::SourceChanged,
+            change("source", revision, &now.revision)
+        );
+        Ok(())
     }
 }
 
@@ -223,10 +236,10 @@ impl Proposal {
     pub fn check(&self) -> Result<()> {
         check_reads(self.entries.iter().map(|entry| &entry.terms.read))?;
         let apart = all_differ(self.entries.iter().map(|entry| &entry.selector).collect());
-        Reason::SetInvalid.unless(apart, "two of its entries have one selector")?;
+        ensure!(apart, Reason::SetInvalid, "two of its entries have one selector");
         self.entries.iter().try_for_each(|Entry { terms: Terms { footing, sight, .. }, .. }| {
             let brief = sight.account.len().max(sight.revision.len()) <= MAX_NAME_BYTES;
-            Reason::SetInvalid.unless(brief, "a provider names its source in over 4,096 bytes")?;
+            ensure!(brief, Reason::SetInvalid, "a provider names its source in over 4,096 bytes");
             footing.check()
         })
     }

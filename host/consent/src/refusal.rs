@@ -123,9 +123,14 @@ impl Reason {
     pub fn because(self, detail: impl Into<String>) -> Refusal {
         Refusal { reason: self, detail: detail.into() }
     }
+}
 
-    /// Refuses for this reason unless the condition holds.
-    pub fn unless(self, condition: bool, detail: impl Into<String>) -> Result<()> {
-        if condition { Ok(()) } else { Err(self.because(detail)) }
-    }
+/// Returns a refusal from the enclosing function unless the condition holds.
+#[macro_export]
+macro_rules! ensure {
+    ($condition:expr, $reason:expr, $detail:expr $(,)?) => {
+        if !$condition {
+            return Err($reason.because($detail).into());
+        }
+    };
 }

@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 use crate::device::{Device, PasskeyProof};
 use crate::ids::{Id, InstallationId, KeyId, Nonce};
 use crate::time::Moment;
-use crate::{Digest, Json, Reason, Result};
+use crate::{Digest, Json, Reason, Result, ensure};
 
 crate::words! {
     Domain {
@@ -160,7 +160,7 @@ impl Keyring {
     pub fn verify<T: Subject>(&self, signed: &Signed) -> Result<Verified<T>> {
         let claim = signed.claim.parse::<T>()?;
         let same_domain = signed.claim.domain == T::DOMAIN;
-        Reason::SignatureInvalid.unless(same_domain, "it was signed for another purpose")?;
+        ensure!(same_domain, Reason::SignatureInvalid, "it was signed for another purpose");
         self.check_proof(signed, &claim.stamp)?;
         Ok(Verified { claim, digest: signed.claim.digest() })
     }
@@ -172,13 +172,19 @@ impl Keyring {
             Proof::Ed25519(signature) => {
                 let genuine = stamp.key_id == self.person.id()
                     && self.person.signed(&signed.claim.message(), signature);
-                Reason::SignatureInvalid.unless(genuine, "it was not made with the current key")?;
-                Reason::DeviceNotAuthorized.unless(!from_device, "a device signs with its passkey")
+                ensure!(genuine, Reason::SignatureInvalid, "it was not made with the current key");
+                ensure!(
+                    !from_device,
+                    Reason::DeviceNotAuthorized,
+                    "a device signs with its passkey"
+                );
+                Ok(())
             }
             Proof::Passkey(proof) => {
                 self.device(&stamp.key_id)?.check(proof, &signed.claim.digest())?;
                 let may_sign = from_device && signed.claim.domain == Domain::Approval;
-                Reason::DeviceNotAuthorized.unless(may_sign, "a device can only decide requests")
+                ensure!(may_sign, Reason::DeviceNotAuthorized, "a device can only decide requests");
+                Ok(())
             }
         }
     }

@@ -116,3 +116,15 @@ pub fn listed<T: ToString>(items: impl IntoIterator<Item = T>) -> String {
 pub fn count(number: usize, noun: &str) -> String {
     format!("{number} {noun}{}", if number == 1 { "" } else { "s" })
 }
+
+/// A name goes into policies, tool names and lists, so it is kept plain.
+pub fn check_name(what: &str, name: &str) -> Result<(), String> {
+    let plain = name.chars().all(|c| c.is_alphanumeric() || matches!(c, '-' | '_' | '.'));
+    if plain && !name.starts_with(['.', '-']) && (1..=64).contains(&name.chars().count()) {
+        return Ok(());
+    }
+    Err(format!(
+        "{} is no name for {what}: use up to 64 letters, digits, `-`, `_` and `.`",
+        quoted(name)
+    ))
+}

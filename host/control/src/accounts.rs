@@ -7,22 +7,23 @@ use std::time::{Duration, Instant};
 use countersign_consent::admit::Status as ApprovalStatus;
 use countersign_consent::grant::Ending;
 use countersign_consent::route::{Oauth, SignIn};
-use countersign_consent::text::{listed, quoted};
+use countersign_consent::text::{check_name, listed, quoted};
 use countersign_consent::time::Moment;
-use countersign_consent::{Reason, Result};
-use countersign_gate::accounts::oauth::Authorization;
+use countersign_consent::{Reason, Result, ensure};
 use countersign_gate::explain::DEFAULT_ACTOR;
-use countersign_gate::provider::Service;
-use countersign_gate::server::{Server, Spec, check_name};
+use countersign_gate::server::{Server, Spec};
 use countersign_gate::{Gate, Launch};
-use countersign_store::accounts::{self, Account, Tokens};
-pub use countersign_store::accounts::{AccountName, Client, Secret};
-use countersign_store::audit::{Event, Kind};
-use countersign_store::{Tx, random, wall_time};
+use countersign_ledger::accounts::{self, Account, Tokens};
+use countersign_ledger::audit::{Event, Kind};
+use countersign_ledger::{Tx, random, wall_time};
+use countersign_providers::Service;
+use countersign_providers::oauth::Authorization;
 use serde::Serialize;
 
 use crate::Control;
 use redirect::Redirect;
+
+pub use countersign_ledger::accounts::{AccountName, Client, Secret};
 
 /// For the token service, and for another process that is talking to it.
 const PATIENCE: Duration = Duration::from_secs(30);
@@ -113,8 +114,11 @@ impl Control {
             token = token.strip_prefix(prefix.as_str()).unwrap_or(token);
         }
         let is_plain = !token.is_empty() && token.bytes().all(|byte| byte.is_ascii_graphic());
-        let detail = "a token is one word of ASCII. Nothing was changed.";
-        Reason::SignInFailed.unless(is_plain, detail)?;
+        ensure!(
+            is_plain,
+            Reason::SignInFailed,
+            "a token is one word of ASCII. Nothing was changed."
+        );
         let tokens = Tokens { access: Secret::new(token), refresh: None, expires: None };
         self.connect(connecting, tokens, None)
     }
@@ -162,8 +166,11 @@ impl Control {
     pub fn remove_account(&self, id: &AccountName) -> Result<usize> {
         let dir = self.store.dir();
         let (server, name) = (quoted(&id.server), quoted(&id.name));
-        let detail = format!("{server} has no account {name}. See `countersign account list`.");
-        Reason::AccountUnknown.unless(dir.account_names()?.contains(id), detail)?;
+        ensure!(
+            dir.account_names()?.contains(id),
+            Reason::AccountUnknown,
+            format!("{server} has no account {name}. See `countersign account list`.")
+        );
         let lock = dir.lock_accounts(&id.server, Instant::now() + PATIENCE)?;
         self.decide(|tx| {
             let ended = end_authority(tx, id)?;

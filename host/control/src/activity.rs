@@ -5,8 +5,8 @@ use std::collections::BTreeMap;
 use countersign_consent::Result;
 use countersign_consent::signed::AuditHead;
 use countersign_consent::time::Moment;
-use countersign_store::audit::{Entry, Filter, GENESIS, Kind};
-use countersign_store::{Tx, wall_time};
+use countersign_ledger::audit::{Entry, Filter, GENESIS, Kind};
+use countersign_ledger::{Tx, wall_time};
 use serde::Serialize;
 
 use crate::Control;

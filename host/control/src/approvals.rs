@@ -13,11 +13,11 @@ use countersign_consent::presentation::{Held, Presentation};
 use countersign_consent::signed::{Channel, Claim, Signed, Stamp, Unsigned};
 use countersign_consent::text::quoted;
 use countersign_consent::time::Seconds;
-use countersign_consent::{Digest, Json, Reason, Refusal, Result};
-use countersign_gate::contents;
-use countersign_store::approvals::Approval;
-use countersign_store::audit::{Event, Kind};
-use countersign_store::{Durability, Tx};
+use countersign_consent::{Digest, Json, Reason, Refusal, Result, ensure};
+use countersign_disk::contents;
+use countersign_ledger::approvals::Approval;
+use countersign_ledger::audit::{Event, Kind};
+use countersign_ledger::{Durability, Tx};
 use serde::Serialize;
 
 use crate::{Control, Signer, grants};
@@ -270,7 +270,7 @@ impl Control {
     pub fn deny(&self, id: &ApprovalId, reason: Option<&str>) -> Result<()> {
         let reason = reason.map(str::trim).filter(|reason| !reason.is_empty());
         let fits = reason.is_none_or(|reason| reason.chars().count() <= MAX_REASON_CHARS);
-        Reason::CallInvalid.unless(fits, "a reason may have 2,000 characters at most")?;
+        ensure!(fits, Reason::CallInvalid, "a reason may have 2,000 characters at most");
         self.decide(|tx| {
             let approval = find_pending(tx, id)?;
             tx.set_denied(id, reason)?;

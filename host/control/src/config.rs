@@ -7,12 +7,11 @@ use std::path::Path;
 
 use countersign_consent::grant::LONGEST;
 use countersign_consent::snapshot::{Mode, ServerConfig, Settings};
-use countersign_consent::text::{listed, quoted, visible};
+use countersign_consent::text::{check_name, listed, quoted, visible};
 use countersign_consent::time::Seconds;
-use countersign_consent::{Json, Reason, Refusal, Result};
-use countersign_gate::server::check_name;
-use countersign_gate::{paths, text_file};
-use countersign_store::StateDir;
+use countersign_consent::{Json, Reason, Refusal, Result, ensure};
+use countersign_disk::{paths, text_file};
+use countersign_ledger::StateDir;
 use serde::Deserialize;
 use toml::{Table, Value};
 
@@ -112,7 +111,7 @@ pub(crate) fn set(settings: &mut Settings, key: &str, value: &str) -> Result<Opt
             let Ok(budget) = value.trim().parse::<u32>() else {
                 return Ok(Some("a number of reads"));
             };
-            Reason::ConfigInvalid.unless(budget > 0, "lease-budget cannot be zero")?;
+            ensure!(budget > 0, Reason::ConfigInvalid, "lease-budget cannot be zero");
             settings.lease_budget = budget.into();
             return Ok(None);
         }
@@ -129,8 +128,8 @@ pub(crate) fn set(settings: &mut Settings, key: &str, value: &str) -> Result<Opt
     let Ok(span) = parse_duration(value) else {
         return Ok(Some("a duration, such as `90s` or `8h`"));
     };
-    Reason::ConfigInvalid.unless(span.0 > 0, format!("{key} cannot be zero; it is at least 1s"))?;
-    Reason::ConfigInvalid.unless(span <= most, format!("{key} is {most} at most"))?;
+    ensure!(span.0 > 0, Reason::ConfigInvalid, format!("{key} cannot be zero; it is at least 1s"));
+    ensure!(span <= most, Reason::ConfigInvalid, format!("{key} is {most} at most"));
     *slot = span;
     Ok(None)
 }

@@ -8,13 +8,13 @@ use countersign_consent::effect::Effect;
 use countersign_consent::grant::ScopeKind;
 use countersign_consent::ids::KeyId;
 use countersign_consent::text::quoted;
-use countersign_consent::{Reason, Result};
-use countersign_store::Tx;
+use countersign_consent::{Reason, Result, ensure};
+use countersign_ledger::Tx;
+
+use crate::{Control, Shown, Signer};
 
 pub use origin::Origin;
 pub use pairing::{Enrolment, Invitation, Invited, Offer};
-
-use crate::{Control, Shown, Signer};
 
 fn find(tx: &Tx, wanted: &str) -> Result<Device> {
     let keys = tx.keyring()?;
@@ -31,7 +31,8 @@ fn check_unused(tx: &Tx, name: &str) -> Result<()> {
         "a device {} is paired already. Choose another name, or run `countersign device remove` first.",
         quoted(name)
     );
-    Reason::DeviceInvalid.unless(tx.keyring()?.devices.iter().all(|d| d.name != name), detail)
+    ensure!(tx.keyring()?.devices.iter().all(|d| d.name != name), Reason::DeviceInvalid, detail);
+    Ok(())
 }
 
 impl Control {
@@ -50,7 +51,7 @@ impl Control {
         self.decide(|tx| {
             check_unused(tx, &device.name)?;
             let is_new = tx.keyring()?.device(&device.id()).is_err();
-            Reason::DeviceInvalid.unless(is_new, "this passkey is paired under another name")?;
+            ensure!(is_new, Reason::DeviceInvalid, "this passkey is paired under another name");
             tx.put_device(&device.id(), &signer.state(tx, device.clone())?)
         })
     }

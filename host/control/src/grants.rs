@@ -2,16 +2,16 @@
 
 use countersign_consent::admit::Status;
 use countersign_consent::effect::{Category, Resource};
-use countersign_consent::grant::{Ending, GrantKind, Reach, Standing, Target, Terms};
+use countersign_consent::grant::{Ending, GrantKind, GrantState, Reach, Target, Terms};
 use countersign_consent::ids::{ApprovalId, GrantId, SessionId};
 use countersign_consent::intent::ServerIdentity;
 use countersign_consent::snapshot::Mode;
 use countersign_consent::text::quoted;
 use countersign_consent::time::{Moment, Seconds};
-use countersign_consent::{Reason, Result};
+use countersign_consent::{Reason, Result, ensure};
 use countersign_gate::covers_held;
-use countersign_store::audit::Kind;
-use countersign_store::{SeenServer, Tx};
+use countersign_ledger::audit::Kind;
+use countersign_ledger::{SeenServer, Tx};
 use serde::Serialize;
 
 use crate::{Control, Signer};
@@ -51,7 +51,7 @@ pub struct GrantListing {
 }
 
 impl GrantListing {
-    fn of(Standing { grant, uses, .. }: Standing, now: Moment) -> Self {
+    fn of(GrantState { grant, uses, .. }: GrantState, now: Moment) -> Self {
         let (terms, seconds_left) = (grant.terms(), grant.expires().map(|end| now.until(end)));
         Self {
             id: grant.id().clone(),
@@ -131,8 +131,12 @@ impl Control {
                 return tx.end_approval(&unspent, Status::Withdrawn);
             }
             let ended = tx.end_grant(&id.to_owned().into(), Ending::Revoked)?;
-            let detail = format!("no grant {} is in force. See `countersign grants`.", quoted(id));
-            Reason::GrantNotFound.unless(ended, detail)
+            ensure!(
+                ended,
+                Reason::GrantNotFound,
+                format!("no grant {} is in force. See `countersign grants`.", quoted(id))
+            );
+            Ok(())
         })
     }
 }
@@ -148,7 +152,7 @@ fn pick_servers(seen: Vec<SeenServer>, request: &GrantRequest) -> Result<Vec<See
     names.dedup();
     const WHY: &str = "A grant pins a server's tools, so start the agent once first";
     let none = format!("no server has run with a root there. {WHY}, or name one with --server.");
-    Reason::ServerUnknown.unless(!names.is_empty(), none)?;
+    ensure!(!names.is_empty(), Reason::ServerUnknown, none);
     let pick = |name: &String| {
         let named = || seen.iter().filter(|server| server.identity.name == *name);
         let found = named().find(is_there).or_else(|| named().next()).cloned();

@@ -3,8 +3,8 @@
 use chacha20poly1305::aead::{Aead, Payload};
 use chacha20poly1305::{KeyInit, XChaCha20Poly1305};
 use countersign_consent::signed::PublicKey;
-use countersign_consent::{Json, Reason, Refusal, Result};
-use countersign_store::random;
+use countersign_consent::{Json, Reason, Refusal, Result, ensure};
+use countersign_ledger::random;
 use ed25519_dalek::SigningKey;
 use serde::{Deserialize, Serialize};
 use unicode_normalization::UnicodeNormalization;
@@ -29,8 +29,12 @@ impl Passphrase {
 
     /// Whether it will do for sealing a key.
     pub fn check(&self) -> Result<()> {
-        let detail = format!("it needs {MIN_CHARS} characters or more. Nothing was changed.");
-        Reason::PassphraseUnfit.unless(self.0.chars().count() >= MIN_CHARS, detail)
+        ensure!(
+            self.0.chars().count() >= MIN_CHARS,
+            Reason::PassphraseUnfit,
+            format!("it needs {MIN_CHARS} characters or more. Nothing was changed.")
+        );
+        Ok(())
     }
 }
 
@@ -112,7 +116,7 @@ impl Sealed {
             file.ok_or(Reason::StateLost.because(format!("the key file is gone. {WAYS_BACK}")))?;
         let sealed: Self = serde_json::from_slice(&bytes).map_err(|_| damaged())?;
         let Header { version, public_key, scrypt, .. } = &sealed.header;
-        Reason::HostOutdated.unless(*version <= VERSION, "a newer Countersign sealed this key")?;
+        ensure!(*version <= VERSION, Reason::HostOutdated, "a newer Countersign sealed this key");
         if public_key == expected && *scrypt == SCRYPT { Ok(sealed) } else { Err(damaged()) }
     }
 

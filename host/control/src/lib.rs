@@ -24,13 +24,13 @@ use std::path::Path;
 use countersign_consent::Result;
 use countersign_consent::ids::{InstallationId, KeyId};
 use countersign_consent::snapshot::Settings;
-use countersign_store::audit::{Entry, Filter, Report};
-use countersign_store::{Durability, Store, Tx};
+use countersign_ledger::audit::{Entry, Filter, Report};
+use countersign_ledger::{Durability, Store, Tx};
 use serde::Serialize;
 
 pub use approvals::{Admission, Detail, Listed, Shown};
 pub use config::parse_duration;
-pub use countersign_store::audit;
+pub use countersign_ledger::audit;
 pub use grants::{GrantDraft, GrantListing, GrantRequest};
 pub use key::Passphrase;
 pub use lineage::Restoration;

@@ -8,9 +8,9 @@ use countersign_consent::device::Device;
 use countersign_consent::ids::KeyId;
 use countersign_consent::signed::{Channel, LineageStep};
 use countersign_consent::snapshot::Trust;
-use countersign_consent::{Digest, Reason, Result};
-use countersign_store::audit::{Event, GENESIS, Kind};
-use countersign_store::{Durability, Lineage, Staged, StateDir, Store, Tx, fresh};
+use countersign_consent::{Digest, Reason, Result, ensure};
+use countersign_ledger::audit::{Event, GENESIS, Kind};
+use countersign_ledger::{Durability, Lineage, Staged, StateDir, Store, Tx, fresh};
 
 use crate::key::{self, Sealed};
 use crate::{Control, Passphrase, Proposal, Signer};
@@ -163,7 +163,7 @@ impl Restoration {
             staged.replaced_lineages().iter().all(|l| l.installation == lineage.installation);
         let detail =
             "this backup is of another installation. Restore it into an empty state directory.";
-        Reason::AlreadyInitialized.unless(same, detail)?;
+        ensure!(same, Reason::AlreadyInitialized, detail);
         Ok(Self { staged, lineage, entries: head.seq })
     }
 

@@ -11,8 +11,8 @@ use countersign_consent::time::Seconds;
 use countersign_consent::{Reason, Refusal, Result};
 use countersign_gate::readsets::of_read;
 use countersign_gate::{Gate, Launch};
-use countersign_store::readsets::SetRow;
-use countersign_store::{Durability, Tx, fresh};
+use countersign_ledger::readsets::SetRow;
+use countersign_ledger::{Durability, Tx, fresh};
 use serde::Serialize;
 
 use crate::Control;

@@ -3,9 +3,9 @@
 use countersign_consent::ids::{Id, SessionId, SessionToken};
 use countersign_consent::text::quoted;
 use countersign_consent::time::Seconds;
-use countersign_consent::{Reason, Result};
-use countersign_store::sessions::Holder;
-use countersign_store::{Tx, fresh};
+use countersign_consent::{Reason, Result, ensure};
+use countersign_ledger::sessions::Holder;
+use countersign_ledger::{Tx, fresh};
 use serde::Serialize;
 
 use crate::Control;
@@ -32,7 +32,7 @@ pub struct Opened {
 impl Control {
     pub fn sessions(&self) -> Result<Vec<SessionListing>> {
         self.look(|tx| {
-            let listing = |row: countersign_store::sessions::SessionRow| SessionListing {
+            let listing = |row: countersign_ledger::sessions::SessionRow| SessionListing {
                 id: row.id,
                 actor: row.actor,
                 parent: row.parent,
@@ -70,7 +70,8 @@ impl Control {
                 "no session {} is open. See `countersign session list`.",
                 quoted(id.as_str())
             );
-            Reason::SessionUnknown.unless(tx.end_session(&id, "closed")?, detail).map(|()| id)
+            ensure!(tx.end_session(&id, "closed")?, Reason::SessionUnknown, detail);
+            Ok(id)
         })
     }
 }

@@ -6,7 +6,7 @@ use countersign_consent::signed::{
     Channel, Claim, Proof, Signed, Stamp, Subject, Unsigned, Verified,
 };
 use countersign_consent::{Reason, Result};
-use countersign_store::{Durability, StateDir, Tx, fresh};
+use countersign_ledger::{Durability, StateDir, Tx, fresh};
 use ed25519_dalek::{Signer as _, SigningKey};
 use serde::de::IgnoredAny;
 

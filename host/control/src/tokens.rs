@@ -1,7 +1,7 @@
 //! The tokens by which agents reach `serve`. One says who is asking, and gives no authority.
 
 use countersign_consent::Result;
-pub use countersign_store::tokens::Token;
+pub use countersign_ledger::tokens::Token;
 
 use crate::Control;
 

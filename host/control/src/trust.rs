@@ -10,15 +10,16 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+use countersign_components::{Runtime, bundled, read_component};
 use countersign_consent::presentation::Diff;
 use countersign_consent::snapshot::{self, Snapshot};
-use countersign_consent::text::{listed, quoted};
-use countersign_consent::{Digest, Json, Reason, Result};
-use countersign_gate::bundled::{self, Preset};
-use countersign_gate::policy::{self, MANIFEST, Policy};
-use countersign_gate::server::{Binding, check_name};
-use countersign_gate::{Sandbox, text_file};
-use countersign_store::StateDir;
+use countersign_consent::text::{check_name, listed, quoted};
+use countersign_consent::{Digest, Json, Reason, Result, ensure};
+use countersign_disk::text_file;
+use countersign_gate::server::Binding;
+use countersign_ledger::StateDir;
+use countersign_policy as policy;
+use countersign_policy::{MANIFEST, Policy, Preset};
 
 use crate::config::{self, Config};
 use crate::lineage::sign_snapshot;
@@ -152,7 +153,7 @@ fn read_components(home: &Path) -> Result<BTreeMap<String, Vec<u8>>> {
         bundled::PLUGINS.iter().map(|(name, bytes)| (name.to_string(), bytes.to_vec())).collect();
     for (name, path) in own_files(home)? {
         check_name("a plugin", &name).map_err(|why| Reason::PluginInvalid.because(why))?;
-        components.insert(name, text_file::read_component(&path)?);
+        components.insert(name, read_component(&path)?);
     }
     Ok(components)
 }
@@ -168,8 +169,11 @@ fn own_files(home: &Path) -> Result<Vec<(String, PathBuf)>> {
 
 fn read_manifests(old: &Snapshot, projects: &Projects) -> Result<BTreeMap<String, String>> {
     for project in &projects.forget {
-        let detail = format!("no manifest of {} is trusted", quoted(project));
-        Reason::ConfigInvalid.unless(old.manifests.contains_key(project), detail)?;
+        ensure!(
+            old.manifests.contains_key(project),
+            Reason::ConfigInvalid,
+            format!("no manifest of {} is trusted", quoted(project))
+        );
     }
     let all: BTreeSet<&String> = old.manifests.keys().chain(&projects.add).collect();
     let read = |project: &String| {
@@ -203,7 +207,7 @@ fn check_plugins(
     new: &Snapshot,
     components: &BTreeMap<String, Vec<u8>>,
 ) -> Result<Vec<String>> {
-    let sandbox = Sandbox::new(home.is_dir().then(|| home.join(StateDir::CACHE)))?;
+    let sandbox = Runtime::new(home.is_dir().then(|| home.join(StateDir::CACHE)))?;
     let load = |name: &str| {
         let bytes = components.get(name).ok_or_else(|| {
             let known = listed(components.keys());
@@ -229,8 +233,12 @@ fn check_plugins(
         let bound = Binding::new(name, server, &load).and_then(|binding| {
             notes.extend(routes::if_changed(&binding, old, new));
             let can_run = binding.is_provider() || !server.is_provider();
-            Reason::PluginInvalid
-                .unless(can_run, "its `provider` is a plugin that provides no tools")
+            ensure!(
+                can_run,
+                Reason::PluginInvalid,
+                "its `provider` is a plugin that provides no tools"
+            );
+            Ok(())
         });
         bound.map_err(|refusal| {
             refusal.reason.because(format!("server {}: {}", quoted(name), refusal.detail))
@@ -282,8 +290,11 @@ impl Control {
     pub fn trust(&self, signer: &Signer, proposal: &Proposal) -> Result<()> {
         self.decide(|tx| {
             let current = Some(tx.lineage().snapshot) == proposal.replaces;
-            Reason::WorldMoved
-                .unless(current, "something else was trusted meanwhile. Run it again.")?;
+            ensure!(
+                current,
+                Reason::WorldMoved,
+                "something else was trusted meanwhile. Run it again."
+            );
             sign_snapshot(tx, signer, &proposal.text, proposal.replaces)
         })?;
         proposal.write_files(self.store.dir())

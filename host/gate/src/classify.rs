@@ -3,54 +3,27 @@
 use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 
+use countersign_components::{Configured, Instance, PathFacts, wit};
 use countersign_consent::effect::{
     Category, DEFAULT_ACCOUNT, Effect, Extent, MAX_EFFECTS, Resource,
 };
 use countersign_consent::text::quoted;
-use countersign_consent::{Json, Reason, Result};
-use countersign_sandbox::{Instance, PathFacts, Plugin, wit};
-
-use crate::paths::{self, FileSystem, Kind, RootFacts, Seen};
-
-/// A plugin with its settings for one server.
-#[derive(Clone)]
-pub struct Configured {
-    pub plugin: Arc<Plugin>,
-    /// JSON text.
-    pub settings: String,
-}
-
-/// Where a server works.
-#[derive(Clone)]
-pub struct Surroundings {
-    pub files: Arc<dyn FileSystem>,
-    /// Real paths.
-    pub roots: Vec<String>,
-    pub home: Option<String>,
-    pub working_directory: String,
-}
-
-impl Surroundings {
-    /// This process's own, which a server that it starts inherits.
-    pub fn here(roots: Vec<String>) -> Self {
-        let working_directory = paths::working_directory().unwrap_or_else(|| "/".to_owned());
-        Self { files: Arc::new(paths::Disk), roots, home: paths::home(), working_directory }
-    }
-}
+use countersign_consent::{Json, Reason, Result, ensure};
+use countersign_disk::paths::{self, FileSystem, Kind, Matching, PathContext, Seen};
 
 pub struct Classifier {
     categorizers: Vec<Configured>,
     resolver: Option<Configured>,
     /// What the first categorizer knows. It alone decides what is unknown.
     known: Vec<wit::KnownTool>,
-    around: Surroundings,
+    around: PathContext,
 }
 
 impl Classifier {
     pub fn new(
         categorizers: Vec<Configured>,
         resolver: Option<Configured>,
-        around: Surroundings,
+        around: PathContext,
     ) -> Result<Self> {
         let known = categorizers.iter().map(known_tools).collect::<Result<Vec<_>>>()?;
         let known = known.into_iter().next().unwrap_or_default();
@@ -61,7 +34,7 @@ impl Classifier {
         &self.known
     }
 
-    pub fn surroundings(&self) -> &Surroundings {
+    pub fn surroundings(&self) -> &PathContext {
         &self.around
     }
 
@@ -80,15 +53,7 @@ impl Classifier {
 
     /// Begins one call's questions. Each plugin gets one fresh instance for all of them.
     pub fn examine<'a>(&'a self, tool: &str, arguments: &'a Json) -> Examination<'a> {
-        let call = wit::Call {
-            tool: tool.to_owned(),
-            arguments: arguments.text(),
-            settings: String::new(),
-            roots: self.around.roots.clone(),
-            home: self.around.home.clone(),
-            working_directory: self.around.working_directory.clone(),
-            extra: Vec::new(),
-        };
+        let call = wit::Call::new(tool, arguments, &self.around);
         let files = Seen::of(&self.around.files);
         Examination {
             classifier: self,
@@ -111,13 +76,8 @@ fn known_tools(Configured { plugin, settings }: &Configured) -> Result<Vec<wit::
         )),
         _ => refusal,
     })?;
-    tools.iter().try_for_each(|tool| no_extra(plugin, &tool.extra))?;
+    tools.iter().try_for_each(|tool| plugin.check_no_extra(&tool.extra))?;
     Ok(tools)
-}
-
-pub(crate) fn no_extra(plugin: &Plugin, extra: &wit::Extra) -> Result<()> {
-    let Some((name, _)) = extra.first() else { return Ok(()) };
-    Err(plugin.failed(&format!("its answer has {}, which needs a newer Countersign", quoted(name))))
 }
 
 pub struct Examination<'a> {
@@ -152,18 +112,21 @@ impl<'a> Examination<'a> {
                 self.ask(categorizer, |instance, call| instance.categorize(facts, call, &earlier))?;
             answer.retain(|effect| position == 0 || effect.category != wit::Category::Unknown);
             let limit = "a call may have 1,024 effects at most; split it into smaller ones";
-            Reason::TooManyEffects.unless(answer.len() <= MAX_EFFECTS, limit)?;
+            ensure!(answer.len() <= MAX_EFFECTS, Reason::TooManyEffects, limit);
             if position == 0 && answer.is_empty() {
                 effects.push(Effect::unknown("its plugin found no effect in it".to_owned()));
             }
             for effect in answer {
-                no_extra(&categorizer.plugin, &effect.extra)?;
+                countersign_components::extra::parse::<countersign_components::extra::EffectExtra>(
+                    &effect.extra,
+                )
+                .map_err(|why| categorizer.plugin.failed(&why))?;
                 let located = self.locate(&effect.operand)?;
                 effects.push(settle(&effect, &located));
                 earlier.push(wit::Effect { operand: located.spelled, ..effect });
             }
             effects = merged(effects);
-            Reason::TooManyEffects.unless(effects.len() <= MAX_EFFECTS, limit)?;
+            ensure!(effects.len() <= MAX_EFFECTS, Reason::TooManyEffects, limit);
         }
         effects.extend(self.not_understood().map(Effect::unknown));
         Ok(merged(effects))
@@ -189,11 +152,22 @@ impl<'a> Examination<'a> {
         let is_known = self.classifier.known_tool(&self.call.tool).is_some();
         let Some(resolver) = resolver.as_ref().filter(|_| is_known) else { return Ok(None) };
         let outline = self.ask(resolver, |instance, call| instance.preview(facts, call))?;
-        no_extra(&resolver.plugin, &outline.extra)?;
+        resolver.plugin.check_no_extra(&outline.extra)?;
         Ok(Some(outline))
     }
 
-    pub(crate) fn ask<T>(
+    /// The real path of an operand and what is there, or none if it is not a local path.
+    pub fn local_path(&mut self, path: String) -> Result<Option<(String, Kind)>> {
+        let located = self.locate(&wit::Operand::Path(path))?;
+        Ok(located
+            .resource
+            .as_ref()
+            .and_then(Resource::as_path)
+            .map(str::to_owned)
+            .zip(located.kind))
+    }
+
+    fn ask<T>(
         &mut self,
         whom: &'a Configured,
         question: impl FnOnce(&mut Instance<'a>, &wit::Call) -> Result<T>,
@@ -254,7 +228,7 @@ impl<'a> Examination<'a> {
 }
 
 /// The resolver of a server that has none.
-fn resolve_plainly(operand: &wit::Operand, around: &Surroundings) -> Result<wit::Resource> {
+fn resolve_plainly(operand: &wit::Operand, around: &PathContext) -> Result<wit::Resource> {
     Ok(match operand {
         wit::Operand::None => wit::Resource::None,
         wit::Operand::Item(segments) => {
@@ -313,4 +287,24 @@ fn merged(mut effects: Vec<Effect>) -> Vec<Effect> {
     let mut seen = HashSet::new();
     effects.retain(|effect| !marked.contains(effect) && seen.insert(unmarked(effect)));
     effects
+}
+
+/// The path facts that a plugin may have: those under its server's roots.
+pub(crate) struct RootFacts {
+    pub(crate) files: Arc<dyn FileSystem>,
+    pub(crate) roots: Vec<String>,
+}
+
+impl PathFacts for RootFacts {
+    fn look_up(&self, path: &str, matching: wit::Matching) -> Option<wit::Facts> {
+        let matching = match matching {
+            wit::Matching::Exact => Matching::Exact,
+            wit::Matching::UnicodeEquivalent => Matching::UnicodeEquivalent,
+        };
+        let paths::Facts { kind, real } = paths::follow(&*self.files, path, matching).ok()?;
+        self.roots
+            .iter()
+            .any(|root| paths::is_within(&real, root))
+            .then(|| wit::Facts { kind: kind.into(), real })
+    }
 }

@@ -4,19 +4,20 @@
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+use countersign_components::{Plugin, Runtime, bundled, names_a_component, read_component};
 use countersign_consent::effect::Effect;
 use countersign_consent::snapshot::Snapshot;
 use countersign_consent::text::{listed, quoted};
 use countersign_consent::{Json, Reason, Refusal, Result};
-use countersign_sandbox::{Plugin, Sandbox};
-use countersign_store::{StateDir, Store};
+use countersign_disk::text_file;
+use countersign_ledger::{StateDir, Store};
+use countersign_policy as policy;
+use countersign_policy::{Policy, Preset, Question, Ruling};
 use serde::Serialize;
 
-use crate::bundled::{self, Preset};
+use crate::Call;
 use crate::classify::Classifier;
-use crate::policy::{self, Policy, Question, Ruling};
 use crate::server::Binding;
-use crate::{Call, text_file};
 
 /// The actor of a call that names none.
 pub const DEFAULT_ACTOR: &str = "agent";
@@ -56,7 +57,7 @@ pub struct Explained {
 pub struct Workbench {
     home: PathBuf,
     store: Option<Store>,
-    sandbox: Sandbox,
+    sandbox: Runtime,
     /// The snapshot in force; before `init`, the `strict` preset.
     pub snapshot: Arc<Snapshot>,
 }
@@ -72,18 +73,16 @@ impl Workbench {
             None => Arc::new(Snapshot { policies: Preset::Strict.files(), ..Snapshot::default() }),
         };
         let sandbox =
-            Sandbox::new(store.as_ref().map(|store| store.dir().path().join(StateDir::CACHE)))?;
+            Runtime::new(store.as_ref().map(|store| store.dir().path().join(StateDir::CACHE)))?;
         Ok(Self { home: home.to_owned(), store, sandbox, snapshot })
     }
 
     /// Takes a file's path, or the name of a trusted or else a bundled plugin.
     pub fn plugin(&self, given: &str) -> Result<Arc<Plugin>> {
         let bytes = match self.store.as_ref().zip(self.snapshot.plugins.get(given)) {
-            _ if text_file::names_a_component(given) => {
-                text_file::read_component(Path::new(given))?
-            }
+            _ if names_a_component(given) => read_component(Path::new(given))?,
             Some((store, digest)) => {
-                text_file::read_component(&store.dir().path().join(StateDir::trusted_file(digest)))?
+                read_component(&store.dir().path().join(StateDir::trusted_file(digest)))?
             }
             None => bundled::plugin(given).ok_or_else(|| self.no_such_plugin(given))?.to_vec(),
         };

@@ -4,19 +4,19 @@ use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, OnceLock};
 
+use countersign_components::{Plugin, Runtime, names_a_component, read_component};
 use countersign_consent::ids::{HostId, SessionId, SessionToken};
 use countersign_consent::session::Session;
 use countersign_consent::snapshot::Snapshot;
 use countersign_consent::text::quoted;
-use countersign_consent::{Digest, Reason, Result};
-use countersign_sandbox::{Plugin, Sandbox};
-use countersign_store::sessions::Holder;
-use countersign_store::{Durability, HostLock, StateDir, Store, Tx};
+use countersign_consent::{Digest, Reason, Result, ensure};
+use countersign_ledger::sessions::Holder;
+use countersign_ledger::{Durability, HostLock, StateDir, Store, Tx};
+use countersign_policy::Policy;
 use parking_lot::Mutex;
 
-use crate::policy::Policy;
+use crate::Catalog;
 use crate::server::{Binding, Server};
-use crate::{Catalog, text_file};
 
 /// How a host was started. Nothing that a client says of itself changes this.
 #[derive(Clone, Debug)]
@@ -36,7 +36,7 @@ pub struct Gate {
 pub(crate) struct Host {
     launch: Launch,
     pub(crate) store: Store,
-    sandbox: Sandbox,
+    sandbox: Runtime,
     last_in_force: Mutex<Option<InForce>>,
     token_actor: OnceLock<String>,
     lock: Mutex<Option<HostLock>>,
@@ -66,7 +66,8 @@ impl InForce {
     pub(crate) fn check_not_paused(&self) -> Result<()> {
         let detail =
             "a person has paused every call. They can lift that with `countersign resume`.";
-        Reason::Paused.unless(!self.paused, detail)
+        ensure!(!self.paused, Reason::Paused, detail);
+        Ok(())
     }
 }
 
@@ -81,7 +82,7 @@ impl Gate {
             return Ok(host.clone());
         }
         let store = Store::open(&self.launch.home)?;
-        let sandbox = Sandbox::new(Some(store.dir().path().join(StateDir::CACHE)))?;
+        let sandbox = Runtime::new(Some(store.dir().path().join(StateDir::CACHE)))?;
         let host = Host {
             launch: self.launch.clone(),
             store,
@@ -116,8 +117,7 @@ impl Gate {
 
     /// A provider's tools.
     pub fn provided(&self, server: &Server) -> Result<Arc<Catalog>> {
-        let catalog =
-            self.binding(server)?.provider.as_ref().map(|provider| provider.catalog.clone());
+        let catalog = self.binding(server)?.provided.clone();
         catalog.ok_or_else(crate::pipeline::no_executor)
     }
 
@@ -164,8 +164,8 @@ impl Host {
 
     /// Takes a name, or the path of a file that has the digest of a trusted plugin.
     fn plugin(&self, given: &str, snapshot: &Snapshot) -> Result<Arc<Plugin>> {
-        let pinned = if text_file::names_a_component(given) {
-            let digest = Digest::of(text_file::read_component(Path::new(given))?);
+        let pinned = if names_a_component(given) {
+            let digest = Digest::of(read_component(Path::new(given))?);
             snapshot.plugins.iter().find(|(_, pinned)| **pinned == digest)
         } else {
             snapshot.plugins.get_key_value(given)

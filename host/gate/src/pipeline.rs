@@ -15,20 +15,21 @@ use countersign_consent::grant::ScopeKind;
 use countersign_consent::ids::{ApprovalId, RequestId};
 use countersign_consent::text::excerpt;
 use countersign_consent::time::Seconds;
-use countersign_consent::{Json, Reason, Refusal, Result};
-use countersign_store::Durability;
-use countersign_store::attempts::Receipt;
-use countersign_store::audit::{Event, Kind};
+use countersign_consent::{Delivery, Json, Reason, Refusal, Reply, Result, ensure};
+use countersign_ledger::Durability;
+use countersign_ledger::attempts::Receipt;
+use countersign_ledger::audit::{Event, Kind};
 
 use crate::host::Host;
 use crate::server::Server;
-use crate::{Delivery, Gate, Reply, Upstream};
+use crate::{Gate, Upstream};
+use settle::Settled;
+use wait::Waited;
+
 pub(crate) use derive::{Derived, no_executor};
 pub use resume::Resumed;
 pub use settle::Cleared;
-use settle::Settled;
 pub use standing::covers_held;
-use wait::Waited;
 
 /// The name under which a resource read is gated, in policies, prompts and the audit log.
 const RESOURCE_READ: &str = "resources/read";
@@ -187,7 +188,7 @@ impl Host {
                 derived => derived?,
             };
             let wanted = (caller.interruption)() != Some(Interruption::Cancelled);
-            Reason::CallCancelled.unless(wanted, "the client cancelled the call")?;
+            ensure!(wanted, Reason::CallCancelled, "the client cancelled the call");
             let asked = match self.settle(&derived, call)? {
                 Settled::Cleared(cleared) => return Ok(self.execute(cleared, &derived, upstream)),
                 Settled::Denied { approval, why } => {
@@ -213,7 +214,15 @@ impl Host {
     ) -> Progress {
         let attempt = cleared.attempt();
         let delivery = match &derived.binding.provider {
-            Some(provider) => provider.execute(cleared, &self.store, &derived.binding),
+            Some(provider) => provider.execute(
+                &derived.binding.provider_call(
+                    &self.store,
+                    cleared.tool(),
+                    cleared.arguments(),
+                    cleared.effects(),
+                ),
+                cleared.plan(),
+            ),
             None if attempt.is_none() => return Progress::Sendable(cleared),
             None => send(upstream, cleared),
         };
@@ -262,9 +271,8 @@ fn unless_sets_only(server: &Server, derived: Derived) -> Result<Derived> {
     let config = derived.in_force.snapshot.servers.get(&server.spec.name);
     let detail = "this source is read through read sets alone. Suggest one with \
                   countersign_readset_suggest, for the person to approve.";
-    Reason::SetsOnly
-        .unless(!config.is_some_and(|config| config.sets_only), detail)
-        .map(|()| derived)
+    ensure!(!config.is_some_and(|config| config.sets_only), Reason::SetsOnly, detail);
+    Ok(derived)
 }
 
 pub(crate) fn call_event(
@@ -283,6 +291,6 @@ pub(crate) fn call_event(
     }
 }
 
-fn denial(approval: countersign_store::approvals::Approval) -> Outcome {
+fn denial(approval: countersign_ledger::approvals::Approval) -> Outcome {
     Outcome::Denied { approval: approval.id, why: approval.denial }
 }

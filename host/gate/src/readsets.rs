@@ -4,18 +4,18 @@ mod reading;
 
 use countersign_consent::ids::Selector;
 use countersign_consent::readset::confirm::Readable;
-use countersign_consent::readset::{Draft, Footing, Origin, Read, Sight, Terms};
+use countersign_consent::readset::{DescribedRead, Draft, ObservedSource, Origin, Read, Terms};
 use countersign_consent::text::{listed, quoted};
-use countersign_consent::{Reason, Refusal, Result};
-use countersign_store::audit::{Event, Kind};
-use countersign_store::readsets::SetRow;
-use countersign_store::{Durability, Tx};
+use countersign_consent::{Reason, Refusal, Reply, Result, ensure};
+use countersign_ledger::audit::{Event, Kind};
+use countersign_ledger::readsets::SetRow;
+use countersign_ledger::{Durability, Tx};
+use countersign_providers::{Provider, ProviderCall};
 
 use crate::host::{Host, InForce};
 use crate::pipeline::{Derived, no_executor};
-use crate::provider::{Errand, Provider};
 use crate::server::{Server, Spec};
-use crate::{Call, Gate, Reply};
+use crate::{Call, Gate};
 
 pub const SUGGEST: &str = "countersign_readset_suggest";
 pub const LIST: &str = "countersign_readset_list";
@@ -36,10 +36,12 @@ impl Gate {
             let known = if sources.is_empty() { "none".into() } else { listed(&sources) };
             let unknown =
                 format!("{} is no trusted provider. There are: {known}", quoted(&read.source));
-            Reason::SetInvalid
-                .unless(sources.contains(&read.source), unknown)
-                .and_then(|()| host.vet(read).map(drop))
-                .map_err(|refusal| of_read(number, refusal))?;
+            ensure!(
+                sources.contains(&read.source),
+                Reason::SetInvalid,
+                format!("read {number}: {unknown}")
+            );
+            host.vet(read).map_err(|refusal| of_read(number, refusal))?;
         }
         Ok(draft)
     }
@@ -92,7 +94,7 @@ struct Vetted<'a> {
     host: &'a Host,
     read: &'a Read,
     derived: Derived,
-    footing: Footing,
+    footing: DescribedRead,
 }
 
 impl Host {
@@ -100,7 +102,7 @@ impl Host {
         let server = Server::new(Spec { name: read.source.clone(), ..Spec::default() });
         let mut call = Call::tool(read.tool.clone(), read.arguments.clone());
         let derived = self.derive(self.in_force()?, &server, None, &mut call, &mut Vec::new())?;
-        let footing = Footing {
+        let footing = DescribedRead {
             server_identity: derived.binding.digest,
             tool_definition: derived.tool_definition,
             effects: derived.effects.clone(),
@@ -140,15 +142,15 @@ impl Host {
 }
 
 impl Vetted<'_> {
-    fn ask<T>(&self, question: impl FnOnce(&Provider, &Errand) -> Result<T>) -> Result<T> {
+    fn ask<T>(&self, question: impl FnOnce(&Provider, &ProviderCall) -> Result<T>) -> Result<T> {
         let (Read { tool, arguments, .. }, binding) = (self.read, &*self.derived.binding);
         let (store, effects) = (&self.host.store, &self.footing.effects);
         let provider = binding.provider.as_ref().ok_or_else(no_executor)?;
-        question(provider, &Errand { store, binding, tool, arguments, effects })
+        question(provider, &binding.provider_call(store, tool, arguments, effects))
     }
 
-    fn sight(&self) -> Result<Sight> {
-        let source = self.ask(|provider, errand| provider.observe(errand))?;
-        Ok(Sight { account: source.account, revision: source.revision })
+    fn sight(&self) -> Result<ObservedSource> {
+        let source = self.ask(|provider, provider_call| provider.observe(provider_call))?;
+        Ok(ObservedSource { account: source.account, revision: source.revision })
     }
 }

@@ -2,16 +2,19 @@
 
 use std::sync::Arc;
 
+use countersign_components::{Configured, Plugin, Role};
+use countersign_consent::effect::Effect;
 use countersign_consent::intent::ServerIdentity;
 use countersign_consent::snapshot::{Remote, ServerConfig, Snapshot};
 use countersign_consent::text::quoted;
-use countersign_consent::{Digest, Reason, Result};
-use countersign_sandbox::{Plugin, Role};
+use countersign_consent::{Digest, Json, Reason, Result, ensure};
+use countersign_disk::paths::{self, PathContext};
+use countersign_ledger::Store;
+use countersign_providers::{Provider, ProviderCall, Service};
 use parking_lot::Mutex;
 
-use crate::classify::{Classifier, Configured, Surroundings};
-use crate::paths;
-use crate::provider::Provider;
+use crate::Catalog;
+use crate::classify::Classifier;
 
 /// A server as a host was told of it. Roots and plugins that are left out come from the snapshot.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -25,18 +28,6 @@ pub struct Spec {
     pub plugins: Vec<String>,
 }
 
-/// A name goes into policies, tool names and lists, so it is kept plain.
-pub fn check_name(what: &str, name: &str) -> Result<(), String> {
-    let plain = name.chars().all(|c| c.is_alphanumeric() || matches!(c, '-' | '_' | '.'));
-    if plain && !name.starts_with(['.', '-']) && (1..=64).contains(&name.chars().count()) {
-        return Ok(());
-    }
-    Err(format!(
-        "{} is no name for {what}: use up to 64 letters, digits, `-`, `_` and `.`",
-        quoted(name)
-    ))
-}
-
 impl Spec {
     /// A trusted server, as it is started or reached now.
     pub fn trusted(name: &str, config: &ServerConfig) -> Self {
@@ -48,8 +39,11 @@ impl Spec {
     pub fn configuration(&self, snapshot: &Snapshot) -> Result<ServerConfig> {
         let Self { name, command, url, roots, plugins } = self.clone();
         let Some(trusted) = snapshot.servers.get(&name) else {
-            let gone = format!("{} is no longer among the trusted servers", quoted(&name));
-            Reason::ServerUnknown.unless(!command.is_empty() || url.is_some(), gone)?;
+            ensure!(
+                !command.is_empty() || url.is_some(),
+                Reason::ServerUnknown,
+                format!("{} is no longer among the trusted servers", quoted(&name))
+            );
             let remote = url.map(|url| Remote { url, ..Remote::default() });
             return Ok(ServerConfig { command, remote, roots, plugins, ..ServerConfig::default() });
         };
@@ -89,6 +83,7 @@ pub struct Binding {
     pub(crate) digest: Digest,
     pub classifier: Classifier,
     pub(crate) provider: Option<Provider>,
+    pub(crate) provided: Option<Arc<Catalog>>,
 }
 
 impl Binding {
@@ -134,18 +129,44 @@ impl Binding {
         let categorizers =
             if swapped.is_empty() { with(Role::Categorizer).collect() } else { swapped };
         let resolver = with(Role::Resolver).next();
-        let mut around = Surroundings::here(roots);
+        let mut around = PathContext::here(roots);
         around.home = config.env.get("HOME").cloned().or(around.home);
+        let provider = provider.cloned().map(Provider::new).transpose()?;
+        let catalog = |provider: &Provider| {
+            let malformed = |refusal: countersign_consent::Refusal| {
+                plugins[0].plugin.failed(&format!("its tools: {}", refusal.detail))
+            };
+            Catalog::new(provider.version.clone(), provider.tools.clone())
+                .map(Arc::new)
+                .map_err(malformed)
+        };
         Ok(Self {
+            provided: provider.as_ref().map(catalog).transpose()?,
             digest: identity.digest(),
             identity,
             classifier: Classifier::new(categorizers, resolver, around)?,
-            provider: provider.cloned().map(Provider::new).transpose()?,
+            provider,
         })
     }
 
     pub fn is_provider(&self) -> bool {
         self.provider.is_some()
+    }
+
+    /// A provider's routes and sign-in.
+    pub fn service(&self) -> Option<&Service> {
+        self.provider.as_ref().map(|provider| &*provider.service)
+    }
+
+    pub(crate) fn provider_call<'a>(
+        &'a self,
+        store: &'a Store,
+        tool: &'a str,
+        arguments: &'a Json,
+        effects: &'a [Effect],
+    ) -> ProviderCall<'a> {
+        let (server, paths) = (&self.identity.name, self.classifier.surroundings());
+        ProviderCall { state: store.dir(), server, paths, tool, arguments, effects }
     }
 
     pub(crate) fn placement(&self) -> String {
@@ -157,5 +178,6 @@ impl Binding {
 fn require(Configured { plugin, .. }: &Configured, any_of: &[Role]) -> Result<()> {
     let wanted = any_of.iter().map(|role| role.word()).collect::<Vec<_>>().join(" or ");
     let detail = format!("plugin {} is used as a {wanted}, and is not one", quoted(&plugin.name));
-    Reason::PluginInvalid.unless(any_of.iter().any(|role| plugin.has(*role)), detail)
+    ensure!(any_of.iter().any(|role| plugin.has(*role)), Reason::PluginInvalid, detail);
+    Ok(())
 }

@@ -1,9 +1,10 @@
 //! What the gate needs of a server that someone else runs.
 
-use countersign_consent::text::quoted;
-use countersign_consent::{Digest, Json, Reason, Refusal, Result};
-use countersign_store::Toolset;
 use std::sync::Arc;
+
+use countersign_consent::text::quoted;
+use countersign_consent::{Delivery, Digest, Json, Reason, Result};
+use countersign_ledger::Toolset;
 
 use crate::Cleared;
 
@@ -14,35 +15,6 @@ pub trait Upstream {
 
     /// Sends the very call that was cleared, once.
     fn send(&self, cleared: Cleared) -> Delivery;
-}
-
-pub enum Delivery {
-    Answered(Reply),
-    /// The server never got it.
-    NotSent(Refusal),
-    /// The server may have got it, and no answer came.
-    Lost(Refusal),
-}
-
-/// A JSON-RPC result or error, as the text that the server sent.
-#[derive(Clone, Debug)]
-pub enum Reply {
-    Result(String),
-    Error(String),
-}
-
-impl Reply {
-    pub(crate) fn is_failure(&self) -> bool {
-        #[derive(serde::Deserialize)]
-        struct Flag {
-            #[serde(rename = "isError")]
-            is_error: bool,
-        }
-        match self {
-            Self::Result(text) => serde_json::from_str(text).is_ok_and(|flag: Flag| flag.is_error),
-            Self::Error(_) => true,
-        }
-    }
 }
 
 #[derive(Debug)]

@@ -3,7 +3,7 @@
 use std::io::Read;
 
 use countersign_consent::json::JsonError;
-use countersign_consent::{Json, Reason, Refusal, Result};
+use countersign_consent::{Json, Reason, Refusal, Result, ensure};
 use serde::Deserialize;
 use serde_json::value::RawValue;
 
@@ -46,8 +46,11 @@ impl Event {
     pub(crate) fn read(input: impl Read) -> Result<Self> {
         let mut bytes = Vec::new();
         input.take(MAX_BYTES as u64 + 1).read_to_end(&mut bytes).map_err(invalid)?;
-        let limit = format!("an event may have {} MiB at most", MAX_BYTES >> 20);
-        Reason::MessageTooLarge.unless(bytes.len() <= MAX_BYTES, limit)?;
+        ensure!(
+            bytes.len() <= MAX_BYTES,
+            Reason::MessageTooLarge,
+            format!("an event may have {} MiB at most", MAX_BYTES >> 20)
+        );
         serde_json::from_slice(&bytes).map_err(invalid)
     }
 

@@ -4,10 +4,12 @@ use std::sync::Arc;
 
 use countersign_consent::ids::SessionToken;
 use countersign_consent::text::quoted;
-use countersign_consent::{Json, Reason, Result};
+use countersign_consent::{Delivery, Json, Reason, Reply, Result};
+use countersign_disk::paths;
 use countersign_gate::server::{Server, Spec};
-use countersign_gate::{Call, Caller, Catalog, Cleared, Delivery, Gate, Interruption, Launch};
-use countersign_gate::{Outcome, Reply, Upstream, paths};
+use countersign_gate::{
+    Call, Caller, Catalog, Cleared, Gate, Interruption, Launch, Outcome, Upstream,
+};
 
 use crate::event::Event;
 use crate::sessions::Sessions;

@@ -4,9 +4,9 @@
 
 use countersign_consent::ids::{ApprovalId, Id, SessionId, SessionToken};
 use countersign_consent::{Digest, Reason, Result};
-use countersign_store::audit::{self, Kind};
-use countersign_store::turns::Origin;
-use countersign_store::{Durability, Store, Tx};
+use countersign_ledger::audit::{self, Kind};
+use countersign_ledger::turns::Origin;
+use countersign_ledger::{Durability, Store, Tx};
 
 use crate::event::Event;
 use crate::{Hook, NAME};

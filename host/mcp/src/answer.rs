@@ -1,8 +1,8 @@
 //! What the agent gets when the host answers for itself: words for a model, and a name for a script.
 
 use countersign_consent::ids::ApprovalId;
-use countersign_consent::{Json, Reason, Refusal};
-use countersign_gate::{Outcome, Reply};
+use countersign_consent::{Json, Reason, Refusal, Reply};
+use countersign_gate::Outcome;
 use serde_json::{Value, json};
 
 use crate::message::INTERNAL_ERROR;

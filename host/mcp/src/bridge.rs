@@ -4,12 +4,12 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use countersign_consent::snapshot::Remote;
-use countersign_consent::{Json, Reason, Result};
-use countersign_gate::{Delivery, Outcome};
-use countersign_store::io_refusal;
+use countersign_consent::{Delivery, Json, Reason, Result, ensure};
+use countersign_disk::io_refusal;
+use countersign_gate::Outcome;
 
-use crate::client::{Client, Flight, Service};
-use crate::conduit::Conduit;
+use crate::client::{Client, PendingRequest, Service};
+use crate::conduit::UpstreamConnection;
 use crate::message::Request;
 use crate::peer::{Endpoint, Listener, Process, Way};
 use crate::{Address, answer, stdio};
@@ -17,8 +17,11 @@ use crate::{Address, answer, stdio};
 /// Serves on standard input and output, until the client leaves. `server` picks one server's endpoint.
 pub fn bridge(address: Address, server: Option<&str>, token: &str) -> Result<()> {
     let is_token = !token.is_empty() && token.chars().all(|c| c.is_ascii_graphic());
-    let detail = "set COUNTERSIGN_TOKEN to what `countersign token add` printed.";
-    Reason::TokenInvalid.unless(is_token, detail)?;
+    ensure!(
+        is_token,
+        Reason::TokenInvalid,
+        "set COUNTERSIGN_TOKEN to what `countersign token add` printed."
+    );
     let url = address.url() + &server.map(|name| format!("/{name}")).unwrap_or_default();
     let headers = BTreeMap::from([("authorization".to_owned(), format!("Bearer {token}"))]);
     let remote = Remote { url, headers, ..Remote::default() };
@@ -26,14 +29,14 @@ pub fn bridge(address: Address, server: Option<&str>, token: &str) -> Result<()>
 
     let client = stdio::client();
     let way = Way::Remote(Box::new(move || Ok(endpoint.clone())));
-    let bridge = Bridge(Conduit::new(way, Arc::new(WayBack(client.clone()))));
+    let bridge = Bridge(UpstreamConnection::new(way, Arc::new(ClientSink(client.clone()))));
     stdio::serve(&client, Arc::new(bridge)).map_err(|error| io_refusal("cannot serve", &error))
 }
 
-struct Bridge(Conduit);
+struct Bridge(UpstreamConnection);
 
 impl Service for Bridge {
-    fn request(self: Arc<Self>, request: Request, flight: Arc<Flight>) {
+    fn request(self: Arc<Self>, request: Request, flight: Arc<PendingRequest>) {
         if request.method != "tools/call" {
             return self.0.relay(request, &flight);
         }
@@ -72,9 +75,9 @@ impl Service for Bridge {
     }
 }
 
-struct WayBack(Arc<Client>);
+struct ClientSink(Arc<Client>);
 
-impl Listener for WayBack {
+impl Listener for ClientSink {
     fn notification(&self, _: &str, line: &str) {
         self.0.send(line.to_owned());
     }

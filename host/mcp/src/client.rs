@@ -7,8 +7,8 @@ use std::time::Duration;
 
 use countersign_consent::operation::{self, METHODS};
 use countersign_consent::text::quoted;
-use countersign_consent::{Json, Reason, Refusal, Result};
-use countersign_gate::{Delivery, Interruption, Reply};
+use countersign_consent::{Delivery, Json, Reason, Refusal, Reply, Result, ensure};
+use countersign_gate::Interruption;
 use parking_lot::{Condvar, Mutex};
 
 use crate::answer;
@@ -21,9 +21,9 @@ use crate::peer::Process;
 const MAX_IN_FLIGHT: usize = 256;
 
 /// What stands behind the edge. Its methods run on the thread that reads the client, so whatever can
-/// wait for a person or a server has to go through [`Flight::spawn`].
+/// wait for a person or a server has to go through [`PendingRequest::spawn`].
 pub(crate) trait Service: Send + Sync {
-    fn request(self: Arc<Self>, request: Request, flight: Arc<Flight>);
+    fn request(self: Arc<Self>, request: Request, flight: Arc<PendingRequest>);
     fn notification(&self, method: &str, body: Json);
     fn response(&self, id: &Json, body: &Json);
     /// Ends the servers, and leaves the session to whoever else has it.
@@ -34,7 +34,7 @@ pub(crate) trait Service: Send + Sync {
 
 pub(crate) struct Client {
     send: Box<dyn Fn(String) + Send + Sync>,
-    flights: Mutex<HashMap<String, Arc<Flight>>>,
+    flights: Mutex<HashMap<String, Arc<PendingRequest>>>,
     /// How many answers have yet to be written.
     owed: Mutex<usize>,
     answered: Condvar,
@@ -47,7 +47,7 @@ pub(crate) struct Client {
 pub(crate) type Work = Box<dyn FnOnce() + Send>;
 
 /// A request that has not been answered.
-pub(crate) struct Flight {
+pub(crate) struct PendingRequest {
     client: Arc<Client>,
     id: Json,
     pub(crate) stateless: bool,
@@ -124,7 +124,7 @@ impl Client {
         Ok(())
     }
 
-    fn take_off(self: &Arc<Self>, request: &Request) -> Result<Arc<Flight>, Invalid> {
+    fn take_off(self: &Arc<Self>, request: &Request) -> Result<Arc<PendingRequest>, Invalid> {
         let invalid = |code, refusal| Err(Invalid::new(Some(request.id.clone()), code, refusal));
         if operation::find(METHODS, &request.method).is_none() {
             return invalid(METHOD_NOT_FOUND, unknown_method(&request.method));
@@ -140,7 +140,7 @@ impl Client {
             let limit = format!("{MAX_IN_FLIGHT} requests are in flight already");
             return invalid(INTERNAL_ERROR, Reason::TooManyCalls.because(limit));
         }
-        let flight = Arc::new(Flight {
+        let flight = Arc::new(PendingRequest {
             client: self.clone(),
             id: request.id.clone(),
             stateless: request.is_stateless(),
@@ -190,7 +190,7 @@ pub(crate) fn unknown_method(method: &str) -> Refusal {
     Reason::MethodUnknown.because(format!("Countersign does not pass on {}", quoted(method)))
 }
 
-impl Flight {
+impl PendingRequest {
     /// Answers, unless the client has cancelled.
     pub(crate) fn answer(&self, reply: &Reply) {
         // Its id is free again before the client can learn that.
@@ -209,7 +209,7 @@ impl Flight {
         self.start(|flight| Some(work(flight)));
     }
 
-    /// As [`Flight::spawn`], for work that may leave the answering to whoever hears the server.
+    /// As [`PendingRequest::spawn`], for work that may leave the answering to whoever hears the server.
     pub(crate) fn start(
         self: Arc<Self>,
         work: impl FnOnce(&Arc<Self>) -> Option<Reply> + Send + 'static,
@@ -258,8 +258,11 @@ impl Flight {
         on_reply: impl FnOnce(Delivery) + Send + 'static,
     ) -> Result<()> {
         let mut sent = self.sent.lock();
-        Reason::CallCancelled
-            .unless(!self.cancelled.load(Ordering::SeqCst), "the client cancelled it")?;
+        ensure!(
+            !self.cancelled.load(Ordering::SeqCst),
+            Reason::CallCancelled,
+            "the client cancelled it"
+        );
         *sent = Some((process.clone(), process.request(wanted_id, message, Box::new(on_reply))?));
         Ok(())
     }

@@ -4,19 +4,18 @@ use std::sync::Arc;
 use std::thread;
 use std::time::Duration;
 
-use countersign_consent::{Json, Reason, Result};
-use countersign_gate::{Delivery, Reply};
+use countersign_consent::{Delivery, Json, Reason, Reply, Result};
 use parking_lot::Mutex;
 
 use crate::answer;
-use crate::client::{Flight, unknown_method};
+use crate::client::{PendingRequest, unknown_method};
 use crate::message::{INTERNAL_ERROR, METHOD_NOT_FOUND, Request};
 use crate::peer::{Listener, Peer, Process, Way};
 
 /// Some older servers neither answer a request that comes before `initialize` nor exit.
 const PROBE_PATIENCE: Duration = Duration::from_secs(5);
 
-pub(crate) struct Conduit {
+pub(crate) struct UpstreamConnection {
     pub(crate) peer: Peer,
     handshake: Arc<Mutex<Handshake>>,
 }
@@ -40,7 +39,7 @@ impl Handshake {
     }
 }
 
-impl Conduit {
+impl UpstreamConnection {
     pub(crate) fn new(way: Way, listener: Arc<dyn Listener>) -> Self {
         let handshake = Arc::new(Mutex::new(Handshake::default()));
         let replayed = handshake.clone();
@@ -48,13 +47,17 @@ impl Conduit {
         Self { peer: Peer::new(way, listener, replay), handshake }
     }
 
-    pub(crate) fn relay(&self, request: Request, flight: &Arc<Flight>) {
+    pub(crate) fn relay(&self, request: Request, flight: &Arc<PendingRequest>) {
         if let Err(refusal) = self.forward(request, flight) {
             flight.answer(&answer::error(INTERNAL_ERROR, &refusal));
         }
     }
 
-    fn forward(&self, Request { id, method, body }: Request, flight: &Arc<Flight>) -> Result<()> {
+    fn forward(
+        &self,
+        Request { id, method, body }: Request,
+        flight: &Arc<PendingRequest>,
+    ) -> Result<()> {
         if method == "initialize" {
             *self.handshake.lock() = Handshake::default();
         }

@@ -9,17 +9,17 @@ use std::{io, thread};
 
 use countersign_consent::text::quoted;
 use countersign_consent::time::Seconds;
-use countersign_consent::{Json, Reason, Result};
-use countersign_gate::{Call, Caller, Gate, Outcome, Reply, Resumed, Upstream};
+use countersign_consent::{Json, Reason, Reply, Result};
+use countersign_gate::{Call, Caller, Gate, Outcome, Resumed, Upstream};
 use parking_lot::Mutex;
 use serde_json::{Value, json};
 
-use crate::client::{Client, Flight, Service, unknown_method};
+use crate::client::{Client, PendingRequest, Service, unknown_method};
 use crate::message::{
     self, META_SERVER, METHOD_NOT_FOUND, Request, STATEFUL_VERSIONS, STATELESS_VERSION,
     UNSUPPORTED_VERSION,
 };
-use crate::passage::Passage;
+use crate::passage::ForwardedRequest;
 use crate::tools::{self, Wanted};
 use crate::{answer, readsets, stdio};
 use member::Member;
@@ -72,7 +72,7 @@ struct Hub {
 }
 
 impl Service for Hub {
-    fn request(self: Arc<Self>, request: Request, flight: Arc<Flight>) {
+    fn request(self: Arc<Self>, request: Request, flight: Arc<PendingRequest>) {
         let version = message::stated_version(&request.body);
         if let Some(version) = version.filter(|version| version.as_str() != Some(STATELESS_VERSION))
         {
@@ -185,7 +185,7 @@ impl Hub {
         }
     }
 
-    fn call_tool(&self, mut request: Request, flight: &Flight) -> Reply {
+    fn call_tool(&self, mut request: Request, flight: &PendingRequest) -> Reply {
         let outcome = match tools::wanted(&mut request) {
             Ok(wanted) => self.pass(wanted, request, flight).unwrap_or_else(Outcome::Refused),
             Err(reply) => return reply,
@@ -198,7 +198,7 @@ impl Hub {
         }
     }
 
-    fn pass(&self, wanted: Wanted, request: Request, flight: &Flight) -> Result<Outcome> {
+    fn pass(&self, wanted: Wanted, request: Request, flight: &PendingRequest) -> Result<Outcome> {
         let members = self.members()?;
         let named = |name: &str| members.iter().find(|member| member.server.spec.name == name);
         let (member, call) = match wanted {
@@ -218,7 +218,7 @@ impl Hub {
                 }
             }
         };
-        let passage = member.peer.as_ref().map(|peer| Passage {
+        let passage = member.peer.as_ref().map(|peer| ForwardedRequest {
             peer,
             flight,
             id: None,

@@ -150,10 +150,10 @@ pub(crate) fn compose(method: &str, params: serde_json::Value) -> Json {
     Json::of(&serde_json::json!({"jsonrpc": "2.0", "method": method, "params": params}))
 }
 
-pub(crate) fn response(id: &Json, reply: &countersign_gate::Reply) -> String {
+pub(crate) fn response(id: &Json, reply: &countersign_consent::Reply) -> String {
     let (key, value) = match reply {
-        countersign_gate::Reply::Result(result) => ("result", result),
-        countersign_gate::Reply::Error(error) => ("error", error),
+        countersign_consent::Reply::Result(result) => ("result", result),
+        countersign_consent::Reply::Error(error) => ("error", error),
     };
     format!(r#"{{"jsonrpc":"2.0","id":{},"{key}":{value}}}"#, id.text())
 }

@@ -2,23 +2,23 @@
 
 use std::sync::{Arc, mpsc};
 
-use countersign_consent::{Json, Result};
-use countersign_gate::{Catalog, Cleared, Delivery, Upstream};
+use countersign_consent::{Delivery, Json, Result};
+use countersign_gate::{Catalog, Cleared, Upstream};
 
-use crate::client::Flight;
+use crate::client::PendingRequest;
 use crate::peer::{Peer, Process, gone};
 
 /// One client request's way to a server, as the gate uses it.
-pub(crate) struct Passage<'a> {
+pub(crate) struct ForwardedRequest<'a> {
     pub(crate) peer: &'a Peer,
-    pub(crate) flight: &'a Flight,
+    pub(crate) flight: &'a PendingRequest,
     /// The id that the server should see, if the client's own is to be kept.
     pub(crate) id: Option<&'a Json>,
     /// The client's message, whose tool and arguments are replaced by those that were cleared.
     pub(crate) message: Json,
 }
 
-impl Passage<'_> {
+impl ForwardedRequest<'_> {
     fn fill_in(&self, cleared: Cleared, process: &Process) -> Json {
         let mut message = self.message.clone();
         let calls_tool = message.get("method").and_then(Json::as_str) == Some("tools/call");
@@ -49,7 +49,7 @@ impl Passage<'_> {
     }
 }
 
-impl Upstream for Passage<'_> {
+impl Upstream for ForwardedRequest<'_> {
     fn catalog(&self, tool: Option<&str>) -> Result<Arc<Catalog>> {
         self.peer.running()?.catalog(tool, self.message.pointer("/params/_meta"))
     }

@@ -8,7 +8,7 @@ mod remote;
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use countersign_consent::{Reason, Result};
+use countersign_consent::{Reason, Result, ensure};
 use parking_lot::Mutex;
 
 pub(crate) use listing::Unlisted;
@@ -76,7 +76,7 @@ impl Peer {
         };
         let greeted = (self.greeting)(&process).and_then(|()| {
             let mut state = self.state.lock();
-            Reason::UpstreamUnavailable.unless(!state.stopped, "the server is being shut down")?;
+            ensure!(!state.stopped, Reason::UpstreamUnavailable, "the server is being shut down");
             Ok(state.process.insert(process.clone()).clone())
         });
         greeted.inspect_err(|_| process.stop())

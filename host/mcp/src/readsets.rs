@@ -2,9 +2,9 @@
 
 use countersign_consent::readset::{MAX_ENTRIES, Read};
 use countersign_consent::text::quoted;
-use countersign_consent::{Json, Reason, Result};
+use countersign_consent::{Json, Reason, Reply, Result};
+use countersign_gate::Gate;
 use countersign_gate::readsets::{LIST, READ, SUGGEST};
-use countersign_gate::{Gate, Reply};
 use serde_json::{Value, json};
 
 /// None unless a provider is trusted, since there would be nothing to read.

@@ -1,10 +1,10 @@
 //! `serve`: the host behind streamable HTTP, for agents that each have a token.
 //!
-//! A request passes the [`door`], which names its [`agents::Agent`]. Each agent has one gate, and so one
-//! session. Each of its conversations is a [`lane::Lane`], which does what one `mcp` or `wrap` process does.
+//! A request passes the [`auth`], which names its [`agents::Agent`]. Each agent has one gate, and so one
+//! session. Each of its conversations is a [`lane::HttpSession`], which does what one `mcp` or `wrap` process does.
 
 mod agents;
-mod door;
+mod auth;
 mod lane;
 mod rejection;
 mod routes;
@@ -20,7 +20,7 @@ use std::time::Duration;
 use axum::serve::{Listener, ListenerExt};
 use countersign_consent::Result;
 use countersign_consent::time::Seconds;
-use countersign_store::io_refusal;
+use countersign_disk::io_refusal;
 use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM};
 use signal_hook::iterator::Signals;
 use tokio::net::TcpListener;

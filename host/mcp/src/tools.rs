@@ -2,9 +2,9 @@
 
 use countersign_consent::ids::ApprovalId;
 use countersign_consent::text::quoted;
-use countersign_consent::{Json, Reason, Refusal, Result};
+use countersign_consent::{Json, Reason, Refusal, Reply, Result};
 use countersign_gate::server::Server;
-use countersign_gate::{Call, Catalog, Gate, Reply};
+use countersign_gate::{Call, Catalog, Gate};
 use serde_json::json;
 
 use crate::answer;
@@ -106,7 +106,7 @@ fn object(what: &str, value: Option<Json>) -> Result<Option<Json>, String> {
 /// The host lists everything at once, so it has given out no cursor.
 pub(crate) fn check_no_cursor(request: &Request) -> Result<(), Reply> {
     let has_cursor = request.param("cursor").is_some_and(|cursor| *cursor != Json::Null);
-    let unknown = Reason::MessageInvalid
-        .unless(!has_cursor, "that cursor is unknown; list the tools without one");
-    unknown.map_err(|refusal| answer::error(INVALID_PARAMS, &refusal))
+    let unknown =
+        Reason::MessageInvalid.because("that cursor is unknown; list the tools without one");
+    if has_cursor { Err(answer::error(INVALID_PARAMS, &unknown)) } else { Ok(()) }
 }

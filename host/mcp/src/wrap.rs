@@ -5,17 +5,17 @@ use std::sync::Arc;
 use std::{io, thread};
 
 use countersign_consent::time::Seconds;
-use countersign_consent::{Json, Reason, Refusal, Result};
+use countersign_consent::{Json, Reason, Refusal, Reply, Result, ensure};
 use countersign_gate::server::{Server, Spec};
-use countersign_gate::{Call, Caller, Gate, Outcome, Progress, Reply, Resumed};
+use countersign_gate::{Call, Caller, Gate, Outcome, Progress, Resumed};
 use parking_lot::Mutex;
 
-use crate::client::{Client, Flight, Service, unknown_method};
-use crate::conduit::Conduit;
+use crate::client::{Client, PendingRequest, Service, unknown_method};
+use crate::conduit::UpstreamConnection;
 use crate::message::{
     INTERNAL_ERROR, INVALID_PARAMS, META_CAPABILITIES, METHOD_NOT_FOUND, Request,
 };
-use crate::passage::Passage;
+use crate::passage::ForwardedRequest;
 use crate::peer::{Endpoint, Listener, Process, Unlisted, Way};
 use crate::tools::{self, RESUME, Wanted};
 use crate::{answer, stdio};
@@ -35,7 +35,7 @@ pub(crate) fn start(
     client: &Arc<Client>,
 ) -> io::Result<Arc<dyn Service>> {
     let server = Arc::new(Server::new(spec));
-    let back = Arc::new(WayBack {
+    let back = Arc::new(ClientSink {
         client: client.clone(),
         gate: gate.clone(),
         server: server.clone(),
@@ -50,7 +50,7 @@ pub(crate) fn start(
     } else {
         Way::Program { command: server.spec.command.clone(), env }
     };
-    let conduit = Conduit::new(way, back.clone());
+    let conduit = UpstreamConnection::new(way, back.clone());
     let relay = Arc::new(Relay { gate, server, hold, conduit, back });
 
     // Neither the handshake nor the server's start waits for plugins to compile.
@@ -67,12 +67,12 @@ struct Relay {
     gate: Arc<Gate>,
     server: Arc<Server>,
     hold: Option<Seconds>,
-    conduit: Conduit,
-    back: Arc<WayBack>,
+    conduit: UpstreamConnection,
+    back: Arc<ClientSink>,
 }
 
 impl Service for Relay {
-    fn request(self: Arc<Self>, mut request: Request, flight: Arc<Flight>) {
+    fn request(self: Arc<Self>, mut request: Request, flight: Arc<PendingRequest>) {
         if let Err(refusal) = self.back.withhold_roots(&mut request) {
             return flight.answer(&answer::error(INVALID_PARAMS, &refusal));
         }
@@ -131,7 +131,7 @@ impl Relay {
         }
     }
 
-    fn call_tool(&self, mut request: Request, flight: &Arc<Flight>) -> Option<Reply> {
+    fn call_tool(&self, mut request: Request, flight: &Arc<PendingRequest>) -> Option<Reply> {
         let stateless = flight.stateless;
         let reply_to = move |outcome| answer::to_tool_call(outcome, stateless);
         let call = match tools::wanted(&mut request) {
@@ -148,7 +148,7 @@ impl Relay {
         self.pass(call, request, flight, reply_to)
     }
 
-    fn read_resource(&self, request: Request, flight: &Arc<Flight>) -> Option<Reply> {
+    fn read_resource(&self, request: Request, flight: &Arc<PendingRequest>) -> Option<Reply> {
         match request.param("uri").and_then(Json::as_str).map(Call::resource) {
             Some(call) => self.pass(call, request, flight, answer::to_resource_read),
             None => Some(answer::error(
@@ -163,10 +163,10 @@ impl Relay {
         &self,
         call: Call,
         request: Request,
-        flight: &Arc<Flight>,
+        flight: &Arc<PendingRequest>,
         reply_to: impl Fn(Outcome) -> Reply + Copy + Send + 'static,
     ) -> Option<Reply> {
-        let passage = Passage {
+        let passage = ForwardedRequest {
             peer: &self.conduit.peer,
             flight,
             id: Some(&request.id),
@@ -185,7 +185,7 @@ impl Relay {
 }
 
 /// From the server to the client.
-struct WayBack {
+struct ClientSink {
     client: Arc<Client>,
     gate: Arc<Gate>,
     server: Arc<Server>,
@@ -193,7 +193,7 @@ struct WayBack {
     asked: Mutex<HashSet<String>>,
 }
 
-impl WayBack {
+impl ClientSink {
     /// A client's roots can replace the folders that a server resolves paths in, and then a plugin would
     /// judge one file while the server opened another. They pass only where no plugin is involved, and
     /// to a remote server that has no roots, for which no relative path is resolved.
@@ -211,8 +211,11 @@ impl WayBack {
     fn withhold_roots(&self, request: &mut Request) -> Result<(), Refusal> {
         let mut answers = request.param("inputResponses").into_iter().flat_map(Json::members);
         let sends_roots = answers.any(|(_, answer)| answer.get("roots").is_some());
-        let detail = "a client's roots are not passed on to a guarded server";
-        Reason::MessageInvalid.unless(!(sends_roots && self.withholds_roots()), detail)?;
+        ensure!(
+            !(sends_roots && self.withholds_roots()),
+            Reason::MessageInvalid,
+            "a client's roots are not passed on to a guarded server"
+        );
         let capabilities = match request.method.as_str() {
             "initialize" => request.param_mut("capabilities"),
             _ => request.param_mut("_meta").and_then(|meta| meta.get_mut(META_CAPABILITIES)),
@@ -226,7 +229,7 @@ impl WayBack {
     }
 }
 
-impl Listener for WayBack {
+impl Listener for ClientSink {
     fn notification(&self, _: &str, line: &str) {
         self.client.send(line.to_owned());
     }

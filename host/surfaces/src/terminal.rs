@@ -10,7 +10,7 @@ use countersign_consent::grant::ScopeKind;
 use countersign_consent::ids::ApprovalId;
 use countersign_consent::presentation::Choice;
 use countersign_consent::signed::Channel;
-use countersign_consent::{Reason, Result};
+use countersign_consent::{Reason, Result, ensure};
 use countersign_control::{Admission, Control, Shown, Signer};
 
 pub(crate) use input::{MAX_PASSPHRASE_BYTES, lost};
@@ -25,11 +25,13 @@ pub const AGENT_VARIABLE: &str = "COUNTERSIGN_AGENT";
 /// Refuses unless a person may be there: a terminal that is not marked as an agent's.
 pub fn require_person(verb: &str) -> Result<()> {
     let own = format!("a person must run `countersign {verb}` in a terminal of their own.");
-    Reason::AgentShell.unless(
+    ensure!(
         std::env::var_os(AGENT_VARIABLE).is_none(),
-        format!("{AGENT_VARIABLE} is set, so {own}"),
-    )?;
-    Reason::TerminalRequired.unless(io::stdin().is_terminal() && io::stderr().is_terminal(), own)
+        Reason::AgentShell,
+        format!("{AGENT_VARIABLE} is set, so {own}")
+    );
+    ensure!(io::stdin().is_terminal() && io::stderr().is_terminal(), Reason::TerminalRequired, own);
+    Ok(())
 }
 
 /// Writes to the person. If that fails they cannot have seen it, so nothing may be signed.

@@ -1,10 +1,11 @@
 //! Guards Claude Code's built-in file tools, for `countersign hook`.
 
 mod locate;
+mod searches;
 
 use countersign_plugin::Category::{Create, Read, Update};
 use countersign_plugin::{Call, Categorizer, Category, Effect, KnownTool, Object, Operand};
-use countersign_plugin::{Outline, Resolver, Resource, Result, export};
+use countersign_plugin::{Narrower, Narrowing, Outline, Resolver, Resource, Result, export};
 use locate::{locate, pattern_base};
 use path_effects::Target;
 
@@ -12,11 +13,11 @@ use path_effects::Target;
 const TOOLS: [(&str, &str, &[Category], &str); 9] = [
     ("Read", "file_path offset limit pages allow_large", &[Read], "Read a file"),
     ("Write", "file_path content", &[Create, Update], "Write a file"),
-    ("Edit", "file_path old_string new_string replace_all", &[Create, Update], "Edit a file"),
+    ("Edit", "file_path old_string new_string replace_all", &[Read, Create, Update], "Edit a file"),
     (
         "NotebookEdit",
         "notebook_path cell_id new_source cell_type edit_mode",
-        &[Update],
+        &[Read, Update],
         "Change a notebook's cell",
     ),
     ("Glob", "pattern path", &[Read], "Search for file names"),
@@ -26,14 +27,14 @@ const TOOLS: [(&str, &str, &[Category], &str); 9] = [
         &[Read],
         "Search in files",
     ),
-    ("MultiEdit", "file_path edits", &[Create, Update], "Edit a file"),
+    ("MultiEdit", "file_path edits", &[Read, Create, Update], "Edit a file"),
     ("NotebookRead", "notebook_path cell_id", &[Read], "Read a notebook"),
     ("LS", "path ignore", &[Read], "List a folder"),
 ];
 
 struct ClaudeCode;
 
-export!(ClaudeCode: Categorizer, Resolver);
+export!(ClaudeCode: Categorizer, Resolver, Narrower);
 
 impl Categorizer for ClaudeCode {
     fn tools(_settings: Object) -> Result<Vec<KnownTool>> {
@@ -51,18 +52,27 @@ impl Categorizer for ClaudeCode {
         Ok(match call.tool.as_str() {
             "Read" => vec![Effect::read(path("file_path")?)],
             "NotebookRead" => vec![Effect::read(path("notebook_path")?)],
-            "NotebookEdit" => vec![Effect::update(path("notebook_path")?)],
+            "NotebookEdit" => {
+                vec![Effect::read(path("notebook_path")?), Effect::update(path("notebook_path")?)]
+            }
             // An edit of nothing into something makes the file, and its folders.
             "Write" | "Edit" | "MultiEdit" => {
                 let typed = arguments.required("file_path")?;
-                let file = Target::look_up(typed, locate(call, typed)?)?;
-                file.with_missing_parents(file.write())
+                let file = Target::look_up("file_path", typed, locate(call, typed)?)?;
+                let mut effects = file.with_missing_parents(file.write());
+                // Whether an edit matches tells the agent what the file holds.
+                if call.tool != "Write" && file.write().category == Update {
+                    effects.insert(0, file.effect(Read));
+                }
+                effects
             }
+            "Grep" => vec![searched()?],
             // The client's listing goes down into folders.
-            "Grep" | "LS" => vec![searched()?],
+            "LS" => vec![searched()?.shows_names()],
             "Glob" => {
                 let base = pattern_base(arguments.required("pattern")?)?;
-                [searched()?].into_iter().chain(base.map(search)).collect()
+                let folders = [searched()?].into_iter().chain(base.map(search));
+                folders.map(Effect::shows_names).collect()
             }
             _ => vec![Effect::unknown(Operand::None)],
         })
@@ -113,5 +123,15 @@ impl Resolver for ClaudeCode {
             }
         }
         Ok(outline)
+    }
+}
+
+impl Narrower for ClaudeCode {
+    fn narrow(call: &Call, restricted: &[String]) -> Result<Narrowing> {
+        match call.tool.as_str() {
+            "Grep" => searches::narrow_grep(call, restricted),
+            "Glob" => searches::narrow_glob(call, restricted),
+            _ => Ok(Narrowing::Impossible(None)),
+        }
     }
 }

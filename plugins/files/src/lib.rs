@@ -18,7 +18,7 @@ const TOOLS: [(&str, &[&str], &[Category]); 6] = [
     ("read", &["length", "offset", "path"], &[Read]),
     ("search", &["path", "query"], &[Read]),
     ("write", &["content", "path"], &[Create, Update]),
-    ("move", &["destination", "source"], &[Delete, Create, Update]),
+    ("move", &["destination", "source"], &[Read, Delete, Create, Update]),
     ("delete", &["path", "recursive"], &[Delete]),
 ];
 
@@ -44,17 +44,23 @@ impl Categorizer for Files {
     }
 
     fn categorize(call: &Call, _earlier: &[Effect]) -> Result<Vec<Effect>> {
-        let target = |typed| inside_roots(call, typed);
+        let target = |argument, typed| inside_roots(call, argument, typed);
         Ok(match Request::parse(call)? {
-            Request::List { path } | Request::Read { path, .. } => vec![target(path)?.effect(Read)],
-            Request::Search { path, .. } => vec![target(path)?.effect(Read).subtree()],
+            Request::List { path } | Request::Read { path, .. } => {
+                vec![target("path", path)?.effect(Read)]
+            }
+            Request::Search { path, .. } => vec![target("path", path)?.effect(Read).subtree()],
             Request::Write { path } => {
-                let file = target(path)?;
+                let file = target("path", path)?;
                 file.with_missing_parents(file.write())
             }
-            Request::Move { source, destination } => target(source)?.move_to(&target(destination)?),
-            Request::Delete { path, recursive: true } => vec![target(path)?.remove()],
-            Request::Delete { path, recursive: false } => vec![target(path)?.effect(Delete)],
+            Request::Move { source, destination } => {
+                target("source", source)?.move_to(&target("destination", destination)?)
+            }
+            Request::Delete { path, recursive: true } => vec![target("path", path)?.remove()],
+            Request::Delete { path, recursive: false } => {
+                vec![target("path", path)?.effect(Delete)]
+            }
         })
     }
 }
@@ -118,8 +124,8 @@ impl Planner for Files {
 }
 
 /// The host opens nothing outside the roots. Saying so now spares the person a pointless question.
-fn inside_roots<'a>(call: &Call, typed: &'a str) -> Result<Target<'a>> {
-    let target = Target::look_up(typed, path::absolute(call, typed)?)?;
+fn inside_roots<'a>(call: &Call, argument: &'a str, typed: &'a str) -> Result<Target<'a>> {
+    let target = Target::look_up(argument, typed, path::absolute(call, typed)?)?;
     if target.is_known() || call.roots.is_empty() {
         return Ok(target);
     }

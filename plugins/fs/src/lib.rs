@@ -4,9 +4,11 @@ mod locate;
 
 use countersign_plugin::Category::{Create, Delete, Read, Update};
 use countersign_plugin::{Call, Categorizer, Category, Effect, KnownTool, Object, Operand};
-use countersign_plugin::{Outline, Resolver, Resource, Result, export};
+use countersign_plugin::{
+    Failure, Narrower, Narrowing, Outline, Resolver, Resource, Result, export,
+};
 use locate::locate;
-use path_effects::Target;
+use path_effects::{Target, as_glob, relative_to};
 
 /// Name, arguments, categories and summary.
 const TOOLS: [(&str, &[&str], &[Category], &str); 14] = [
@@ -21,14 +23,19 @@ const TOOLS: [(&str, &[&str], &[Category], &str); 14] = [
     ("directory_tree", &["path", "excludePatterns"], &[Read], "List everything beneath a folder"),
     ("search_files", &["path", "pattern", "excludePatterns"], &[Read], "Search for file names"),
     ("write_file", &["path", "content"], &[Create, Update], "Write a file"),
-    ("edit_file", &["path", "edits", "dryRun"], &[Update], "Edit a file"),
+    ("edit_file", &["path", "edits", "dryRun"], &[Read, Update], "Edit a file"),
     ("create_directory", &["path"], &[Create], "Make a folder"),
-    ("move_file", &["source", "destination"], &[Delete, Create, Update], "Move a file or folder"),
+    (
+        "move_file",
+        &["source", "destination"],
+        &[Read, Delete, Create, Update],
+        "Move a file or folder",
+    ),
 ];
 
 struct Fs;
 
-export!(Fs: Categorizer, Resolver);
+export!(Fs: Categorizer, Resolver, Narrower);
 
 impl Categorizer for Fs {
     fn tools(_settings: Object) -> Result<Vec<KnownTool>> {
@@ -40,11 +47,11 @@ impl Categorizer for Fs {
 
     fn categorize(call: &Call, _earlier: &[Effect]) -> Result<Vec<Effect>> {
         let arguments = call.arguments();
-        let path = || arguments.required::<&str>("path").map(Operand::path);
         let read = |typed: &str| Effect::read(Operand::path(typed));
+        let read_path = || arguments.required("path").map(|typed| read(typed).argument("/path"));
         let target = |name| {
             let typed = arguments.required(name)?;
-            Target::look_up(typed, locate(call, typed)?)
+            Target::look_up(name, typed, locate(call, typed)?)
         };
         Ok(match call.tool.as_str() {
             "read_file"
@@ -52,23 +59,34 @@ impl Categorizer for Fs {
             | "read_media_file"
             | "get_file_info"
             | "list_directory"
-            | "list_directory_with_sizes" => vec![Effect::read(path()?)],
-            "directory_tree" | "search_files" => vec![Effect::read(path()?).subtree()],
+            | "list_directory_with_sizes" => vec![read_path()?],
+            "directory_tree" | "search_files" => vec![read_path()?.subtree().shows_names()],
             "read_multiple_files" => {
-                arguments.required::<Vec<&str>>("paths")?.into_iter().map(read).collect()
+                let paths = arguments.required::<Vec<&str>>("paths")?.into_iter().enumerate();
+                paths.map(|(at, typed)| read(typed).argument(&format!("/paths/{at}"))).collect()
             }
             "list_allowed_directories" if call.roots.is_empty() => {
                 vec![Effect::read(Operand::None)]
             }
             "list_allowed_directories" => call.roots.iter().map(|root| read(root)).collect(),
             "write_file" => vec![target("path")?.write()],
-            // A dry run too: the server marks the whole tool as one that writes.
-            "edit_file" => vec![Effect::update(path()?)],
+            "edit_file" if arguments.optional("dryRun")? == Some(true) => vec![read_path()?],
+            // The server replies with the lines around the change.
+            "edit_file" => vec![read_path()?, target("path")?.effect(Update)],
             "create_directory" => {
                 let folder = target("path")?;
                 folder.with_missing_parents(folder.effect(Create))
             }
-            "move_file" => target("source")?.move_to(&target("destination")?),
+            "move_file" => {
+                let (source, destination) = (target("source")?, target("destination")?);
+                if source.is_link() || destination.is_link() {
+                    return Err(Failure::invalid(
+                        "this server cannot move or replace a link, and would act on its target \
+                         instead. If that is what you want, name the target itself",
+                    ));
+                }
+                source.move_to(&destination)
+            }
             _ => vec![Effect::unknown(Operand::None)],
         })
     }
@@ -114,5 +132,31 @@ impl Resolver for Fs {
             _ => {}
         }
         Ok(outline)
+    }
+}
+
+impl Narrower for Fs {
+    /// Both recursive tools show only names, so what is restricted is always a folder.
+    fn narrow(call: &Call, restricted: &[String]) -> Result<Narrowing> {
+        let arguments = call.arguments();
+        if !matches!(call.tool.as_str(), "search_files" | "directory_tree") {
+            return Ok(Narrowing::Impossible(None));
+        }
+        let top = locate(call, arguments.required("path")?)?;
+        let given: Vec<&str> = arguments.optional("excludePatterns")?.unwrap_or_default();
+        let mut patterns: Vec<String> = given.iter().map(ToString::to_string).collect();
+        for folder in restricted {
+            let Some(relative) = relative_to(&top, folder) else {
+                return Ok(Narrowing::Impossible(None));
+            };
+            // Without a `*`, `directory_tree` would leave out every folder that has this name.
+            let inside = format!("{}/**", as_glob(relative));
+            patterns.extend((!patterns.contains(&inside)).then_some(inside));
+        }
+        Ok(if patterns.len() == given.len() {
+            Narrowing::Unaffected
+        } else {
+            Narrowing::with_argument(call, "excludePatterns", patterns)
+        })
     }
 }

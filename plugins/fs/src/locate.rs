@@ -5,7 +5,7 @@ use countersign_plugin::{Call, Failure, Result};
 
 /// The absolute path that the server would open.
 pub(crate) fn locate(call: &Call, typed: &str) -> Result<String> {
-    let absolute = place(call, typed)?;
+    let absolute = place(call, typed, |root| path::kind(root) != Some(Kind::Missing))?;
     let Some(exact) = path::look_up(&absolute, Matching::Exact) else { return Ok(absolute) };
     if exact.kind != Kind::Missing {
         return Ok(absolute);
@@ -21,8 +21,8 @@ pub(crate) fn locate(call: &Call, typed: &str) -> Result<String> {
     }
 }
 
-/// The part of the resolution that needs no facts. The server removes `..` before it follows links.
-fn place(call: &Call, typed: &str) -> Result<String> {
+/// The server drops a root that does not exist, and removes `..` before it follows links.
+fn place(call: &Call, typed: &str, exists: impl Fn(&str) -> bool) -> Result<String> {
     let expanded = path::expand_home(call, typed)?;
     if is_drive_path(&expanded) {
         return Err(Failure::invalid(format!(
@@ -31,7 +31,8 @@ fn place(call: &Call, typed: &str) -> Result<String> {
     }
     // A relative path starts at the first root from which it lands inside any root, whether or not
     // something is there.
-    let mut candidates = call.roots.iter().map(|root| path::join(root, &expanded));
+    let roots = call.roots.iter().filter(|root| expanded.starts_with('/') || exists(root));
+    let mut candidates = roots.map(|root| path::join(root, &expanded));
     candidates.find(|found| is_allowed(call, found)).map_or_else(|| path::absolute(call, typed), Ok)
 }
 
@@ -54,15 +55,15 @@ mod tests {
 
     fn placed(typed: &str) -> Result<String> {
         let mut call = Call::new("read_file", "{}", "{}").unwrap();
-        call.roots = vec!["/a/one".into(), "/b/two".into()];
-        place(&call, typed)
+        call.roots = vec!["/gone".into(), "/a/one".into(), "/b/two".into()];
+        place(&call, typed, |root| root != "/gone")
     }
 
     #[test]
     fn a_relative_path_starts_at_the_first_root_that_keeps_it_inside() {
         assert_eq!(placed("x").unwrap(), "/a/one/x");
         assert_eq!(placed("../two/x").unwrap(), "/b/two/x");
-        assert_eq!(placed("../three/x").unwrap(), "/a/three/x");
+        assert_eq!(placed("../three/x").unwrap(), "/three/x");
     }
 
     #[test]

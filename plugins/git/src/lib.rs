@@ -1,16 +1,19 @@
 //! Guards PyPI's `mcp-server-git`.
 
+mod filter;
 mod repository;
 
 use countersign_plugin::path::{self, Kind};
 use countersign_plugin::{Call, Categorizer, Effect, Failure, KnownTool, Object, Operand};
-use countersign_plugin::{Outline, Resolver, Resource, Result, export};
+use countersign_plugin::{
+    Category, Git, Narrower, Narrowing, Outline, Resolver, Resource, Result, export,
+};
+use path_effects::relative_to;
 use repository::{locate, repository, typed_repository};
 use tool_table::{Place, Table, Tool, create, read, tool, update};
 
 const REPOSITORY: Place = Place::Found(|call| Ok(vec![Operand::path(typed_repository(call)?)]));
-const ADDED_FILES: Place = Place::Found(|call| added(call, true));
-const ADDED_FOLDERS: Place = Place::Found(|call| added(call, false));
+const ADDED_FILES: Place = Place::Found(|call| Ok(added(call)?.into_iter().flatten().collect()));
 const NEW_BRANCH: Place = Place::Found(new_branch);
 
 /// A diff shows the content of any file, so it reads the subtree.
@@ -30,14 +33,17 @@ const TOOLS: &[Tool] = &[
     tool("git_show", "repo_path revision", &[read(REPOSITORY).subtree()])
         .says("Show a commit, or a file as it was"),
     tool("git_add", "repo_path files", &[
-        update(REPOSITORY), read(ADDED_FILES), read(ADDED_FOLDERS).subtree(),
+        update(REPOSITORY),
+        read(ADDED_FILES),
+        read(REPOSITORY).subtree().when(|call| Ok(added(call)?.contains(&None))),
     ]).says("Stage files"),
     tool("git_reset", "repo_path", &[update(REPOSITORY)])
         .says("Unstage everything, leaving the files as they are"),
     tool("git_commit", "repo_path message", &[update(REPOSITORY)])
         .says("Commit what is staged, running the repository's hooks"),
-    tool("git_create_branch", "repo_path branch_name base_branch", &[create(NEW_BRANCH)])
-        .says("Create a branch"),
+    tool("git_create_branch", "repo_path branch_name base_branch", &[
+        read(REPOSITORY), create(NEW_BRANCH),
+    ]).says("Create a branch"),
     tool("git_checkout", "repo_path branch_name", &[
         update(REPOSITORY).subtree()
             .each_time_if(may_name_files, "this may name files, and discard their changes"),
@@ -57,27 +63,92 @@ const TABLE: Table = Table {
     ],
 };
 
-struct Git;
+struct GitServer;
+export!(GitServer: Categorizer, Resolver, Narrower);
 
-export!(Git: Categorizer, Resolver);
-
-impl Categorizer for Git {
+impl Categorizer for GitServer {
     fn tools(_settings: Object) -> Result<Vec<KnownTool>> {
         Ok(TABLE.known())
     }
 
     fn categorize(call: &Call, _earlier: &[Effect]) -> Result<Vec<Effect>> {
-        if TABLE.find(call).is_some() {
-            repository(call)?;
-            if passes_an_option(call) {
-                return Ok(vec![Effect::unknown(Operand::path(typed_repository(call)?)).subtree()]);
-            }
+        if TABLE.find(call).is_none() {
+            return TABLE.effects(call);
         }
-        TABLE.effects(call)
+        repository(call)?;
+        let working_tree = Operand::path(typed_repository(call)?);
+        if passes_an_option(call) {
+            return Ok(vec![Effect::unknown(working_tree).subtree().argument("/repo_path")]);
+        }
+        let describe = |effect: Effect| {
+            Ok(if effect.operand == working_tree {
+                let operation = operation(call, &effect)?;
+                effect.argument("/repo_path").git(operation)
+            } else if effect.category == Category::Create {
+                effect.git(Git::Store)
+            } else {
+                effect
+            })
+        };
+        TABLE.effects(call)?.into_iter().map(describe).collect()
     }
 }
 
-impl Resolver for Git {
+/// What git does for this effect on the working tree.
+fn operation<'a>(call: &'a Call, effect: &Effect) -> Result<Git<'a>> {
+    let arguments = call.arguments();
+    Ok(match call.tool.as_str() {
+        "git_status" => Git::Status,
+        "git_diff_unstaged" => Git::Unstaged,
+        "git_diff_staged" => Git::Staged,
+        "git_diff" => Git::Diff(arguments.required("target")?),
+        "git_show" => Git::Show(arguments.required("revision")?),
+        "git_checkout" => Git::Checkout(arguments.required("branch_name")?),
+        "git_add" if effect.category == Category::Read => Git::Add(arguments.required("files")?),
+        _ => Git::Store,
+    })
+}
+
+impl Narrower for GitServer {
+    fn narrow(call: &Call, restricted: &[String]) -> Result<Narrowing> {
+        Ok(match call.tool.as_str() {
+            "git_status" | "git_diff" | "git_diff_staged" | "git_diff_unstaged" => {
+                Narrowing::Filter
+            }
+            "git_add" => {
+                let given: Vec<&str> = call.arguments().required("files")?;
+                let excluded = in_repository(call, restricted)?.into_iter();
+                let excluded = excluded.map(|file| format!(":(exclude,literal){file}"));
+                let files: Vec<_> = given.into_iter().map(str::to_owned).chain(excluded).collect();
+                Narrowing::with_argument(call, "files", files)
+            }
+            "git_show" => {
+                let advice = "Show one of the other files instead, as `REVISION:PATH`";
+                Narrowing::Impossible(Some(advice.into()))
+            }
+            _ => Narrowing::Impossible(None),
+        })
+    }
+
+    fn filter(call: &Call, restricted: &[String], text: &str) -> Result<String> {
+        let restricted = in_repository(call, restricted)?;
+        let filtered = match call.tool.as_str() {
+            "git_status" => filter::status(text, &restricted),
+            _ => filter::diff(text, &restricted),
+        };
+        filtered
+            .ok_or_else(|| Failure::failed("git's output is not in a form that can be filtered"))
+    }
+}
+
+/// Each path from the top of the working tree.
+fn in_repository<'a>(call: &Call, real_paths: &'a [String]) -> Result<Vec<&'a str>> {
+    let top = repository(call)?;
+    let relative: Option<_> = real_paths.iter().map(|real| relative_to(&top, real)).collect();
+    relative.ok_or_else(|| Failure::failed("a restricted file is outside the repository"))
+}
+
+impl Resolver for GitServer {
     fn resolve(call: &Call, operand: Operand) -> Result<Resource> {
         Resource::from_operand(operand, |typed| locate(call, typed))
     }
@@ -101,15 +172,16 @@ fn is_pattern(pathspec: &str) -> bool {
     pathspec.starts_with(':') || pathspec.contains(['*', '?', '[', '\\'])
 }
 
-/// The paths that `git_add` reads: those known to be one file, or the rest.
-fn added(call: &Call, single_files: bool) -> Result<Vec<Operand>> {
+/// For each of `git_add`'s pathspecs, the one file that it names, or none if it may match several.
+fn added(call: &Call) -> Result<Vec<Option<Operand>>> {
     let repository = repository(call)?;
     let pathspecs: Vec<&str> = call.arguments().required("files")?;
-    let paths = pathspecs
-        .into_iter()
-        .map(|pathspec| path::join(&repository, if is_pattern(pathspec) { "." } else { pathspec }));
-    let wanted = |path: &String| (path::kind(path) == Some(Kind::File)) == single_files;
-    Ok(paths.filter(wanted).map(Operand::Path).collect())
+    let single_file = |pathspec: &str| {
+        let file = path::join(&repository, pathspec);
+        (!is_pattern(pathspec) && path::kind(&file) == Some(Kind::File))
+            .then_some(Operand::Path(file))
+    };
+    Ok(pathspecs.into_iter().map(single_file).collect())
 }
 
 /// A session grant for a create covers the folder above its path. Naming the repository here

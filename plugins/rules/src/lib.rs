@@ -53,7 +53,16 @@ fn apply(rule: &Rule, arguments: Object) -> Result<Vec<Effect>> {
             paths if paths.is_empty() => {
                 vec![effect(Operand::None), Effect::unknown(Operand::None)]
             }
-            paths => paths.into_iter().map(Operand::Path).map(effect).collect(),
+            paths if rule.as_typed => paths.into_iter().map(Operand::Path).map(effect).collect(),
+            paths => {
+                let pointer = format!("/{}", argument.replace('~', "~0").replace('/', "~1"));
+                let is_list = arguments.get(argument).is_some_and(Value::is_array);
+                let pointed = |(index, path)| {
+                    let at = if is_list { format!("{pointer}/{index}") } else { pointer.clone() };
+                    effect(Operand::Path(path)).argument(&at)
+                };
+                paths.into_iter().enumerate().map(pointed).collect()
+            }
         },
         Naming::Item(naming) => {
             let (items, complete) = items(arguments, naming)?;

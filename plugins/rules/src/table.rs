@@ -10,9 +10,9 @@ const CATEGORIES: [(&str, Category); 6] = [
     ("share", Category::Share),
     ("unknown", Category::Unknown),
 ];
-const RULE_KEYS: &[&str] = &["category", "path", "item", "subtree", "each-time"];
+const RULE_KEYS: &[&str] = &["category", "path", "item", "subtree", "each-time", "as-typed"];
 const TOOL_KEYS: &[&str] =
-    &["category", "path", "item", "subtree", "each-time", "arguments", "also"];
+    &["category", "path", "item", "subtree", "each-time", "as-typed", "arguments", "also"];
 
 /// One `[tools.NAME]`.
 pub(crate) struct Tool<'a> {
@@ -27,6 +27,8 @@ pub(crate) struct Rule<'a> {
     pub(crate) naming: Naming<'a>,
     pub(crate) subtree: bool,
     pub(crate) each_time: Option<&'a str>,
+    /// Whether the server must get the path as the agent typed it, because it takes no absolute one.
+    pub(crate) as_typed: bool,
 }
 
 /// The arguments that name an effect's resource.
@@ -96,6 +98,7 @@ impl<'a> Rule<'a> {
             naming,
             subtree: entry.optional("subtree")?.unwrap_or(false),
             each_time,
+            as_typed: entry.optional("as-typed")?.unwrap_or(false),
         })
     }
 }

@@ -9,17 +9,21 @@
 use crate::call::{Call, Object, parse_object};
 use crate::{Categorizer, Planner, Provider, Reader, Resolver, Result};
 use crate::{Declaration, Effect, KnownTool, Operand, Operation, Outline, Resource, Source};
+use crate::{
+    HttpPlan, Narrower, Narrowing, Preparation, Preparer, RequestCategorizer, SequencePlanner,
+};
 use imports::countersign::plugin::types::Call as RawCall;
+use sequence_planner::exports::countersign::plugin::sequence_planner::SequenceStep;
 
 pub mod imports {
     wit_bindgen::generate!({
         path: "wit",
         inline: "package countersign:sdk-imports;
             world imports {
-                import countersign:plugin/types@1.0.0;
-                import countersign:plugin/path-facts@1.0.0;
-                import countersign:plugin/file-read@1.0.0;
-                import countersign:plugin/http-read@1.0.0;
+                import countersign:plugin/types@1.1.0;
+                import countersign:plugin/path-facts@1.1.0;
+                import countersign:plugin/file-read@1.1.0;
+                import countersign:plugin/http-read@1.1.0;
             }",
         additional_derives: [PartialEq, Eq],
         generate_all,
@@ -30,9 +34,9 @@ pub mod categorizer {
     wit_bindgen::generate!({
         path: "wit",
         inline: "package countersign:sdk-categorizer;
-            world categorizer-role { export countersign:plugin/categorizer@1.0.0; }",
+            world categorizer-role { export countersign:plugin/categorizer@1.1.0; }",
         with: {
-            "countersign:plugin/types@1.0.0": crate::bindings::imports::countersign::plugin::types,
+            "countersign:plugin/types@1.1.0": crate::bindings::imports::countersign::plugin::types,
         },
         additional_derives: [PartialEq, Eq],
         generate_all,
@@ -46,9 +50,9 @@ pub mod resolver {
     wit_bindgen::generate!({
         path: "wit",
         inline: "package countersign:sdk-resolver;
-            world resolver-role { export countersign:plugin/resolver@1.0.0; }",
+            world resolver-role { export countersign:plugin/resolver@1.1.0; }",
         with: {
-            "countersign:plugin/types@1.0.0": crate::bindings::imports::countersign::plugin::types,
+            "countersign:plugin/types@1.1.0": crate::bindings::imports::countersign::plugin::types,
         },
         additional_derives: [PartialEq, Eq],
         generate_all,
@@ -62,9 +66,9 @@ pub mod reader {
     wit_bindgen::generate!({
         path: "wit",
         inline: "package countersign:sdk-reader;
-            world reader-role { export countersign:plugin/reader@1.0.0; }",
+            world reader-role { export countersign:plugin/reader@1.1.0; }",
         with: {
-            "countersign:plugin/types@1.0.0": crate::bindings::imports::countersign::plugin::types,
+            "countersign:plugin/types@1.1.0": crate::bindings::imports::countersign::plugin::types,
         },
         additional_derives: [PartialEq, Eq],
         generate_all,
@@ -78,10 +82,10 @@ pub mod planner {
     wit_bindgen::generate!({
         path: "wit",
         inline: "package countersign:sdk-planner;
-            world planner-role { export countersign:plugin/planner@1.0.0; }",
+            world planner-role { export countersign:plugin/planner@1.1.0; }",
         with: {
-            "countersign:plugin/types@1.0.0": crate::bindings::imports::countersign::plugin::types,
-            "countersign:plugin/http-types@1.0.0": crate::bindings::imports::countersign::plugin::http_types,
+            "countersign:plugin/types@1.1.0": crate::bindings::imports::countersign::plugin::types,
+            "countersign:plugin/http-types@1.1.0": crate::bindings::imports::countersign::plugin::http_types,
         },
         additional_derives: [PartialEq, Eq],
         generate_all,
@@ -95,15 +99,80 @@ pub mod provider {
     wit_bindgen::generate!({
         path: "wit",
         inline: "package countersign:sdk-provider;
-            world provider-role { export countersign:plugin/provider@1.0.0; }",
+            world provider-role { export countersign:plugin/provider@1.1.0; }",
         with: {
-            "countersign:plugin/types@1.0.0": crate::bindings::imports::countersign::plugin::types,
+            "countersign:plugin/types@1.1.0": crate::bindings::imports::countersign::plugin::types,
         },
         additional_derives: [PartialEq, Eq],
         generate_all,
         pub_export_macro: true,
         export_macro_name: "export_provider",
         default_bindings_module: "$crate::bindings::provider",
+    });
+}
+
+pub mod request_categorizer {
+    wit_bindgen::generate!({
+        path: "wit",
+        inline: "package countersign:sdk-request-categorizer;
+            world request-categorizer-role { export countersign:plugin/request-categorizer@1.1.0; }",
+        with: {
+            "countersign:plugin/types@1.1.0": crate::bindings::imports::countersign::plugin::types,
+        },
+        additional_derives: [PartialEq, Eq],
+        generate_all,
+        pub_export_macro: true,
+        export_macro_name: "export_request_categorizer",
+        default_bindings_module: "$crate::bindings::request_categorizer",
+    });
+}
+
+pub mod narrower {
+    wit_bindgen::generate!({
+        path: "wit",
+        inline: "package countersign:sdk-narrower;
+            world narrower-role { export countersign:plugin/narrower@1.1.0; }",
+        with: {
+            "countersign:plugin/types@1.1.0": crate::bindings::imports::countersign::plugin::types,
+        },
+        additional_derives: [PartialEq, Eq],
+        generate_all,
+        pub_export_macro: true,
+        export_macro_name: "export_narrower",
+        default_bindings_module: "$crate::bindings::narrower",
+    });
+}
+
+pub mod preparer {
+    wit_bindgen::generate!({
+        path: "wit",
+        inline: "package countersign:sdk-preparer;
+            world preparer-role { export countersign:plugin/preparer@1.1.0; }",
+        with: {
+            "countersign:plugin/types@1.1.0": crate::bindings::imports::countersign::plugin::types,
+        },
+        additional_derives: [PartialEq, Eq],
+        generate_all,
+        pub_export_macro: true,
+        export_macro_name: "export_preparer",
+        default_bindings_module: "$crate::bindings::preparer",
+    });
+}
+
+pub mod sequence_planner {
+    wit_bindgen::generate!({
+        path: "wit",
+        inline: "package countersign:sdk-sequence-planner;
+            world sequence-planner-role { export countersign:plugin/sequence-planner@1.1.0; }",
+        with: {
+            "countersign:plugin/types@1.1.0": crate::bindings::imports::countersign::plugin::types,
+            "countersign:plugin/http-types@1.1.0": crate::bindings::imports::countersign::plugin::http_types,
+        },
+        additional_derives: [PartialEq, Eq],
+        generate_all,
+        pub_export_macro: true,
+        export_macro_name: "export_sequence_planner",
+        default_bindings_module: "$crate::bindings::sequence_planner",
     });
 }
 
@@ -150,5 +219,41 @@ impl<T: Planner> planner::exports::countersign::plugin::planner::Guest for T {
 impl<T: Provider> provider::exports::countersign::plugin::provider::Guest for T {
     fn declare(settings: String) -> Result<Declaration> {
         <T as Provider>::declare(Object::from(&parse_object("settings", &settings)?))
+    }
+}
+
+impl<T: RequestCategorizer>
+    request_categorizer::exports::countersign::plugin::request_categorizer::Guest for T
+{
+    fn categorize_request(call: RawCall) -> Result<Vec<Effect>> {
+        <T as RequestCategorizer>::categorize_request(&Call::parse(call)?)
+    }
+}
+
+impl<T: Narrower> narrower::exports::countersign::plugin::narrower::Guest for T {
+    fn narrow(call: RawCall, restricted: Vec<String>) -> Result<Narrowing> {
+        <T as Narrower>::narrow(&Call::parse(call)?, &restricted)
+    }
+
+    fn filter(call: RawCall, restricted: Vec<String>, text: String) -> Result<String> {
+        <T as Narrower>::filter(&Call::parse(call)?, &restricted, &text)
+    }
+}
+
+impl<T: Preparer> preparer::exports::countersign::plugin::preparer::Guest for T {
+    fn prepare(call: RawCall) -> Result<Preparation> {
+        <T as Preparer>::prepare(&Call::parse(call)?)
+    }
+}
+
+impl<T: SequencePlanner> sequence_planner::exports::countersign::plugin::sequence_planner::Guest
+    for T
+{
+    fn plan_sequence(call: RawCall) -> Result<Vec<SequenceStep>> {
+        let plans = <T as SequencePlanner>::plan_sequence(&Call::parse(call)?)?;
+        Ok(plans
+            .into_iter()
+            .map(|HttpPlan { request, body }| SequenceStep { request, body })
+            .collect())
     }
 }

@@ -2,8 +2,8 @@
 
 use serde_json::Value;
 
+use crate::{Call, Narrowing, Operand, Outline, Preparation, Resource, Result, SignIn, Source};
 use crate::{Category, Change, Declaration, Effect, Extent, Failure, Field, Item, KnownTool};
-use crate::{Operand, Outline, Resource, Result, SignIn, Source};
 
 impl Effect {
     /// An effect on the operand alone, which a grant may cover if its category allows.
@@ -153,6 +153,23 @@ impl Outline {
     pub fn edit(mut self, path: &str, old: &str, new: &str) -> Self {
         self.changes.push(Change { path: path.into(), old: Some(old.into()), new: new.into() });
         self
+    }
+}
+
+impl Narrowing {
+    /// The call's own arguments, with one of them set to this value.
+    pub fn with_argument(call: &Call, name: &str, value: impl Into<Value>) -> Self {
+        let given =
+            call.arguments().entries().map(|(name, value)| (name.to_owned(), value.clone()));
+        let changed = given.chain([(name.to_owned(), value.into())]);
+        Self::Arguments(Value::Object(changed.collect()).to_string())
+    }
+}
+
+impl Preparation {
+    /// What the planner will be told, with no change to show yet.
+    pub fn new(value: &Value) -> Self {
+        Self { value: value.to_string(), changes: Vec::new(), extra: Vec::new() }
     }
 }
 

@@ -18,6 +18,7 @@ pub struct Call {
     pub working_directory: String,
     arguments: Map<String, Value>,
     settings: Map<String, Value>,
+    prepared: Option<Value>,
 }
 
 impl Call {
@@ -31,6 +32,7 @@ impl Call {
             working_directory: "/".into(),
             arguments: parse_object("arguments", arguments)?,
             settings: parse_object("settings", settings)?,
+            prepared: None,
         })
     }
 
@@ -44,9 +46,21 @@ impl Call {
         Object(&self.settings)
     }
 
+    /// For a planner: the value that this plugin's [`Preparer`](crate::Preparer) gave.
+    pub fn prepared(&self) -> Option<&Value> {
+        self.prepared.as_ref()
+    }
+
     pub(crate) fn parse(raw: RawCall) -> Result<Self> {
-        let RawCall { tool, arguments, settings, roots, home, working_directory, extra: _ } = raw;
-        Ok(Self { roots, home, working_directory, ..Self::new(&tool, &arguments, &settings)? })
+        let RawCall { tool, arguments, settings, roots, home, working_directory, extra } = raw;
+        let prepared = crate::extra::get(&extra, "prepared");
+        Ok(Self {
+            roots,
+            home,
+            working_directory,
+            prepared,
+            ..Self::new(&tool, &arguments, &settings)?
+        })
     }
 }
 

@@ -31,6 +31,7 @@
 pub mod bindings;
 mod builders;
 mod call;
+mod extra;
 pub mod http;
 pub mod path;
 
@@ -38,9 +39,11 @@ pub use bindings::categorizer::exports::countersign::plugin::categorizer::KnownT
 pub use bindings::imports::countersign::plugin::types::{
     Category, Content, Effect, Extent, Failure, Item, Operand, Resource,
 };
+pub use bindings::narrower::exports::countersign::plugin::narrower::Narrowing;
 pub use bindings::planner::exports::countersign::plugin::planner::{
     HttpPlan, MovePlan, Operation, WritePlan,
 };
+pub use bindings::preparer::exports::countersign::plugin::preparer::{Preparation, RemoteChange};
 pub use bindings::provider::exports::countersign::plugin::provider::{
     Declaration, Oauth, Route, SignIn, Token,
 };
@@ -48,6 +51,7 @@ pub use bindings::reader::exports::countersign::plugin::reader::Source;
 pub use bindings::resolver::exports::countersign::plugin::resolver::{Change, Field, Outline};
 pub use builders::ToolResult;
 pub use call::{Call, FromJson, Object};
+pub use extra::{Git, RouteOptions};
 pub use serde_json::{self, Value};
 
 /// An answer, or the reason why there is none.
@@ -89,6 +93,26 @@ pub trait Resolver {
     }
 }
 
+/// Says what a request other than a tool call would do.
+pub trait RequestCategorizer {
+    /// The call's `tool` is `resources/read`, `resources/subscribe`, `prompts/get` or
+    /// `completion/complete`, and its arguments are the request's parameters. An empty answer means
+    /// that the request is not understood.
+    fn categorize_request(call: &Call) -> Result<Vec<Effect>>;
+}
+
+/// Keeps a search, listing or diff away from the files that it may not show.
+pub trait Narrower {
+    /// How these files, and these folders with all that they hold, can be left out of the call.
+    fn narrow(call: &Call, restricted: &[String]) -> Result<Narrowing>;
+
+    /// After [`Narrowing::Filter`]: one text block of the result, without the restricted files. Fail
+    /// unless all of them are surely gone.
+    fn filter(_call: &Call, _restricted: &[String], _text: &str) -> Result<String> {
+        Err(Failure::failed("this plugin filters no results"))
+    }
+}
+
 /// Carries out a provider's reads, after they are cleared.
 pub trait Reader {
     /// Which account and source this call would read.
@@ -109,6 +133,18 @@ pub trait Planner {
     fn plan(call: &Call) -> Result<Operation>;
 }
 
+/// Reads what a provider's write needs to know first. Its planner gets that as [`Call::prepared`].
+pub trait Preparer {
+    /// It may use [`http`] within the call's own read effects.
+    fn prepare(call: &Call) -> Result<Preparation>;
+}
+
+/// Describes a write that takes a short, fixed list of requests. It may call no host function.
+pub trait SequencePlanner {
+    /// The requests in order. An empty answer leaves the call to the [`Planner`].
+    fn plan_sequence(call: &Call) -> Result<Vec<HttpPlan>>;
+}
+
 /// Declares a provider's tools and what it needs the person to trust. A provider also plays the
 /// four other roles.
 pub trait Provider {
@@ -118,7 +154,7 @@ pub trait Provider {
 
 /// Exports a type's roles from the component: `export!(Notes: Categorizer, Resolver);`
 ///
-/// The roles are any of [`Categorizer`], [`Resolver`], [`Reader`], [`Planner`] and [`Provider`].
+/// Each role is named by its trait, such as [`Categorizer`], [`Resolver`] or [`Narrower`].
 /// Use the macro more than once to have different types play different roles.
 #[macro_export]
 macro_rules! export {
@@ -130,10 +166,19 @@ macro_rules! export {
     (@Reader $plugin:ident) => { $crate::bindings::reader::export_reader!($plugin); };
     (@Planner $plugin:ident) => { $crate::bindings::planner::export_planner!($plugin); };
     (@Provider $plugin:ident) => { $crate::bindings::provider::export_provider!($plugin); };
+    (@RequestCategorizer $plugin:ident) => {
+        $crate::bindings::request_categorizer::export_request_categorizer!($plugin);
+    };
+    (@Narrower $plugin:ident) => { $crate::bindings::narrower::export_narrower!($plugin); };
+    (@Preparer $plugin:ident) => { $crate::bindings::preparer::export_preparer!($plugin); };
+    (@SequencePlanner $plugin:ident) => {
+        $crate::bindings::sequence_planner::export_sequence_planner!($plugin);
+    };
     (@$other:ident $plugin:ident) => {
         compile_error!(concat!(
             "`", stringify!($other), "` is not a role; ",
-            "the roles are Categorizer, Resolver, Reader, Planner and Provider",
+            "the roles are Categorizer, RequestCategorizer, Resolver, Narrower, Reader, Preparer, ",
+            "Planner, SequencePlanner and Provider",
         ));
     };
 }

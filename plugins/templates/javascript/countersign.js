@@ -1,7 +1,7 @@
 // Write a Countersign categorizer in JavaScript. wit/plugin.wit says what each word means.
 
 /// <reference path="host.d.ts" />
-import { lookUp } from "countersign:plugin/path-facts@1.0.0";
+import { lookUp } from "countersign:plugin/path-facts@1.1.0";
 
 /** @typedef {"read" | "create" | "update" | "delete" | "share" | "unknown"} Category */
 
@@ -19,6 +19,9 @@ import { lookUp } from "countersign:plugin/path-facts@1.0.0";
  * @property {string[]} [item] Anything else, from the widest name to the narrowest.
  * @property {boolean} [subtree] Whether it also covers everything beneath.
  * @property {string} [eachTime] The reason why every such call needs a signature.
+ * @property {string} [argument] The JSON Pointer of the argument that holds `path`. The server is
+ *   sent the judged path.
+ * @property {boolean} [showsNames] Whether this read of a folder shows names, and no content.
  */
 
 /**
@@ -151,7 +154,7 @@ function lift({ category, operand, extent, eachTime }) {
 }
 
 /** @param {Effect} effect */
-function lower({ category, path, item, subtree, eachTime, ...rest }) {
+function lower({ category, path, item, subtree, eachTime, argument, showsNames, ...rest }) {
   // A misspelt `eachTime` or `subtree` would otherwise make the call easier.
   const [stray] = Object.keys(rest);
   if (stray !== undefined) throw new TypeError(`an effect has no \`${stray}\``);
@@ -162,5 +165,8 @@ function lower({ category, path, item, subtree, eachTime, ...rest }) {
   let operand = { tag: "none" };
   if (path !== undefined) operand = { tag: "path", val: path };
   if (item !== undefined) operand = { tag: "item", val: item };
-  return { category, operand, extent: subtree ? "subtree" : "itself", eachTime, extra: [] };
+  const extra = Object.entries({ argument, shows: showsNames ? "names" : undefined })
+    .filter(([, value]) => value !== undefined)
+    .map(([name, value]) => [name, JSON.stringify(value)]);
+  return { category, operand, extent: subtree ? "subtree" : "itself", eachTime, extra };
 }

@@ -100,6 +100,10 @@ class Effect:
     """Whether it also covers everything beneath."""
     each_time: str | None = None
     """The reason why every such call needs a signature, whatever has been granted."""
+    argument: str | None = None
+    """The JSON Pointer of the argument that holds `path`. The server is sent the judged path."""
+    shows_names: bool = False
+    """Whether this read of a folder shows the names beneath it, and no content."""
 
 
 def export(
@@ -170,4 +174,6 @@ def _lower_effect(effect: Effect) -> types.Effect:
             raise TypeError("an effect takes a string as `path` or a list as `item`, not both")
     extent = types.Extent.SUBTREE if effect.subtree else types.Extent.ITSELF
     category = types.Category[effect.category.upper()]
-    return types.Effect(category, operand, extent, effect.each_time, [])
+    entries = {"argument": effect.argument, "shows": "names" if effect.shows_names else None}
+    extra = [(name, json.dumps(value)) for name, value in entries.items() if value is not None]
+    return types.Effect(category, operand, extent, effect.each_time, extra)

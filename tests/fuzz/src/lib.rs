@@ -4,7 +4,7 @@
 //! they name of the sandbox and the gate, this crate answers to those names.
 
 extern crate self as countersign_gate;
-extern crate self as countersign_sandbox;
+extern crate self as countersign_components;
 
 pub mod assertions;
 mod edits;

@@ -1,7 +1,7 @@
 //! The cases of the bundled plugins and of the presets, which the binary carries with them.
 
 use countersign_consent::Result;
-use countersign_gate::bundled::Preset;
+use countersign_policy::Preset;
 
 use super::Suite;
 

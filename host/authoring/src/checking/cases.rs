@@ -4,9 +4,9 @@ use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
 use countersign_consent::text::{quoted, visible};
-use countersign_consent::{Json, Reason, Refusal, Result};
+use countersign_consent::{Json, Reason, Refusal, Result, ensure};
+use countersign_disk::{paths, text_file};
 use countersign_gate::explain::Verdict;
-use countersign_gate::{paths, text_file};
 use serde::{Deserialize, Deserializer, de};
 use toml::{Spanned, Value};
 
@@ -141,8 +141,12 @@ impl Suite {
         if suites.is_empty() {
             suites.extend(Self::in_folder(Path::new(""))?);
         }
-        let detail = format!("found no {FILE_NAME}. Write one, or give `--cases FILE`.");
-        Reason::ConfigInvalid.unless(!suites.is_empty(), detail).map(|()| suites)
+        ensure!(
+            !suites.is_empty(),
+            Reason::ConfigInvalid,
+            format!("found no {FILE_NAME}. Write one, or give `--cases FILE`.")
+        );
+        Ok(suites)
     }
 
     /// No cases, and plain surroundings.

@@ -4,13 +4,13 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use countersign_consent::effect::Effect;
 use countersign_consent::text::count;
-use countersign_consent::{Json, Reason, Result};
+use countersign_consent::{Json, Reason, Result, ensure};
 use countersign_gate::explain::{Explained, Explanation, Verdict};
 use serde::Serialize;
 
 use super::coverage::{Gaps, Vocabulary};
 use super::rig::Observation;
-use super::{Report, Rig};
+use super::{Report, TestHarness};
 
 #[derive(Default, Serialize)]
 pub struct Comparison {
@@ -33,7 +33,7 @@ struct Change {
 }
 
 /// Each pair is the old and the new rig for one suite.
-pub fn compare(pairs: &[(Rig, Rig)]) -> Result<Comparison> {
+pub fn compare(pairs: &[(TestHarness, TestHarness)]) -> Result<Comparison> {
     let mut comparison = Comparison::default();
     let mut servers = BTreeMap::<&str, (Vocabulary, Vocabulary)>::new();
     let mut seen = BTreeSet::new();
@@ -186,7 +186,11 @@ impl Report for Comparison {
     }
 
     fn outcome(&self) -> Result<()> {
-        let detail = format!("{} became easier", count(self.easier.len(), "call"));
-        Reason::CheckFailed.unless(self.easier.is_empty(), detail)
+        ensure!(
+            self.easier.is_empty(),
+            Reason::CheckFailed,
+            format!("{} became easier", count(self.easier.len(), "call"))
+        );
+        Ok(())
     }
 }

@@ -2,10 +2,10 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use countersign_components::wit::{Category, KnownTool};
 use countersign_consent::text::{count, listed, quoted};
-use countersign_consent::{Json, Reason, Result};
+use countersign_consent::{Json, Reason, Result, ensure};
 use countersign_gate::{Catalog, Tool};
-use countersign_sandbox::wit::{Category, KnownTool};
 use serde::Serialize;
 
 /// Arguments, by tool.
@@ -107,6 +107,7 @@ impl Survey {
         let tools = listed(self.writes_called_reads.iter().map(|tool| quoted(tool)));
         let detail =
             format!("the plugin can only call {tools} a read, and the server says otherwise");
-        Reason::CheckFailed.unless(self.writes_called_reads.is_empty(), detail)
+        ensure!(self.writes_called_reads.is_empty(), Reason::CheckFailed, detail);
+        Ok(())
     }
 }

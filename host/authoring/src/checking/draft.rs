@@ -6,9 +6,9 @@
 use std::path::Path;
 
 use countersign_consent::text::{excerpt, visible};
-use countersign_consent::{Json, Reason, Result};
+use countersign_consent::{Json, Reason, Result, ensure};
 use countersign_gate::{Catalog, Tool};
-use countersign_store::StateDir;
+use countersign_ledger::StateDir;
 
 use super::coverage::arguments_of;
 use super::subject::RULES;
@@ -43,7 +43,7 @@ const ITEM_WORDS: [&str; 10] =
 /// TOML text, which is safe to show.
 pub fn draft(catalog: &Catalog) -> Result<String> {
     let detail = "the server lists no tools, so there is nothing to draft. Check its command line.";
-    Reason::UpstreamInvalid.unless(!catalog.tools.is_empty(), detail)?;
+    ensure!(!catalog.tools.is_empty(), Reason::UpstreamInvalid, detail);
     let entries = catalog.tools.iter().map(entry);
     Ok(std::iter::once(HEADING.to_owned()).chain(entries).collect::<Vec<_>>().join("\n\n"))
 }

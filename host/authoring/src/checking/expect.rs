@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use countersign_consent::text::{count, excerpt};
-use countersign_consent::{Reason, Refusal, Result};
+use countersign_consent::{Reason, Refusal, Result, ensure};
 use countersign_gate::Catalog;
 use countersign_gate::explain::Explanation;
 use serde::Serialize;
@@ -12,7 +12,7 @@ use super::cases::Case;
 use super::coverage::Survey;
 use super::reading::Reading;
 use super::rig::Observation;
-use super::{Report, Rig};
+use super::{Report, TestHarness};
 
 /// How much of a result is shown when it is not what was expected.
 const SHOWN_CHARS: usize = 400;
@@ -33,7 +33,7 @@ struct Failure {
     diff: Vec<String>,
 }
 
-pub fn test(rig: &Rig, live: Option<&Catalog>) -> Result<Trial> {
+pub fn test(rig: &TestHarness, live: Option<&Catalog>) -> Result<Trial> {
     let known = rig.known_tools()?.into_values().next().unwrap_or_default();
     let server = live.map(|catalog| Survey::new(catalog, &known));
     let mut trial = Trial { passed: 0, failed: Vec::new(), server };
@@ -181,8 +181,11 @@ impl Report for Trial {
     }
 
     fn outcome(&self) -> Result<()> {
-        let failed = format!("{} failed", count(self.failed.len(), "case"));
-        Reason::CheckFailed.unless(self.failed.is_empty(), failed)?;
+        ensure!(
+            self.failed.is_empty(),
+            Reason::CheckFailed,
+            format!("{} failed", count(self.failed.len(), "case"))
+        );
         self.server.as_ref().map_or(Ok(()), Survey::outcome)
     }
 }

@@ -6,10 +6,11 @@ mod reach;
 use std::collections::BTreeMap;
 
 use countersign_consent::text::{count, listed};
-use countersign_consent::{Reason, Result};
+use countersign_consent::{Reason, Result, ensure};
+use countersign_disk::paths::Disk;
 use countersign_gate::explain::Workbench;
-use countersign_gate::paths::Disk;
-use countersign_gate::policy::{self, RuleKind};
+use countersign_policy as policy;
+use countersign_policy::RuleKind;
 use serde::Serialize;
 
 use super::{PolicySource, Report};
@@ -81,6 +82,7 @@ impl Report for Findings {
 
     fn outcome(&self) -> Result<()> {
         let detail = format!("{} cannot be trusted as written", count(self.errors.len(), "file"));
-        Reason::PolicyInvalid.unless(self.errors.is_empty(), detail)
+        ensure!(self.errors.is_empty(), Reason::PolicyInvalid, detail);
+        Ok(())
     }
 }

@@ -2,12 +2,13 @@
 
 use std::path::Path;
 
+use countersign_components::Configured;
 use countersign_consent::effect::{Effect, only_reads};
 use countersign_consent::intent::{Part, Plan};
 use countersign_consent::presentation::describe;
-use countersign_consent::{Digest, Json, Reason, Result};
-use countersign_gate::classify::{Classifier, Configured};
-use countersign_gate::provider::{Bounds, Service};
+use countersign_consent::{Digest, Json, Reason, Result, ensure};
+use countersign_gate::classify::Classifier;
+use countersign_providers::{Bounds, Service};
 
 use super::stand_in::Paths;
 
@@ -21,12 +22,14 @@ pub(super) fn plan(
     disk: &Paths,
     effects: &[Effect],
 ) -> Result<String> {
-    Reason::CallInvalid.unless(!only_reads(effects), "a read has no plan")?;
+    ensure!(!only_reads(effects), Reason::CallInvalid, "a read has no plan");
     let content = |path: &str| disk.content(Path::new(path));
     let digest = &|path: &str| Ok(content(path).map(Digest::of));
     let bounds =
         Bounds { arguments, effects, service: &Service::of(planner)?, account: None, digest };
-    let plan = bounds.plan(planner, &mut classifier.examine(tool, arguments))?;
+    let call = planner.call(tool, arguments, classifier.surroundings());
+    let mut examination = classifier.examine(tool, arguments);
+    let plan = bounds.plan(&planner.plugin, &call, &mut |path| examination.local_path(path))?;
     let Plan::Http { request, body, .. } = &plan else { return Ok(describe(&plan)) };
     let text = |part: &Part| match part {
         Part::File { path, .. } => content(path).unwrap_or_default().to_owned(),

@@ -4,13 +4,12 @@ use std::collections::BTreeMap;
 use std::path::Path;
 use std::sync::{Arc, Mutex, PoisonError};
 
+use countersign_components::{Configured, FileRead, HttpRead, ReaderImports, wit};
 use countersign_consent::effect::{Effect, Extent, only_reads};
 use countersign_consent::route::{self, Request};
-use countersign_consent::{Json, Reason, Refusal, Result};
-use countersign_gate::classify::{Configured, Surroundings};
-use countersign_gate::paths::{self, FileSystem, Kind, Node};
-use countersign_gate::provider::{Service, request_of};
-use countersign_sandbox::{FileRead, HttpRead, ReaderImports, wit};
+use countersign_consent::{Json, Reason, Refusal, Result, ensure};
+use countersign_disk::paths::{self, FileSystem, Kind, Node, PathContext};
+use countersign_providers::{Service, request_of};
 use serde::Deserialize;
 
 use super::cases::Case;
@@ -70,7 +69,7 @@ pub(super) struct Reading {
 pub(super) fn read(
     reader: &Configured,
     case: &Case,
-    around: &Surroundings,
+    around: &PathContext,
     disk: Paths,
     effects: &[Effect],
 ) -> Reading {
@@ -79,17 +78,9 @@ pub(super) fn read(
     let traffic = Mutex::new(Traffic { left: case.http.clone(), unanswered: Vec::new(), refusal });
     let network = Arc::new(Network { service: service.unwrap_or_default(), traffic });
     let files = Arc::new(Files { disk, effects: effects.to_vec() });
-    let call = wit::Call {
-        tool: case.tool.clone(),
-        arguments: case.arguments.text(),
-        settings: reader.settings.clone(),
-        roots: around.roots.clone(),
-        home: around.home.clone(),
-        working_directory: around.working_directory.clone(),
-        extra: Vec::new(),
-    };
+    let call = reader.call(&case.tool, &case.arguments, around);
     let run = || {
-        Reason::CallInvalid.unless(only_reads(effects), "only a read is given to a reader")?;
+        ensure!(only_reads(effects), Reason::CallInvalid, "only a read is given to a reader");
         let imports = ReaderImports { files, http: network.clone() };
         let result = reader.plugin.instantiate()?.read(imports, &call)?;
         text_content(&result)
@@ -147,7 +138,7 @@ struct Files {
 }
 
 impl Files {
-    fn within_effects(&self, path: &str) -> Result<wit::Facts, String> {
+    fn within_effects(&self, path: &str) -> Result<paths::Facts, String> {
         let facts = paths::real(&self.disk, path).map_err(|refusal| refusal.detail)?;
         let reaches = |effect: &Effect| match (effect.path(), effect.extent) {
             (Some(top), Extent::Subtree) => paths::is_within(&facts.real, top),
@@ -167,7 +158,7 @@ impl FileRead for Files {
     }
 
     fn list_folder(&self, path: &str) -> Result<Vec<wit::Entry>, String> {
-        let wit::Facts { kind: Kind::Folder, real } = self.within_effects(path)? else {
+        let paths::Facts { kind: Kind::Folder, real } = self.within_effects(path)? else {
             return Err("it is not a folder".to_owned());
         };
         let entry = |name: String| {
@@ -176,7 +167,11 @@ impl FileRead for Files {
                 Ok(Node::Plain(kind)) => kind,
                 _ => Kind::Other,
             };
-            wit::Entry { name, kind, size: self.disk.content(&path).map_or(0, str::len) as u64 }
+            wit::Entry {
+                name,
+                kind: kind.into(),
+                size: self.disk.content(&path).map_or(0, str::len) as u64,
+            }
         };
         Ok(self.disk.names(Path::new(&real)).into_iter().map(entry).collect())
     }

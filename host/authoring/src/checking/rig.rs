@@ -5,26 +5,26 @@ use std::collections::BTreeMap;
 use std::path::Path;
 use std::sync::Arc;
 
+use countersign_components::{Configured, Plugin, Role, names_a_component, wit};
 use countersign_consent::effect::Effect;
 use countersign_consent::snapshot::ServerConfig;
 use countersign_consent::text::quoted;
 use countersign_consent::{Json, Reason, Result};
-use countersign_gate::classify::{Classifier, Configured, Surroundings};
+use countersign_disk::paths::{self, PathContext};
+use countersign_gate::Call;
+use countersign_gate::classify::Classifier;
 use countersign_gate::explain::{DEFAULT_ACTOR, Explanation, Verdict, Workbench};
-use countersign_gate::policy::{Policy, Question};
-use countersign_gate::{Call, paths, text_file};
-use countersign_sandbox::{Plugin, Role, wit};
+use countersign_policy::{Policy, Question};
 use toml::{Spanned, Value};
 
 use super::cases::{Case, whole_path};
-use super::planning;
 use super::reading::{self, Reading};
 use super::stand_in::Paths;
 use super::subject::read_settings;
-use super::{PolicySource, Subject, Suite};
+use super::{PolicySource, Subject, Suite, planning};
 
 /// A suite's servers, and a policy to judge their calls by.
-pub struct Rig<'a> {
+pub struct TestHarness<'a> {
     pub(super) suite: &'a Suite,
     servers: BTreeMap<String, Stack>,
     /// The server of a case that names none, in a suite that names none.
@@ -56,7 +56,7 @@ pub(super) struct Observation {
     pub(super) plan: Option<Result<String>>,
 }
 
-impl<'a> Rig<'a> {
+impl<'a> TestHarness<'a> {
     /// For a plugin's cases. It stands in for `replaced`, whose name it takes, and whose resolver
     /// stays if it has none of its own.
     pub fn for_plugin(
@@ -170,7 +170,7 @@ impl<'a> Rig<'a> {
         }
         let home = file.home.as_ref().map(whole).transpose()?.or(self.home.clone());
         let working_directory = file.working_directory.as_ref().map_or(Ok("/".into()), whole)?;
-        let around = Surroundings { files: Arc::new(disk.clone()), roots, home, working_directory };
+        let around = PathContext { files: Arc::new(disk.clone()), roots, home, working_directory };
         Ok((Classifier::new(stack.categorizers.clone(), stack.resolver.clone(), around)?, disk))
     }
 
@@ -236,8 +236,7 @@ impl Stack {
 impl Suite {
     /// A component's file is found from the suite's own folder.
     fn plugin_path(&self, plugin: &str) -> String {
-        let folder =
-            if text_file::names_a_component(plugin) { &self.folder } else { Path::new("") };
+        let folder = if names_a_component(plugin) { &self.folder } else { Path::new("") };
         folder.join(plugin).to_string_lossy().into_owned()
     }
 
@@ -253,7 +252,7 @@ impl Suite {
     /// The server that the suite describes, else the trusted one, else one with the plugin of its name.
     fn server(&self, bench: &Workbench, name: &str) -> Result<Option<ServerConfig>> {
         let Some(described) = self.file.servers.get(name) else {
-            let is_plugin = countersign_gate::bundled::plugin(name).is_some()
+            let is_plugin = countersign_components::bundled::plugin(name).is_some()
                 || bench.snapshot.plugins.contains_key(name);
             let plain = ServerConfig { plugins: vec![name.to_owned()], ..ServerConfig::default() };
             return Ok(bench.snapshot.servers.get(name).cloned().or(is_plugin.then_some(plain)));

@@ -5,7 +5,7 @@ use std::io;
 use std::path::{Path, PathBuf};
 
 use countersign_consent::text::quoted;
-use countersign_gate::paths::{FileSystem, Kind, Node};
+use countersign_disk::paths::{FileSystem, Kind, Node};
 use serde::Deserialize;
 use toml::Value;
 

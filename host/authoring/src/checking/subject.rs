@@ -4,16 +4,16 @@ use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+use countersign_components::{Plugin, names_a_component};
 use countersign_consent::snapshot::Snapshot;
 use countersign_consent::text::{listed, quoted};
-use countersign_consent::{Json, Reason, Result};
-use countersign_gate::bundled::Preset;
+use countersign_consent::{Json, Reason, Result, ensure};
+use countersign_disk::paths::{self, FileSystem};
+use countersign_disk::text_file;
 use countersign_gate::explain::Workbench;
-use countersign_gate::paths::{self, FileSystem};
-use countersign_gate::policy::{self, Policy};
-use countersign_gate::text_file;
-use countersign_sandbox::Plugin;
-use countersign_store::StateDir;
+use countersign_ledger::StateDir;
+use countersign_policy as policy;
+use countersign_policy::{Policy, Preset};
 
 use super::{Suite, bundled};
 
@@ -62,7 +62,7 @@ impl Subject {
 
     /// The cases beside its file, or those that are bundled with it.
     pub fn cases(&self) -> Result<Option<Suite>> {
-        if self.table.is_none() && !text_file::names_a_component(&self.given) {
+        if self.table.is_none() && !names_a_component(&self.given) {
             return bundled::plugin(&self.given);
         }
         Suite::in_folder(Path::new(&self.given).parent().unwrap_or(Path::new("")))
@@ -102,7 +102,8 @@ impl PolicySource {
     pub fn edited(home: &Path) -> Result<Self> {
         let folder = home.join(StateDir::POLICIES);
         let detail = format!("there is no {}. Give `--policies DIR`.", folder.display());
-        Reason::NotInitialized.unless(folder.is_dir(), detail).map(|()| Self::Folder(folder))
+        ensure!(folder.is_dir(), Reason::NotInitialized, detail);
+        Ok(Self::Folder(folder))
     }
 
     /// Cedar text, by file name.
@@ -112,8 +113,12 @@ impl PolicySource {
             Self::Preset(preset) => Ok(preset.files()),
             Self::Folder(folder) => {
                 let files = text_file::read_policies(folder)?;
-                let detail = format!("{} has no `.cedar` file", folder.display());
-                Reason::PolicyInvalid.unless(!files.is_empty(), detail).map(|()| files)
+                ensure!(
+                    !files.is_empty(),
+                    Reason::PolicyInvalid,
+                    format!("{} has no `.cedar` file", folder.display())
+                );
+                Ok(files)
             }
         }
     }

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 
 use countersign_consent::text::listed;
 use countersign_consent::{Reason, Result};
-use countersign_store::io_refusal;
+use countersign_disk::io_refusal;
 
 use super::{Inspection, Language, name_of, toolchain};
 

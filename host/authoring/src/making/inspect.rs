@@ -3,12 +3,11 @@
 use std::path::Path;
 use std::sync::Arc;
 
+use countersign_components::{Configured, Plugin, Role, Runtime};
 use countersign_consent::text::{quoted, visible};
 use countersign_consent::{Json, Result};
-use countersign_gate::classify::Configured;
-use countersign_gate::provider::Service;
-use countersign_sandbox::{Plugin, Role, Sandbox, WIT_VERSION};
-use countersign_store::StateDir;
+use countersign_ledger::StateDir;
+use countersign_providers::Service;
 use serde::Serialize;
 
 #[derive(Serialize)]
@@ -30,7 +29,7 @@ impl Inspection {
     /// After `init` the compiled code is kept, which spares the next command from compiling it.
     pub fn load(home: &Path, name: &str, bytes: &[u8]) -> Result<Self> {
         let cache = home.join(StateDir::TRUSTED).is_dir().then(|| home.join(StateDir::CACHE));
-        Ok(Self::of(&Arc::new(Sandbox::new(cache)?.load(name, bytes)?)))
+        Ok(Self::of(&Arc::new(Runtime::new(cache)?.load(name, bytes)?)))
     }
 
     pub fn of(plugin: &Arc<Plugin>) -> Self {
@@ -58,7 +57,7 @@ impl Inspection {
         );
         Self {
             sha256: plugin.digest.hex(),
-            wit_version: WIT_VERSION,
+            wit_version: plugin.wit_version,
             roles: plugin.roles.clone(),
             imports: plugin.imports.clone(),
             service: service.flatten(),
@@ -75,6 +74,8 @@ fn of_role(role: Role) -> &'static str {
         }
         Role::Reader => "It answers the agent's reads, once they are cleared.",
         Role::Planner => "It describes writes, which the host checks and carries out once cleared.",
+        Role::RequestCategorizer => "It says what reading a resource or getting a prompt would do.",
+        Role::Narrower => "It keeps searches and diffs away from the files that they may not show.",
         Role::Provider => "It offers tools of its own.",
     }
 }

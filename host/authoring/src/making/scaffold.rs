@@ -6,8 +6,8 @@
 use std::path::Path;
 use std::{fs, io};
 
-use countersign_consent::{Reason, Result};
-use countersign_store::io_refusal;
+use countersign_consent::{Reason, Result, ensure};
+use countersign_disk::io_refusal;
 
 use super::{Language, name_of};
 
@@ -37,6 +37,7 @@ const RUST: Files = embedded! {
     "sdk/src/bindings.rs" = "sdk-src/bindings.rs",
     "sdk/src/builders.rs" = "sdk-src/builders.rs",
     "sdk/src/call.rs" = "sdk-src/call.rs",
+    "sdk/src/extra.rs" = "sdk-src/extra.rs",
     "sdk/src/http.rs" = "sdk-src/http.rs",
     "sdk/src/lib.rs" = "sdk-src/lib.rs",
     "sdk/src/path.rs" = "sdk-src/path.rs",
@@ -63,8 +64,11 @@ pub fn scaffold(folder: &Path, language: Language) -> Result<()> {
         Err(error) if error.kind() == io::ErrorKind::NotFound => true,
         Err(error) => return Err(io_refusal(format!("cannot use {}", folder.display()), &error)),
     };
-    let taken = format!("{} is not empty. Choose another name.", folder.display());
-    Reason::IoFailed.unless(is_free, taken)?;
+    ensure!(
+        is_free,
+        Reason::IoFailed,
+        format!("{} is not empty. Choose another name.", folder.display())
+    );
     let (own, wit_folder) = match language {
         Language::Rust => (RUST, folder.join("sdk")),
         Language::Python => (PYTHON, folder.to_owned()),

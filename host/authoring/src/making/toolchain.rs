@@ -4,9 +4,9 @@ use std::io;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 
-use countersign_consent::{Reason, Refusal, Result};
-use countersign_gate::text_file::read_component;
-use countersign_store::io_refusal;
+use countersign_components::read_component;
+use countersign_consent::{Reason, Refusal, Result, ensure};
+use countersign_disk::io_refusal;
 use serde::Deserialize;
 use wit_component::ComponentEncoder;
 
@@ -98,7 +98,7 @@ impl Project<'_> {
             _ => io_refusal(format!("cannot run {program}"), &error),
         })?;
         let failed = format!("{program} failed ({}). Fix what it reports above.", output.status);
-        Reason::PluginInvalid.unless(output.status.success(), failed)?;
+        ensure!(output.status.success(), Reason::PluginInvalid, failed);
         Ok(String::from_utf8_lossy(&output.stdout).into_owned())
     }
 

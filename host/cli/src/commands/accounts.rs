@@ -5,11 +5,10 @@ use std::path::Path;
 use clap::{Args, Subcommand};
 use countersign_consent::effect::DEFAULT_ACCOUNT;
 use countersign_consent::route::SignIn;
-use countersign_consent::text::{count, listed, quoted, visible};
-use countersign_consent::{Reason, Result};
+use countersign_consent::text::{check_name, count, listed, quoted, visible};
+use countersign_consent::{Reason, Result, ensure};
 use countersign_control::Control;
 use countersign_control::accounts::{AccountName, Client, Secret};
-use countersign_gate::server::check_name;
 use countersign_surfaces::terminal::{ask_secret, say};
 
 use super::plain_name;
@@ -91,7 +90,7 @@ impl Add {
         let ended = match connecting.sign_in.clone() {
             SignIn::Token { .. } => {
                 let detail = "this provider takes a token, not `--client-id` or `--port`.";
-                Reason::SignInFailed.unless(client_id.is_none() && port.is_none(), detail)?;
+                ensure!(client_id.is_none() && port.is_none(), Reason::SignInFailed, detail);
                 control.connect_with_token(connecting, &ask_secret("Token: ")?)?
             }
             SignIn::Oauth(service) => {

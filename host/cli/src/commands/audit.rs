@@ -10,10 +10,11 @@ use clap::{Args, Subcommand};
 use countersign_consent::effect::Resource;
 use countersign_consent::text::{listed, visible};
 use countersign_consent::time::Moment;
-use countersign_consent::{Reason, Result};
+use countersign_consent::{Reason, Result, ensure};
 use countersign_control::audit::{Entry, Filter, Report, verify_export};
 use countersign_control::{Control, parse_duration};
-use countersign_store::{io_refusal, wall_time};
+use countersign_disk::io_refusal;
+use countersign_ledger::wall_time;
 
 use super::resource;
 use crate::output::{self, Format, cell};
@@ -112,8 +113,11 @@ impl Audit {
                     None => Control::open(home)?.verify_audit()?,
                 };
                 let is_theirs = key.is_none_or(|key| report.keys.last() == Some(&key.into()));
-                Reason::AuditBroken
-                    .unless(is_theirs, "the log is consistent, but it is under another key")?;
+                ensure!(
+                    is_theirs,
+                    Reason::AuditBroken,
+                    "the log is consistent, but it is under another key"
+                );
                 if format.json { output::json(&report) } else { print_report(&report) }
             }
             Self::Export { file } => export(&Control::open(home)?, file.as_deref()),

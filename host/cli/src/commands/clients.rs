@@ -6,7 +6,7 @@ use clap::{Args, CommandFactory, Parser, Subcommand};
 use countersign_clients::doctor::{self, Status};
 use countersign_clients::{Client, Machine, Plan, servers_at_work_here};
 use countersign_consent::text::{count, listed, visible};
-use countersign_consent::{Reason, Refusal, Result};
+use countersign_consent::{Reason, Refusal, Result, ensure};
 use countersign_control::Control;
 use countersign_gate::explain::DEFAULT_ACTOR;
 use countersign_gate::server::Server;
@@ -86,7 +86,7 @@ fn install(home: &Path, machine: &Machine, which: &Which, hooks: bool) -> Result
 
 fn uninstall(machine: &Machine, which: &Which) -> Result<()> {
     let detail = format!("{AGENT_VARIABLE} is set, and only a person may take the guard away.");
-    Reason::AgentShell.unless(std::env::var_os(AGENT_VARIABLE).is_none(), detail)?;
+    ensure!(std::env::var_os(AGENT_VARIABLE).is_none(), Reason::AgentShell, detail);
     which.carry_out(&Plan::uninstall(machine, which.clients()), "uninstall")?.result()
 }
 
@@ -131,7 +131,7 @@ impl Which {
             })?;
             let question = format!("Change {}? [y]es or [n]o: ", count(diffs.len(), "file"));
             let agreed = terminal::ask_key(&question, &['y', 'n'])? == 'y';
-            Reason::Abandoned.unless(agreed, "nothing was changed.")?;
+            ensure!(agreed, Reason::Abandoned, "nothing was changed.");
         }
         let results = plan.write();
         let written = results.iter().flatten().count();
@@ -190,7 +190,7 @@ fn offer_grant(home: &Path, machine: &Machine, clients: &[Client], unattended: b
         }
     }
     let none = "the files are changed, but no server started, so there is nothing to grant.";
-    Reason::UpstreamUnavailable.unless(!started.is_empty(), none)?;
+    ensure!(!started.is_empty(), Reason::UpstreamUnavailable, none);
     terminal::require_person("grant")?;
     Cli::parse_from(command(&started)).run(home)
 }
@@ -207,5 +207,6 @@ fn examine(machine: &Machine, format: Format) -> Result<()> {
         }))?;
     }
     let faults = findings.iter().filter(|finding| finding.status == Status::Fault).count();
-    Reason::CheckFailed.unless(faults == 0, format!("found {}.", count(faults, "fault")))
+    ensure!(faults == 0, Reason::CheckFailed, format!("found {}.", count(faults, "fault")));
+    Ok(())
 }

@@ -7,8 +7,9 @@ use countersign_consent::text::{count, listed, visible};
 use countersign_consent::time::Seconds;
 use countersign_consent::{Json, Result};
 use countersign_control::{Control, GrantRequest, parse_duration};
+use countersign_disk::paths;
 use countersign_gate::explain::DEFAULT_ACTOR;
-use countersign_gate::{Gate, Launch, paths};
+use countersign_gate::{Gate, Launch};
 use countersign_surfaces::terminal::{self, say};
 
 use super::{one_of, resource};

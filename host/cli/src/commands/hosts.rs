@@ -6,10 +6,11 @@ use clap::Args;
 use countersign_consent::Result;
 use countersign_consent::time::Seconds;
 use countersign_control::parse_duration;
+use countersign_disk::io_refusal;
 use countersign_gate::explain::DEFAULT_ACTOR;
 use countersign_gate::server::Spec;
-use countersign_gate::{Gate, Launch, network};
-use countersign_store::io_refusal;
+use countersign_gate::{Gate, Launch};
+use countersign_providers::network;
 
 use super::{plain_name, real_path};
 

@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use clap::{Args, Subcommand};
-use countersign_authoring::checking::{self, PolicySource, Report, Rig, Suite};
+use countersign_authoring::checking::{self, PolicySource, Report, Suite, TestHarness};
 use countersign_consent::Result;
 use countersign_consent::text::visible;
 use countersign_gate::explain::Workbench;
@@ -87,13 +87,13 @@ impl Policy {
             Self::Test { policies, cases, format } => {
                 let source = policies.source(home)?;
                 cases.suites(&[&source], PolicySource::cases)?.iter().try_for_each(|suite| {
-                    let rig = Rig::for_policy(&bench, suite, &source)?;
+                    let rig = TestHarness::for_policy(&bench, suite, &source)?;
                     report(&checking::test(&rig, None)?, format)
                 })
             }
             Self::Diff { old, new, cases, format } => {
                 let suites = cases.suites(&[&old, &new], PolicySource::cases)?;
-                let rig = |suite, source| Rig::for_policy(&bench, suite, source);
+                let rig = |suite, source| TestHarness::for_policy(&bench, suite, source);
                 let pairs = suites.iter().map(|suite| Ok((rig(suite, &old)?, rig(suite, &new)?)));
                 report(&checking::compare(&pairs.collect::<Result<Vec<_>>>()?)?, format)
             }

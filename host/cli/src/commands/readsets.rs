@@ -8,7 +8,7 @@ use clap::{Args, Subcommand};
 use countersign_consent::ids::SetId;
 use countersign_consent::readset::{Read, Status};
 use countersign_consent::text::{count, quoted, visible, visible_json};
-use countersign_consent::{Json, Reason, Result};
+use countersign_consent::{Json, Reason, Result, ensure};
 use countersign_control::Control;
 use countersign_control::readsets::{ReceiptListing, Seal, SetDetail, SetListing};
 use countersign_surfaces::terminal::{self, Screen};
@@ -233,8 +233,12 @@ fn receipts(control: &Control, set: Option<SetId>, format: Format) -> Result<()>
         ]
     })?;
     let broken = receipts.iter().filter(|listing| listing.seal == Some(Seal::Broken)).count();
-    let detail = format!("{} did not pass the check.", count(broken, "receipt"));
-    Reason::StateDamaged.unless(broken == 0, detail)
+    ensure!(
+        broken == 0,
+        Reason::StateDamaged,
+        format!("{} did not pass the check.", count(broken, "receipt"))
+    );
+    Ok(())
 }
 
 impl Turn {

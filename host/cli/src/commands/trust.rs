@@ -6,9 +6,8 @@ use clap::{Args, Subcommand};
 use countersign_consent::Result;
 use countersign_consent::text::visible;
 use countersign_control::{Control, Projects, Proposal};
-use countersign_gate::bundled::Preset;
-use countersign_gate::paths;
-use countersign_gate::policy::MANIFEST;
+use countersign_disk::paths;
+use countersign_policy::{MANIFEST, Preset};
 use countersign_surfaces::terminal::{self, Screen, say};
 
 use super::{one_of, real_path};

@@ -107,7 +107,7 @@ fn remote_origin(text: &str) -> Result<Origin, &'static str> {
 }
 
 fn device_name(name: &str) -> Result<String, String> {
-    countersign_gate::server::check_name("a device", name).map(|()| name.to_owned())
+    countersign_consent::text::check_name("a device", name).map(|()| name.to_owned())
 }
 
 fn in_words(DeviceRule { servers, categories, scopes }: &DeviceRule) -> String {

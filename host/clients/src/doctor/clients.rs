@@ -2,9 +2,9 @@
 
 use std::path::{Path, PathBuf};
 
+use countersign_components::names_a_component;
 use countersign_consent::snapshot::Snapshot;
 use countersign_consent::text::{count, listed, quoted};
-use countersign_gate::text_file::names_a_component;
 
 use super::Report;
 use crate::client::Site;

@@ -8,7 +8,7 @@ use countersign_consent::snapshot::Snapshot;
 use countersign_consent::text::{count, listed, quoted};
 use countersign_consent::{Digest, Reason, Refusal};
 use countersign_control::Control;
-use countersign_store::{StateDir, Store};
+use countersign_ledger::{StateDir, Store};
 
 use super::Report;
 use crate::Machine;

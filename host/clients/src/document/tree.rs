@@ -102,7 +102,7 @@ impl Node {
 /// None for JSON that holds no value. An error gives the line but never its text, which may be secret.
 pub(super) fn parse(syntax: Syntax, text: &str) -> Result<Option<Node>, String> {
     let at = |offset, language, why: &str| {
-        let line = countersign_gate::text_file::line_of(text, offset);
+        let line = countersign_disk::text_file::line_of(text, offset);
         format!("line {line} is not valid {language} ({})", why.trim())
     };
     match syntax {

@@ -7,7 +7,7 @@ use crate::admit::{World, admit_statement};
 use crate::ids::{Selector, SessionId, SetId, TurnId};
 use crate::signed::{AuditHead, Domain, Signed, Subject, Verified};
 use crate::time::Moment;
-use crate::{Digest, Reason, Result};
+use crate::{Digest, Reason, Result, ensure};
 
 /// What a person signs. Its stamp's nonce is the review's ticket.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -49,7 +49,7 @@ pub fn admit(signed: &Signed, facts: &Facts, world: &World) -> Result<Verified<C
     let proposal = proposal.ok_or(Reason::ApprovalNotPending.because(not_waiting))?;
     proposal.check()?;
     let same_set = names(confirmation, proposal);
-    Reason::IntentChanged.unless(same_set, "what was signed is not what would be read")?;
+    ensure!(same_set, Reason::IntentChanged, "what was signed is not what would be read");
 
     let shown = facts
         .ticket
@@ -58,7 +58,7 @@ pub fn admit(signed: &Signed, facts: &Facts, world: &World) -> Result<Verified<C
         Reason::PresentationMismatch.because("this is not what was shown; review it again");
     let issued = shown.ok_or(unseen)?.issued;
     let in_time = world.is_recent(issued) && issued <= stamp.time;
-    Reason::PresentationExpired.unless(in_time, "this was shown too long ago; review it again")?;
+    ensure!(in_time, Reason::PresentationExpired, "this was shown too long ago; review it again");
     Ok(claim)
 }
 
@@ -100,9 +100,9 @@ pub fn honour(
     let claim =
         claim.ok_or(Reason::SetNotApproved.because("no signature approves this read set"))?;
     let lasts = !ended && world.stamped(claim.stamp());
-    Reason::SetNotApproved.unless(lasts, "this read set has ended")?;
+    ensure!(lasts, Reason::SetNotApproved, "this read set has ended");
     let own = proposal.session == *session;
-    Reason::SetNotApproved.unless(own, "this read set was approved for another session")?;
+    ensure!(own, Reason::SetNotApproved, "this read set was approved for another session");
     Ok(Readable { turn, proposal: Some(proposal) })
 }
 
@@ -128,7 +128,7 @@ impl Readable {
     /// After a read: refuses unless what let it begin still holds.
     pub fn check_still(&self, handle: &Selector, began_in: &TurnId) -> Result<()> {
         let same_turn = self.turn == *began_in;
-        Reason::TurnRequired.unless(same_turn, "the turn ended while this was being read")?;
+        ensure!(same_turn, Reason::TurnRequired, "the turn ended while this was being read");
         let ended = |_| Reason::SetNotApproved.because("the set ended while this was being read");
         self.entry(handle).map(drop).map_err(ended)
     }
@@ -136,6 +136,10 @@ impl Readable {
 
 /// An oversized result fails, since a part could pass for the whole.
 pub fn check_size(result: &str) -> Result<()> {
-    let detail = "the result is over 1 MiB, and is not cut. Suggest a narrower read.";
-    Reason::ResultTooLarge.unless(result.len() <= MAX_RESULT_BYTES, detail)
+    ensure!(
+        result.len() <= MAX_RESULT_BYTES,
+        Reason::ResultTooLarge,
+        "the result is over 1 MiB, and is not cut. Suggest a narrower read."
+    );
+    Ok(())
 }

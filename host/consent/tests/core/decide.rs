@@ -1,8 +1,8 @@
 use countersign_consent::Digest;
-use countersign_consent::decide::{Circumstances, Cover, Gap, Miss, Need, Verdict, decide};
+use countersign_consent::decide::{CallContext, Cover, Gap, Miss, Need, Verdict, decide};
 use countersign_consent::effect::Category;
 use countersign_consent::grant::GrantKind::{Lease, Session, Timed};
-use countersign_consent::grant::{Ending, Standing, Terms};
+use countersign_consent::grant::{Ending, GrantState, Terms};
 use countersign_consent::session::{self, Delegation};
 use countersign_consent::snapshot::Mode;
 use countersign_consent::time::{Moment, Seconds};
@@ -52,7 +52,7 @@ fn delegated(after_ms: i64) -> Case {
 }
 
 impl Case {
-    fn decide(&self, effects: &[&str], grants: &[Standing]) -> Verdict {
+    fn decide(&self, effects: &[&str], grants: &[GrantState]) -> Verdict {
         let needs: Vec<_> =
             effects.iter().map(|text| Need { effect: effect(text), waived: self.waived }).collect();
         let Self { mode, now, generation, server, ref session, .. } = *self;
@@ -61,20 +61,12 @@ impl Case {
         decide(
             &needs,
             grants,
-            &Circumstances {
-                now,
-                generation,
-                mode,
-                session,
-                server,
-                server_identity,
-                same_tool_in,
-            },
+            &CallContext { now, generation, mode, session, server, server_identity, same_tool_in },
         )
     }
 
     /// How this grant misses this effect, if it does.
-    fn miss(&self, effect: &str, grant: &Standing) -> Option<Miss> {
+    fn miss(&self, effect: &str, grant: &GrantState) -> Option<Miss> {
         match self.decide(&[effect], std::slice::from_ref(grant)) {
             Verdict::Covered(covers) => {
                 assert_eq!(covers[0].id(), Some(grant.grant.id().as_str()));
@@ -190,7 +182,7 @@ fn a_grant_that_has_ended_covers_nothing() {
     let lease = standing(terms(Lease, &["read @default"]));
     let miss = |change: fn(&mut Case), uses, ended| {
         let case = case(|c| (c.mode, _) = (Mode::Auto, change(c)));
-        case.miss("read /w/a", &Standing { uses, ended, ..lease.clone() })
+        case.miss("read /w/a", &GrantState { uses, ended, ..lease.clone() })
     };
     assert_eq!(miss(|c| c.now = Moment(SIGNED.0 + 89_999), 19, None), None);
     assert_eq!(
@@ -281,7 +273,7 @@ fn a_lease_is_spent_only_when_nothing_else_covers() {
 #[test]
 fn the_reason_for_asking_names_the_nearest_grant() {
     let near =
-        Standing { ended: Some(Ending::Revoked), ..standing(terms(Session, &["read /w/a"])) };
+        GrantState { ended: Some(Ending::Revoked), ..standing(terms(Session, &["read /w/a"])) };
     let gap = Gap::Missed(near.grant.id().clone(), Miss::Ended(Ending::Revoked));
     assert_eq!(gap.sentence(), format!("No grant covers it: {} was revoked.", near.grant.id()));
     assert_eq!(

@@ -12,7 +12,7 @@ use serde_json::{Value, json};
 use crate::samples::{Scene, pin, terms};
 
 /// What an authenticator is about to sign.
-struct Touch {
+struct AuditEffect {
     seed: u8,
     relying_party: &'static str,
     flags: u8,
@@ -24,13 +24,18 @@ fn key(seed: u8) -> SigningKey {
     SigningKey::from_slice(&[seed; 32]).unwrap()
 }
 
-fn touch<T: Subject>(claim: &Claim<T>, change: impl FnOnce(&mut Touch)) -> Signed {
+fn touch<T: Subject>(claim: &Claim<T>, change: impl FnOnce(&mut AuditEffect)) -> Signed {
     let claim = claim.unsigned();
     let challenge = BASE64_URL_SAFE_NO_PAD.encode(claim.digest().0);
     let client =
         json!({"type": "webauthn.get", "challenge": challenge, "origin": "http://localhost:7000"});
-    let mut touch =
-        Touch { seed: 1, relying_party: "localhost", flags: 0b1101, counter: &[0; 4], client };
+    let mut touch = AuditEffect {
+        seed: 1,
+        relying_party: "localhost",
+        flags: 0b1101,
+        counter: &[0; 4],
+        client,
+    };
     change(&mut touch);
     let client_data = touch.client.to_string();
     let authenticator_data =
@@ -76,7 +81,7 @@ fn admitted(change: impl FnOnce(&mut Scene)) -> Result<bool, Reason> {
 }
 
 #[track_caller]
-fn invalid(change: impl FnOnce(&mut Touch)) {
+fn invalid(change: impl FnOnce(&mut AuditEffect)) {
     let scene = paired(|_| ());
     assert_eq!(scene.admit_signed(&touch(&scene.claim, change)), Err(Reason::SignatureInvalid));
 }

@@ -1,5 +1,5 @@
 use countersign_consent::grant::{GrantKind, ScopeKind, Terms};
-use countersign_consent::offer::{Offers, Prospect, offers};
+use countersign_consent::offer::{OfferContext, Offers, offers};
 use countersign_consent::session::Delegation;
 use countersign_consent::snapshot::{Mode, Settings};
 use countersign_consent::time::Seconds;
@@ -9,7 +9,7 @@ use crate::samples::{SIGNED, effect, id, pin, resource, session, terms};
 pub fn offered(effects: &[&str], mode: Mode, delegated: bool) -> Offers {
     let mut session = session();
     session.delegations.extend(delegated.then(|| Delegation { from: id("se_0"), at: SIGNED }));
-    offers(&Prospect {
+    offers(&OfferContext {
         effects: &effects.iter().map(|text| effect(text)).collect::<Vec<_>>(),
         session: &session,
         settings: &Settings { mode, ..Settings::default() },

@@ -7,7 +7,7 @@ use countersign_consent::readset::confirm::{
 use countersign_consent::readset::receipt::{Attempt, Receipt, ReceiptKey};
 use countersign_consent::readset::review::Review;
 use countersign_consent::readset::{
-    Draft, Entry, Footing, Origin, Proposal, Read, Sight, Status, Terms,
+    DescribedRead, Draft, Entry, ObservedSource, Origin, Proposal, Read, Status, Terms,
 };
 use countersign_consent::signed::{Claim, Domain, Signed};
 use countersign_consent::time::Seconds;
@@ -24,8 +24,8 @@ fn terms(name: &str) -> Terms {
     let effects = vec![effect(&format!("read /w/{name}"))];
     Terms {
         read: read(&format!(r#"{{"path": "{name}"}}"#)),
-        footing: Footing { server_identity, tool_definition, effects },
-        sight: Sight { account: "me".into(), revision: "1".into() },
+        footing: DescribedRead { server_identity, tool_definition, effects },
+        sight: ObservedSource { account: "me".into(), revision: "1".into() },
     }
 }
 
@@ -172,7 +172,7 @@ fn a_set_holds_only_plain_reads() {
     }
     for effects in [vec![], vec![effect("read /w"); 17]] {
         assert_eq!(
-            reason(Footing { effects, ..terms("a").footing }.check()),
+            reason(DescribedRead { effects, ..terms("a").footing }.check()),
             Some(Reason::SetInvalid)
         );
     }

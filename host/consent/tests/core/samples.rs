@@ -2,7 +2,7 @@
 
 use countersign_consent::admit::{Decision, Facts, Status, Stored, Ticket, World, admit, honour};
 use countersign_consent::effect::{Effect, Extent, Resource};
-use countersign_consent::grant::{Grant, GrantKind, Pin, Reach, Scope, Standing, Target, Terms};
+use countersign_consent::grant::{Grant, GrantKind, GrantState, Pin, Reach, Scope, Target, Terms};
 use countersign_consent::intent::Intent;
 use countersign_consent::session::Session;
 use countersign_consent::signed::{Claim, Keyring, Proof, PublicKey, Signed, Subject};
@@ -91,8 +91,12 @@ pub fn terms(kind: GrantKind, reaches: &[&str]) -> Terms {
     }
 }
 
-pub fn standing(terms: Terms) -> Standing {
-    Standing { grant: Grant::verify(&sign(&claim(terms)), &keys()).unwrap(), uses: 0, ended: None }
+pub fn standing(terms: Terms) -> GrantState {
+    GrantState {
+        grant: Grant::verify(&sign(&claim(terms)), &keys()).unwrap(),
+        uses: 0,
+        ended: None,
+    }
 }
 
 /// A pending request, the ticket that it was shown with, and the claim that approves it.

@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use countersign_consent::snapshot::Remote;
-use countersign_gate::network;
+use countersign_providers::network;
 use toml::Value;
 
 /// The transport sets these, and every header that starts with `mcp-`.

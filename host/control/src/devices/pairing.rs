@@ -6,7 +6,7 @@
 use countersign_consent::device::{Device, PasskeyProof};
 use countersign_consent::time::{Moment, Seconds};
 use countersign_consent::{Digest, Json, Reason, Refusal, Result};
-use countersign_store::{Durability, StateDir, Tx, random};
+use countersign_ledger::{Durability, StateDir, Tx, random};
 use serde::{Deserialize, Serialize};
 
 use super::{Origin, check_unused};

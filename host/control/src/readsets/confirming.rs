@@ -6,11 +6,11 @@ use countersign_consent::readset::review::Review;
 use countersign_consent::readset::{Proposal, Status};
 use countersign_consent::signed::{Channel, Claim, Signed, Stamp, Unsigned, Verified};
 use countersign_consent::time::Seconds;
-use countersign_consent::{Reason, Refusal, Result};
+use countersign_consent::{Reason, Refusal, Result, ensure};
 use countersign_gate::readsets::of_read;
-use countersign_store::audit::{Event, Kind};
-use countersign_store::readsets::SetRow;
-use countersign_store::{Durability, Tx};
+use countersign_ledger::audit::{Event, Kind};
+use countersign_ledger::readsets::SetRow;
+use countersign_ledger::{Durability, Tx};
 
 use super::{find, find_open, told};
 use crate::{Control, Signer};
@@ -31,8 +31,11 @@ impl Control {
     pub fn review_set(&self, id: &SetId) -> Result<Review> {
         let proposal = self.with_sets(|tx| {
             let set = find_open(tx, id)?;
-            let unprepared = format!("{id} is a draft. Run `countersign readset prepare {id}`.");
-            Reason::SetInvalid.unless(!set.status.is_draft(), unprepared)?;
+            ensure!(
+                !set.status.is_draft(),
+                Reason::SetInvalid,
+                format!("{id} is a draft. Run `countersign readset prepare {id}`.")
+            );
             tx.proposal(&set)
         })?;
         self.observe_again(&proposal)?;

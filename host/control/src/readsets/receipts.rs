@@ -5,8 +5,8 @@ use std::collections::HashMap;
 use countersign_consent::ids::{ReceiptKeyId, SetId};
 use countersign_consent::readset::receipt::{Attempt, Receipt, Rekey};
 use countersign_consent::{Reason, Result};
-use countersign_store::audit::{Event, Kind};
-use countersign_store::readsets::receipts::{Outcome, SetRead};
+use countersign_ledger::audit::{Event, Kind};
+use countersign_ledger::readsets::receipts::{Outcome, SetRead};
 use serde::Serialize;
 
 use crate::{Control, Signer};

@@ -1,11 +1,11 @@
 //! Starting and ending turns at the terminal.
 
-use countersign_consent::Result;
 use countersign_consent::ids::{SessionId, SetId, TurnId};
 use countersign_consent::readset::Status;
 use countersign_consent::time::Seconds;
-use countersign_store::Tx;
-use countersign_store::turns::{Origin, Turn};
+use countersign_consent::{Result, ensure};
+use countersign_ledger::Tx;
+use countersign_ledger::turns::{Origin, Turn};
 use serde::Serialize;
 
 use super::session_meant;
@@ -38,8 +38,11 @@ impl Control {
     /// With no session named: in the only one that has an approved set, or else the only one there is.
     pub fn start_turn(&self, session: Option<SessionId>) -> Result<TurnListing> {
         self.decide(|tx| {
-            countersign_consent::Reason::Paused
-                .unless(!tx.lineage().paused, "every call is paused. See `countersign resume`.")?;
+            ensure!(
+                !tx.lineage().paused,
+                countersign_consent::Reason::Paused,
+                "every call is paused. See `countersign resume`."
+            );
             let approved = tx.open_sets()?.into_iter().filter(|set| set.status == Status::Approved);
             let session = session_meant(tx, session, approved.map(|set| set.session).collect())?;
             TurnListing::of(tx, tx.start_turn(&session, Origin::Terminal)?)

@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use countersign_consent::Json;
 use countersign_consent::presentation::Diff;
 use countersign_consent::snapshot::{Remote, ServerConfig, Snapshot};
-use countersign_gate::diff;
+use countersign_disk::diff;
 
 pub(super) fn between(old: &Snapshot, new: &Snapshot) -> Vec<Diff> {
     let (old, new) = (parts(old, old), parts(new, old));

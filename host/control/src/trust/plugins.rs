@@ -5,12 +5,11 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use countersign_components::{bundled, read_component};
 use countersign_consent::snapshot::{ServerConfig, Snapshot};
-use countersign_consent::text::{listed, quoted};
+use countersign_consent::text::{check_name, listed, quoted};
 use countersign_consent::{Digest, Reason, Result};
-use countersign_gate::server::check_name;
-use countersign_gate::{bundled, text_file};
-use countersign_store::StateDir;
+use countersign_ledger::StateDir;
 use serde::Serialize;
 
 use super::{Proposal, check_plugins, own_files};
@@ -69,7 +68,7 @@ impl Control {
             let (source, found) = match (own.get(name), bundled::plugin(name)) {
                 (None, Some(bytes)) => (Source::Bundled, Some(Digest::of(bytes))),
                 (file, _) => {
-                    let bytes = file.and_then(|file| text_file::read_component(file).ok());
+                    let bytes = file.and_then(|file| read_component(file).ok());
                     (Source::Added, bytes.map(Digest::of))
                 }
             };
@@ -114,7 +113,7 @@ impl Control {
         }
         let mut files = BTreeMap::new();
         for file in self.files_of(name)? {
-            let held = text_file::read_component(&self.home().join(&file)).ok().map(Digest::of);
+            let held = read_component(&self.home().join(&file)).ok().map(Digest::of);
             if held.as_ref() != old.plugins.get(name) && held != Some(Digest::of(&bytes)) {
                 notes.push(format!("This replaces {file}, which was never trusted."));
             }

@@ -10,13 +10,13 @@ use countersign_consent::grant::{Pin, ScopeKind};
 use countersign_consent::intent::Plan;
 use countersign_consent::text::quoted;
 use countersign_consent::{Digest, Json, Reason, Refusal, Result};
+use countersign_disk::paths;
+use countersign_policy::Question;
 
 use super::{Call, RESOURCE_READ};
 use crate::host::{Host, InForce};
-use crate::policy::Question;
-use crate::provider::Errand;
 use crate::server::{Binding, Server};
-use crate::{Catalog, Tool, Upstream, paths};
+use crate::{Catalog, Tool, Upstream};
 
 pub(crate) struct Derived {
     pub(crate) in_force: InForce,
@@ -57,8 +57,8 @@ impl Host {
     ) -> Result<Derived> {
         in_force.check_not_paused()?;
         let binding = self.bind(server, &in_force)?;
-        let catalog = match (&binding.provider, upstream) {
-            (Some(provider), _) => provider.catalog.clone(),
+        let catalog = match (&binding.provided, upstream) {
+            (Some(catalog), _) => catalog.clone(),
             (None, Some(upstream)) => {
                 upstream.catalog((!call.reads_resource).then_some(&call.tool))?
             }
@@ -84,10 +84,9 @@ impl Host {
         let effects: Vec<_> = needs.iter().map(|need| need.effect.clone()).collect();
         let plan = match &binding.provider {
             Some(provider) => {
-                let (store, tool, arguments) = (&self.store, &call.tool, &call.arguments);
-                let errand =
-                    Errand { store, binding: &binding, tool, arguments, effects: &effects };
-                provider.plan(&mut examination, &errand)?
+                let provider_call =
+                    binding.provider_call(&self.store, &call.tool, &call.arguments, &effects);
+                provider.plan(&provider_call, &mut |path| examination.local_path(path))?
             }
             None => None,
         };

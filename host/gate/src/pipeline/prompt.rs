@@ -2,6 +2,7 @@
 
 use std::path::Path;
 
+use countersign_components::wit;
 use countersign_consent::admit::Status;
 use countersign_consent::decide::Gap;
 use countersign_consent::effect::{Effect, Resource};
@@ -10,13 +11,12 @@ use countersign_consent::intent::Content;
 use countersign_consent::presentation::Preview;
 use countersign_consent::time::{Moment, Seconds};
 use countersign_consent::{Json, Reason, Result};
-use countersign_sandbox::wit;
-use countersign_store::Tx;
-use countersign_store::approvals::Approval;
+use countersign_disk::{contents, diff, paths};
+use countersign_ledger::Tx;
+use countersign_ledger::approvals::Approval;
 
 use super::Call;
 use super::derive::Derived;
-use crate::{contents, diff, paths};
 
 /// How long an earlier try at the same call is worth mentioning.
 const RECENT: Seconds = Seconds(600);

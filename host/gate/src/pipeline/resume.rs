@@ -2,9 +2,9 @@
 
 use countersign_consent::admit::Status;
 use countersign_consent::ids::{ApprovalId, SessionId};
-use countersign_consent::{Digest, Json, Reason, Refusal, Result};
-use countersign_store::audit::{Event, Kind};
-use countersign_store::{Durability, Tx};
+use countersign_consent::{Digest, Json, Reason, Refusal, Result, ensure};
+use countersign_ledger::audit::{Event, Kind};
+use countersign_ledger::{Durability, Tx};
 
 use super::derive::resource_read_definition;
 use super::{Call, Outcome, denial};
@@ -57,10 +57,13 @@ fn take_up(
     let request = approval.request.clone();
     let elsewhere =
         format!("that request is for `{}`; use that server's countersign_resume", request.server);
-    Reason::ServerUnknown.unless(serves(&request.server), elsewhere)?;
+    ensure!(serves(&request.server), Reason::ServerUnknown, elsewhere);
     let is_tool = request.tool_definition != resource_read_definition();
-    Reason::CallInvalid
-        .unless(is_tool, "that request reads a resource; send the same read again")?;
+    ensure!(
+        is_tool,
+        Reason::CallInvalid,
+        "that request reads a resource; send the same read again"
+    );
 
     let held = tx.held(&approval)?.map(|held| held.intent.arguments);
     let call = match (held, arguments) {

@@ -6,16 +6,16 @@
 use countersign_consent::admit::{Status, honour};
 use countersign_consent::decide::{Cover, Gap, Verdict};
 use countersign_consent::effect::{Effect, only_reads};
-use countersign_consent::grant::Standing;
+use countersign_consent::grant::GrantState;
 use countersign_consent::ids::{ApprovalId, HostId, RequestId};
 use countersign_consent::intent::{self, Intent, Plan};
-use countersign_consent::offer::{Prospect, offers};
+use countersign_consent::offer::{OfferContext, offers};
 use countersign_consent::presentation::Held;
 use countersign_consent::session::Session;
-use countersign_consent::{Json, Reason, Result};
-use countersign_store::approvals::{Approval, Request, Waiter};
-use countersign_store::audit::Event;
-use countersign_store::{Durability, Tx, fresh};
+use countersign_consent::{Json, Reason, Result, ensure};
+use countersign_ledger::approvals::{Approval, Request, Waiter};
+use countersign_ledger::audit::Event;
+use countersign_ledger::{Durability, Tx, fresh};
 
 use super::derive::Derived;
 use super::prompt::{self, Detail};
@@ -166,8 +166,11 @@ impl Settlement<'_> {
     fn honour(&self, approval: &Approval, detail: &Detail) -> Result<()> {
         let signed =
             approval.signed.as_ref().ok_or(Reason::SignatureInvalid.because("none is stored"))?;
-        Reason::ApprovalSpent
-            .unless(self.tx.uses(approval.id.as_str())? == 0, "it has been used")?;
+        ensure!(
+            self.tx.uses(approval.id.as_str())? == 0,
+            Reason::ApprovalSpent,
+            "it has been used"
+        );
         let intent = self.intent(approval.request.id.clone(), approval.request.revision, detail);
         self.tx.with_world(|world| honour(signed, &approval.id, &intent, world))
     }
@@ -178,7 +181,7 @@ impl Settlement<'_> {
         Ok(())
     }
 
-    fn verdict(&self, more: Vec<Standing>) -> Result<Verdict> {
+    fn verdict(&self, more: Vec<GrantState>) -> Result<Verdict> {
         let Derived { binding, tool_definition, needs, catalog, .. } = self.derived;
         let target = Target {
             server: &binding.identity.name,
@@ -242,7 +245,7 @@ impl Settlement<'_> {
         let Self { tx, session, derived, call, .. } = self;
         let limit =
             format!("{MAX_PENDING} requests of this session are waiting for a person already");
-        Reason::TooManyPending.unless(tx.count_pending(&session.id)? < MAX_PENDING, limit)?;
+        ensure!(tx.count_pending(&session.id)? < MAX_PENDING, Reason::TooManyPending, limit);
 
         let gaps: Vec<Gap> = match self.verdict(tx.recent_grants()?)? {
             Verdict::Ask(gaps) => gaps,
@@ -250,7 +253,7 @@ impl Settlement<'_> {
         };
         let (request_id, revision) = call.revision.clone().unwrap_or_else(|| (fresh(), 1));
         let intent = self.intent(request_id, revision, detail);
-        let prospect = Prospect {
+        let prospect = OfferContext {
             effects: &derived.effects,
             session,
             settings: &derived.in_force.snapshot.settings,

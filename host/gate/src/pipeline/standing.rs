@@ -1,11 +1,11 @@
 //! Looking up the grants near a call, and handing them to the core to decide.
 
-use countersign_consent::decide::{Circumstances, Need, Verdict, decide};
-use countersign_consent::grant::Standing;
+use countersign_consent::decide::{CallContext, Need, Verdict, decide};
+use countersign_consent::grant::GrantState;
 use countersign_consent::session::Session;
 use countersign_consent::{Digest, Result};
-use countersign_store::Tx;
-use countersign_store::approvals::Approval;
+use countersign_ledger::Tx;
+use countersign_ledger::approvals::Approval;
 
 use super::derive::resource_read_definition;
 
@@ -26,7 +26,7 @@ impl Target<'_> {
         tx: &Tx,
         session: &Session,
         needs: &[Need],
-        mut grants: Vec<Standing>,
+        mut grants: Vec<GrantState>,
     ) -> Result<Verdict> {
         let uncovered: Vec<_> =
             needs.iter().filter(|need| !need.waived).map(|need| &need.effect).collect();
@@ -36,7 +36,7 @@ impl Target<'_> {
                 || self.tool_definition == resource_read_definition()
                 || tx.toolset_has(tools, self.tool, &self.tool_definition)
         };
-        let at = Circumstances {
+        let at = CallContext {
             now: tx.now(),
             generation: tx.lineage().generation,
             mode: tx.snapshot()?.settings.mode,

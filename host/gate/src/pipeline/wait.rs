@@ -4,7 +4,7 @@ use std::time::{Duration, Instant};
 
 use countersign_consent::admit::Status;
 use countersign_consent::{Reason, Result};
-use countersign_store::{Durability, Tx};
+use countersign_ledger::{Durability, Tx};
 
 use super::resume::{missing, over};
 use super::settle::Asked;
@@ -49,7 +49,7 @@ impl Place<'_> {
                 // The newest call is the one that a client is most likely still waiting for. It may
                 // belong to a host that has died.
                 Status::Granted if newest.is_some_and(|newest| newest != *waiter) => {
-                    store.write(Durability::Buffered, |tx| tx.bury_dead_hosts())?;
+                    store.write(Durability::Buffered, |tx| tx.end_dead_hosts())?;
                 }
                 Status::Granted
                 | Status::Released

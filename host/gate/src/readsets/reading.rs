@@ -6,12 +6,11 @@ use countersign_consent::ids::{Selector, SetId};
 use countersign_consent::readset::Terms;
 use countersign_consent::readset::confirm::check_size;
 use countersign_consent::readset::receipt::Attempt;
-use countersign_consent::{Reason, Refusal, Result};
-use countersign_store::audit::{Event, Kind};
-use countersign_store::{Durability, Tx, wall_time};
+use countersign_consent::{Reason, Refusal, Reply, Result, ensure};
+use countersign_ledger::audit::{Event, Kind};
+use countersign_ledger::{Durability, Tx, wall_time};
 
 use super::{READ, Vetted};
-use crate::Reply;
 use crate::host::Host;
 
 impl Host {
@@ -68,7 +67,8 @@ impl Host {
         before.sight().and_then(|now| terms.check_sight(&now)).map_err(hidden)?;
         // Asking the service takes time, in which the person may have changed their mind.
         self.store.write(Durability::Buffered, |tx| still_approved(tx, before))?;
-        let reply = before.ask(|provider, errand| provider.read(errand)).map_err(hidden)?;
+        let reply =
+            before.ask(|provider, provider_call| provider.read(provider_call)).map_err(hidden)?;
         let (Reply::Result(value) | Reply::Error(value)) = &reply;
         check_size(value)?;
         let after = self.vet_again(terms).map_err(hidden)?;
@@ -86,7 +86,12 @@ impl Host {
 /// Policy was asked under one snapshot, and must still be that one's.
 fn check_same_snapshot(tx: &Tx, vetted: &Vetted) -> Result<()> {
     let same = tx.lineage().snapshot == vetted.derived.in_force.digest;
-    Reason::WorldMoved.unless(same, "settings or policies changed during this read. Read it again.")
+    ensure!(
+        same,
+        Reason::WorldMoved,
+        "settings or policies changed during this read. Read it again."
+    );
+    Ok(())
 }
 
 /// The detail could quote the entry's terms or its source, of which the agent knows only a handle.

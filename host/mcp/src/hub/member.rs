@@ -3,9 +3,9 @@
 use std::sync::Arc;
 
 use countersign_consent::snapshot::ServerConfig;
-use countersign_consent::{Json, Reason, Result};
+use countersign_consent::{Json, Reason, Reply, Result, ensure};
 use countersign_gate::server::{Server, Spec};
-use countersign_gate::{Catalog, Gate, Reply};
+use countersign_gate::{Catalog, Gate};
 use serde_json::json;
 
 use super::identity;
@@ -31,7 +31,7 @@ impl Member {
             Some(remote) => Way::Remote(Box::new(move || Ok(Endpoint::of(remote.clone())))),
             None => Way::Program { command, env },
         };
-        let listener = Arc::new(WayBack(client.clone()));
+        let listener = Arc::new(ClientSink(client.clone()));
         let peer = (!config.is_provider()).then(|| Peer::new(way, listener, greet));
         Self { server: Server::new(Spec::trusted(name, config)), peer, config: config.clone() }
     }
@@ -72,8 +72,11 @@ fn greet(process: &Process) -> Result<()> {
             let meta = json!({META_VERSION: STATELESS_VERSION, META_CAPABILITIES: {}, META_CLIENT: identity()});
             let discovered =
                 process.ask(message::compose("server/discover", json!({"_meta": meta})))?;
-            let detail = "the server takes neither generation of MCP's handshake";
-            Reason::UpstreamInvalid.unless(matches!(discovered, Reply::Result(_)), detail)?;
+            ensure!(
+                matches!(discovered, Reply::Result(_)),
+                Reason::UpstreamInvalid,
+                "the server takes neither generation of MCP's handshake"
+            );
             meta
         }
     };
@@ -81,9 +84,9 @@ fn greet(process: &Process) -> Result<()> {
     Ok(())
 }
 
-struct WayBack(Arc<Client>);
+struct ClientSink(Arc<Client>);
 
-impl Listener for WayBack {
+impl Listener for ClientSink {
     fn notification(&self, method: &str, line: &str) {
         if matches!(method, "notifications/progress" | "notifications/tools/list_changed") {
             self.0.send(line.to_owned());

@@ -5,8 +5,8 @@ use std::sync::Arc;
 use std::sync::atomic::Ordering;
 
 use countersign_consent::text::quoted;
-use countersign_consent::{Json, Reason, Refusal, Result};
-use countersign_gate::{Catalog, Reply};
+use countersign_consent::{Json, Reason, Refusal, Reply, Result};
+use countersign_gate::Catalog;
 use serde_json::json;
 
 use super::Process;

@@ -10,8 +10,8 @@ use std::sync::{Arc, OnceLock, mpsc};
 use std::time::Duration;
 
 use countersign_consent::text::quoted;
-use countersign_consent::{Json, Reason, Refusal, Result};
-use countersign_gate::{Catalog, Delivery, Reply};
+use countersign_consent::{Delivery, Json, Reason, Refusal, Reply, Result};
+use countersign_gate::Catalog;
 use parking_lot::Mutex;
 use serde::Deserialize;
 use serde_json::value::RawValue;

@@ -7,8 +7,7 @@ use std::collections::HashMap;
 use std::sync::Arc;
 use std::time::Duration;
 
-use countersign_consent::{Json, Reason, Refusal, Result};
-use countersign_gate::Delivery;
+use countersign_consent::{Delivery, Json, Reason, Refusal, Result};
 use parking_lot::Mutex;
 use reqwest::header::{ACCEPT, CONTENT_TYPE, HeaderMap};
 use reqwest::{Method, RequestBuilder};
@@ -19,6 +18,7 @@ use tokio::time::timeout;
 
 use crate::http::{self, EVENTS, JSON, Mirrors, SESSION};
 use crate::message::{method_of, stated_version};
+
 pub(crate) use endpoint::Endpoint;
 
 /// For a message that others have to wait behind.

@@ -9,11 +9,12 @@ use std::time::Duration;
 use countersign_consent::text::quoted;
 use countersign_consent::time::Seconds;
 use countersign_consent::{Digest, Reason, Refusal, Result};
+use countersign_disk::io_refusal;
 use countersign_gate::{Gate, Launch};
-use countersign_store::{StateDir, io_refusal, tokens};
+use countersign_ledger::{StateDir, tokens};
 use parking_lot::Mutex;
 
-use super::lane::{Ending, Lane};
+use super::lane::{Ending, HttpSession};
 
 /// How soon a removed token's held calls and streams are ended. Its next request never gets in.
 const GLANCE: Duration = Duration::from_millis(200);
@@ -32,7 +33,7 @@ pub(super) struct Agent {
     gate: Arc<Gate>,
     hold: Option<Seconds>,
     /// None once the agent has been sent away.
-    lanes: Mutex<Option<HashMap<Key, Arc<Lane>>>>,
+    lanes: Mutex<Option<HashMap<Key, Arc<HttpSession>>>>,
 }
 
 #[derive(Clone, PartialEq, Eq, Hash)]
@@ -87,7 +88,8 @@ impl Agents {
         }
         for agent in present.values() {
             let mut lanes = agent.lanes.lock();
-            let is_forgotten = |lane: &Lane| lane.idle().is_some_and(|idle| idle > LONGEST_IDLE);
+            let is_forgotten =
+                |lane: &HttpSession| lane.idle().is_some_and(|idle| idle > LONGEST_IDLE);
             let forgotten = lanes.iter_mut().flat_map(|all| all.extract_if(|_, l| is_forgotten(l)));
             forgotten.for_each(|(_, lane)| lane.end_soon());
         }
@@ -103,7 +105,7 @@ fn watch(agents: &Weak<Agents>) {
 
 impl Agent {
     /// The lane with this key, if it is open and its server is still trusted as it was.
-    pub(super) fn find(&self, key: &Key) -> Result<Option<Arc<Lane>>> {
+    pub(super) fn find(&self, key: &Key) -> Result<Option<Arc<HttpSession>>> {
         let found = self.lanes.lock().as_ref().ok_or_else(leaving)?.get(key).cloned();
         if let (Some(lane), Some(name)) = (&found, &key.server)
             && self.gate.snapshot()?.servers.get(name) != lane.config.as_ref()
@@ -114,7 +116,7 @@ impl Agent {
         Ok(found)
     }
 
-    pub(super) fn find_or_open(&self, key: &Key) -> Result<Arc<Lane>> {
+    pub(super) fn find_or_open(&self, key: &Key) -> Result<Arc<HttpSession>> {
         if let Some(lane) = self.find(key)? {
             return Ok(lane);
         }
@@ -143,12 +145,12 @@ impl Agent {
             let longest = longest.and_then(|key| lanes.remove(&key));
             longest.ok_or(Reason::TooManyCalls.because(full))?.end_soon();
         }
-        let lane = Lane::open(self.gate.clone(), server, self.hold, key.session.is_none())?;
+        let lane = HttpSession::open(self.gate.clone(), server, self.hold, key.session.is_none())?;
         lanes.insert(key.clone(), lane.clone());
         Ok(lane)
     }
 
-    pub(super) fn remove(&self, key: &Key) -> Option<Arc<Lane>> {
+    pub(super) fn remove(&self, key: &Key) -> Option<Arc<HttpSession>> {
         self.lanes.lock().as_mut()?.remove(key)
     }
 

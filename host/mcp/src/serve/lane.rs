@@ -7,9 +7,9 @@ use std::time::Duration;
 use countersign_consent::Result;
 use countersign_consent::snapshot::ServerConfig;
 use countersign_consent::time::Seconds;
+use countersign_disk::io_refusal;
 use countersign_gate::Gate;
 use countersign_gate::server::Spec;
-use countersign_store::io_refusal;
 use tokio::sync::mpsc::Receiver;
 
 use super::streams::{Said, Streams};
@@ -17,7 +17,7 @@ use crate::client::{Client, Service};
 use crate::message::{self, Invalid, Message, Request};
 use crate::{answer, hub, wrap};
 
-pub(super) struct Lane {
+pub(super) struct HttpSession {
     /// Of its one server, as it was when the lane opened.
     pub(super) config: Option<ServerConfig>,
     pub(super) streams: Arc<Streams>,
@@ -35,12 +35,12 @@ pub(super) enum Ending {
 
 /// What is said in answer to one HTTP request. It is dropped when the client hangs up.
 pub(super) struct Exchange {
-    lane: Arc<Lane>,
+    lane: Arc<HttpSession>,
     serial: u64,
     pub(super) said: Receiver<Said>,
 }
 
-impl Lane {
+impl HttpSession {
     pub(super) fn open(
         gate: Arc<Gate>,
         server: Option<(&str, ServerConfig)>,

@@ -11,12 +11,12 @@ use axum::response::sse::{Event, KeepAlive, Sse};
 use axum::response::{IntoResponse, Response};
 use axum::{Extension, Router, middleware, routing};
 use countersign_consent::text::quoted;
-use countersign_consent::{Digest, Json, Reason};
+use countersign_consent::{Digest, Json, Reason, ensure};
 use futures_util::{StreamExt, stream};
 
 use super::agents::{Agent, Agents, Key, unknown_session};
-use super::door;
-use super::lane::{Exchange, Lane};
+use super::auth;
+use super::lane::{Exchange, HttpSession};
 use super::rejection::{Rejection, json};
 use super::streams::Said;
 use crate::client::unknown_method;
@@ -43,7 +43,7 @@ pub(super) fn router(agents: Arc<Agents>) -> Router {
         .route("/mcp", endpoint.clone())
         .route("/mcp/{server}", endpoint)
         .fallback(move || async move { Rejection::from(Reason::MethodUnknown.because(detail)) })
-        .layer(middleware::from_fn_with_state(agents, door::admit))
+        .layer(middleware::from_fn_with_state(agents, auth::admit))
 }
 
 /// Runs what may wait for the store or a pipe.
@@ -171,7 +171,7 @@ impl Visit {
         let (lane, opens) = if stateless {
             (self.shared_lane(&request)?, None)
         } else if request.method == "initialize" {
-            let id = Digest::of(countersign_store::random::<32>()).hex();
+            let id = Digest::of(countersign_ledger::random::<32>()).hex();
             let key = Key { session: Some(id), ..self.key() };
             (self.agent.find_or_open(&key)?, Some(key))
         } else {
@@ -180,20 +180,23 @@ impl Visit {
         Ok(Begun { exchange: lane.ask(request)?, stateless, opens })
     }
 
-    fn session(&self) -> Handled<Arc<Lane>> {
+    fn session(&self) -> Handled<Arc<HttpSession>> {
         let detail = format!(
             "send `initialize` and then its Mcp-Session-Id, or speak MCP {STATELESS_VERSION}"
         );
-        Reason::MessageInvalid.unless(self.headers.contains_key(SESSION), detail)?;
+        ensure!(self.headers.contains_key(SESSION), Reason::MessageInvalid, detail);
         if let Some(version) = self.header(VERSION) {
-            let detail = format!("a session cannot be in MCP version {}", quoted(&version));
-            Reason::MessageInvalid.unless(STATEFUL_VERSIONS.contains(&version.as_str()), detail)?;
+            ensure!(
+                STATEFUL_VERSIONS.contains(&version.as_str()),
+                Reason::MessageInvalid,
+                format!("a session cannot be in MCP version {}", quoted(&version))
+            );
         }
         Ok(self.agent.find(&self.key())?.ok_or_else(unknown_session)?)
     }
 
     /// The lane for a stateless request, if that is in order.
-    fn shared_lane(&self, request: &Request) -> Handled<Arc<Lane>> {
+    fn shared_lane(&self, request: &Request) -> Handled<Arc<HttpSession>> {
         let reject =
             |code, refusal| Err(Rejection(status(Some(code)), Invalid::new(None, code, refusal)));
         let meta = |key| request.param("_meta")?.get(key);

@@ -3,8 +3,7 @@
 use std::collections::VecDeque;
 use std::time::{Duration, Instant};
 
-use countersign_consent::{Json, Reason, Refusal};
-use countersign_gate::Reply;
+use countersign_consent::{Json, Reason, Refusal, Reply, ensure};
 use parking_lot::Mutex;
 use tokio::sync::mpsc::{self, Receiver, Sender};
 
@@ -81,7 +80,7 @@ impl Streams {
         let stream = Stream { serial, sender, asked: request.map(|r| self.asked(r, serial)) };
         if let Some(Asked { id, .. }) = &stream.asked {
             let is_free = !table.open.iter().any(|open| open.answers(&id.for_service));
-            Reason::MessageInvalid.unless(is_free, "that id is still in use")?;
+            ensure!(is_free, Reason::MessageInvalid, "that id is still in use");
         } else {
             table.open.retain(|open| open.asked.is_some());
             table.unheard.drain(..).for_each(|message| stream.say(message));

@@ -5,7 +5,7 @@ use countersign_consent::presentation::Choice;
 use countersign_consent::signed::Channel;
 use countersign_consent::text::count;
 use countersign_consent::time::{Moment, Seconds};
-use countersign_consent::{Reason, Result};
+use countersign_consent::{Reason, Result, ensure};
 use countersign_control::{Admission, Control, Passphrase, Shown, Signer};
 use zeroize::Zeroizing;
 
@@ -127,8 +127,11 @@ impl Desk {
         Typed(typed): &Typed,
         sign: impl FnOnce(&Control, &Signer) -> Result<T>,
     ) -> Result<T> {
-        let cramped = "the window is too small. Nothing was signed.";
-        Reason::TerminalRequired.unless(self.roomy, cramped)?;
+        ensure!(
+            self.roomy,
+            Reason::TerminalRequired,
+            "the window is too small. Nothing was signed."
+        );
         self.lock_if_due()?;
         let signer = match self.key.take() {
             Some(key) => key.signer,
@@ -141,9 +144,9 @@ impl Desk {
 
     /// What cannot be the passphrase does not use up a try.
     fn unlock(&self, typed: &str) -> Result<Signer> {
-        Reason::PassphraseUnfit.unless(!typed.is_empty(), "type your passphrase to sign.")?;
+        ensure!(!typed.is_empty(), Reason::PassphraseUnfit, "type your passphrase to sign.");
         let fits = typed.len() <= MAX_PASSPHRASE_BYTES;
-        Reason::PassphraseUnfit.unless(fits, "it may have 1,024 bytes at most.")?;
+        ensure!(fits, Reason::PassphraseUnfit, "it may have 1,024 bytes at most.");
         self.control.unlock(Channel::Tui, &Passphrase::new(typed))
     }
 

@@ -5,7 +5,7 @@ use std::time::UNIX_EPOCH;
 use countersign_consent::Result;
 use countersign_consent::text::listed;
 use countersign_consent::time::Moment;
-use countersign_control::audit::{Entry, Filter, Touch};
+use countersign_control::audit::{AuditEffect, Entry, Filter};
 use countersign_control::readsets::SetListing;
 use countersign_control::{Control, GrantListing, Listed, SessionListing};
 
@@ -156,12 +156,12 @@ fn described(row: Row, Entry { time, event, .. }: &Entry, outcome: &str) -> Row 
     };
     // Entries are dated by the wall clock.
     let now = UNIX_EPOCH.elapsed().ok().and_then(|since| since.as_millis().try_into().ok());
-    let touch = |Touch { category, resource, .. }: &Touch| {
+    let touch = |AuditEffect { category, resource, .. }: &AuditEffect| {
         resource.as_ref().map_or(category.to_string(), |resource| format!("{category} {resource}"))
     };
     let call = event.server.as_ref().zip(event.tool.as_ref());
     let what = match (call, event.effects.iter().max_by_key(|effect| effect.category)) {
-        (Some((_, tool)), Some(Touch { resource: Some(resource), .. })) => {
+        (Some((_, tool)), Some(AuditEffect { resource: Some(resource), .. })) => {
             format!("{tool} {resource}")
         }
         _ => event.summary(),

@@ -3,7 +3,7 @@
 use std::io::{self, Write};
 use std::time::Duration;
 
-use countersign_consent::{Reason, Refusal, Result};
+use countersign_consent::{Reason, Refusal, Result, ensure};
 use countersign_control::Passphrase;
 use crossterm::event::{self, Event, KeyCode, KeyEvent, KeyModifiers};
 use crossterm::terminal;
@@ -68,9 +68,8 @@ impl Quiet {
             return Err(abandoned());
         }
         let fits = typed.len() <= MAX_PASSPHRASE_BYTES;
-        Reason::PassphraseUnfit
-            .unless(fits, "it may have 1,024 bytes at most.")
-            .map(|()| Passphrase::new(&typed))
+        ensure!(fits, Reason::PassphraseUnfit, "it may have 1,024 bytes at most.");
+        Ok(Passphrase::new(&typed))
     }
 }
 
@@ -101,7 +100,8 @@ pub fn ask_passphrase(prompt: &str) -> Result<Passphrase> {
 pub fn ask_secret(prompt: &str) -> Result<Zeroizing<String>> {
     let typed = Quiet::begin()?.masked(prompt, MAX_SECRET_BYTES)?;
     let fits = typed.len() <= MAX_SECRET_BYTES;
-    Reason::SignInFailed.unless(fits, "it may have 16 KiB at most.").map(|()| typed)
+    ensure!(fits, Reason::SignInFailed, "it may have 16 KiB at most.");
+    Ok(typed)
 }
 
 /// Asks twice.
@@ -110,7 +110,8 @@ pub fn ask_new_passphrase() -> Result<Passphrase> {
     let first = quiet.passphrase("Choose a new passphrase (10 characters or more): ")?;
     first.check()?;
     let same = quiet.passphrase("The same passphrase again: ")? == first;
-    Reason::PassphraseUnfit.unless(same, "the two differ. Nothing was changed.").map(|()| first)
+    ensure!(same, Reason::PassphraseUnfit, "the two differ. Nothing was changed.");
+    Ok(first)
 }
 
 /// Waits for one of these keys. There is no default.

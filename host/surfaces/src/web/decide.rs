@@ -9,7 +9,7 @@ use countersign_consent::presentation::Presentation;
 use countersign_consent::signed::{Channel, Proof, Signed, Unsigned};
 use countersign_consent::text::visible;
 use countersign_consent::time::Seconds;
-use countersign_consent::{Digest, Reason, Result};
+use countersign_consent::{Digest, Reason, Result, ensure};
 use countersign_control::{Admission, Passphrase, Shown};
 use parking_lot::Mutex;
 use serde::{Deserialize, Serialize};
@@ -110,7 +110,7 @@ pub(super) struct WithPassphrase {
 pub(super) fn passphrase(site: &Site, _: &Visitor, with: WithPassphrase) -> Result<Approved> {
     let typed = Zeroizing::new(with.passphrase);
     let fits = (1..=MAX_PASSPHRASE_BYTES).contains(&typed.len());
-    Reason::PassphraseUnfit.unless(fits, "a passphrase has 1 to 1,024 bytes.")?;
+    ensure!(fits, Reason::PassphraseUnfit, "a passphrase has 1 to 1,024 bytes.");
     let opened = Opened::find(site, &with.handle)?;
     let scope = opened.scope(with.scope)?;
     let signer = site.control.unlock(Channel::Web, &Passphrase::new(&typed))?;

@@ -3,7 +3,7 @@
 use axum::http::{HeaderMap, header};
 use countersign_consent::device::{Device, PasskeyProof};
 use countersign_consent::ids::KeyId;
-use countersign_consent::{Digest, Reason, Result};
+use countersign_consent::{Digest, Reason, Result, ensure};
 use countersign_control::devices::{Invited, Offer};
 use serde::de::IgnoredAny;
 use serde::{Deserialize, Serialize};
@@ -41,7 +41,7 @@ pub(super) fn visitor(site: &Site, headers: &HeaderMap) -> Result<Visitor> {
     let visitor = visitor.ok_or(Reason::NotSignedIn.because("this page is not signed in."))?;
     if let Visitor::ByPasskey(_) = visitor {
         let still_allowed = visitor.devices(site)?.iter().any(|device| device.rule.is_some());
-        Reason::NotSignedIn.unless(still_allowed, "this device was removed.")?;
+        ensure!(still_allowed, Reason::NotSignedIn, "this device was removed.");
     }
     Ok(visitor)
 }
@@ -93,7 +93,7 @@ pub(super) fn sign_in(
     device.check(&proof, &sign_in_challenge(&nonce))?;
     let advice =
         format!("this device has no rule yet. Run `countersign device allow {}`.", device.name);
-    Reason::DeviceNotAuthorized.unless(device.rule.is_some(), advice)?;
+    ensure!(device.rule.is_some(), Reason::DeviceNotAuthorized, advice);
     Ok(Token { token: site.visitors.add(Visitor::ByPasskey(device.id()))? })
 }
 

@@ -2,7 +2,7 @@
 
 use std::net::{Ipv4Addr, TcpStream};
 
-use countersign_consent::{Reason, Result};
+use countersign_consent::{Reason, Result, ensure};
 use countersign_control::Control;
 use countersign_control::devices::{Invitation, Origin};
 use qrcode::render::unicode::Dense1x2;
@@ -17,8 +17,11 @@ pub fn pair(control: &Control, name: &str, origin: Origin) -> Result<()> {
             "no page is running at {origin}. Start `countersign web` in another terminal, or say \
              where it runs with --origin."
         );
-        Reason::OriginRefused
-            .unless(TcpStream::connect((Ipv4Addr::LOCALHOST, port)).is_ok(), advice)?;
+        ensure!(
+            TcpStream::connect((Ipv4Addr::LOCALHOST, port)).is_ok(),
+            Reason::OriginRefused,
+            advice
+        );
     }
     let place = match origin.local_port() {
         Some(_) => "in this computer's browser".to_owned(),

@@ -10,7 +10,7 @@ use axum::response::{IntoResponse, Response};
 use axum::routing::{MethodRouter, get, post};
 use axum::{Json, Router};
 use countersign_consent::text::visible;
-use countersign_consent::{Reason, Refusal, Result};
+use countersign_consent::{Reason, Refusal, Result, ensure};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
@@ -99,10 +99,11 @@ fn check_origin(site: &Site, request: &Request) -> Result<()> {
     let is_only = |name: HeaderName, value: &str| headers.get_all(name).iter().eq([value]);
     let detail =
         format!("this page answers only at {origin}. A proxy must pass on the Host header.");
-    Reason::OriginRefused.unless(is_only(header::HOST, origin.authority()), detail)?;
+    ensure!(is_only(header::HOST, origin.authority()), Reason::OriginRefused, detail);
     let is_visit = request.method() == Method::GET && !headers.contains_key(header::ORIGIN);
     let is_own = is_visit || is_only(header::ORIGIN, origin.as_str());
-    Reason::OriginRefused.unless(is_own, "only the page itself may ask this.")
+    ensure!(is_own, Reason::OriginRefused, "only the page itself may ask this.");
+    Ok(())
 }
 
 fn refuse(refusal: &Refusal) -> Response {

@@ -6,7 +6,7 @@ use countersign_consent::ids::SetId;
 use countersign_consent::readset::review::Review;
 use countersign_consent::signed::Channel;
 use countersign_consent::text::visible;
-use countersign_consent::{Reason, Refusal, Result};
+use countersign_consent::{Reason, Refusal, Result, ensure};
 use countersign_control::Passphrase;
 use countersign_control::readsets::SetListing;
 use serde::de::IgnoredAny;
@@ -69,7 +69,7 @@ pub(super) struct WithPassphrase {
 pub(super) fn approve(site: &Site, _: &Visitor, with: WithPassphrase) -> Result<()> {
     let typed = Zeroizing::new(with.passphrase);
     let fits = (1..=MAX_PASSPHRASE_BYTES).contains(&typed.len());
-    Reason::PassphraseUnfit.unless(fits, "a passphrase has 1 to 1,024 bytes.")?;
+    ensure!(fits, Reason::PassphraseUnfit, "a passphrase has 1 to 1,024 bytes.");
     let gone = Reason::PresentationExpired.because("this was shown too long ago; review it again");
     let shown = site.reviews.get(&with.handle).ok_or(gone)?;
     site.control.approve_set(&site.control.unlock(Channel::Web, &Passphrase::new(&typed))?, &shown)

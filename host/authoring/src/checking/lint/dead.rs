@@ -1,10 +1,9 @@
 //! Rules that Cedar accepts, and that will not do what their author meant.
 
 use countersign_consent::effect::Resource;
-use countersign_consent::text::quoted;
-use countersign_gate::policy::{Rule, RuleKind};
-use countersign_gate::server::check_name;
-use countersign_gate::text_file::nearest;
+use countersign_consent::text::{check_name, quoted};
+use countersign_disk::text_file::nearest;
+use countersign_policy::{Rule, RuleKind};
 use serde_json::Value;
 
 use super::reach::Server;

@@ -8,9 +8,9 @@ use std::collections::BTreeMap;
 use countersign_consent::effect::{Category, Effect, Extent, Resource};
 use countersign_consent::snapshot::Snapshot;
 use countersign_consent::{Json, Result};
-use countersign_gate::classify::Surroundings;
+use countersign_disk::paths::PathContext;
 use countersign_gate::explain::DEFAULT_ACTOR;
-use countersign_gate::policy::{Policy, Question, Rule};
+use countersign_policy::{Policy, Question, Rule};
 
 use super::{Blocked, dead};
 use crate::checking::subject::RULES;
@@ -82,7 +82,7 @@ fn of_table(settings: &str) -> Samples {
 
 /// Asks the policy about each sample call, moved to start above each place that the rule names.
 pub(super) fn blocked(rule: &Rule, policy: &Policy, servers: &[Server]) -> Vec<Blocked> {
-    let (tree, around) = (dead::tree(rule), Surroundings::here(Vec::new()));
+    let (tree, around) = (dead::tree(rule), PathContext::here(Vec::new()));
     let actors: Vec<_> = dead::entities(&tree, "Agent").chain([DEFAULT_ACTOR]).collect();
     let blocks = |server: &Server, tool: &str, effects: Vec<Effect>| {
         actors.iter().any(|actor| {

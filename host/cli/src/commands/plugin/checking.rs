@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use clap::{Args, Subcommand};
-use countersign_authoring::checking::{self, PolicySource, Rig, Subject, Suite};
+use countersign_authoring::checking::{self, PolicySource, Subject, Suite, TestHarness};
 use countersign_consent::Result;
 use countersign_gate::explain::Workbench;
 use countersign_mcp::probe;
@@ -98,7 +98,7 @@ impl Test {
             vec![subject.cases()?.unwrap_or_else(Suite::empty)]
         };
         suites.iter().try_for_each(|suite| {
-            let rig = Rig::for_plugin(bench, suite, &subject, &subject, &policies)?;
+            let rig = TestHarness::for_plugin(bench, suite, &subject, &subject, &policies)?;
             let live = (!self.server.is_empty()).then(|| probe::list_tools(&self.server));
             report(&checking::test(&rig, live.transpose()?.as_deref())?, format)
         })
@@ -111,7 +111,7 @@ impl Diff {
         let policies = policies.unwrap_or(PolicySource::Trusted);
         let (old, new) = (Subject::load(bench, &self.old)?, Subject::load(bench, &self.new)?);
         let suites = cases.suites(&[&old, &new], Subject::cases)?;
-        let rig = |suite, subject| Rig::for_plugin(bench, suite, subject, &old, &policies);
+        let rig = |suite, subject| TestHarness::for_plugin(bench, suite, subject, &old, &policies);
         let pairs = suites.iter().map(|suite| Ok((rig(suite, &old)?, rig(suite, &new)?)));
         report(&checking::compare(&pairs.collect::<Result<Vec<_>>>()?)?, format)
     }

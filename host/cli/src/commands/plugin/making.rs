@@ -4,12 +4,12 @@ use std::path::Path;
 
 use clap::Subcommand;
 use countersign_authoring::making::{self, Inspection, Language, Role};
+use countersign_components::{names_a_component, read_component};
 use countersign_consent::text::{count, quoted, visible};
 use countersign_consent::{Reason, Result};
 use countersign_control::Control;
 use countersign_gate::explain::Workbench;
-use countersign_gate::text_file;
-use countersign_store::StateDir;
+use countersign_ledger::StateDir;
 
 use crate::commands::trust::sign;
 use crate::commands::{one_of, real_path};
@@ -83,7 +83,7 @@ impl Making {
 
 fn component(text: &str) -> Result<String, String> {
     let advice = || "expected a file's path, such as `./NAME.wasm`".to_owned();
-    text_file::names_a_component(text).then(|| text.to_owned()).ok_or_else(advice)
+    names_a_component(text).then(|| text.to_owned()).ok_or_else(advice)
 }
 
 fn new(folder: &str, language: Language) -> Result<()> {
@@ -123,7 +123,7 @@ fn add(control: &Control, file: &Path, name: Option<String>) -> Result<()> {
     let nameless = || Reason::PluginInvalid.because("give the plugin a name with `--name`");
     let name = name.or_else(stem).ok_or_else(nameless)?;
     // Read once, so that what is described, signed and kept are the same bytes.
-    let bytes = text_file::read_component(file)?;
+    let bytes = read_component(file)?;
     let inspection = Inspection::load(control.home(), &name, &bytes)?;
     let mut proposal = control.propose_plugin(&name, bytes)?;
     if !proposal.changes_nothing() {

@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use countersign_consent::snapshot::Remote;
 use countersign_consent::{Json, Reason, Result};
-use countersign_gate::network;
+use countersign_providers::network;
 use reqwest::header::{HeaderMap, HeaderName, HeaderValue};
 use url::Url;
 

@@ -5,8 +5,7 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::time::Duration;
 
-use countersign_consent::{Json, Reason, Refusal, Result};
-use countersign_gate::{Delivery, Reply};
+use countersign_consent::{Delivery, Json, Reason, Refusal, Reply, Result};
 use futures_util::{StreamExt, future};
 use reqwest::header::{ACCEPT, HeaderValue};
 use reqwest::{Method, Response, StatusCode};
@@ -64,9 +63,11 @@ impl Connection {
         }
         if !has_type(response.headers(), EVENTS) {
             let text = self.body(response).await.map_err(Delivery::Lost)?;
-            let answered = self.pass_on(&text, Some(request)).await;
+            if self.pass_on(&text, Some(request)).await {
+                return Ok(());
+            }
             let detail = format!("{} did not answer in MCP. Check its URL.", self.endpoint);
-            return Reason::UpstreamInvalid.unless(answered, detail).map_err(Delivery::Lost);
+            return Err(Delivery::Lost(Reason::UpstreamInvalid.because(detail)));
         }
         // In the older generation a server may hang up, and expect to be asked for the rest.
         let (mut bookmark, mut stalls) = (Bookmark::default(), 0);

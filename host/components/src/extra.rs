@@ -1,0 +1,67 @@
+//! The WIT's `extra` entries, read into typed values. An entry that is not listed here is refused,
+//! because it might have made the call harder to allow.
+
+use std::collections::BTreeMap;
+
+use countersign_consent::effect::{GitOperation, Shows};
+use countersign_consent::text::quoted;
+use serde::Deserialize;
+use serde::de::DeserializeOwned;
+use serde_json::{Map, Value};
+
+use crate::wit::Extra;
+
+/// The entries of an effect. `wit/plugin.wit` says what each means.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Deserialize)]
+#[serde(default, deny_unknown_fields, rename_all = "kebab-case")]
+pub struct EffectExtra {
+    pub argument: Option<String>,
+    pub no_follow: bool,
+    pub shows: Option<Shows>,
+    pub git: Option<GitOperation>,
+    pub facts: BTreeMap<String, String>,
+    pub connect: Option<Site>,
+    pub execute: Option<Vec<String>>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Site {
+    pub host: String,
+    pub port: u16,
+}
+
+/// The entries of a known tool.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct ToolExtra {
+    pub facts: Vec<String>,
+    pub categories: Vec<AddedCategory>,
+}
+
+/// A category that the WIT's frozen enum has no case for.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum AddedCategory {
+    Connect,
+    Execute,
+}
+
+/// An error finishes the sentence "the plugin failed:".
+pub fn parse<T: DeserializeOwned + Default>(extra: &Extra) -> Result<T, String> {
+    let mut entries = Map::new();
+    for (name, json) in extra {
+        let unusable =
+            |_| format!("its answer has {}, which needs a newer Countersign", quoted(name));
+        let value: Value = serde_json::from_str(json).map_err(unusable)?;
+        // Each is read alone first, so that a failure can name its entry.
+        T::deserialize(Map::from_iter([(name.clone(), value.clone())])).map_err(unusable)?;
+        if entries.insert(name.clone(), value).is_some() {
+            return Err(format!("its answer has {} twice", quoted(name)));
+        }
+    }
+    if entries.is_empty() {
+        return Ok(T::default());
+    }
+    T::deserialize(entries).map_err(|error| error.to_string())
+}

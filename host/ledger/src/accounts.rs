@@ -1,0 +1,147 @@
+//! Connected accounts: one private file each, outside the database and so outside every backup.
+
+use std::fs::{File, TryLockError};
+use std::time::{Duration, Instant};
+
+use countersign_consent::route::SignIn;
+use countersign_consent::text::quoted;
+use countersign_consent::time::Moment;
+use countersign_consent::{Json, Reason, Refusal, Result, ensure};
+use serde::{Deserialize, Serialize};
+
+use crate::StateDir;
+
+pub const VERSION: u32 = 1;
+const FOLDER: &str = "accounts";
+
+/// Text that cannot be printed by accident.
+#[derive(Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Secret(String);
+
+impl Secret {
+    pub fn new(text: &str) -> Self {
+        Self(text.to_owned())
+    }
+
+    pub fn expose(&self) -> &str {
+        &self.0
+    }
+}
+
+/// Which account of which server. Both names are plain, so they are safe in a path and a message.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct AccountName {
+    pub server: String,
+    pub name: String,
+}
+
+#[derive(Clone, Serialize, Deserialize)]
+pub struct Account {
+    pub version: u32,
+    #[serde(flatten)]
+    pub id: AccountName,
+    /// Random, and new each time a person connects it.
+    pub connection: String,
+    pub connected: Moment,
+    /// Where, and how, the person agreed that its token may be sent.
+    pub origins: Vec<String>,
+    pub sign_in: SignIn,
+    /// None once the service has said that the sign-in is over.
+    pub tokens: Option<Tokens>,
+    pub client: Option<Client>,
+}
+
+#[derive(Clone, Serialize, Deserialize)]
+pub struct Tokens {
+    pub access: Secret,
+    pub refresh: Option<Secret>,
+    /// By the wall clock.
+    pub expires: Option<Moment>,
+}
+
+/// The OAuth client that the person registered with the service.
+#[derive(Clone, Serialize, Deserialize)]
+pub struct Client {
+    pub id: String,
+    pub secret: Option<Secret>,
+}
+
+/// While this lives, no other process changes the accounts of one server.
+pub struct AccountLock {
+    _folder: Option<File>,
+}
+
+impl AccountName {
+    fn file(&self) -> String {
+        format!("{FOLDER}/{}/{}.json", self.server, self.name)
+    }
+
+    /// A refusal that says what became of the account, and how to connect it.
+    pub fn refusal(&self, reason: Reason, what: &str) -> Refusal {
+        let Self { server, name } = self;
+        reason.because(format!(
+            "account {} of {} {what}. A person must run `countersign account add {server} {name}`.",
+            quoted(name),
+            quoted(server)
+        ))
+    }
+}
+
+impl StateDir {
+    pub fn account(&self, id: &AccountName) -> Result<Option<Account>> {
+        #[derive(Deserialize)]
+        struct Versioned {
+            version: u32,
+        }
+        let Some(bytes) = self.read(&id.file())? else { return Ok(None) };
+        // The parser's own message could quote a secret.
+        let damaged = |_| id.refusal(Reason::StateDamaged, "has a damaged file");
+        let Versioned { version } = serde_json::from_slice(&bytes).map_err(damaged)?;
+        ensure!(
+            version <= VERSION,
+            Reason::HostOutdated,
+            format!("a newer Countersign wrote {}. Upgrade this one.", id.file())
+        );
+        let account: Account = serde_json::from_slice(&bytes).map_err(damaged)?;
+        // Where the disk ignores case, `Work` would open the file of `work` under another's policy.
+        Ok(Some(account).filter(|account| account.id == *id))
+    }
+
+    pub fn account_names(&self) -> Result<Vec<AccountName>> {
+        let mut names = Vec::new();
+        for server in self.list(FOLDER)?.into_iter().filter(|name| !name.starts_with('.')) {
+            let files = self.list(&format!("{FOLDER}/{server}"))?;
+            let stems = files.iter().filter_map(|file| file.strip_suffix(".json"));
+            names.extend(
+                stems.map(|name| AccountName { server: server.clone(), name: name.into() }),
+            );
+        }
+        Ok(names)
+    }
+
+    /// A refresh token may be good for one use, so only one process at a time may spend it.
+    pub fn lock_accounts(&self, server: &str, deadline: Instant) -> Result<AccountLock> {
+        let name = format!("{FOLDER}/{server}");
+        let folder = self.open_file(&name)?;
+        while let Some(Err(error)) = folder.as_ref().map(File::try_lock) {
+            if let TryLockError::Error(error) = error {
+                return Err(self.failure(&name, &error));
+            }
+            ensure!(
+                Instant::now() < deadline,
+                Reason::StoreBusy,
+                "another process is renewing this sign-in. Try again."
+            );
+            std::thread::sleep(Duration::from_millis(20));
+        }
+        Ok(AccountLock { _folder: folder })
+    }
+
+    pub fn put_account(&self, account: &Account, _: &AccountLock) -> Result<()> {
+        self.write(&account.id.file(), Json::of(account).text().as_bytes())
+    }
+
+    pub fn remove_account(&self, id: &AccountName, _: &AccountLock) -> Result<()> {
+        self.remove(&id.file())
+    }
+}

@@ -1,0 +1,147 @@
+//! Stored grants. A row is only a place to keep the signed bytes, and is never believed.
+
+use std::collections::BTreeSet;
+
+use countersign_consent::effect::Effect;
+use countersign_consent::grant::{Ending, Grant, GrantKind, GrantState, Target};
+use countersign_consent::ids::GrantId;
+use countersign_consent::session::Session;
+use countersign_consent::signed::Signed;
+use countersign_consent::{Digest, Result};
+use rusqlite::Params;
+
+use crate::Tx;
+use crate::audit::{AuditEffect, Event, Kind};
+use crate::tx::text;
+
+const EVERY_SESSION: &str = "";
+
+fn account_place(account: &str) -> String {
+    format!("account:{account}")
+}
+
+impl Tx<'_> {
+    /// Stores the grant that this signature makes, and returns the one that now has those terms.
+    /// Of two with the same terms, one is left: the later if they are timed, else the earlier.
+    pub fn add_grant(&self, signed: &Signed) -> Result<Grant> {
+        let grant = Grant::verify(signed, &*self.keyring()?)?;
+        let (id, terms) = (grant.id().as_str(), grant.terms());
+        let digest = Digest::of_value(terms).to_string();
+        let twins = "SELECT id FROM grants WHERE terms = ? AND ended IS NULL";
+        if terms.kind == GrantKind::Session {
+            let standing = self.standings(self.ids(twins, [&digest])?)?;
+            if let Some(twin) = standing.into_iter().find(|twin| twin.ended.is_none()) {
+                return Ok(twin.grant);
+            }
+        }
+        self.end_grants(twins, [&digest], Ending::Replaced)?;
+
+        let session = terms.session.as_ref().map(|session| session.as_str());
+        let row = (id, text(signed), &digest, session, grant.expires().map(|moment| moment.0));
+        self.run("INSERT INTO grants VALUES (?, ?, ?, ?, ?, NULL)", row)?;
+        for reach in &terms.reach {
+            let place = match &reach.target {
+                Target::Itself(resource) | Target::Subtree(resource) => resource.to_string(),
+                Target::Account(account) => account_place(account),
+            };
+            let row = (session.unwrap_or(EVERY_SESSION), place, id);
+            self.run("INSERT OR IGNORE INTO grant_places VALUES (?, ?, ?)", row)?;
+        }
+        self.record(Event {
+            session: terms.session.clone(),
+            effects: terms.reach.iter().map(touch).collect(),
+            ..Event::new(Kind::Grant).subject(id).outcome(terms.kind).signed(signed)
+        })?;
+        Ok(grant)
+    }
+
+    /// Every grant that could cover one of these effects for this session, and perhaps others.
+    pub fn grants_near(&self, session: &Session, effects: &[&Effect]) -> Result<Vec<GrantState>> {
+        let resources = effects.iter().filter_map(|effect| effect.resource.as_ref());
+        let places: BTreeSet<String> = resources
+            .flat_map(|resource| resource.ancestry().map(String::from))
+            .chain(effects.iter().map(|effect| account_place(effect.account())))
+            .collect();
+        let parents = session.delegations.iter().map(|delegation| delegation.from.as_str());
+        let mut ids = BTreeSet::new();
+        for holder in parents.chain([session.id.as_str(), EVERY_SESSION]) {
+            for place in &places {
+                let sql = "SELECT grant_id FROM grant_places WHERE holder = ? AND place = ?";
+                ids.extend(self.ids::<GrantId>(sql, (holder, place))?);
+            }
+        }
+        self.standings(ids.into_iter().collect())
+    }
+
+    /// The last grants to be made, ended ones too, oldest first: for saying why none matched.
+    pub fn recent_grants(&self) -> Result<Vec<GrantState>> {
+        let sql =
+            "SELECT id FROM grants WHERE ended IS NOT 'replaced' ORDER BY rowid DESC LIMIT 32";
+        let mut ids = self.ids(sql, [])?;
+        ids.reverse();
+        self.standings(ids)
+    }
+
+    /// Those in force, oldest first, with their uses counted.
+    pub fn live_grants(&self) -> Result<Vec<GrantState>> {
+        let ids = self.ids("SELECT id FROM grants WHERE ended IS NULL ORDER BY rowid", [])?;
+        let (mut grants, generation) = (self.standings(ids)?, self.lineage().generation);
+        grants.retain(|standing| standing.ending(generation, self.now()).is_none());
+        for standing in &mut grants {
+            standing.uses = self.uses(standing.grant.id().as_str())?;
+        }
+        Ok(grants)
+    }
+
+    /// Returns whether there was such a grant to end.
+    pub fn end_grant(&self, id: &GrantId, why: Ending) -> Result<bool> {
+        let sql = "UPDATE grants SET ended = ? WHERE id = ? AND ended IS NULL RETURNING session";
+        let row =
+            self.one(sql, (why.word(), id.as_str()), |row| row.get::<_, Option<String>>(0))?;
+        let Some(session) = row else { return Ok(false) };
+        self.run("DELETE FROM grant_places WHERE grant_id = ?", [id.as_str()])?;
+        let event = Event::new(Kind::GrantEnded).subject(id).outcome(why);
+        self.record(Event {
+            ends: Some(id.to_string()),
+            session: session.map(Into::into),
+            ..event
+        })?;
+        Ok(true)
+    }
+
+    pub(crate) fn end_grants(&self, query: &str, params: impl Params, why: Ending) -> Result<()> {
+        self.ids(query, params)?.iter().try_for_each(|id| self.end_grant(id, why).map(drop))
+    }
+
+    /// Leaves out any that is unreadable, wrongly signed, or stored under another id than its own.
+    fn standings(&self, ids: Vec<GrantId>) -> Result<Vec<GrantState>> {
+        let mut standings = Vec::new();
+        for id in ids {
+            let sql = "SELECT signed, ended FROM grants WHERE id = ?";
+            let row = self.one(sql, [id.as_str()], |row| row.try_into())?;
+            let Some((signed, marked)): Option<(String, Option<String>)> = row else { continue };
+            let Some(grant) = self.verified(&signed)?.filter(|g| *g.id() == id) else { continue };
+            let logged = self.ending_of(id.as_str())?.map(|e| e.event.outcome.unwrap_or_default());
+            let ended = logged.or(marked).map(|why| why.parse().unwrap_or(Ending::Revoked));
+            let uses = if grant.terms().budget.is_some() { self.uses(id.as_str())? } else { 0 };
+            standings.push(GrantState { grant, uses, ended });
+        }
+        Ok(standings)
+    }
+
+    fn verified(&self, stored: &str) -> Result<Option<Grant>> {
+        let keys = self.keyring()?;
+        let verify = || Grant::verify(&serde_json::from_str(stored).ok()?, &keys).ok();
+        Ok(self.cache.grants.borrow_mut().entry(Digest::of(stored)).or_insert_with(verify).clone())
+    }
+}
+
+fn touch(reach: &countersign_consent::grant::Reach) -> AuditEffect {
+    use countersign_consent::effect::{Extent, Resource};
+    let (resource, extent) = match &reach.target {
+        Target::Itself(resource) => (resource.clone(), Extent::Itself),
+        Target::Subtree(resource) => (resource.clone(), Extent::Subtree),
+        Target::Account(account) => (Resource::Item(account.clone()), Extent::Subtree),
+    };
+    AuditEffect { category: reach.category, resource: Some(resource), extent }
+}

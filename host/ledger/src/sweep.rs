@@ -1,0 +1,44 @@
+//! Ending what has run out. There is no daemon, so whoever next looks or asks does it.
+
+use countersign_consent::Result;
+use countersign_consent::admit::Status;
+use countersign_consent::grant::Ending;
+
+use crate::{Tx, approvals, hosts};
+
+/// How long an ended approval or an unused ticket is kept, so that a late try is told what happened.
+pub(crate) const KEPT_MS: u64 = 7 * 24 * 3600 * 1000;
+
+impl Tx<'_> {
+    pub fn sweep(&self) -> Result<()> {
+        let now = self.now().0;
+        self.end_dead_hosts()?;
+        let idle_ms = self.snapshot()?.settings.session_ttl.0.saturating_mul(1000);
+        self.end_sessions("used <= ?", [now.saturating_sub(idle_ms)], "idle")?;
+        self.end_approvals("deadline <= ?", [now], Status::Expired)?;
+        let expired = "SELECT id FROM grants WHERE ended IS NULL AND deadline <= ?";
+        self.end_grants(expired, [now], Ending::Expired)?;
+
+        self.sweep_turns()?;
+        self.sweep_sets()?;
+
+        let old = [now.saturating_sub(KEPT_MS)];
+        self.run("DELETE FROM approvals WHERE deadline IS NULL AND changed < ?", old)?;
+        self.run("DELETE FROM tickets WHERE issued < ?", old)?;
+        self.remove_strays(
+            approvals::FOLDER,
+            "SELECT id FROM approvals WHERE deadline IS NOT NULL",
+        )?;
+        self.remove_strays(hosts::FOLDER, "SELECT id FROM hosts")
+    }
+
+    /// Files that a crash left without a row. They are made under the write lock, as this runs, so
+    /// none can be on its way to having one.
+    pub(crate) fn remove_strays(&self, folder: &str, owners: &str) -> Result<()> {
+        let owners: Vec<String> = self.ids(owners, [])?;
+        let is_stray = |name: &String| !owners.iter().any(|owner| name.starts_with(owner));
+        let strays = self.dir.list(folder)?.into_iter().filter(is_stray);
+        self.obsolete.borrow_mut().extend(strays.map(|name| format!("{folder}/{name}")));
+        Ok(())
+    }
+}

@@ -1,0 +1,241 @@
+//! Reading Cedar files into rules: parsed, validated against the schema, and with plain literals.
+
+use std::collections::BTreeMap;
+use std::str::FromStr;
+use std::sync::LazyLock;
+
+use cedar_policy::{
+    ActionConstraint, Effect, EntityId, EntityTypeName, EntityUid, Policy, PolicyId, PolicySet,
+    ResourceConstraint, Schema, ValidationMode, ValidationWarning, Validator,
+};
+use countersign_consent::effect::{Category, Resource};
+use countersign_consent::text::{quoted, visible};
+use countersign_consent::{Reason, Refusal, Result};
+use countersign_disk::{paths, text_file};
+use miette::Diagnostic;
+
+const SCHEMA: &str = include_str!("../policies/schema.cedarschema");
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum RuleKind {
+    Forbid,
+    /// May be asked.
+    Permit,
+    /// `@consent("none")`
+    Waive,
+    /// `@consent("each-time")`, which permits nothing by itself.
+    Insist,
+}
+
+#[derive(Clone, Debug)]
+pub struct Rule {
+    /// Its `@id` if it has one, with its file and line.
+    pub name: String,
+    pub kind: RuleKind,
+    pub policy: Policy,
+    /// Whether the schema shows that no call can match it.
+    pub impossible: bool,
+    literals: Vec<EntityUid>,
+}
+
+pub(crate) struct Types {
+    pub(crate) agent: EntityTypeName,
+    pub(crate) action: EntityTypeName,
+    pub(crate) path: EntityTypeName,
+    pub(crate) item: EntityTypeName,
+}
+
+#[expect(clippy::expect_used, reason = "the names are constants, which every test parses")]
+pub(crate) static TYPES: LazyLock<Types> = LazyLock::new(|| {
+    let [agent, action, path, item] =
+        ["Agent", "Action", "Path", "Item"].map(|name| name.parse().expect("a type's name"));
+    Types { agent, action, path, item }
+});
+
+#[expect(clippy::expect_used, reason = "the schema is a constant, which every test parses")]
+static VALIDATOR: LazyLock<Validator> = LazyLock::new(|| {
+    Validator::new(Schema::from_cedarschema_str(SCHEMA).expect("a valid schema").0)
+});
+
+pub(crate) fn uid(kind: &EntityTypeName, id: &str) -> EntityUid {
+    EntityUid::from_type_name_and_id(kind.clone(), EntityId::new(id))
+}
+
+/// Parses Cedar text, given by file name. In a manifest, relative paths start at `project`.
+pub fn parse(files: &BTreeMap<String, String>, project: Option<&str>) -> Result<Vec<Rule>> {
+    let mut rules = Vec::new();
+    for (name, text) in files {
+        rules.extend(Source { name, text, project }.rules()?);
+    }
+    Ok(rules)
+}
+
+struct Source<'a> {
+    name: &'a str,
+    text: &'a str,
+    project: Option<&'a str>,
+}
+
+impl Source<'_> {
+    fn rules(&self) -> Result<Vec<Rule>> {
+        let set = PolicySet::from_str(self.text).map_err(|error| self.diagnosis(&error))?;
+        if set.templates().next().is_some() {
+            return Err(self.invalid(0, "templates (`?principal`, `?resource`) are not supported"));
+        }
+        let validation = VALIDATOR.validate(&set, ValidationMode::Strict);
+        if let Some(error) = validation.validation_errors().min_by_key(|error| offset_of(*error)) {
+            return Err(self.diagnosis(error));
+        }
+        let impossible: Vec<&PolicyId> = validation
+            .validation_warnings()
+            .filter(|warning| matches!(warning, ValidationWarning::ImpossiblePolicy(_)))
+            .map(ValidationWarning::policy_id)
+            .collect();
+
+        // Cedar numbers a file's policies in order, and keeps the text of each.
+        let policies =
+            (0..).map_while(|index| set.policy(&PolicyId::new(format!("policy{index}"))));
+        let (mut rules, mut from, mut line) = (Vec::new(), 0, 1);
+        for policy in policies {
+            let text = policy.to_string();
+            let start = from + self.text[from..].find(&text).unwrap_or_default();
+            let end =
+                if self.text[start..].starts_with(&text) { start + text.len() } else { start };
+            line += self.text[from..start].matches('\n').count();
+            let rule = self.rule(policy, line).map_err(|why| self.invalid(start, &why))?;
+            rules.push(Rule { impossible: impossible.contains(&policy.id()), ..rule });
+            line += self.text[start..end].matches('\n').count();
+            from = end;
+        }
+        Ok(rules)
+    }
+
+    fn rule(&self, policy: &Policy, line: usize) -> Result<Rule, String> {
+        let place = format!("{}:{line}", self.name);
+        let name = policy.annotation("id").map_or(place.clone(), |id| format!("{id} ({place})"));
+        let (kind, literals) = (kind_of(policy)?, policy.entity_literals());
+        let rule = Rule { name, kind, policy: policy.clone(), impossible: false, literals };
+        let home = paths::home();
+        let mut plain = BTreeMap::new();
+        for literal in &rule.literals {
+            let id = literal.id().unescaped();
+            if *literal.type_name() == TYPES.path {
+                let whole = paths::absolute(id, self.project, home.as_deref());
+                let whole =
+                    whole.ok_or(format!("the path {} must start with `/` or `~/`", quoted(id)))?;
+                plain.insert(literal.clone(), uid(&TYPES.path, &paths::normalize(&whole)));
+            } else if *literal.type_name() == TYPES.item {
+                plain.insert(literal.clone(), uid(&TYPES.item, id.trim_matches('/')));
+            }
+        }
+        rule.substituted(plain)
+    }
+
+    fn diagnosis(&self, error: &dyn Diagnostic) -> Refusal {
+        let message = error.to_string();
+        // Cedar's own number for the policy means nothing to its author.
+        let message = message.strip_prefix("for policy `").and_then(|rest| rest.split_once("`, "));
+        let mut message = message.map_or(error.to_string(), |(_, rest)| rest.to_owned());
+        let labels =
+            error.labels().into_iter().flatten().filter_map(|l| l.label().map(str::to_owned));
+        for hint in labels.take(1).chain(error.help().map(|help| help.to_string())) {
+            message += &format!("; {hint}");
+        }
+        self.invalid(offset_of(error), &message)
+    }
+
+    fn invalid(&self, offset: usize, why: &str) -> Refusal {
+        let line = text_file::line_of(self.text, offset);
+        Reason::PolicyInvalid.because(visible(&format!("{}:{line}: {why}", self.name)))
+    }
+}
+
+fn offset_of(error: &dyn Diagnostic) -> usize {
+    error.labels().into_iter().flatten().next().map_or(0, |label| label.offset())
+}
+
+fn kind_of(policy: &Policy) -> Result<RuleKind, String> {
+    // Passed over, a misspelt `@consent("each-time")` would leave a plain permit.
+    let misspelt = |(key, value): &(&str, &str)| {
+        *key != "consent"
+            && (text_file::nearest(key, ["consent"]).is_some()
+                || (*key != "id" && matches!(*value, "none" | "each-time")))
+    };
+    if let Some((key, _)) = policy.annotations().filter(|(key, _)| *key != "comment").find(misspelt)
+    {
+        return Err(format!("unknown annotation `@{key}`; did you mean `@consent`?"));
+    }
+    match (policy.effect(), policy.annotation("consent")) {
+        (Effect::Forbid, None) => Ok(RuleKind::Forbid),
+        (Effect::Forbid, Some(_)) => {
+            Err("`@consent` goes on a `permit`, not a `forbid`".to_owned())
+        }
+        (Effect::Permit, None) => Ok(RuleKind::Permit),
+        (Effect::Permit, Some("none")) => Ok(RuleKind::Waive),
+        (Effect::Permit, Some("each-time")) => Ok(RuleKind::Insist),
+        (Effect::Permit, Some(other)) => {
+            Err(format!("`@consent` takes \"none\" or \"each-time\", not {}", quoted(other)))
+        }
+    }
+}
+
+impl Rule {
+    /// Whether it can only make a call harder.
+    pub fn restricts(&self) -> bool {
+        matches!(self.kind, RuleKind::Forbid | RuleKind::Insist)
+    }
+
+    /// Whether its scope takes in this action. The schema has no groups of actions.
+    pub(crate) fn is_about(&self, category: Category) -> bool {
+        let action = uid(&TYPES.action, category.word());
+        match self.policy.action_constraint() {
+            ActionConstraint::Any => true,
+            ActionConstraint::Eq(one) => one == action,
+            ActionConstraint::In(several) => several.contains(&action),
+        }
+    }
+
+    /// The paths that it names.
+    pub fn paths(&self) -> impl Iterator<Item = &str> {
+        let paths = self.literals.iter().filter(|literal| *literal.type_name() == TYPES.path);
+        paths.map(|literal| literal.id().unescaped())
+    }
+
+    /// The paths and items that it names. An item's id starts with its server.
+    pub(crate) fn resources(&self) -> impl Iterator<Item = Resource> {
+        self.literals.iter().filter_map(resource_of)
+    }
+
+    /// The resource that its scope confines it to.
+    pub fn anchor(&self) -> Option<Resource> {
+        match self.policy.resource_constraint() {
+            ResourceConstraint::In(uid)
+            | ResourceConstraint::Eq(uid)
+            | ResourceConstraint::IsIn(_, uid) => resource_of(&uid),
+            ResourceConstraint::Any | ResourceConstraint::Is(_) => None,
+        }
+    }
+
+    pub(crate) fn with_paths(&self, respell: impl Fn(&str) -> String) -> Result<Self, String> {
+        let pair = |path| (uid(&TYPES.path, path), uid(&TYPES.path, &respell(path)));
+        self.clone().substituted(self.paths().map(pair).collect())
+    }
+
+    fn substituted(mut self, mut changes: BTreeMap<EntityUid, EntityUid>) -> Result<Self, String> {
+        changes.retain(|from, to| from != to);
+        if !changes.is_empty() {
+            self.policy = self.policy.sub_entity_literals(changes).map_err(|e| e.to_string())?;
+            self.literals = self.policy.entity_literals();
+        }
+        Ok(self)
+    }
+}
+
+fn resource_of(literal: &EntityUid) -> Option<Resource> {
+    let id = literal.id().unescaped().to_owned();
+    match literal.type_name() {
+        kind if *kind == TYPES.path => Some(Resource::Path(id)),
+        kind if *kind == TYPES.item => Some(Resource::Item(id)),
+        _ => None,
+    }
+}

@@ -1,0 +1,182 @@
+//! One provider: its tools, and the reads and writes that it is asked for.
+
+use std::sync::Arc;
+
+use countersign_components::{Configured, Instance, ReaderImports, wit};
+use countersign_consent::effect::{Category, Effect};
+use countersign_consent::intent::{Connection, Plan};
+use countersign_consent::text::{listed, quoted};
+use countersign_consent::{Delivery, Json, Reason, Reply, Result, ensure};
+use countersign_disk::contents;
+use countersign_disk::paths::{self, PathContext};
+use countersign_ledger::StateDir;
+
+use crate::credential::Credential;
+use crate::folders::Folders;
+use crate::link;
+use crate::plan::{self, Bounds, Locate};
+use crate::reads::{Patience, Reads};
+use crate::service::Service;
+
+pub struct Provider {
+    plugin: Configured,
+    pub version: String,
+    /// Its MCP tool definitions.
+    pub tools: Vec<Json>,
+    pub service: Arc<Service>,
+}
+
+/// One call, as a provider is asked about it.
+#[derive(Clone, Copy)]
+pub struct ProviderCall<'a> {
+    /// Where the accounts' credentials are.
+    pub state: &'a StateDir,
+    pub server: &'a str,
+    pub paths: &'a PathContext,
+    pub tool: &'a str,
+    pub arguments: &'a Json,
+    /// What policy has let through. Nothing outside these is read or written.
+    pub effects: &'a [Effect],
+}
+
+impl Provider {
+    pub fn new(configured: Configured) -> Result<Self> {
+        let Configured { plugin, settings } = &configured;
+        let declared = plugin.instantiate()?.declare(settings)?;
+        plugin.check_no_extra(&declared.extra)?;
+        let service = Arc::new(Service::declared(plugin, &declared)?);
+        let parse = |tool: &String| {
+            Json::parse(tool).map_err(|why| plugin.failed(&format!("its tools: {why}")))
+        };
+        let tools = declared.tools.iter().map(parse).collect::<Result<_>>()?;
+        Ok(Self { plugin: configured, version: declared.version, tools, service })
+    }
+
+    /// The checked plan of a write, or none for a read. Nobody is asked about a call whose account is
+    /// not connected.
+    pub fn plan(&self, call: &ProviderCall, locate: &mut Locate) -> Result<Option<Plan>> {
+        let ProviderCall { arguments, effects, .. } = *call;
+        let roots = &call.paths.roots;
+        for path in effects.iter().filter_map(Effect::path) {
+            let folders = if roots.is_empty() {
+                "none".into()
+            } else {
+                listed(roots.iter().map(|r| quoted(r)))
+            };
+            ensure!(
+                roots.iter().any(|root| paths::is_within(path, root)),
+                Reason::OutsideRoots,
+                format!("{} is outside this provider's folders: {folders}", quoted(path))
+            );
+        }
+        let account = self.credential(call)?.as_ref().map(Credential::connection);
+        if effects.iter().all(|e| matches!(e.category, Category::Read | Category::Unknown)) {
+            return Ok(None);
+        }
+        let (service, digest) = (&*self.service, &contents::digest);
+        let bounds = Bounds { arguments, effects, service, account, digest };
+        bounds.plan(&self.plugin.plugin, &self.component_call(call), locate).map(Some)
+    }
+
+    /// Carries out a call that has been recorded: its plan if it has one, or else its read.
+    pub fn execute(&self, call: &ProviderCall, plan: Option<&Plan>) -> Delivery {
+        let delivery = match plan {
+            None => self.read(call).map(Delivery::Answered),
+            Some(plan) => self.write(call, plan),
+        };
+        delivery.unwrap_or_else(Delivery::NotSent)
+    }
+
+    fn write(&self, call: &ProviderCall, plan: &Plan) -> Result<Delivery> {
+        let (folders, arguments) = (call.folders(), call.arguments);
+        let done = match plan {
+            Plan::Write { path, body } => folders.write(path, body, arguments),
+            Plan::Move { source, destination } => folders.move_path(source, destination),
+            Plan::Delete { path } => folders.delete(path),
+            Plan::Http { request, body, account } => {
+                let credential = self.credential(call)?;
+                if let Some(now) =
+                    credential.as_ref().filter(|now| Some(now.connection()) != *account)
+                {
+                    return Err(now.changed());
+                }
+                let body = folders.join(body, arguments, plan::MAX_BODY_BYTES);
+                let body =
+                    body.map_err(|error| plan::refused(&format!("cannot be sent ({error})")))?;
+                // Only now does it hold the files too.
+                request.check_body(&body).map_err(plan::unsendable)?;
+                return Ok(link::write(credential, request, body));
+            }
+        };
+        Ok(match done {
+            Ok(text) => link::told(&text, false),
+            Err(error) => link::told(&format!("It could not be done: {error}"), true),
+        })
+    }
+
+    /// Whose data a read would see, as the service says now. Reconnecting the account changes it too.
+    pub fn observe(&self, call: &ProviderCall) -> Result<wit::Source> {
+        let (mut source, connection) =
+            self.ask_reader(call, |reader, imports, asked| reader.observe(imports, asked))?;
+        source.revision.extend(connection.map(|connection| format!("#{}", connection.id)));
+        self.plugin.plugin.check_no_extra(&source.extra).map(|()| source)
+    }
+
+    pub fn read(&self, call: &ProviderCall) -> Result<Reply> {
+        let (text, _) =
+            self.ask_reader(call, |reader, imports, asked| reader.read(imports, asked))?;
+        let result = Json::parse(&text).ok();
+        match result.filter(|result| matches!(result.get("content"), Some(Json::Array(_)))) {
+            Some(result) => Ok(Reply::Result(result.text())),
+            None => Err(self.plugin.plugin.failed("its result is not an MCP tool result")),
+        }
+    }
+
+    /// The service's own name for each of these resources, where it can be had quickly.
+    pub fn labels(
+        &self,
+        call: &ProviderCall,
+        resources: &[wit::Resource],
+    ) -> Result<Vec<Option<String>>> {
+        let reads = Reads::new(self.service.clone(), self.credential(call)?, Patience::PERSONS);
+        // Nobody has approved the call yet, so no file can be read.
+        let imports = ReaderImports { files: Arc::new(Folders::default()), http: reads.clone() };
+        let asked = self.component_call(call);
+        let label = |resource| {
+            let reader = self.plugin.plugin.instantiate();
+            let answer =
+                reader.and_then(|mut reader| reader.label(imports.clone(), &asked, resource));
+            reads.unless_refused(answer).ok()?.filter(|label| !label.trim().is_empty())
+        };
+        Ok(resources.iter().map(label).collect())
+    }
+
+    /// The reader's answer, and the account connection that it used.
+    fn ask_reader<T>(
+        &self,
+        call: &ProviderCall,
+        question: impl FnOnce(&mut Instance, ReaderImports, &wit::Call) -> Result<T>,
+    ) -> Result<(T, Option<Connection>)> {
+        let credential = self.credential(call)?;
+        let connection = credential.as_ref().map(Credential::connection);
+        let reads = Reads::new(self.service.clone(), credential, Patience::AGENTS);
+        let imports = ReaderImports { files: Arc::new(call.folders()), http: reads.clone() };
+        let mut reader = self.plugin.plugin.instantiate()?;
+        let answer = question(&mut reader, imports, &self.component_call(call));
+        Ok((reads.unless_refused(answer)?, connection))
+    }
+
+    fn component_call(&self, call: &ProviderCall) -> wit::Call {
+        self.plugin.call(call.tool, call.arguments, call.paths)
+    }
+
+    fn credential(&self, call: &ProviderCall) -> Result<Option<Credential>> {
+        Credential::of(call.state, call.server, &self.service, call.effects)
+    }
+}
+
+impl ProviderCall<'_> {
+    fn folders(&self) -> Folders {
+        Folders { roots: self.paths.roots.clone(), effects: self.effects.to_vec() }
+    }
+}

@@ -1,0 +1,172 @@
+//! The WIT's `extra` entries, as typed values.
+
+use serde_json::{Value, json};
+
+use crate::{Declaration, Effect, KnownTool, Operand};
+
+type Extra = Vec<(String, String)>;
+
+pub(crate) fn get(extra: &Extra, name: &str) -> Option<Value> {
+    let (_, json) = extra.iter().find(|(known, _)| known == name)?;
+    serde_json::from_str(json).ok()
+}
+
+fn set(extra: &mut Extra, name: &str, value: &Value) {
+    extra.retain(|(known, _)| known != name);
+    extra.push((name.into(), value.to_string()));
+}
+
+fn append(extra: &mut Extra, name: &str, word: &str) {
+    let mut list = get(extra, name).and_then(|list| list.as_array().cloned()).unwrap_or_default();
+    list.push(word.into());
+    set(extra, name, &list.into());
+}
+
+/// What git does in a repository. The host asks git which files that involves.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Git<'a> {
+    /// Uses the repository's store, and shows or changes no file: a log, a commit, a new branch.
+    Store,
+    /// Names the files that have changed.
+    Status,
+    /// Shows the changes that are not staged.
+    Unstaged,
+    /// Shows the changes that are staged.
+    Staged,
+    /// Compares the working tree with this revision.
+    Diff(&'a str),
+    /// Shows this commit, or this `REVISION:PATH`.
+    Show(&'a str),
+    /// Changes the working tree to this revision.
+    Checkout(&'a str),
+    /// Stages what these pathspecs match.
+    Add(Vec<&'a str>),
+}
+
+impl Effect {
+    /// Contacts this host.
+    pub fn connect(host: &str, port: u16) -> Self {
+        Self::unknown(Operand::None).with("connect", &json!({"host": host, "port": port}))
+    }
+
+    /// Runs a program that cannot be seen into, named by its first words: `["cargo", "test"]`.
+    pub fn execute(words: &[&str]) -> Self {
+        Self::unknown(Operand::None).with("execute", &words.into())
+    }
+
+    /// Names the argument that holds this effect's path, by its JSON Pointer. The host then sends
+    /// the server the absolute path that it judged.
+    #[must_use]
+    pub fn argument(self, pointer: &str) -> Self {
+        self.with("argument", &pointer.into())
+    }
+
+    /// Says that where the path is a link, the server acts on the link and not on its target.
+    #[must_use]
+    pub fn no_follow(self) -> Self {
+        self.with("no-follow", &true.into())
+    }
+
+    /// Says that this read of a local folder shows the names beneath it, and no content.
+    #[must_use]
+    pub fn shows_names(self) -> Self {
+        self.with("shows", &"names".into())
+    }
+
+    /// Says that this read of a service's item shows what the files in it hold, as a diff does.
+    #[must_use]
+    pub fn shows_files(self) -> Self {
+        self.with("shows", &"files".into())
+    }
+
+    /// Says what git does in the repository whose working tree this effect is on.
+    #[must_use]
+    pub fn git(self, operation: Git) -> Self {
+        let operation = match operation {
+            Git::Store => "store".into(),
+            Git::Status => "status".into(),
+            Git::Unstaged => "unstaged".into(),
+            Git::Staged => "staged".into(),
+            Git::Diff(revision) => json!({"diff": revision}),
+            Git::Show(revision) => json!({"show": revision}),
+            Git::Checkout(revision) => json!({"checkout": revision}),
+            Git::Add(pathspecs) => json!({"add": pathspecs}),
+        };
+        self.with("git", &operation)
+    }
+
+    /// Attaches a fact for policy, under a name that [`KnownTool::fact`] declares.
+    #[must_use]
+    pub fn fact(self, name: &str, value: &str) -> Self {
+        let mut facts = get(&self.extra, "facts").unwrap_or_default();
+        facts[name] = value.into();
+        self.with("facts", &facts)
+    }
+
+    fn with(mut self, name: &str, value: &Value) -> Self {
+        set(&mut self.extra, name, value);
+        self
+    }
+}
+
+impl KnownTool {
+    /// Declares a fact that this tool's effects can carry.
+    #[must_use]
+    pub fn fact(mut self, name: &str) -> Self {
+        append(&mut self.extra, "facts", name);
+        self
+    }
+
+    /// Says that a call of this tool can have an [`Effect::connect`].
+    #[must_use]
+    pub fn connects(mut self) -> Self {
+        append(&mut self.extra, "categories", "connect");
+        self
+    }
+
+    /// Says that a call of this tool can have an [`Effect::execute`].
+    #[must_use]
+    pub fn executes(mut self) -> Self {
+        append(&mut self.extra, "categories", "execute");
+        self
+    }
+}
+
+/// What one route takes that the host would otherwise refuse.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct RouteOptions<'a> {
+    /// `%2F` inside a segment of the path.
+    pub encoded_slashes: bool,
+    /// A form as the body.
+    pub forms: bool,
+    /// Parameters, such as `key`, which on other services would change the identity.
+    pub parameters: Vec<&'a str>,
+}
+
+impl Declaration {
+    /// Sets the options of each route, in the order of the routes.
+    #[must_use]
+    pub fn route_options(mut self, options: &[RouteOptions]) -> Self {
+        let entry = |RouteOptions { encoded_slashes, forms, parameters }: &RouteOptions| json!({"encoded-slashes": encoded_slashes, "forms": forms, "parameters": parameters});
+        set(&mut self.extra, "route-options", &options.iter().map(entry).collect());
+        self
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn facts_gather_in_one_entry() {
+        let effect = Effect::share(Operand::None).fact("to", "a@b.c").fact("branch", "main");
+        assert_eq!(effect.extra.len(), 1);
+        assert_eq!(get(&effect.extra, "facts"), Some(json!({"to": "a@b.c", "branch": "main"})));
+    }
+
+    #[test]
+    fn a_tool_lists_each_category_that_the_enum_lacks() {
+        let tool = KnownTool::new("sh", [], []).connects().executes();
+        assert_eq!(get(&tool.extra, "categories"), Some(json!(["connect", "execute"])));
+    }
+}
