@@ -20,6 +20,7 @@ pub mod operation;
 pub mod presentation;
 pub mod readset;
 pub mod refusal;
+pub mod request;
 pub mod route;
 pub mod session;
 pub mod signed;

@@ -6,6 +6,7 @@ use countersign_consent::admit::Status;
 use countersign_consent::decide::Need;
 use countersign_consent::ids::{ApprovalId, HostId, RequestId, SessionId};
 use countersign_consent::presentation::Held;
+use countersign_consent::request::Earlier;
 use countersign_consent::signed::Signed;
 use countersign_consent::time::Moment;
 use countersign_consent::{Digest, Reason, Result, ensure};
@@ -55,7 +56,7 @@ pub struct Request {
 
 /// One call's place in the queue for an approval.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Waiter(u64);
+pub struct Waiter(pub(crate) u64);
 
 impl Approval {
     /// An audit event about this request.
@@ -68,6 +69,10 @@ impl Approval {
             effects: self.request.needs.iter().map(|need| (&need.effect).into()).collect(),
             ..Event::new(kind).subject(&self.id)
         }
+    }
+
+    pub(crate) fn as_earlier(&self) -> Earlier {
+        Earlier { status: self.status, changed: self.changed, denial_told: self.denial_told }
     }
 
     fn from_row(row: &Row) -> rusqlite::Result<Self> {
@@ -179,6 +184,7 @@ impl Tx<'_> {
         if self.run(sql, (status.word(), self.now().0, deadline, id.as_str()))? != 1 {
             return Err(damaged("an approval is missing"));
         }
+        self.wake_waiters();
         if !status.is_open() {
             self.run("DELETE FROM waiters WHERE approval = ?", [id.as_str()])?;
             self.obsolete.borrow_mut().push(file(id));
@@ -231,7 +237,10 @@ impl Tx<'_> {
 
     /// The call has been answered, but its request stands for as long as its host lives.
     pub fn park_waiter(&self, waiter: Waiter) -> Result<()> {
-        self.run("UPDATE waiters SET active = 0 WHERE id = ?", [waiter.0]).map(drop)
+        if self.run("UPDATE waiters SET active = 0 WHERE id = ? AND active", [waiter.0])? > 0 {
+            self.wake_waiters();
+        }
+        Ok(())
     }
 
     /// The held call that arrived last.

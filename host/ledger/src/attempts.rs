@@ -5,17 +5,9 @@ use countersign_consent::ids::HostId;
 use countersign_consent::{Digest, Result};
 
 use crate::audit::{Entry, Event, Kind};
+pub use crate::calls::Receipt;
 use crate::sweep::KEPT_MS;
 use crate::{Tx, wall_time};
-
-countersign_consent::words! {
-    Receipt {
-        Done = "done",
-        /// The server or the host said that it failed.
-        Failed = "failed",
-        Unknown = "outcome-unknown",
-    }
-}
 
 impl Tx<'_> {
     /// Notes that the call recorded as entry `seq` used these covers.
@@ -38,12 +30,16 @@ impl Tx<'_> {
 
     pub fn add_receipt(&self, seq: u64, receipt: Receipt) -> Result<()> {
         let sql = match receipt {
-            Receipt::Done | Receipt::Failed => "DELETE FROM attempts WHERE seq = ?",
+            Receipt::Done | Receipt::Failed | Receipt::InputRequired => {
+                "DELETE FROM attempts WHERE seq = ?"
+            }
             Receipt::Unknown => "UPDATE attempts SET host = NULL WHERE seq = ?",
+            // The attempt stays as it is, until the task's own receipt.
+            Receipt::TaskStarted => "UPDATE attempts SET host = host WHERE seq = ?",
         };
         // A restore may have replaced the log that the attempt was in.
         if self.run(sql, [seq])? == 1 {
-            let call = self.entry(seq)?.event.outcome(receipt);
+            let call = self.entry(seq)?.event.outcome(receipt.word());
             self.record(Event {
                 kind: Kind::Receipt,
                 call: Some(seq),

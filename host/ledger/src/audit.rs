@@ -16,7 +16,7 @@ pub use export::verify_export;
 pub use verify::Report;
 
 use crate::error::{OrRefuse, damaged};
-use crate::tx::{json, word};
+use crate::tx::json;
 use crate::{Tx, wall_time};
 
 /// What the first entry follows.
@@ -28,7 +28,7 @@ countersign_consent::words! {
         Trust = "trust",
         /// A call reached the gate. Its outcome is `allowed`, `released`, `asked`, `denied` or `refused`.
         Call = "call",
-        /// How an allowed write went: `done`, `failed` or `outcome-unknown`.
+        /// How an allowed write went: `done`, `failed`, `unfinished` or `outcome-unknown`.
         Receipt = "receipt",
         /// A person `approved` or `denied` a request, or a signature was `refused`.
         Decision = "decision",
@@ -222,15 +222,15 @@ impl Tx<'_> {
         let head = self.audit_head()?;
         let entry = Entry { seq: head.seq + 1, time: wall_time(), prev: head.hash, event };
         let text = visible_json(&serde_json::to_string(&entry).map_err(damaged)?);
-        let row = (entry.seq, &entry.event.ends, &text, Digest::of(&text).to_string());
+        let hash = Digest::of(&text);
+        let row = (entry.seq, &entry.event.ends, &text, hash.to_string());
         self.run("INSERT INTO audit VALUES (?, ?, ?, ?)", row)?;
+        self.audit_head.set(AuditHead { seq: entry.seq, hash });
         Ok(entry.seq)
     }
 
     pub fn audit_head(&self) -> Result<AuditHead> {
-        let sql = "SELECT seq, hash FROM audit ORDER BY seq DESC LIMIT 1";
-        let head = self.one(sql, [], |row| Ok(AuditHead { seq: row.get(0)?, hash: word(row, 1)? }));
-        Ok(head?.unwrap_or(GENESIS))
+        Ok(self.audit_head.get())
     }
 
     /// The entries that pass the filter, oldest first.
@@ -248,11 +248,6 @@ impl Tx<'_> {
     pub(crate) fn entry(&self, seq: u64) -> Result<Entry> {
         let entry = self.one("SELECT entry FROM audit WHERE seq = ?", [seq], |row| json(row, 0))?;
         entry.ok_or_else(|| damaged(format!("audit entry {seq} is missing")))
-    }
-
-    pub(crate) fn has_entry(&self, head: &AuditHead) -> Result<bool> {
-        let sql = "SELECT count(*) FROM audit WHERE seq = ? AND hash = ?";
-        Ok(self.number(sql, (head.seq, head.hash.to_string()))? == 1)
     }
 
     /// The entry that ended this grant or device record, if one has.

@@ -17,7 +17,7 @@ use crate::{StateDir, lineage};
 pub(crate) const DATABASE: &str = "countersign.db";
 
 /// The schema's version is the number of these that have been applied. Released ones never change.
-const MIGRATIONS: &[&str] = &[include_str!("migrations/1.sql")];
+const MIGRATIONS: &[&str] = &[include_str!("migrations/1.sql"), include_str!("migrations/2.sql")];
 
 const LOCK_WAIT: Duration = Duration::from_secs(5);
 
@@ -114,7 +114,8 @@ impl Store {
 
         let open = OpenTransaction::begin(&link.connection, write.is_some())?;
         check_version(&link.connection)?;
-        let tx = Tx::begin(&link.connection, &self.dir, &link.cache, write.is_some())?;
+        let tx =
+            Tx::begin(&link.connection, &self.dir, &link.cache, mirror.as_ref(), write.is_some())?;
         if let Some(mirror) = mirror {
             tx.check_mirror(&mirror, write.is_some())?;
         }

@@ -12,13 +12,9 @@ use rusqlite::Params;
 
 use crate::Tx;
 use crate::audit::{AuditEffect, Event, Kind};
+use crate::error::OrRefuse;
 use crate::tx::text;
-
-const EVERY_SESSION: &str = "";
-
-fn account_place(account: &str) -> String {
-    format!("account:{account}")
-}
+use crate::view::{EVERY_SESSION, GrantIndex, holders, place_of, places_above};
 
 impl Tx<'_> {
     /// Stores the grant that this signature makes, and returns the one that now has those terms.
@@ -40,11 +36,7 @@ impl Tx<'_> {
         let row = (id, text(signed), &digest, session, grant.expires().map(|moment| moment.0));
         self.run("INSERT INTO grants VALUES (?, ?, ?, ?, ?, NULL)", row)?;
         for reach in &terms.reach {
-            let place = match &reach.target {
-                Target::Itself(resource) | Target::Subtree(resource) => resource.to_string(),
-                Target::Account(account) => account_place(account),
-            };
-            let row = (session.unwrap_or(EVERY_SESSION), place, id);
+            let row = (session.unwrap_or(EVERY_SESSION), place_of(&reach.target), id);
             self.run("INSERT OR IGNORE INTO grant_places VALUES (?, ?, ?)", row)?;
         }
         self.record(Event {
@@ -57,20 +49,48 @@ impl Tx<'_> {
 
     /// Every grant that could cover one of these effects for this session, and perhaps others.
     pub fn grants_near(&self, session: &Session, effects: &[&Effect]) -> Result<Vec<GrantState>> {
-        let resources = effects.iter().filter_map(|effect| effect.resource.as_ref());
-        let places: BTreeSet<String> = resources
-            .flat_map(|resource| resource.ancestry().map(String::from))
-            .chain(effects.iter().map(|effect| account_place(effect.account())))
-            .collect();
-        let parents = session.delegations.iter().map(|delegation| delegation.from.as_str());
+        let places = places_above(effects);
         let mut ids = BTreeSet::new();
-        for holder in parents.chain([session.id.as_str(), EVERY_SESSION]) {
+        for holder in holders(session) {
             for place in &places {
                 let sql = "SELECT grant_id FROM grant_places WHERE holder = ? AND place = ?";
                 ids.extend(self.ids::<GrantId>(sql, (holder, place))?);
             }
         }
         self.standings(ids.into_iter().collect())
+    }
+
+    /// Loads the grants that neither their rows nor the audit log say have ended.
+    pub(crate) fn grant_index(&self) -> Result<GrantIndex> {
+        let mut index = GrantIndex::new(self.keyring()?);
+        let sql = "SELECT id, signed FROM grants
+                   WHERE ended IS NULL AND NOT EXISTS (SELECT 1 FROM audit WHERE ends = grants.id)";
+        self.each(sql, [], |row| {
+            let (id, signed): (String, String) = row.try_into().or_refuse()?;
+            index.add_grant(id.into(), signed);
+            Ok(true)
+        })?;
+        self.each("SELECT holder, place, grant_id FROM grant_places", [], |row| {
+            let (holder, place, id): (String, String, String) = row.try_into().or_refuse()?;
+            index.add_place(holder, place, id.into());
+            Ok(true)
+        })?;
+        Ok(index)
+    }
+
+    /// A genuine grant that has not been ended, though it may have run out. The answer is cached until
+    /// the next decision, so a revocation is noticed even if the revision count has been set back.
+    pub(crate) fn unended_grant(&self, id: &GrantId) -> Result<Option<GrantState>> {
+        let cached = self.cache.unended.borrow().get(id).cloned();
+        if let Some(grant) = cached {
+            let uses = if grant.terms().budget.is_some() { self.uses(id.as_str())? } else { 0 };
+            return Ok(Some(GrantState { grant, uses, ended: None }));
+        }
+        let found = self.standings(vec![id.clone()])?.pop().filter(|state| state.ended.is_none());
+        if let Some(state) = &found {
+            self.cache.unended.borrow_mut().insert(id.clone(), state.grant.clone());
+        }
+        Ok(found)
     }
 
     /// The last grants to be made, ended ones too, oldest first: for saying why none matched.
@@ -99,6 +119,8 @@ impl Tx<'_> {
         let row =
             self.one(sql, (why.word(), id.as_str()), |row| row.get::<_, Option<String>>(0))?;
         let Some(session) = row else { return Ok(false) };
+        self.cache.unended.borrow_mut().remove(id);
+        self.wake_waiters();
         self.run("DELETE FROM grant_places WHERE grant_id = ?", [id.as_str()])?;
         let event = Event::new(Kind::GrantEnded).subject(id).outcome(why);
         self.record(Event {

@@ -68,7 +68,9 @@ impl Tx<'_> {
             self.add_receipt(seq, Receipt::Unknown)?;
         }
         self.end_sessions("host = ?", this, "host-ended")?;
-        self.run("DELETE FROM waiters WHERE host = ?", this)?;
+        if self.run("DELETE FROM waiters WHERE host = ?", this)? > 0 {
+            self.wake_waiters();
+        }
         let unattended = "status = 'pending' AND id NOT IN (SELECT approval FROM waiters)";
         self.end_approvals(unattended, [], Status::Withdrawn)?;
         self.run("DELETE FROM hosts WHERE id = ?", this)?;

@@ -7,8 +7,7 @@ use std::sync::Arc;
 
 use countersign_consent::admit::Status;
 use countersign_consent::grant::Ending;
-use countersign_consent::ids::InstallationId;
-use countersign_consent::signed::{AuditHead, PublicKey, Signed};
+use countersign_consent::signed::{PublicKey, Signed};
 use countersign_consent::snapshot::{self, Snapshot, Trust};
 use countersign_consent::{Digest, Reason, Result, ensure, readset};
 use serde::{Deserialize, Serialize};
@@ -16,21 +15,9 @@ use serde::{Deserialize, Serialize};
 use crate::database::DATABASE;
 use crate::error::{RESTORE, damaged};
 use crate::tx::{json, text};
-use crate::{StateDir, Tx};
+use crate::{Lineage, StateDir, Tx};
 
 pub(crate) const MIRROR: &str = "lineage.json";
-
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Lineage {
-    pub installation: InstallationId,
-    /// Raised by a pause, a restore or a key change. Nothing signed in an earlier one counts.
-    pub generation: u64,
-    pub paused: bool,
-    pub key: PublicKey,
-    pub snapshot: Digest,
-    /// The audit head as of the last decision or revocation.
-    pub decided: AuditHead,
-}
 
 #[derive(Serialize, Deserialize)]
 struct Mirror {
@@ -70,13 +57,17 @@ impl Tx<'_> {
         self.lineage.borrow().clone()
     }
 
+    pub(crate) fn check_not_paused(&self) -> Result<()> {
+        self.lineage.borrow().check_not_paused()
+    }
+
     pub(crate) fn check_mirror(&self, mirror: &Lineage, may_write: bool) -> Result<()> {
         let lineage = self.lineage();
         // It is ahead between a decision's commit and the mirror's write.
         let ahead = lineage.decided.seq > mirror.decided.seq
             && lineage.generation >= mirror.generation
             && lineage.installation == mirror.installation;
-        let in_step = (ahead || lineage == *mirror) && self.has_entry(&mirror.decided)?;
+        let in_step = (ahead || lineage == *mirror) && self.has_mirrored_entry;
         if !in_step {
             return Err(Reason::StateRolledBack.because(format!(
                 "the database lacks decisions that were made: it was copied back or edited. {}",
@@ -94,6 +85,7 @@ impl Tx<'_> {
     fn change_lineage(&self, change: impl FnOnce(&mut Lineage)) -> Result<()> {
         change(&mut self.lineage.borrow_mut());
         self.cache.clear();
+        self.wake_waiters();
         self.run("UPDATE installation SET lineage = ?", [text(&self.lineage())]).map(drop)
     }
 

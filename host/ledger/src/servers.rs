@@ -47,15 +47,17 @@ impl Tx<'_> {
         self.all(sql, [], |row| Ok(SeenServer { identity: json(row, 0)?, tools: word(row, 1)? }))
     }
 
-    /// Whether the toolset with this digest holds this definition of a tool. One that is lost or has
-    /// been edited holds none.
+    /// Whether the toolset with this digest holds this definition of a tool.
     pub fn toolset_has(&self, toolset: &Digest, tool: &str, definition: &Digest) -> bool {
-        let found = || {
-            let sql = "SELECT tools FROM toolsets WHERE digest = ?";
-            let stored: String = self.ids(sql, [toolset.to_string()]).ok()?.pop()?;
-            let tools: Toolset = serde_json::from_str(&stored).ok()?;
-            tools.get(tool).copied().filter(|_| Digest::of(&stored) == *toolset)
-        };
-        found() == Some(*definition)
+        let tools = self.toolset(toolset).ok().flatten();
+        tools.is_some_and(|tools| tools.get(tool) == Some(definition))
+    }
+
+    /// The toolset with this digest, unless it is lost or has been edited.
+    pub(crate) fn toolset(&self, digest: &Digest) -> Result<Option<Toolset>> {
+        let sql = "SELECT tools FROM toolsets WHERE digest = ?";
+        let stored: Option<String> = self.ids(sql, [digest.to_string()])?.pop();
+        let genuine = stored.filter(|stored| Digest::of(stored) == *digest);
+        Ok(genuine.and_then(|stored| serde_json::from_str(&stored).ok()))
     }
 }

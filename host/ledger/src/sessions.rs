@@ -14,6 +14,9 @@ use crate::{Tx, fresh};
 
 const MAX_DELEGATIONS: usize = 16;
 
+/// A session's last use is stored only this exactly, so that a burst of calls does not rewrite its row.
+const USE_PRECISION_MS: u64 = 100;
+
 /// Who can act in a session.
 pub enum Holder<'a> {
     /// This host alone. The session ends with it.
@@ -114,11 +117,29 @@ impl Tx<'_> {
     /// A call in a session keeps it, and those that it was delegated from, from going idle.
     pub fn touch_session(&self, session: &Session) -> Result<()> {
         for id in session.delegations.iter().map(|d| &d.from).chain([&session.id]) {
-            // Skipping what changes little keeps a burst of calls from rewriting the page.
-            let sql = "UPDATE sessions SET used = ?1 WHERE id = ?2 AND used < ?1 - 100";
-            self.run(sql, (self.now().0, id.as_str()))?;
+            let sql = "UPDATE sessions SET used = ?1 WHERE id = ?2 AND used < ?1 - ?3";
+            self.run(sql, (self.now().0, id.as_str(), USE_PRECISION_MS))?;
         }
         Ok(())
+    }
+
+    /// Touches an open session whose row says that it was last used at `used`. Returns false, and does
+    /// nothing, if it has gone idle or one that it was delegated from is over.
+    pub(crate) fn keep_session_alive(&self, session: &Session, used: Moment) -> Result<bool> {
+        if self.now() >= used.plus(self.snapshot()?.settings.session_ttl) {
+            return Ok(false);
+        }
+        for delegation in &session.delegations {
+            match self.live_session(&delegation.from) {
+                Ok(_) => {}
+                Err(refusal) if refusal.reason == Reason::SessionClosed => return Ok(false),
+                Err(refusal) => return Err(refusal),
+            }
+        }
+        if used.0.saturating_add(USE_PRECISION_MS) < self.now().0 {
+            self.touch_session(session)?;
+        }
+        Ok(true)
     }
 
     /// Oldest first.

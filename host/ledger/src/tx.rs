@@ -1,12 +1,13 @@
 //! One transaction: the installation as it stands, the time, and helpers for the other modules' SQL.
 
-use std::cell::RefCell;
+use std::cell::{Cell, RefCell};
 use std::collections::HashMap;
 use std::sync::Arc;
 
 use countersign_consent::admit::World;
 use countersign_consent::grant::Grant;
-use countersign_consent::signed::Keyring;
+use countersign_consent::ids::GrantId;
+use countersign_consent::signed::{AuditHead, Keyring};
 use countersign_consent::snapshot::Snapshot;
 use countersign_consent::time::Moment;
 use countersign_consent::{Digest, Json, Result};
@@ -14,9 +15,10 @@ use rusqlite::{Connection, OptionalExtension, Params, Row};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
+use crate::audit::GENESIS;
 use crate::clock::Reading;
 use crate::error::{OrRefuse, damaged};
-use crate::{Lineage, StateDir};
+use crate::{Lineage, Revision, StateDir};
 
 pub struct Tx<'a> {
     connection: &'a Connection,
@@ -24,6 +26,12 @@ pub struct Tx<'a> {
     pub(crate) cache: &'a Cache,
     pub(crate) lineage: RefCell<Lineage>,
     now: Moment,
+    revision: Revision,
+    /// The last entry of the audit log, kept up to date as entries are added.
+    pub(crate) audit_head: Cell<AuditHead>,
+    /// Whether the audit log holds the entry that the mirror names.
+    pub(crate) has_mirrored_entry: bool,
+    wakes_waiters: Cell<bool>,
     /// Files to remove if the transaction commits.
     pub(crate) obsolete: RefCell<Vec<String>>,
 }
@@ -31,19 +39,37 @@ pub struct Tx<'a> {
 /// Signature checks that need not be made again until the next decision.
 #[derive(Default)]
 pub(crate) struct Cache {
-    lineage: RefCell<Option<Lineage>>,
+    /// The stored lineage, as text and parsed, and the revision count under which the rest was cached.
+    basis: RefCell<Option<(String, Lineage, u64)>>,
     pub(crate) keys: RefCell<Option<Arc<Keyring>>>,
     pub(crate) snapshot: RefCell<Option<Arc<Snapshot>>>,
     /// By the digest of the stored text, so that an edited row is checked afresh.
     pub(crate) grants: RefCell<HashMap<Digest, Option<Grant>>>,
+    /// Grants that a commit has verified, and found not to have been ended.
+    pub(crate) unended: RefCell<HashMap<GrantId, Grant>>,
 }
 
 impl Cache {
     pub(crate) fn clear(&self) {
-        self.lineage.take();
+        self.basis.take();
         self.keys.take();
         self.snapshot.take();
         self.grants.take();
+        self.unended.take();
+    }
+
+    /// Parses the stored lineage, and forgets everything if it or the revision count has changed.
+    fn lineage(&self, stored: &str, count: u64) -> Result<Lineage> {
+        if let Some((known, lineage, known_count)) = &*self.basis.borrow()
+            && known == stored
+            && *known_count == count
+        {
+            return Ok(lineage.clone());
+        }
+        self.clear();
+        let lineage: Lineage = serde_json::from_str(stored).map_err(damaged)?;
+        self.basis.replace(Some((stored.to_owned(), lineage.clone(), count)));
+        Ok(lineage)
     }
 }
 
@@ -52,22 +78,45 @@ impl<'a> Tx<'a> {
         connection: &'a Connection,
         dir: &'a StateDir,
         cache: &'a Cache,
+        mirror: Option<&Lineage>,
         writes: bool,
     ) -> Result<Self> {
-        let sql = "SELECT lineage, clock_ms, uptime_ms FROM installation";
+        // All that every transaction needs comes in one statement, since every call pays for it.
+        let sql = "SELECT lineage, clock_ms, uptime_ms, (SELECT count FROM revision),
+                       (SELECT max(seq) FROM audit),
+                       (SELECT hash FROM audit ORDER BY seq DESC LIMIT 1),
+                       (SELECT hash FROM audit WHERE seq = ?)
+                   FROM installation";
+        let mirrored = mirror.map_or(GENESIS, |mirror| mirror.decided);
         let row = |row: &Row| {
             let recorded = Reading { clock: Moment(row.get(1)?), uptime_ms: row.get(2)? };
-            Ok((json::<Lineage>(row, 0)?, recorded))
+            let head = match row.get(4)? {
+                Some(seq) => AuditHead { seq, hash: word(row, 5)? },
+                None => GENESIS,
+            };
+            let has_mirrored = row.get::<_, Option<String>>(6)? == Some(mirrored.hash.to_string());
+            Ok((row.get::<_, String>(0)?, recorded, row.get(3)?, head, has_mirrored))
         };
-        let found = connection.prepare_cached(sql).and_then(|mut sql| sql.query_row([], row));
-        let (lineage, recorded) = found.or_refuse()?;
-        if cache.lineage.borrow().as_ref() != Some(&lineage) {
-            cache.clear();
-            cache.lineage.replace(Some(lineage.clone()));
-        }
-        let reading = recorded.next();
-        let (lineage, obsolete) = (RefCell::new(lineage), RefCell::default());
-        let tx = Self { connection, dir, cache, lineage, now: reading.clock, obsolete };
+        let found =
+            connection.prepare_cached(sql).and_then(|mut sql| sql.query_row([mirrored.seq], row));
+        let (stored, recorded, count, head, has_mirrored_entry) = found.or_refuse()?;
+        let (lineage, reading) = (cache.lineage(&stored, count)?, recorded.next());
+        let tx = Self {
+            connection,
+            dir,
+            cache,
+            now: reading.clock,
+            revision: Revision {
+                count,
+                generation: lineage.generation,
+                snapshot: lineage.snapshot,
+            },
+            lineage: RefCell::new(lineage),
+            audit_head: Cell::new(head),
+            has_mirrored_entry,
+            wakes_waiters: Cell::new(false),
+            obsolete: RefCell::default(),
+        };
         if writes && reading.supersedes(recorded) {
             let sql = "UPDATE installation SET clock_ms = ?, uptime_ms = ?";
             tx.run(sql, (reading.clock.0, reading.uptime_ms))?;
@@ -75,7 +124,25 @@ impl<'a> Tx<'a> {
         Ok(tx)
     }
 
+    /// The revision at the start of the transaction.
+    pub(crate) fn revision(&self) -> Revision {
+        self.revision
+    }
+
+    /// Makes every cached view out of date. Triggers do this for ordinary changes.
+    pub(crate) fn raise_revision(&self) -> Result<()> {
+        self.run("UPDATE revision SET count = count + 1", []).map(drop)
+    }
+
+    /// Has waiting calls look again if the transaction commits.
+    pub(crate) fn wake_waiters(&self) {
+        self.wakes_waiters.set(true);
+    }
+
     pub(crate) fn committed(self) {
+        if self.wakes_waiters.get() {
+            crate::sqlite::announce(self.dir);
+        }
         for name in self.obsolete.take() {
             // The next sweep removes whatever is left.
             if let Err(refusal) = self.dir.remove(&name) {
@@ -105,9 +172,11 @@ impl<'a> Tx<'a> {
     /// Runs `work`, and undoes it alone if it fails.
     pub fn attempt<T>(&self, work: impl FnOnce() -> Result<T>) -> Result<Result<T>> {
         self.run("SAVEPOINT attempt", [])?;
+        let head = self.audit_head.get();
         let result = work();
         if result.is_err() {
             self.run("ROLLBACK TO attempt", [])?;
+            self.audit_head.set(head);
         }
         self.run("RELEASE attempt", [])?;
         Ok(result)

@@ -1,0 +1,130 @@
+//! The transaction that puts a call to a person, or finds that they have answered it.
+
+use countersign_consent::admit::Status;
+use countersign_consent::ids::{ApprovalId, HostId};
+use countersign_consent::intent::Intent;
+use countersign_consent::presentation::Held;
+use countersign_consent::request::history;
+use countersign_consent::{Reason, Result, ensure};
+
+use super::committing::{
+    Caller, check_caller, check_intent, deliver_denial, end, end_earlier_revisions, event_of,
+    honour_or_end, repeats_unknown,
+};
+use crate::approvals::{Approval, Request};
+use crate::calls::{Answer, CallRecord, Question, Waiter};
+use crate::{Durability, Tx};
+
+const MAX_PENDING: u64 = 64;
+
+pub(super) fn durability(call: &CallRecord) -> Durability {
+    // A revision ends signed approvals, which a database that is copied back must not offer again.
+    if call.revises.is_some() { Durability::Mirrored } else { Durability::Buffered }
+}
+
+pub(super) fn ask(
+    tx: &Tx,
+    host: &HostId,
+    call: &CallRecord,
+    question: &Question,
+) -> Result<Answer> {
+    let Some(caller) = check_caller(tx, host, call)? else { return Ok(Answer::OutOfDate) };
+    check_intent(tx, call, &question.draft.intent)?;
+    tx.sweep()?;
+    let answer = find_answer(tx, &caller, call, question)?;
+    if matches!(answer, Answer::Waiting { .. } | Answer::Denied { .. }) {
+        end_earlier_revisions(tx, call)?;
+    }
+    Ok(answer)
+}
+
+fn find_answer(tx: &Tx, caller: &Caller, call: &CallRecord, question: &Question) -> Result<Answer> {
+    let repeats_unknown = repeats_unknown(tx, call)?;
+    let mut last = caller.last_request(tx, call)?;
+    if let Some(last) = &mut last {
+        if deliver_denial(tx, call, last)? {
+            return Ok(Answer::Denied { approval: last.id.clone(), why: last.denial.clone() });
+        }
+        if last.status == Status::Granted {
+            let intent = intent_for(last, question);
+            if honour_or_end(tx, last, &intent)? {
+                return Ok(Answer::Approved { id: last.id.clone(), intent: Box::new(intent) });
+            }
+        }
+    }
+    if question.is_covered && !repeats_unknown {
+        return Ok(Answer::OutOfDate);
+    }
+
+    if let Some(open) = last.as_mut().filter(|last| last.status.is_open()) {
+        if let Some(held) = still_describes(tx, open, question, repeats_unknown) {
+            return wait(tx, caller, open.id.clone(), &held);
+        }
+        // A released request is here only because the grant that released it has run out.
+        let was_released = open.status == Status::Released;
+        end(tx, open, if was_released { Status::Expired } else { Status::Stale })?;
+    }
+    let (id, held) = open_request(tx, call, question, last.as_ref(), repeats_unknown)?;
+    wait(tx, caller, id, &held)
+}
+
+/// The call's intent as it would be if it were this stored request.
+fn intent_for(approval: &Approval, question: &Question) -> Intent {
+    let (request_id, revision) = (approval.request.id.clone(), approval.request.revision);
+    Intent { request_id, revision, ..question.draft.intent.clone() }
+}
+
+/// Returns a pending request's content if the call would still do what it shows.
+fn still_describes(
+    tx: &Tx,
+    open: &Approval,
+    question: &Question,
+    repeats_unknown: bool,
+) -> Option<Held> {
+    if open.status != Status::Pending || open.request.repeats_unknown != repeats_unknown {
+        return None;
+    }
+    // A request whose file is damaged is replaced by a new one.
+    let held = tx.held(open).ok()??;
+    (held.intent.request_hash() == intent_for(open, question).request_hash()).then_some(held)
+}
+
+fn open_request(
+    tx: &Tx,
+    call: &CallRecord,
+    question: &Question,
+    earlier: Option<&Approval>,
+    repeats_unknown: bool,
+) -> Result<(ApprovalId, Held)> {
+    ensure!(
+        tx.count_pending(&call.session.id)? < MAX_PENDING,
+        Reason::TooManyPending,
+        format!("{MAX_PENDING} requests of this session are waiting for a person already")
+    );
+    let intent = &question.draft.intent;
+    let request = Request {
+        id: intent.request_id.clone(),
+        revision: intent.revision,
+        asked: tx.now(),
+        actor: intent.actor.clone(),
+        server: intent.server.clone(),
+        server_identity: intent.server_identity,
+        tool: intent.tool.clone(),
+        tool_definition: intent.tool_definition,
+        placement: intent.placement.clone(),
+        needs: question.needs.to_vec(),
+        repeats_unknown,
+    };
+    let earlier = earlier.map(Approval::as_earlier);
+    let mut reasons = history(earlier, intent.revision, repeats_unknown, tx.now());
+    reasons.extend_from_slice(&question.draft.reasons);
+    let held = Held { reasons, ..question.draft.clone() };
+    let id = tx.add_approval(&call.key, request, &held)?;
+    tx.record(event_of(call).subject(&id).outcome("asked"))?;
+    Ok((id, held))
+}
+
+fn wait(tx: &Tx, caller: &Caller, approval: ApprovalId, held: &Held) -> Result<Answer> {
+    let number = tx.add_waiter(&approval, caller.host)?.0;
+    Ok(Answer::Waiting { waiter: Waiter { approval, number }, why: held.reasons.join(" ") })
+}
