@@ -35,6 +35,11 @@ pub fn prowler(settings: &str) -> String {
 
 impl Prowl {
     pub fn under(policy: &str) -> Self {
+        Self::with("", policy)
+    }
+
+    /// `settings` follow the origin in the prowler's inline table.
+    pub fn with(settings: &str, policy: &str) -> Self {
         let script = Arc::<Mutex<VecDeque<Answer>>>::default();
         let next = script.clone();
         let service = Service::start(move |_| {
@@ -43,7 +48,10 @@ impl Prowl {
         let world = World::bare();
         world
             .fake_plugin("prowler")
-            .state_file("config.toml", &prowler(&format!("origin = '{}'", service.origin())))
+            .state_file(
+                "config.toml",
+                &prowler(&format!("origin = '{}'{settings}", service.origin())),
+            )
             .state_file("policies/test.cedar", policy);
         let world = world.init("strict");
         world.connect_token("p", "default", TOKEN);

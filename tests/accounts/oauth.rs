@@ -200,3 +200,36 @@ fn a_refused_token_is_renewed_and_a_revoked_sign_in_says_what_to_do() {
     scene.connect(false);
     scene.call(&mut agent, "read").ran().says("200");
 }
+
+#[test]
+fn a_code_from_another_issuer_is_not_exchanged() {
+    let scene = Scene::new(3600);
+    let (mut terminal, query) = scene.begin(true);
+    come_back(&query, &query["state"], "code=the-code&iss=https%3A%2F%2Fother.example");
+    assert_has(&terminal.finish().refused("sign-in-failed").err, "https://other.example");
+    assert!(scene.service.asked().is_empty());
+
+    let (mut terminal, query) = scene.begin(true);
+    let own = format!("code=the-code&iss={}/tenant", scene.service.origin());
+    come_back(&query, &query["state"], &own);
+    terminal.finish().ok();
+}
+
+#[test]
+fn a_deleted_or_blocked_client_ends_the_sign_in_by_name() {
+    let scene = Scene::new(3600);
+    let mut agent = scene.world.hub();
+    for code in ["disabled_client", "admin_policy_enforced", "deleted_client"] {
+        scene.issuer.lock().unwrap().trouble = None;
+        scene.connect(true);
+        let mut issuer = scene.issuer.lock().unwrap();
+        (issuer.access_is_good, issuer.trouble) = (false, Some((401, code)));
+        drop(issuer);
+        for effect in ["read", "create"] {
+            scene.call(&mut agent, effect).refused("sign-in-needed").says(code);
+        }
+        assert_eq!(statuses(&scene.world), ["p default expired"]);
+    }
+    let again = scene.world.typing(&["account", "add", "p"], &[]);
+    assert_has(&again.refused("sign-in-failed").err, "--client-id");
+}

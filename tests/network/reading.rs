@@ -38,18 +38,42 @@ fn a_reader_reaches_its_routes_and_nothing_else() {
 }
 
 #[test]
-fn a_request_keeps_its_method_and_its_identity() {
+fn a_parameter_or_header_is_sent_or_refused_by_name_and_never_dropped() {
     let mut prowl = Prowl::under(WAIVE_ALL);
-    let query = json!({"q": "a&key=b", "access_token": "mine", "_method": "DELETE"});
-    let headers = json!({"X-Api-Key": "mine", "X-HTTP-Method-Override": "DELETE", "Accept": "a/b"});
+    for (effect, refusal) in [("read", "route-refused"), ("create", "plan-refused")] {
+        for (place, name) in [
+            ("query", "key"),
+            ("query", "access_token"),
+            ("query", "_method"),
+            ("headers", "x-api-key"),
+            ("headers", "x-http-method-override"),
+            ("headers", "x-tenant"),
+        ] {
+            let arguments = json!({place: {name: "PROJ"}, "effects": [effect]});
+            prowl.send("POST /api/search", arguments).refused(refusal).says(&format!("`{name}`"));
+        }
+    }
+    prowl.send("GET /api/a", json!({"body": "q=a"})).refused("route-refused").says("body");
+    assert!(prowl.service.asked().is_empty());
+
+    let (query, headers) = (json!({"q": "a&key=b"}), json!({"Accept": "a/b", "User-Agent": "u/1"}));
     for effect in ["read", "create"] {
         let arguments = json!({"query": query, "headers": headers, "effects": [effect]});
         prowl.send("POST /api/search", arguments).ran();
         let asked = prowl.service.asked().pop().unwrap();
-        assert_eq!(json!(asked.query), json!({"q": "a&key=b"}));
-        let sent = ["x-api-key", "x-http-method-override", "accept"].map(|name| asked.header(name));
-        assert_eq!(sent, [TOKEN, "", "a/b"]);
+        assert_eq!(json!(asked.query), query);
+        let sent = ["x-api-key", "accept", "user-agent"].map(|name| asked.header(name));
+        assert_eq!(sent, [TOKEN, "a/b", "u/1"]);
     }
+}
+
+#[test]
+fn a_route_that_declares_a_parameter_is_sent_it() {
+    let mut prowl = Prowl::with(", parameters = ['key']", WAIVE_ALL);
+    prowl.send("GET /api/a", json!({"query": {"key": "PROJ"}})).ran().says("fine");
+    prowl.send("GET /api/a", json!({"query": {"token": "mine"}})).refused("route-refused");
+    let targets: Vec<_> = prowl.service.asked().into_iter().map(|asked| asked.target).collect();
+    assert_eq!(targets, ["/api/a?key=PROJ"]);
 }
 
 #[test]
@@ -64,6 +88,10 @@ fn a_redirect_is_followed_only_on_the_routes() {
     assert_eq!((prowl.service.asked().len(), other.asked().len()), (4, 0));
 
     prowl.will_answer([redirect(301, "b?page=2&key=x")]);
+    prowl.read("GET /api/a").refused("route-refused").says("`key`");
+    prowl.will_answer([redirect(303, "b")]);
+    prowl.send("POST /api/search", json!({"body": "q=a"})).ran().says("fine");
+    prowl.will_answer([redirect(301, "b?page=2")]);
     prowl.read("GET /api/a").ran().says("fine");
     let last = prowl.service.asked().pop().unwrap();
     assert_eq!(last.target, "/api/b?page=2");
@@ -113,4 +141,14 @@ fn a_read_past_a_limit_is_refused_and_not_cut() {
     assert_eq!(prowl.service.asked().len(), 401);
     let long = json!({"query": {"q": "a".repeat(64 << 10)}});
     prowl.send("GET /api/a", long).refused("route-refused").says("64 KiB");
+}
+
+#[test]
+fn a_service_that_wants_another_scope_fails_the_call_by_name() {
+    let mut prowl = Prowl::under(WAIVE_ALL);
+    let challenge = r#"Bearer error="insufficient_scope""#;
+    prowl.will_answer([(); 2].map(|()| Answer::new(403, "").header("www-authenticate", challenge)));
+    prowl.read("GET /api/a").refused("scope-missing").says("countersign account add p default");
+    prowl.write("POST /api/a").refused("scope-missing");
+    prowl.write("POST /api/a").ran();
 }

@@ -32,8 +32,11 @@ fn a_plan_stays_on_the_routes_and_within_the_effects() {
     assert_eq!(prowl.service.lines(), ["PUT /api/a", "DELETE /api/a"]);
     assert_eq!(prowl.service.asked()[0].body, b"for all");
 
-    std::fs::File::create(&cleared).unwrap().set_len((100 << 20) + 1).unwrap();
-    prowl.send("PUT /api/a", upload(&cleared)).refused("plan-refused").says("100 MiB");
+    // Hashing the larger of these sparse files would outlast the test.
+    for size in [(100 << 20) + 1, 1 << 40] {
+        std::fs::File::create(&cleared).unwrap().set_len(size).unwrap();
+        prowl.send("PUT /api/a", upload(&cleared)).refused("plan-refused").says("100 MiB");
+    }
 }
 
 #[test]

@@ -39,6 +39,7 @@ crate::words! {
         AccountUnknown = "account-unknown",
         AccountChanged = "account-changed",
         SignInNeeded = "sign-in-needed",
+        ScopeMissing = "scope-missing",
         SignInFailed = "sign-in-failed",
         RouteRefused = "route-refused",
         ProviderUnavailable = "provider-unavailable",

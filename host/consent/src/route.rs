@@ -1,7 +1,7 @@
 //! Where a provider's requests may go, and what they may carry.
 //!
 //! A URL is compared as the text that will be sent. Whatever a server or a proxy might read as
-//! another path is refused, never tidied.
+//! another path is refused, never tidied. A request is sent whole or refused: nothing is dropped.
 
 use std::fmt::{self, Write};
 
@@ -13,36 +13,42 @@ use crate::text::{listed, quoted};
 const MAX_HEAD_BYTES: usize = 64 << 10;
 
 /// An allowlist, since every service has its own headers for acting as someone else.
-const HEADERS: [&str; 10] = [
+const HEADERS: [&str; 14] = [
     "accept",
     "accept-language",
+    "cache-control",
+    "content-language",
     "content-type",
     "idempotency-key",
     "if-match",
     "if-modified-since",
     "if-none-match",
+    "if-range",
     "if-unmodified-since",
     "prefer",
     "range",
+    "user-agent",
 ];
 
-/// Parameters that change the method or the identity, by their letters alone.
-const OVERRIDES: [&str; 15] = [
+/// Marks a planned request as the start of a resumable upload, and gives the type of its content.
+const UPLOAD_TYPE: &str = "x-upload-content-type";
+
+/// Parameters that change the method, in lower case and without punctuation. No route can allow them.
+const METHOD_PARAMETERS: [&str; 4] = ["httpmethod", "method", "xhttpmethod", "xhttpmethodoverride"];
+
+/// Parameters that change the identity on some services, in lower case and without punctuation.
+const IDENTITY_PARAMETERS: [&str; 11] = [
     "accesstoken",
     "apikey",
     "authorization",
     "authtoken",
     "authuser",
     "bearertoken",
-    "httpmethod",
     "key",
-    "method",
     "oauthtoken",
     "privatetoken",
     "sudo",
     "token",
-    "xhttpmethod",
-    "xhttpmethodoverride",
 ];
 
 crate::words! {
@@ -62,6 +68,23 @@ pub struct Route {
     pub prefix: String,
     /// Whole paths where a POST only reads.
     pub read_posts: Vec<String>,
+    pub options: RouteOptions,
+}
+
+/// One entry of a declaration's `route-options`.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields, rename_all(deserialize = "kebab-case"))]
+pub struct RouteOptions {
+    /// Allows `%2F` inside a segment of the path.
+    pub encoded_slashes: bool,
+    /// Allows a `multipart/form-data` body.
+    pub forms: bool,
+    /// Allows these parameters, which on other services would change the identity.
+    pub parameters: Vec<String>,
+    /// Allows plans that [start a resumable upload](Request::upload_type).
+    pub resumable_uploads: bool,
+    /// The OAuth scopes that open this route. An account needs any one of them.
+    pub scopes: Vec<String>,
 }
 
 /// How the host gets the credential that it adds to a provider's requests.
@@ -95,7 +118,7 @@ impl Route {
     /// Whether its paths are plain ones, and its reads by POST lie under its prefix.
     pub fn check_paths(&self) -> Result<(), String> {
         let mut paths = std::iter::once(&self.prefix).chain(&self.read_posts);
-        paths.try_for_each(|path| match check_path(path) {
+        paths.try_for_each(|path| match check_path(path, &self.options) {
             Err(why) => Err(format!("the path {} {why}", quoted(path))),
             Ok(()) if self.holds(path) => Ok(()),
             Ok(()) => Err(format!("{} is not under {}", quoted(path), quoted(&self.prefix))),
@@ -113,7 +136,38 @@ impl Route {
     }
 }
 
+impl RouteOptions {
+    /// Whether a parameter of this name could change a request's method or identity on this route.
+    /// Servers take many spellings alike: `_method`, `$httpMethod`, `access_token[]`.
+    fn refuses_parameter(&self, name: &str) -> bool {
+        let letters = name.chars().take_while(|c| *c != '[').filter(char::is_ascii_alphanumeric);
+        let plain = letters.collect::<String>().to_ascii_lowercase();
+        let is_allowed = self.parameters.iter().any(|allowed| allowed == name);
+        METHOD_PARAMETERS.contains(&plain.as_str())
+            || (IDENTITY_PARAMETERS.contains(&plain.as_str()) && !is_allowed)
+    }
+
+    fn allows_header(&self, name: &str) -> bool {
+        HEADERS.contains(&name)
+            || is_version(name)
+            || (self.resumable_uploads && name == UPLOAD_TYPE)
+    }
+}
+
 impl Request {
+    /// The route that it lies on. Of several, the one with the longest prefix counts.
+    pub fn route<'a>(&self, routes: &'a [Route]) -> Result<&'a Route, String> {
+        let holding = routes.iter().filter(|route| route.path_of(&self.url).is_some());
+        let route = holding.max_by_key(|route| route.prefix.len());
+        route.ok_or_else(|| format!("{} is on none of its trusted routes", quoted(&self.url)))
+    }
+
+    /// If this request starts a resumable upload, the type of what is uploaded. The last part of such
+    /// a plan's body is then sent apart, by PUT, to the address that the service answers with.
+    pub fn upload_type(&self) -> Option<&str> {
+        self.headers.iter().find(|(name, _)| name == UPLOAD_TYPE).map(|(_, kind)| kind.as_str())
+    }
+
     /// The request as a reader may send it, or why it may not.
     pub fn for_reading(self, routes: &[Route]) -> Result<Self, String> {
         let only_reads = |route: &Route| {
@@ -138,9 +192,9 @@ impl Request {
             Method::Delete => (&[Delete, Share], "a delete or share"),
             _ => (&[Create, Update, Delete, Share], "a write"),
         };
-        let owns_up =
+        let is_enough =
             |effect: &Effect| needed.contains(&effect.category) && effect.path().is_none();
-        if !effects.iter().any(owns_up) {
+        if !effects.iter().any(is_enough) {
             return Err(format!("{} needs {in_words} effect on the service", self.method));
         }
         self.confined(routes)
@@ -151,21 +205,30 @@ impl Request {
         if self.url.len() + pairs.map(|(a, b)| a.len() + b.len()).sum::<usize>() > MAX_HEAD_BYTES {
             return Err("its URL and headers are past the limit of 64 KiB".to_owned());
         }
-        let url = quoted(&self.url);
-        let path = routes.iter().find_map(|route| route.path_of(&self.url));
-        let path = path.ok_or_else(|| format!("{url} is on none of its trusted routes"))?;
-        check_path(path).map_err(|why| format!("the path of {url} {why}"))?;
+        let Route { origin, options, .. } = self.route(routes)?;
+        check_path(&self.url[origin.len()..], options)
+            .map_err(|why| format!("the path of {} {why}", quoted(&self.url)))?;
 
-        self.query.retain(|(name, _)| !overrides(name));
+        if let Some((name, _)) = self.query.iter().find(|(name, _)| options.refuses_parameter(name))
+        {
+            let name = quoted(name);
+            return Err(format!("its parameter {name} could change the method or the identity"));
+        }
         self.headers.iter_mut().for_each(|(name, _)| name.make_ascii_lowercase());
-        self.headers.retain(|(name, _)| HEADERS.contains(&name.as_str()) || is_version(name));
+        if let Some((name, _)) = self.headers.iter().find(|(name, _)| !options.allows_header(name))
+        {
+            return Err(format!("its header {} is not one that a provider may set", quoted(name)));
+        }
         let is_plain = |value: &str| value.bytes().all(|byte| matches!(byte, b' '..=b'~'));
         if let Some((name, _)) = self.headers.iter().find(|(_, value)| !is_plain(value)) {
             return Err(format!("its header {} is not printable ASCII", quoted(name)));
         }
-        // A batch is more requests, and a form's fields are parameters again.
-        let hiding = ["multipart/mixed", "application/http", "multipart/form-data"];
-        match hiding.into_iter().find(|kind| self.is_of_type(kind)) {
+        // The body of a batch holds further requests, which would not be checked.
+        let mut refused_types = vec!["multipart/mixed", "application/http"];
+        if !options.forms {
+            refused_types.push("multipart/form-data");
+        }
+        match refused_types.into_iter().find(|kind| self.is_of_type(kind)) {
             Some(kind) => Err(format!("a body of type {kind} could hide another request")),
             None => Ok(self),
         }
@@ -176,20 +239,43 @@ impl Request {
         types.any(|(_, value)| value.to_ascii_lowercase().contains(kind))
     }
 
-    /// Servers read parameters from a form too, and many take a body of no type for one.
-    pub fn check_body(&self, body: &[u8]) -> Result<(), String> {
-        let is_typed =
-            self.headers.iter().any(|(name, v)| name == "content-type" && v.contains('/'));
-        if is_typed && !self.is_of_type("x-www-form-urlencoded") {
-            return Ok(());
+    /// Servers read parameters from a form too, so its fields are held to the rules for the query.
+    pub fn check_body(&self, routes: &[Route], body: &[u8]) -> Result<(), String> {
+        if self.method == Method::Get && !body.is_empty() {
+            return Err("a GET cannot have a body".to_owned());
         }
-        let text = String::from_utf8_lossy(body);
-        let mut names = text.split(['&', ';']).filter_map(|field| Some(field.split_once('=')?.0));
-        match names.find(|name| decoded(name).is_some_and(|name| overrides(&name))) {
+        let options = &self.route(routes)?.options;
+        match self.form_fields(body).iter().find(|name| options.refuses_parameter(name)) {
             Some(name) => Err(format!("its form has {}, which changes the request", quoted(name))),
             None => Ok(()),
         }
     }
+
+    /// The names of the body's fields, if it is a form. Many servers take a body of no type for one.
+    fn form_fields(&self, body: &[u8]) -> Vec<String> {
+        let is_typed =
+            self.headers.iter().any(|(name, v)| name == "content-type" && v.contains('/'));
+        let mut names = Vec::new();
+        if !is_typed || self.is_of_type("x-www-form-urlencoded") {
+            let text = String::from_utf8_lossy(body);
+            let fields = text.split(['&', ';']);
+            names.extend(fields.filter_map(|field| decoded(field.split_once('=')?.0)));
+        }
+        if self.is_of_type("multipart/form-data") {
+            names.extend(String::from_utf8_lossy(body).lines().flat_map(multipart_field_names));
+        }
+        names
+    }
+}
+
+/// The names in a line such as `Content-Disposition: form-data; name="title"`.
+fn multipart_field_names(line: &str) -> Vec<String> {
+    if !line.get(..19).is_some_and(|start| start.eq_ignore_ascii_case("content-disposition")) {
+        return Vec::new();
+    }
+    let pairs = line.split(';').filter_map(|pair| pair.split_once('='));
+    let names = pairs.filter(|(key, _)| key.trim().eq_ignore_ascii_case("name"));
+    names.map(|(_, name)| name.trim().trim_matches('"').to_owned()).collect()
 }
 
 /// `POST https://api.example/v1/search?q=a%26b`. Only what would be ambiguous is escaped.
@@ -216,6 +302,22 @@ impl fmt::Display for Route {
         if !self.read_posts.is_empty() {
             write!(f, " (reading by POST at {})", listed(&self.read_posts))?;
         }
+        let RouteOptions { encoded_slashes, forms, parameters, resumable_uploads, .. } =
+            &self.options;
+        let switches = [
+            (encoded_slashes, "encoded slashes"),
+            (forms, "multipart forms"),
+            (resumable_uploads, "resumable uploads"),
+        ];
+        let mut allowed: Vec<_> = switches
+            .iter()
+            .filter(|(is_on, _)| **is_on)
+            .map(|(_, name)| name.to_string())
+            .collect();
+        allowed.extend(parameters.iter().map(|name| format!("the parameter {}", quoted(name))));
+        if !allowed.is_empty() {
+            write!(f, " (with {})", listed(allowed))?;
+        }
         Ok(())
     }
 }
@@ -225,19 +327,16 @@ fn is_version(header: &str) -> bool {
     header.ends_with("-version") && header.bytes().all(|b| b.is_ascii_alphanumeric() || b == b'-')
 }
 
-/// `_method`, `$httpMethod`, `access_token[]` and the like.
-fn overrides(name: &str) -> bool {
-    let letters = name.chars().take_while(|c| *c != '[').filter(char::is_ascii_alphanumeric);
-    OVERRIDES.contains(&letters.collect::<String>().to_ascii_lowercase().as_str())
-}
-
-/// Says what is wrong, to follow "the path".
-fn check_path(path: &str) -> Result<(), &'static str> {
+/// The error finishes a sentence that starts with "the path".
+fn check_path(path: &str, options: &RouteOptions) -> Result<(), &'static str> {
     let rest = path.strip_prefix('/').ok_or("does not start with `/`")?;
     let is_plain = |byte: u8| byte.is_ascii_alphanumeric() || b"-._~!$&'()*+,=:@%/".contains(&byte);
     if !rest.bytes().all(is_plain) {
         return Err("has a character that must be percent-encoded, or a query");
     }
+    // The server may decode the slash first, so each name between them is checked by itself.
+    let rest =
+        if options.encoded_slashes { &rest.replace("%2F", "/").replace("%2f", "/") } else { rest };
     for segment in rest.split_terminator('/') {
         let name = decoded(segment).ok_or("is not percent-encoded UTF-8")?;
         if name.contains(['/', '\\', '%', ';']) || name.contains(char::is_control) {

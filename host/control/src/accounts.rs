@@ -1,7 +1,5 @@
 //! Connecting, listing and removing the accounts of providers.
 
-mod redirect;
-
 use std::time::{Duration, Instant};
 
 use countersign_consent::admit::Status as ApprovalStatus;
@@ -16,20 +14,18 @@ use countersign_gate::{Gate, Launch};
 use countersign_ledger::accounts::{self, Account, Tokens};
 use countersign_ledger::audit::{Event, Kind};
 use countersign_ledger::{Tx, random, wall_time};
-use countersign_providers::Service;
-use countersign_providers::oauth::Authorization;
+use countersign_providers::{Service, oauth};
 use serde::Serialize;
 
 use crate::Control;
-use redirect::Redirect;
 
 pub use countersign_ledger::accounts::{AccountName, Client, Secret};
 
-/// For the token service, and for another process that is talking to it.
-const PATIENCE: Duration = Duration::from_secs(30);
+/// How long to wait for another process that is renewing one of the server's sign-ins.
+const LOCK_WAIT: Duration = Duration::from_secs(30);
 
 countersign_consent::words! {
-    /// As far as is known without asking the service.
+    /// An account's state, as far as it is known without asking the service.
     Status {
         Connected = "connected",
         /// The service has ended its sign-in.
@@ -49,6 +45,8 @@ pub struct AccountListing {
     pub origins: Vec<String>,
     pub connected: Option<Moment>,
     pub status: Status,
+    /// The scopes that were asked for and not granted.
+    pub missing_scopes: Vec<String>,
 }
 
 /// An account that is about to be connected, to the service that is trusted now.
@@ -57,8 +55,16 @@ pub struct Connecting {
     pub origins: Vec<String>,
     pub sign_in: SignIn,
     pub replaces: bool,
-    /// That of the connection which this replaces, if it was for the same token service.
+    /// The OAuth client of the connection that this replaces, if it can be used again.
     pub client: Option<Client>,
+}
+
+/// What came of connecting an account.
+pub struct Connected {
+    /// How many grants ended with the connection that it replaced.
+    pub ended_grants: usize,
+    /// The scopes that were asked for and not granted.
+    pub missing_scopes: Vec<String>,
 }
 
 impl Control {
@@ -100,13 +106,15 @@ impl Control {
             return Err(Reason::SignInFailed.because(detail));
         }
         let old = self.store.dir().account(&id).ok().flatten();
-        let client = old.filter(|old| token_url(&old.sign_in) == token_url(&sign_in));
-        let (client, replaces) = (client.and_then(|old| old.client), known.contains(&id));
+        let client = old
+            .filter(|old| token_url(&old.sign_in) == token_url(&sign_in))
+            .filter(|old| !old.ended_by.as_deref().is_some_and(oauth::needs_new_client))
+            .and_then(|old| old.client);
+        let replaces = known.contains(&id);
         Ok(Connecting { id, origins: service.origins(), sign_in, replaces, client })
     }
 
-    /// Returns how many grants that ended.
-    pub fn connect_with_token(&self, connecting: Connecting, pasted: &str) -> Result<usize> {
+    pub fn connect_with_token(&self, connecting: Connecting, pasted: &str) -> Result<Connected> {
         let mut token = pasted.trim();
         if let SignIn::Token { prefix, .. } = &connecting.sign_in
             && prefix.ends_with(' ')
@@ -119,12 +127,13 @@ impl Control {
             Reason::SignInFailed,
             "a token is one word of ASCII. Nothing was changed."
         );
-        let tokens = Tokens { access: Secret::new(token), refresh: None, expires: None };
+        let tokens =
+            Tokens { access: Secret::new(token), refresh: None, expires: None, scopes: None };
         self.connect(connecting, tokens, None)
     }
 
     /// Hands `show` the address to open, and waits for the browser to come back to `port`, or to any
-    /// free port for 0. Returns how many grants that ended.
+    /// free port for 0.
     pub fn connect_with_browser(
         &self,
         connecting: Connecting,
@@ -132,16 +141,17 @@ impl Control {
         client: Client,
         port: u16,
         show: impl FnOnce(&str) -> Result<()>,
-    ) -> Result<usize> {
-        let redirect = Redirect::listen(port)?;
-        let authorization = Authorization::begin(service, &client, &redirect.url)?;
-        show(&authorization.url)?;
-        let code = redirect.code(&authorization.state)?;
-        let tokens = authorization.finish(code, Instant::now() + PATIENCE)?;
+    ) -> Result<Connected> {
+        let tokens = oauth::sign_in(service, &client, port, show)?;
         self.connect(connecting, tokens, Some(client))
     }
 
-    fn connect(&self, made: Connecting, tokens: Tokens, client: Option<Client>) -> Result<usize> {
+    fn connect(
+        &self,
+        made: Connecting,
+        tokens: Tokens,
+        client: Option<Client>,
+    ) -> Result<Connected> {
         let Connecting { id, origins, sign_in, replaces, .. } = made;
         let account = Account {
             version: accounts::VERSION,
@@ -152,14 +162,16 @@ impl Control {
             sign_in,
             tokens: Some(tokens),
             client,
+            ended_by: None,
         };
         let (dir, id) = (self.store.dir(), &account.id);
-        let lock = dir.lock_accounts(&id.server, Instant::now() + PATIENCE)?;
-        self.decide(|tx| {
+        let lock = dir.lock_accounts(&id.server, Instant::now() + LOCK_WAIT)?;
+        let ended_grants = self.decide(|tx| {
             let ended = if replaces { end_authority(tx, id)? } else { 0 };
             tx.record(event(id, if replaces { "reconnected" } else { "added" }))?;
             dir.put_account(&account, &lock).map(|()| ended)
-        })
+        })?;
+        Ok(Connected { ended_grants, missing_scopes: account.missing_scopes() })
     }
 
     /// Forgets its secrets, which the service still honours. Returns how many grants that ended.
@@ -171,7 +183,7 @@ impl Control {
             Reason::AccountUnknown,
             format!("{server} has no account {name}. See `countersign account list`.")
         );
-        let lock = dir.lock_accounts(&id.server, Instant::now() + PATIENCE)?;
+        let lock = dir.lock_accounts(&id.server, Instant::now() + LOCK_WAIT)?;
         self.decide(|tx| {
             let ended = end_authority(tx, id)?;
             tx.record(event(id, "removed"))?;
@@ -194,6 +206,7 @@ impl Control {
             AccountListing {
                 sign_in: account.as_ref().map(kind),
                 connected: account.as_ref().map(|account| account.connected),
+                missing_scopes: account.as_ref().map(Account::missing_scopes).unwrap_or_default(),
                 origins: account.map(|account| account.origins).unwrap_or_default(),
                 id,
                 status,
@@ -212,7 +225,7 @@ fn event(id: &AccountName, outcome: &str) -> Event {
     Event { server: Some(id.server.clone()), ..event }
 }
 
-/// The name may come to stand for somebody else, so what was signed for it ends.
+/// Ends the requests and grants that name an account, since the name may now be another person's.
 fn end_authority(tx: &Tx, AccountName { server, name }: &AccountName) -> Result<usize> {
     for approval in tx.open_approvals()? {
         let request = &approval.request;
@@ -223,12 +236,12 @@ fn end_authority(tx: &Tx, AccountName { server, name }: &AccountName) -> Result<
         }
     }
     let mut ended = 0;
-    for standing in tx.live_grants()? {
-        let terms = standing.grant.terms();
+    for live in tx.live_grants()? {
+        let terms = live.grant.terms();
         if terms.servers.iter().any(|pin| pin.name == *server)
             && terms.reach.iter().any(|reach| reach.target.account() == Some(name))
         {
-            ended += usize::from(tx.end_grant(standing.grant.id(), Ending::Revoked)?);
+            ended += usize::from(tx.end_grant(live.grant.id(), Ending::Revoked)?);
         }
     }
     Ok(ended)

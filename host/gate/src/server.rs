@@ -166,7 +166,15 @@ impl Binding {
         effects: &'a [Effect],
     ) -> ProviderCall<'a> {
         let (server, paths) = (&self.identity.name, self.classifier.surroundings());
-        ProviderCall { state: store.dir(), server, paths, tool, arguments, effects }
+        ProviderCall {
+            state: store.dir(),
+            server,
+            paths,
+            tool,
+            arguments,
+            effects,
+            restricted: None,
+        }
     }
 
     pub(crate) fn placement(&self) -> String {

@@ -49,6 +49,9 @@ pub struct Account {
     /// None once the service has said that the sign-in is over.
     pub tokens: Option<Tokens>,
     pub client: Option<Client>,
+    /// The OAuth error code with which the service ended the sign-in, such as `invalid_grant`.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub ended_by: Option<String>,
 }
 
 #[derive(Clone, Serialize, Deserialize)]
@@ -57,6 +60,9 @@ pub struct Tokens {
     pub refresh: Option<Secret>,
     /// By the wall clock.
     pub expires: Option<Moment>,
+    /// The scopes that the service granted. If it did not say, it granted those that were asked for.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub scopes: Option<Vec<String>>,
 }
 
 /// The OAuth client that the person registered with the service.
@@ -69,6 +75,26 @@ pub struct Client {
 /// While this lives, no other process changes the accounts of one server.
 pub struct AccountLock {
     _folder: Option<File>,
+}
+
+impl Account {
+    /// The scopes that were asked for when it was connected.
+    pub fn requested_scopes(&self) -> &[String] {
+        match &self.sign_in {
+            SignIn::Oauth(oauth) => &oauth.scopes,
+            SignIn::Token { .. } => &[],
+        }
+    }
+
+    pub fn has_scope(&self, scope: &str) -> bool {
+        let granted = self.tokens.as_ref().and_then(|tokens| tokens.scopes.as_deref());
+        granted.unwrap_or(self.requested_scopes()).iter().any(|granted| granted == scope)
+    }
+
+    /// The scopes that were asked for and not granted, as when the person unticked them.
+    pub fn missing_scopes(&self) -> Vec<String> {
+        self.requested_scopes().iter().filter(|scope| !self.has_scope(scope)).cloned().collect()
+    }
 }
 
 impl AccountName {

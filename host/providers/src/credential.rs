@@ -7,15 +7,15 @@ use base64::engine::general_purpose::STANDARD_NO_PAD;
 use countersign_components::wit::Response;
 use countersign_consent::effect::{DEFAULT_ACCOUNT, Effect, Resource};
 use countersign_consent::intent::Connection;
-use countersign_consent::route::SignIn;
-use countersign_consent::text::{check_name, listed, quoted};
+use countersign_consent::route::{Route, SignIn};
+use countersign_consent::text::{check_name, listed, quoted, visible};
 use countersign_consent::time::Seconds;
 use countersign_consent::{Reason, Refusal, Result, ensure};
 use countersign_ledger::accounts::{Account, AccountName, Secret, Tokens};
 use countersign_ledger::{StateDir, wall_time};
 use reqwest::header::{HeaderMap, HeaderName, HeaderValue};
 
-use crate::oauth;
+use crate::oauth::{self, Refreshed};
 use crate::service::Service;
 
 /// A token this near to its end is renewed first, so that a write does not meet a 401.
@@ -31,8 +31,8 @@ pub(crate) struct Credential {
 }
 
 impl Credential {
-    /// That of the account which the effects name, and so which policy and grants went by. None for a
-    /// service without a sign-in. Nothing is contacted.
+    /// Loads the credential of the account that the effects name, which is the account that policy and
+    /// grants were checked for. A service without a sign-in has none. This contacts nobody.
     pub(crate) fn of(
         dir: &StateDir,
         server: &str,
@@ -59,7 +59,7 @@ impl Credential {
     }
 
     fn tokens(&self) -> Result<&Tokens> {
-        self.account.tokens.as_ref().ok_or_else(|| self.lapsed())
+        self.account.tokens.as_ref().ok_or_else(|| self.sign_in_needed())
     }
 
     fn note_secrets(&mut self) -> Result<()> {
@@ -69,8 +69,35 @@ impl Credential {
         Ok(())
     }
 
-    pub(crate) fn lapsed(&self) -> Refusal {
-        self.account.id.refusal(Reason::SignInNeeded, "has a sign-in that expired or was revoked")
+    pub(crate) fn sign_in_needed(&self) -> Refusal {
+        let what = match self.account.ended_by.as_deref().and_then(oauth::final_error) {
+            Some((code, meaning)) => format!("is signed out, because {meaning} (`{code}`)"),
+            None => "has a sign-in that expired or was revoked".to_owned(),
+        };
+        self.account.id.refusal(Reason::SignInNeeded, &what)
+    }
+
+    /// Refuses a request on a route that none of the account's scopes opens.
+    pub(crate) fn check_scopes(&self, route: &Route) -> Result<()> {
+        let scopes = &route.options.scopes;
+        match scopes.first() {
+            Some(needed) if !scopes.iter().any(|scope| self.account.has_scope(scope)) => {
+                let needed = visible(needed);
+                let what = format!("was connected without the permission {needed}");
+                Err(self.account.id.refusal(Reason::ScopeMissing, &what))
+            }
+            _ => Ok(()),
+        }
+    }
+
+    /// The refusal for a request that the service has answered with `insufficient_scope`.
+    pub(crate) fn scope_refused(&self) -> Refusal {
+        let mut what = "lacks a permission that the service wants for this call".to_owned();
+        let missing = self.account.missing_scopes();
+        if !missing.is_empty() {
+            what += &format!(" (it was connected without {})", visible(&listed(missing)));
+        }
+        self.account.id.refusal(Reason::ScopeMissing, &what)
     }
 
     pub(crate) fn changed(&self) -> Refusal {
@@ -92,7 +119,7 @@ impl Credential {
         };
         let value = HeaderValue::try_from(format!("{prefix}{}", self.tokens()?.access.expose()));
         let header = HeaderName::try_from(name).ok().zip(value.ok());
-        let (name, mut value) = header.ok_or_else(|| self.lapsed())?;
+        let (name, mut value) = header.ok_or_else(|| self.sign_in_needed())?;
         value.set_sensitive(true);
         Ok(HeaderMap::from_iter([(name, value)]))
     }
@@ -104,14 +131,20 @@ impl Credential {
         let stored = self.dir.account(&self.account.id)?;
         let stored = stored.filter(|stored| stored.connection == self.account.connection);
         self.account = stored.ok_or_else(|| self.changed())?;
-        let Tokens { access, refresh, .. } = self.tokens()?.clone();
+        let Tokens { access, refresh, scopes, .. } = self.tokens()?.clone();
         if access == used {
             let (SignIn::Oauth(service), Some(client), Some(refresh)) =
                 (&self.account.sign_in, &self.account.client, refresh)
             else {
-                return Err(self.lapsed());
+                return Err(self.sign_in_needed());
             };
-            self.account.tokens = oauth::refresh(service, client, refresh, deadline)?;
+            match oauth::refresh(service, client, refresh, scopes, deadline)? {
+                Refreshed::Tokens(tokens) => self.account.tokens = Some(tokens),
+                Refreshed::Ended(code) => {
+                    self.account.tokens = None;
+                    self.account.ended_by = Some(code.to_owned());
+                }
+            }
             self.dir.put_account(&self.account, &lock)?;
         }
         self.note_secrets()
@@ -139,7 +172,7 @@ impl Credential {
     }
 }
 
-/// As it is, and as a URL, JSON or base64 would hold it.
+/// The forms in which a reply could hold a secret: plain, URL-encoded, in JSON and as base64.
 fn spellings(secret: &Secret) -> [String; 4] {
     let plain = secret.expose();
     let in_url = url::form_urlencoded::byte_serialize(plain.as_bytes()).collect();

@@ -17,18 +17,18 @@ use crate::network;
 
 const MAX_REPLY_BYTES: u64 = 32 << 20;
 
-/// By whether they go to this machine, and whether they keep connections open.
+/// The shared clients, keyed by whether they go to this machine and whether they pool connections.
 static CLIENTS: LazyLock<Mutex<HashMap<(bool, bool), Client>>> = LazyLock::new(Mutex::default);
 
 /// Why there is no reply. The text holds nothing of the request.
-pub(crate) enum Silence {
+pub(crate) enum TransportError {
     NotSent(String),
     /// The service may have got the request.
     Lost(String),
     TooLarge,
 }
 
-impl std::fmt::Display for Silence {
+impl std::fmt::Display for TransportError {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         match self {
             Self::NotSent(why) => write!(f, "could not be reached ({why})"),
@@ -40,8 +40,9 @@ impl std::fmt::Display for Silence {
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Socket {
-    Kept,
-    /// For what is sent only once: a kept connection may be closing, which would lose the reply.
+    /// A connection that may be kept open and used again.
+    Pooled,
+    /// For what is sent only once: a pooled connection may be closing, which would lose the reply.
     Fresh,
 }
 
@@ -51,9 +52,9 @@ pub(crate) fn exchange(
     body: Vec<u8>,
     socket: Socket,
     deadline: Instant,
-) -> Result<Response, Silence> {
-    let not_sent = |error: &dyn Error| Silence::NotSent(cause(error));
-    let mut url = network::address(&request.url).map_err(Silence::NotSent)?;
+) -> Result<Response, TransportError> {
+    let not_sent = |error: &dyn Error| TransportError::NotSent(cause(error));
+    let mut url = network::address(&request.url).map_err(TransportError::NotSent)?;
     if !request.query.is_empty() {
         url.query_pairs_mut().extend_pairs(&request.query);
     }
@@ -67,11 +68,11 @@ pub(crate) fn exchange(
         builder = builder.header("content-length", body.len()).body(body);
     }
     let left = deadline.checked_duration_since(Instant::now());
-    let left = left.ok_or_else(|| Silence::NotSent("the call's time is up".to_owned()))?;
+    let left = left.ok_or_else(|| TransportError::NotSent("the call's time is up".to_owned()))?;
     let response = builder.headers(credential).timeout(left).send().map_err(|error| {
         let was_sent = !error.is_connect() && !error.is_builder();
         let why = cause(&error.without_url());
-        if was_sent { Silence::Lost(why) } else { Silence::NotSent(why) }
+        if was_sent { TransportError::Lost(why) } else { TransportError::NotSent(why) }
     })?;
 
     let status = response.status().as_u16();
@@ -81,14 +82,14 @@ pub(crate) fn exchange(
         .collect();
     let mut body = Vec::new();
     let length = response.take(MAX_REPLY_BYTES + 1).read_to_end(&mut body);
-    if length.map_err(|error| Silence::Lost(cause(&error)))? as u64 > MAX_REPLY_BYTES {
-        return Err(Silence::TooLarge);
+    if length.map_err(|error| TransportError::Lost(cause(&error)))? as u64 > MAX_REPLY_BYTES {
+        return Err(TransportError::TooLarge);
     }
     Ok(Response { status, headers, body })
 }
 
 fn client(url: &Url, socket: Socket) -> reqwest::Result<Client> {
-    let (mut clients, keeps) = (CLIENTS.lock(), socket == Socket::Kept);
+    let (mut clients, keeps) = (CLIENTS.lock(), socket == Socket::Pooled);
     let key = (network::is_loopback(url), keeps);
     if let Some(client) = clients.get(&key) {
         return Ok(client.clone());

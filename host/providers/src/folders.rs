@@ -4,11 +4,11 @@
 //! A link that is slipped in after the check therefore fails the call instead of redirecting it.
 
 use std::ffi::OsString;
-use std::io::{self, Read, Seek, SeekFrom, Write};
+use std::io::{self, Read, Seek, SeekFrom};
 use std::path::{Path, PathBuf};
 
 use cap_fs_ext::{DirExt, FollowSymlinks, OpenOptionsFollowExt, OpenOptionsSyncExt};
-use cap_std::fs::{Dir, File, OpenOptions};
+use cap_std::fs::{Dir, File, MetadataExt, OpenOptions};
 use countersign_components::FileRead;
 use countersign_components::wit::{Entry, Kind};
 use countersign_consent::effect::{Category, Effect, Extent};
@@ -17,12 +17,15 @@ use countersign_consent::{Digest, Json};
 use countersign_disk::paths;
 use rustix::fs::{RenameFlags, renameat_with};
 
-use crate::plan::has;
+use crate::atomic_write;
+use crate::plan::{MAX_BODY_BYTES, has};
+use crate::read_scope::ReadScope;
 
 #[derive(Default)]
 pub(crate) struct Folders {
     pub(crate) roots: Vec<String>,
     pub(crate) effects: Vec<Effect>,
+    pub(crate) scope: ReadScope,
 }
 
 impl Folders {
@@ -72,30 +75,40 @@ impl Folders {
     /// The real form of a path that a reader asks for, if a cleared read reaches it.
     fn readable(&self, path: &str) -> io::Result<String> {
         let real = paths::real(&paths::Disk, path).map_err(|r| io::Error::other(r.detail))?.real;
-        let reaches = |effect: &Effect| {
-            effect.path().is_some_and(|top| match effect.extent {
-                Extent::Itself => real == top,
-                Extent::Subtree => paths::is_within(&real, top),
-            })
-        };
-        let cleared = self.effects.iter().filter(|e| e.category == Category::Read).any(reaches);
-        if cleared { Ok(real) } else { Err(io::Error::other("it is outside this call's effects")) }
+        self.scope.check(path, &real).map_err(io::Error::other)?;
+        Ok(real)
     }
 
     /// Returns what to tell the agent, as moving and deleting do.
     pub(crate) fn write(&self, path: &str, body: &[Part], arguments: &Json) -> io::Result<String> {
-        let bytes = self.join(body, arguments, u64::MAX)?;
-        self.replace(path, &bytes)?;
+        let bytes = self.join(body, arguments)?;
+        let (dir, name) = self.entry(path)?;
+        if self.may(Category::Update, path, Extent::Itself) && dir.symlink_metadata(&name).is_ok() {
+            atomic_write::replace(&dir, &name, &bytes)?;
+        } else {
+            atomic_write::create(&dir, &name, &bytes)?;
+        }
         Ok(format!("Wrote {} bytes to {path}", bytes.len()))
     }
 
+    /// Replaces what is at the destination only if an update of it was cleared.
     pub(crate) fn move_path(&self, source: &str, destination: &str) -> io::Result<String> {
-        let from = self.entry(source)?;
-        let is_folder = from.0.symlink_metadata(&from.1)?.is_dir();
-        if is_folder && !self.may(Category::Delete, source, Extent::Subtree) {
+        let ((from, old_name), (to, new_name)) = (self.entry(source)?, self.entry(destination)?);
+        let moved = from.symlink_metadata(&old_name)?;
+        if moved.is_dir() && !self.may(Category::Delete, source, Extent::Subtree) {
             return Err(io::Error::other("the source has become a folder"));
         }
-        self.rename(&from, &self.entry(destination)?, destination)?;
+        // The system reports success for such a rename, and leaves both names in place.
+        if let Ok(replaced) = to.symlink_metadata(&new_name)
+            && (replaced.dev(), replaced.ino()) == (moved.dev(), moved.ino())
+            && !moved.is_dir()
+            && moved.nlink() > 1
+        {
+            return Err(io::Error::other("the two paths are hard links to one file"));
+        }
+        let may_replace = self.may(Category::Update, destination, Extent::Itself);
+        let flags = if may_replace { RenameFlags::empty() } else { RenameFlags::NOREPLACE };
+        renameat_with(&from, &old_name, &to, &new_name, flags)?;
         Ok(format!("Moved {source} to {destination}"))
     }
 
@@ -109,8 +122,8 @@ impl Folders {
         Ok(format!("Deleted {path}"))
     }
 
-    /// A plan's body. No more than `limit` bytes of a file are read, so a longer one has changed.
-    pub(crate) fn join(&self, body: &[Part], arguments: &Json, limit: u64) -> io::Result<Vec<u8>> {
+    /// A plan's body. A file that has grown past the limit is read only in part, and counts as changed.
+    pub(crate) fn join(&self, body: &[Part], arguments: &Json) -> io::Result<Vec<u8>> {
         let mut whole = Vec::new();
         for part in body {
             match part {
@@ -119,7 +132,7 @@ impl Folders {
                 }
                 Part::File { path, digest } => {
                     let start = whole.len();
-                    self.open(path)?.take(limit).read_to_end(&mut whole)?;
+                    self.open(path)?.take(MAX_BODY_BYTES).read_to_end(&mut whole)?;
                     if Digest::of(&whole[start..]) != *digest {
                         return Err(io::Error::other(format!("{path} has changed")));
                     }
@@ -129,50 +142,38 @@ impl Folders {
         Ok(whole)
     }
 
-    /// Writes beside the file and renames, so that a failure leaves the old content whole.
-    fn replace(&self, path: &str, bytes: &[u8]) -> io::Result<()> {
-        let target = self.entry(path)?;
-        let name = format!(".countersign-{}.tmp", hex::encode(countersign_ledger::random::<6>()));
-        let draft = (target.0.try_clone()?, OsString::from(name));
-        let mut file =
-            draft.0.open_with(&draft.1, OpenOptions::new().write(true).create_new(true))?;
-        let mut fill = || {
-            if let Ok(old) = target.0.symlink_metadata(&target.1) {
-                file.set_permissions(old.permissions())?;
-            }
-            file.write_all(bytes)?;
-            file.sync_all()?;
-            self.rename(&draft, &target, path)
-        };
-        fill().inspect_err(|_| drop(draft.0.remove_file(&draft.1)))
-    }
-
-    /// Replaces what is there only if an update of it was cleared.
-    fn rename(&self, from: &(Dir, OsString), to: &(Dir, OsString), path: &str) -> io::Result<()> {
-        let may_replace = self.may(Category::Update, path, Extent::Itself);
-        let flags = if may_replace { RenameFlags::empty() } else { RenameFlags::NOREPLACE };
-        Ok(renameat_with(&from.0, &from.1, &to.0, &to.1, flags)?)
-    }
-
     fn entries(&self, path: &str) -> io::Result<Vec<Entry>> {
         let mut entries = Vec::new();
-        for entry in self.folder(Path::new(&self.readable(path)?))?.entries()? {
+        let folder = self.readable(path)?;
+        for entry in self.folder(Path::new(&folder))?.entries()? {
             let entry = entry?;
+            let name = entry.file_name().to_string_lossy().into_owned();
             // One that has just been removed is no longer in the folder.
             let Ok(found) = entry.metadata() else { continue };
+            if !self.lists(&folder, &name, found.is_symlink()) {
+                continue;
+            }
             let (kind, size) = match found.file_type() {
                 kind if kind.is_file() => (Kind::File, found.len()),
                 kind if kind.is_dir() => (Kind::Folder, 0),
                 _ => (Kind::Other, 0),
             };
-            entries.push(Entry {
-                name: entry.file_name().to_string_lossy().into_owned(),
-                kind,
-                size,
-            });
+            entries.push(Entry { name, kind, size });
         }
         entries.sort_by(|a, b| a.name.cmp(&b.name));
         Ok(entries)
+    }
+
+    /// Whether a listing shows this entry: neither it nor the target of its link is restricted.
+    fn lists(&self, folder: &str, name: &str, is_link: bool) -> bool {
+        let path = format!("{}/{name}", folder.trim_end_matches('/'));
+        if !self.scope.lists(folder, &path) {
+            return false;
+        }
+        match is_link.then(|| paths::real(&paths::Disk, &path)) {
+            Some(Ok(target)) => self.scope.lists(folder, &target.real),
+            _ => true,
+        }
     }
 }
 

@@ -3,17 +3,22 @@
 //!
 //! This crate is internal to the `countersign` binary and has no stable Rust interface.
 
+mod atomic_write;
+mod client;
 mod credential;
 mod exchange;
 mod folders;
-mod link;
 pub mod network;
 pub mod oauth;
 mod plan;
 mod provider;
+mod read_scope;
 mod reads;
+mod redirect;
 mod service;
+mod writes;
 
 pub use plan::{Bounds, Locate};
 pub use provider::{Provider, ProviderCall};
+pub use read_scope::{ReadScope, Restricted};
 pub use service::{Service, request_of};

@@ -1,8 +1,8 @@
 //! OAuth 2.0: the authorization-code flow with PKCE, and refreshing.
 //!
-//! Of a token service's answer, only a standard error code is ever repeated.
+//! A message never quotes a token service's answer, which may hold secrets, except for a known error code.
 
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use countersign_consent::route::{Method, Oauth, Request};
 use countersign_consent::time::Seconds;
@@ -14,73 +14,111 @@ use oauth2::basic::{
 };
 use oauth2::{
     AuthType, AuthUrl, AuthorizationCode, ClientId, ClientSecret, CsrfToken, EndpointNotSet,
-    EndpointSet, HttpRequest, HttpResponse, PkceCodeChallenge, PkceCodeVerifier, RedirectUrl,
-    RefreshToken, RequestTokenError, Scope, TokenResponse, TokenUrl,
+    EndpointSet, HttpRequest, HttpResponse, PkceCodeChallenge, RedirectUrl, RefreshToken,
+    RequestTokenError, Scope, TokenResponse, TokenUrl,
 };
 use reqwest::header::HeaderMap;
 
 use crate::exchange::{Socket, exchange};
 use crate::network::address;
+use crate::redirect::{Expected, RedirectListener};
+
+/// How long the token service may take to exchange a code.
+const EXCHANGE_TIME: Duration = Duration::from_secs(30);
+
+/// The error codes that end a sign-in for good, each with what it means. Any other may pass, so the
+/// refresh token is kept. Those after the first five are Google's and OpenID Connect's additions.
+const FINAL_ERRORS: [(&str, &str); 12] = [
+    ("invalid_grant", "it expired or was revoked"),
+    ("invalid_client", "the service does not accept its OAuth client's id and secret"),
+    ("unauthorized_client", "its OAuth client is no longer allowed"),
+    ("invalid_scope", "one of its scopes is no longer allowed"),
+    ("access_denied", "the service denies it access"),
+    ("deleted_client", "its OAuth client was deleted"),
+    ("disabled_client", "its OAuth client was disabled"),
+    ("admin_policy_enforced", "an administrator has blocked it"),
+    ("org_internal", "its OAuth client is limited to another organization"),
+    ("consent_required", "the service wants the person's consent again"),
+    ("interaction_required", "the service wants the person to sign in again"),
+    ("login_required", "the service wants the person to sign in again"),
+];
 
 type Flow = BasicClient<EndpointSet, EndpointNotSet, EndpointNotSet, EndpointNotSet, EndpointSet>;
 
-/// A sign-in that waits for the browser to come back.
-pub struct Authorization {
-    /// Where the person signs in.
-    pub url: String,
-    /// What the browser must bring back, to show that it comes from there.
-    pub state: String,
-    flow: Flow,
-    verifier: PkceCodeVerifier,
+/// Signs in with a browser. `show` is handed the address that the person must open. The browser then
+/// comes back to `port` on loopback, or to any free port for 0.
+pub fn sign_in(
+    service: &Oauth,
+    client: &Client,
+    port: u16,
+    show: impl FnOnce(&str) -> Result<()>,
+) -> Result<Tokens> {
+    let listener = RedirectListener::bind(port)?;
+    let redirect = RedirectUrl::from_url(address(&listener.url).map_err(failed)?);
+    let flow = flow(service, client)?.set_redirect_uri(redirect);
+    let (challenge, verifier) = PkceCodeChallenge::new_random_sha256();
+    let mut request = flow
+        .authorize_url(CsrfToken::new_random)
+        .add_scopes(service.scopes.iter().cloned().map(Scope::new))
+        .set_pkce_challenge(challenge);
+    for (name, value) in &service.parameters {
+        request = request.add_extra_param(name.as_str(), value.as_str());
+    }
+    let (url, state) = request.url();
+    show(url.as_str())?;
+
+    let issuers = [url.origin(), flow.token_uri().url().origin()];
+    let code = listener.wait_for_code(Expected { state: state.into_secret(), issuers })?;
+    let deadline = Instant::now() + EXCHANGE_TIME;
+    let answer = flow
+        .exchange_code(AuthorizationCode::new(code))
+        .set_pkce_verifier(verifier)
+        .request(&|request| post(request, deadline));
+    answer.map(|answer| tokens(&answer)).map_err(|error| failed(explain(&error)))
 }
 
-impl Authorization {
-    pub fn begin(service: &Oauth, client: &Client, redirect: &str) -> Result<Self> {
-        let redirect = RedirectUrl::from_url(address(redirect).map_err(failed)?);
-        let flow = flow(service, client)?.set_redirect_uri(redirect);
-        let (challenge, verifier) = PkceCodeChallenge::new_random_sha256();
-        let mut request = flow
-            .authorize_url(CsrfToken::new_random)
-            .add_scopes(service.scopes.iter().cloned().map(Scope::new))
-            .set_pkce_challenge(challenge);
-        for (name, value) in &service.parameters {
-            request = request.add_extra_param(name.as_str(), value.as_str());
-        }
-        let (url, state) = request.url();
-        Ok(Self { url: url.into(), state: state.into_secret(), flow, verifier })
-    }
-
-    pub fn finish(self, code: String, deadline: Instant) -> Result<Tokens> {
-        let answer = self
-            .flow
-            .exchange_code(AuthorizationCode::new(code))
-            .set_pkce_verifier(self.verifier)
-            .request(&|request| post(request, deadline));
-        answer.map(|answer| tokens(&answer, None)).map_err(|error| failed(explain(&error)))
-    }
+pub(crate) enum Refreshed {
+    Tokens(Tokens),
+    /// The service has ended the sign-in, with this error code.
+    Ended(&'static str),
 }
 
-/// None if the service says that the sign-in is over.
+/// `scopes` are those that the service granted last, if it named them.
 pub(crate) fn refresh(
     service: &Oauth,
     client: &Client,
     token: Secret,
+    scopes: Option<Vec<String>>,
     deadline: Instant,
-) -> Result<Option<Tokens>> {
+) -> Result<Refreshed> {
     let (flow, old) = (flow(service, client)?, RefreshToken::new(token.expose().to_owned()));
-    match flow.exchange_refresh_token(&old).request(&|request| post(request, deadline)) {
-        Ok(answer) => Ok(Some(tokens(&answer, Some(token)))),
-        Err(RequestTokenError::ServerResponse(answer))
-            if matches!(
-                answer.error(),
-                Code::InvalidGrant | Code::InvalidClient | Code::UnauthorizedClient
-            ) =>
-        {
-            Ok(None)
+    let error = match flow.exchange_refresh_token(&old).request(&|request| post(request, deadline))
+    {
+        Ok(answer) => {
+            // A refresh token or a list of scopes that the answer leaves out stays as it was.
+            let new = tokens(&answer);
+            let (refresh, scopes) = (new.refresh.or(Some(token)), new.scopes.or(scopes));
+            return Ok(Refreshed::Tokens(Tokens { refresh, scopes, ..new }));
         }
-        Err(error) => Err(Reason::ProviderUnavailable
-            .because(format!("the sign-in could not be renewed: {}", explain(&error)))),
+        Err(error) => error,
+    };
+    if let RequestTokenError::ServerResponse(answer) = &error
+        && let Some((code, _)) = final_error(answer.error().as_ref())
+    {
+        return Ok(Refreshed::Ended(code));
     }
+    Err(Reason::ProviderUnavailable
+        .because(format!("the sign-in could not be renewed: {}", explain(&error))))
+}
+
+/// The code and its meaning, if it is one that ends a sign-in.
+pub(crate) fn final_error(code: &str) -> Option<(&'static str, &'static str)> {
+    FINAL_ERRORS.into_iter().find(|(known, _)| *known == code)
+}
+
+/// Whether a sign-in that ended with this code can be made again only with other client details.
+pub fn needs_new_client(code: &str) -> bool {
+    matches!(code, "deleted_client" | "invalid_client")
 }
 
 fn flow(service: &Oauth, client: &Client) -> Result<Flow> {
@@ -94,12 +132,15 @@ fn flow(service: &Oauth, client: &Client) -> Result<Flow> {
     })
 }
 
-/// A service that sends no new refresh token means the old one to go on.
-fn tokens(answer: &BasicTokenResponse, old_refresh: Option<Secret>) -> Tokens {
+fn tokens(answer: &BasicTokenResponse) -> Tokens {
+    // Some services put commas between the scopes, where the standard has spaces.
+    let scopes = answer.scopes().into_iter().flatten().flat_map(|scope| scope.split(','));
+    let scopes: Vec<_> = scopes.filter(|scope| !scope.is_empty()).map(str::to_owned).collect();
     Tokens {
         access: Secret::new(answer.access_token().secret()),
-        refresh: answer.refresh_token().map(|token| Secret::new(token.secret())).or(old_refresh),
+        refresh: answer.refresh_token().map(|token| Secret::new(token.secret())),
         expires: answer.expires_in().map(|span| wall_time().plus(Seconds(span.as_secs()))),
+        scopes: answer.scopes().map(|_| scopes),
     }
 }
 
@@ -108,7 +149,7 @@ fn post(form: HttpRequest, deadline: Instant) -> Result<HttpResponse> {
     let request = Request { method: Method::Post, url, query: Vec::new(), headers: Vec::new() };
     let headers: HeaderMap = form.headers().clone();
     let reply = exchange(&request, headers, form.into_body(), Socket::Fresh, deadline)
-        .map_err(|silence| failed(format!("the token service {silence}")))?;
+        .map_err(|error| failed(format!("the token service {error}")))?;
     let response = oauth2::http::Response::builder().status(reply.status).body(reply.body);
     response.map_err(|error| failed(error.to_string()))
 }
@@ -117,7 +158,9 @@ fn explain(error: &BasicRequestTokenError<Refusal>) -> String {
     match error {
         RequestTokenError::Request(refusal) => refusal.detail.clone(),
         RequestTokenError::ServerResponse(answer) => match answer.error() {
-            Code::Extension(_) => "the token service refused".to_owned(),
+            Code::Extension(code) if final_error(code).is_none() => {
+                "the token service refused".to_owned()
+            }
             code => format!("the token service answered `{code}`"),
         },
         _ => "the token service gave no token".to_owned(),

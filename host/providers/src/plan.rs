@@ -1,9 +1,8 @@
-//! Holding a planner's answer against the effects that its categorizer owned up to.
+//! Checks that a planner's answer does only what the call's effects say.
 
 use countersign_components::{Plugin, wit};
 use countersign_consent::effect::{Category, Effect, Extent};
 use countersign_consent::intent::{Connection, Part, Plan};
-use countersign_consent::route::Request;
 use countersign_consent::text::quoted;
 use countersign_consent::{Digest, Json, Reason, Refusal, Result};
 use countersign_disk::paths::Kind;
@@ -17,7 +16,8 @@ pub(crate) fn has(effects: &[Effect], category: Category, path: &str, extent: Ex
     effects.iter().any(|e| e.category == category && e.path() == Some(path) && e.extent >= extent)
 }
 
-/// Gives the real path of an operand and what is there, or none if it is not a local path.
+/// Gives the path that the gate judged for an operand and what is there, or none if it is not a local
+/// path. Where a call deletes or moves a link, that is the link's own path and [`Kind::Other`].
 pub type Locate<'a> = dyn FnMut(String) -> Result<Option<(String, Kind)>> + 'a;
 
 /// What a plan must stay within.
@@ -35,18 +35,6 @@ impl Bounds<'_> {
     pub fn plan(&self, planner: &Plugin, call: &wit::Call, locate: &mut Locate) -> Result<Plan> {
         checked(planner.instantiate()?.plan(call)?, Check { locate, bounds: self })
     }
-
-    /// Refuses before anybody is asked what could not be sent afterwards.
-    fn check_body(&self, request: &Request, body: &[Part]) -> Result<()> {
-        let size = |part: &Part| match part {
-            Part::File { path, .. } => std::fs::metadata(path).map_or(0, |file| file.len()),
-            _ => part.inline(self.arguments).map_or(0, <[u8]>::len) as u64,
-        };
-        let fits = body.iter().map(size).fold(0, u64::saturating_add) <= MAX_BODY_BYTES;
-        fits.then_some(()).ok_or_else(|| refused("sends more than the limit of 100 MiB"))?;
-        let inline: Vec<_> = body.iter().filter_map(|part| part.inline(self.arguments)).collect();
-        request.check_body(&inline.concat()).map_err(unsendable)
-    }
 }
 
 fn checked(operation: wit::Operation, mut check: Check) -> Result<Plan> {
@@ -56,16 +44,15 @@ fn checked(operation: wit::Operation, mut check: Check) -> Result<Plan> {
             let request =
                 request_of(http.request).for_writing(&bounds.service.routes, bounds.effects);
             let request = request.map_err(unsendable)?;
-            let body: Vec<_> =
-                http.body.into_iter().map(|part| check.part(part)).collect::<Result<_>>()?;
-            bounds.check_body(&request, &body)?;
+            let body = check.body(http.body)?;
+            let inline: Vec<_> =
+                body.iter().filter_map(|part| part.inline(bounds.arguments)).collect();
+            request.check_body(&bounds.service.routes, &inline.concat()).map_err(unsendable)?;
             Ok(Plan::Http { request, body, account: bounds.account.clone() })
         }
         wit::Operation::WriteFile(write) => {
             let path = check.written(write.path, Extent::Itself)?;
-            let body =
-                write.body.into_iter().map(|part| check.part(part)).collect::<Result<_>>()?;
-            Ok(Plan::Write { path, body })
+            Ok(Plan::Write { path, body: check.body(write.body)? })
         }
         wit::Operation::MovePath(moved) => {
             let (source, kind) = check.locate(moved.source)?;
@@ -115,11 +102,26 @@ impl Check<'_, '_> {
         self.require(category, &path, extent).map(|()| path)
     }
 
-    fn part(&mut self, content: wit::Content) -> Result<Part> {
+    /// Checks the parts of a body. A file's size counts before it is hashed, so that one which is too
+    /// large is refused at once.
+    fn body(&mut self, contents: Vec<wit::Content>) -> Result<Vec<Part>> {
+        let mut room = MAX_BODY_BYTES;
+        contents.into_iter().map(|content| self.part(content, &mut room)).collect()
+    }
+
+    /// `room` is how many bytes the body may still take.
+    fn part(&mut self, content: wit::Content, room: &mut u64) -> Result<Part> {
+        let mut reserve = |size: u64| -> Result<()> {
+            let too_large = || refused("sends or writes more than the limit of 100 MiB");
+            *room = room.checked_sub(size).ok_or_else(too_large)?;
+            Ok(())
+        };
         match content {
-            wit::Content::Bytes(bytes) => Ok(Part::Bytes(bytes)),
+            wit::Content::Bytes(bytes) => reserve(bytes.len() as u64).map(|()| Part::Bytes(bytes)),
             wit::Content::Argument(pointer) => match self.bounds.arguments.pointer(&pointer) {
-                Some(Json::String(_)) => Ok(Part::Argument(pointer)),
+                Some(Json::String(text)) => {
+                    reserve(text.len() as u64).map(|()| Part::Argument(pointer))
+                }
                 _ => {
                     Err(refused(&format!("uses {}, which is no string argument", quoted(&pointer))))
                 }
@@ -127,6 +129,7 @@ impl Check<'_, '_> {
             wit::Content::File(path) => {
                 let (path, _) = self.locate(path)?;
                 self.require(Category::Read, &path, Extent::Itself)?;
+                reserve(std::fs::metadata(&path).map_or(0, |file| file.len()))?;
                 let digest =
                     (self.bounds.digest)(&path)?.ok_or_else(|| refused("reads a missing file"))?;
                 Ok(Part::File { path, digest })

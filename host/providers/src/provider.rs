@@ -4,19 +4,21 @@ use std::sync::Arc;
 
 use countersign_components::{Configured, Instance, ReaderImports, wit};
 use countersign_consent::effect::{Category, Effect};
-use countersign_consent::intent::{Connection, Plan};
+use countersign_consent::intent::{Connection, Part, Plan};
 use countersign_consent::text::{listed, quoted};
 use countersign_consent::{Delivery, Json, Reason, Reply, Result, ensure};
 use countersign_disk::contents;
 use countersign_disk::paths::{self, PathContext};
 use countersign_ledger::StateDir;
 
+use crate::atomic_write;
 use crate::credential::Credential;
 use crate::folders::Folders;
-use crate::link;
 use crate::plan::{self, Bounds, Locate};
-use crate::reads::{Patience, Reads};
+use crate::read_scope::{ReadScope, Restricted};
+use crate::reads::{ReadLimits, Reads};
 use crate::service::Service;
+use crate::writes::{self, Writer};
 
 pub struct Provider {
     plugin: Configured,
@@ -27,7 +29,7 @@ pub struct Provider {
 }
 
 /// One call, as a provider is asked about it.
-#[derive(Clone, Copy)]
+#[derive(Clone)]
 pub struct ProviderCall<'a> {
     /// Where the accounts' credentials are.
     pub state: &'a StateDir,
@@ -37,13 +39,15 @@ pub struct ProviderCall<'a> {
     pub arguments: &'a Json,
     /// What policy has let through. Nothing outside these is read or written.
     pub effects: &'a [Effect],
+    /// Which paths are kept out of a read of a subtree. It is asked only about paths strictly beneath
+    /// the top of such an effect, and once a call about each.
+    pub restricted: Option<Restricted>,
 }
 
 impl Provider {
     pub fn new(configured: Configured) -> Result<Self> {
         let Configured { plugin, settings } = &configured;
         let declared = plugin.instantiate()?.declare(settings)?;
-        plugin.check_no_extra(&declared.extra)?;
         let service = Arc::new(Service::declared(plugin, &declared)?);
         let parse = |tool: &String| {
             Json::parse(tool).map_err(|why| plugin.failed(&format!("its tools: {why}")))
@@ -69,13 +73,25 @@ impl Provider {
                 format!("{} is outside this provider's folders: {folders}", quoted(path))
             );
         }
-        let account = self.credential(call)?.as_ref().map(Credential::connection);
+        let credential = self.credential(call)?;
+        let account = credential.as_ref().map(Credential::connection);
         if effects.iter().all(|e| matches!(e.category, Category::Read | Category::Unknown)) {
             return Ok(None);
         }
         let (service, digest) = (&*self.service, &contents::digest);
         let bounds = Bounds { arguments, effects, service, account, digest };
-        bounds.plan(&self.plugin.plugin, &self.component_call(call), locate).map(Some)
+        let plan = bounds.plan(&self.plugin.plugin, &self.component_call(call), locate)?;
+        if let Plan::Write { path, .. } = &plan
+            && let Ok(file) = std::fs::symlink_metadata(path)
+        {
+            atomic_write::check_replaceable(&file).map_err(|why| {
+                plan::refused(&format!("cannot overwrite {} ({why})", quoted(path)))
+            })?;
+        }
+        if let (Plan::Http { request, .. }, Some(credential)) = (&plan, &credential) {
+            credential.check_scopes(request.route(&service.routes).map_err(plan::unsendable)?)?;
+        }
+        Ok(Some(plan))
     }
 
     /// Carries out a call that has been recorded: its plan if it has one, or else its read.
@@ -100,36 +116,49 @@ impl Provider {
                 {
                     return Err(now.changed());
                 }
-                let body = folders.join(body, arguments, plan::MAX_BODY_BYTES);
-                let body =
-                    body.map_err(|error| plan::refused(&format!("cannot be sent ({error})")))?;
-                // Only now does it hold the files too.
-                request.check_body(&body).map_err(plan::unsendable)?;
-                return Ok(link::write(credential, request, body));
+                let join = |parts: &[Part]| {
+                    let bytes = folders.join(parts, arguments);
+                    bytes.map_err(|error| plan::refused(&format!("cannot be sent ({error})")))
+                };
+                let mut writer = Writer::new(credential, &self.service.routes, call.effects);
+                let Some(content_type) = request.upload_type() else {
+                    return writer.send(request, join(body)?);
+                };
+                let (metadata, content) = body.split_at(body.len().saturating_sub(1));
+                return writer.upload(request, join(metadata)?, content_type, join(content)?);
             }
         };
         Ok(match done {
-            Ok(text) => link::told(&text, false),
-            Err(error) => link::told(&format!("It could not be done: {error}"), true),
+            Ok(text) => writes::success(&text),
+            Err(error) => writes::failure(&format!("It could not be done: {error}")),
         })
     }
 
     /// Whose data a read would see, as the service says now. Reconnecting the account changes it too.
     pub fn observe(&self, call: &ProviderCall) -> Result<wit::Source> {
+        let folders = Arc::new(call.folders());
         let (mut source, connection) =
-            self.ask_reader(call, |reader, imports, asked| reader.observe(imports, asked))?;
+            self.ask_reader(call, folders, |reader, imports, asked| {
+                reader.observe(imports, asked)
+            })?;
         source.revision.extend(connection.map(|connection| format!("#{}", connection.id)));
         self.plugin.plugin.check_no_extra(&source.extra).map(|()| source)
     }
 
+    /// The reader's result. If paths were hidden from it, a last text block names them.
     pub fn read(&self, call: &ProviderCall) -> Result<Reply> {
-        let (text, _) =
-            self.ask_reader(call, |reader, imports, asked| reader.read(imports, asked))?;
-        let result = Json::parse(&text).ok();
-        match result.filter(|result| matches!(result.get("content"), Some(Json::Array(_)))) {
-            Some(result) => Ok(Reply::Result(result.text())),
-            None => Err(self.plugin.plugin.failed("its result is not an MCP tool result")),
+        let folders = Arc::new(call.folders());
+        let (text, _) = self.ask_reader(call, folders.clone(), |reader, imports, asked| {
+            reader.read(imports, asked)
+        })?;
+        let mut result = Json::parse(&text).unwrap_or(Json::Null);
+        let Some(Json::Array(content)) = result.get_mut("content") else {
+            return Err(self.plugin.plugin.failed("its result is not an MCP tool result"));
+        };
+        if let Some(notice) = folders.scope.notice() {
+            content.push(Json::of(&serde_json::json!({"type": "text", "text": notice})));
         }
+        Ok(Reply::Result(result.text()))
     }
 
     /// The service's own name for each of these resources, where it can be had quickly.
@@ -138,7 +167,7 @@ impl Provider {
         call: &ProviderCall,
         resources: &[wit::Resource],
     ) -> Result<Vec<Option<String>>> {
-        let reads = Reads::new(self.service.clone(), self.credential(call)?, Patience::PERSONS);
+        let reads = Reads::new(self.service.clone(), self.credential(call)?, ReadLimits::LABELS);
         // Nobody has approved the call yet, so no file can be read.
         let imports = ReaderImports { files: Arc::new(Folders::default()), http: reads.clone() };
         let asked = self.component_call(call);
@@ -155,12 +184,13 @@ impl Provider {
     fn ask_reader<T>(
         &self,
         call: &ProviderCall,
+        files: Arc<Folders>,
         question: impl FnOnce(&mut Instance, ReaderImports, &wit::Call) -> Result<T>,
     ) -> Result<(T, Option<Connection>)> {
         let credential = self.credential(call)?;
         let connection = credential.as_ref().map(Credential::connection);
-        let reads = Reads::new(self.service.clone(), credential, Patience::AGENTS);
-        let imports = ReaderImports { files: Arc::new(call.folders()), http: reads.clone() };
+        let reads = Reads::new(self.service.clone(), credential, ReadLimits::READ);
+        let imports = ReaderImports { files, http: reads.clone() };
         let mut reader = self.plugin.plugin.instantiate()?;
         let answer = question(&mut reader, imports, &self.component_call(call));
         Ok((reads.unless_refused(answer)?, connection))
@@ -177,6 +207,7 @@ impl Provider {
 
 impl ProviderCall<'_> {
     fn folders(&self) -> Folders {
-        Folders { roots: self.paths.roots.clone(), effects: self.effects.to_vec() }
+        let scope = ReadScope::new(self.effects, self.restricted.clone());
+        Folders { roots: self.paths.roots.clone(), effects: self.effects.to_vec(), scope }
     }
 }

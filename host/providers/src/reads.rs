@@ -9,11 +9,10 @@ use countersign_consent::route::{Method, Request};
 use countersign_consent::text::excerpt;
 use countersign_consent::{Reason, Refusal, Result, ensure};
 use parking_lot::Mutex;
-use url::{Position, Url};
 
+use crate::client::{ServiceClient, header_of, relocated, unavailable};
 use crate::credential::Credential;
-use crate::exchange::{Silence, Socket};
-use crate::link::{Link, unavailable};
+use crate::exchange::{Socket, TransportError};
 use crate::service::{Service, request_of};
 
 const MAX_REQUESTS: u32 = 200;
@@ -23,22 +22,23 @@ const LONGEST_WAIT: Duration = Duration::from_secs(30);
 
 /// How long all of a call's requests may take, and how often each is tried.
 #[derive(Clone, Copy)]
-pub(crate) struct Patience {
+pub(crate) struct ReadLimits {
     time: Duration,
     tries: u32,
 }
 
-impl Patience {
-    pub(crate) const AGENTS: Self = Self { time: Duration::from_secs(120), tries: 4 };
-    /// For a person who is waiting to see a request.
-    pub(crate) const PERSONS: Self = Self { time: Duration::from_secs(3), tries: 1 };
+impl ReadLimits {
+    /// For a read that an agent has called.
+    pub(crate) const READ: Self = Self { time: Duration::from_secs(120), tries: 4 };
+    /// For the names of resources, which a person is waiting to see.
+    pub(crate) const LABELS: Self = Self { time: Duration::from_secs(3), tries: 1 };
 }
 
 pub(crate) struct Reads(Mutex<State>);
 
 struct State {
     service: Arc<Service>,
-    link: Link,
+    client: ServiceClient,
     tries: u32,
     requests: u32,
     refusal: Option<Refusal>,
@@ -48,10 +48,10 @@ impl Reads {
     pub(crate) fn new(
         service: Arc<Service>,
         credential: Option<Credential>,
-        Patience { time, tries }: Patience,
+        ReadLimits { time, tries }: ReadLimits,
     ) -> Arc<Self> {
-        let link = Link { credential, deadline: Instant::now() + time };
-        Arc::new(Self(Mutex::new(State { service, link, tries, requests: 0, refusal: None })))
+        let client = ServiceClient { credential, deadline: Instant::now() + time };
+        Arc::new(Self(Mutex::new(State { service, client, tries, requests: 0, refusal: None })))
     }
 
     /// The reader's answer, unless the host has refused it something: a reader can neither hide that
@@ -73,28 +73,29 @@ impl HttpRead for Reads {
 }
 
 impl State {
-    /// A redirect is a new request, held to the same routes.
-    fn follow(&mut self, mut request: Request, body: &[u8]) -> Result<Response> {
+    /// Sends a request and follows its redirects, each of which must lie on the routes too.
+    fn follow(&mut self, mut request: Request, mut body: &[u8]) -> Result<Response> {
         for _ in 0..=MAX_REDIRECTS {
             request = self.service.admit_read(request, body)?;
-            let reply = self.persist(&request, body)?;
+            if let (Some(credential), Ok(route)) =
+                (&self.client.credential, request.route(&self.service.routes))
+            {
+                credential.check_scopes(route)?;
+            }
+            let reply = self.send_with_retries(&request, body)?;
             let is_redirect = matches!(reply.status, 301..=303 | 307 | 308);
-            let Some(location) = header(&reply, "location").filter(|_| is_redirect) else {
+            let Some(location) = header_of(&reply, "location").filter(|_| is_redirect) else {
                 return Ok(reply);
             };
-            let target = Url::parse(&request.url).and_then(|here| here.join(location));
-            let target = target.map_err(|_| unavailable("redirected to what is no URL"))?;
-            request = Request {
-                method: if reply.status < 307 { Method::Get } else { request.method },
-                url: target[..Position::AfterPath].to_owned(),
-                query: target.query_pairs().into_owned().collect(),
-                headers: request.headers,
-            };
+            request = relocated(request, location)?;
+            if reply.status < 307 {
+                (request.method, body) = (Method::Get, &[]);
+            }
         }
         Err(unavailable(format!("redirected more than {MAX_REDIRECTS} times")))
     }
 
-    fn persist(&mut self, request: &Request, body: &[u8]) -> Result<Response> {
+    fn send_with_retries(&mut self, request: &Request, body: &[u8]) -> Result<Response> {
         let (mut tried, mut renewed) = (0, false);
         loop {
             self.requests += 1;
@@ -103,28 +104,30 @@ impl State {
                 Reason::PluginFailed,
                 format!("the provider passed the limit of {MAX_REQUESTS} requests a call")
             );
-            let reply = self.link.send(request, body.to_vec(), Socket::Kept)?;
-            let (trouble, asked) = match (reply, &mut self.link.credential) {
+            let reply = self.client.send(request, body.to_vec(), Socket::Pooled)?;
+            let (trouble, asked) = match (reply, &mut self.client.credential) {
                 (Ok(Response { status: 401, .. }), Some(credential)) => {
                     if std::mem::replace(&mut renewed, true) {
-                        return Err(credential.lapsed());
+                        return Err(credential.sign_in_needed());
                     }
-                    credential.renew(self.link.deadline)?;
+                    credential.renew(self.client.deadline)?;
                     continue;
                 }
-                (Ok(reply), _) if is_busy(&reply) => (complaint(&reply), retry_after(&reply)),
-                (Ok(reply), _) => return Ok(reply),
-                (Err(silence @ Silence::TooLarge), _) => {
-                    return Err(Reason::ResultTooLarge.because(unavailable(silence).detail));
+                (Ok(reply), _) if is_busy(&reply) => {
+                    (describe_failure(&reply), retry_after(&reply))
                 }
-                (Err(silence), _) => (silence.to_string(), None),
+                (Ok(reply), _) => return Ok(reply),
+                (Err(error @ TransportError::TooLarge), _) => {
+                    return Err(Reason::ResultTooLarge.because(unavailable(error).detail));
+                }
+                (Err(error), _) => (error.to_string(), None),
             };
             let jitter = Duration::from_millis((countersign_ledger::random::<1>()[0] / 4).into());
             let wait = asked.unwrap_or(FIRST_WAIT * (1 << tried) + jitter);
             tried += 1;
             if tried >= self.tries
                 || wait > LONGEST_WAIT
-                || Instant::now() + wait > self.link.deadline
+                || Instant::now() + wait > self.client.deadline
             {
                 let when = asked.filter(|wait| !wait.is_zero());
                 let when =
@@ -134,10 +137,6 @@ impl State {
             std::thread::sleep(wait);
         }
     }
-}
-
-fn header<'a>(reply: &'a Response, name: &str) -> Option<&'a str> {
-    reply.headers.iter().find(|(known, _)| known == name).map(|(_, value)| value.as_str())
 }
 
 /// Some services say "slow down" with a 403, which otherwise means "no".
@@ -150,21 +149,21 @@ fn is_busy(reply: &Response) -> bool {
             .contains("ratelimit")
     };
     match reply.status {
-        403 => header(reply, "retry-after").is_some() || names_a_rate_limit(),
+        403 => header_of(reply, "retry-after").is_some() || names_a_rate_limit(),
         status => status == 429 || status >= 500,
     }
 }
 
-fn complaint(reply: &Response) -> String {
+fn describe_failure(reply: &Response) -> String {
     match String::from_utf8_lossy(&reply.body).split_whitespace().collect::<Vec<_>>().join(" ") {
         text if text.is_empty() => format!("answered {}", reply.status),
         text => format!("answered {} ({})", reply.status, excerpt(&text, 300)),
     }
 }
 
-/// Seconds, or a date.
+/// `Retry-After` holds either a number of seconds or a date.
 fn retry_after(reply: &Response) -> Option<Duration> {
-    let value = header(reply, "retry-after")?.trim();
+    let value = header_of(reply, "retry-after")?.trim();
     let until = |date: SystemTime| date.duration_since(SystemTime::now()).unwrap_or_default();
     value.parse().map(Duration::from_secs).ok().or(httpdate::parse_http_date(value).ok().map(until))
 }

@@ -2,13 +2,13 @@
 
 use std::collections::BTreeSet;
 
-use countersign_components::{Configured, Plugin, Role, wit};
-use countersign_consent::route::{Method, Oauth, Request, Route, SignIn};
+use countersign_components::{Configured, Plugin, Role, extra, wit};
+use countersign_consent::route::{Method, Oauth, Request, Route, RouteOptions, SignIn};
 use countersign_consent::text::{listed, quoted, visible};
 use countersign_consent::{Reason, Result};
 use countersign_ledger::accounts::Account;
 use reqwest::header::{HeaderName, HeaderValue};
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
 use crate::network::address;
 
@@ -26,7 +26,15 @@ const OWN_PARAMETERS: [&str; 9] = [
     "state",
 ];
 
-/// It follows from the pinned component and its settings alone, so trusting those trusts this.
+/// The `extra` entries of a declaration.
+#[derive(Default, Deserialize)]
+#[serde(default, deny_unknown_fields, rename_all = "kebab-case")]
+struct DeclarationExtra {
+    route_options: Vec<RouteOptions>,
+}
+
+/// A provider's routes and sign-in. They depend only on the pinned component and its settings, so
+/// the person's signature on those covers them too.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize)]
 pub struct Service {
     pub routes: Vec<Route>,
@@ -43,8 +51,16 @@ impl Service {
     }
 
     pub(crate) fn declared(plugin: &Plugin, declaration: &wit::Declaration) -> Result<Self> {
-        let route =
-            |wit::Route { origin, prefix, read_posts }| Route { origin, prefix, read_posts };
+        let DeclarationExtra { route_options } =
+            extra::parse(&declaration.extra).map_err(|why| plugin.failed(&why))?;
+        if route_options.len() > declaration.routes.len() {
+            return Err(plugin.failed("it declares options for more routes than it has"));
+        }
+        let mut options = route_options.into_iter();
+        let route = |wit::Route { origin, prefix, read_posts }| {
+            let options = options.next().unwrap_or_default();
+            Route { origin, prefix, read_posts, options }
+        };
         let sign_in = match declaration.sign_in.clone() {
             wit::SignIn::None => None,
             wit::SignIn::Token(token) => {
@@ -106,11 +122,30 @@ impl Service {
 
     /// Whether the account was connected for everywhere that its secrets would now be sent.
     pub fn fits(&self, account: &Account) -> bool {
-        self.sign_in.as_ref() == Some(&account.sign_in)
+        let mut connected_with = account.sign_in.clone();
+        if let SignIn::Oauth(oauth) = &mut connected_with {
+            oauth.scopes = oauth.scopes.iter().map(|scope| self.current_scope(scope)).collect();
+        }
+        self.sign_in == Some(connected_with)
             && self.routes.iter().all(|route| account.origins.contains(&route.origin))
     }
 
-    /// What a person should know, each to follow "It". Not yet escaped.
+    /// The scope that the provider now asks for in place of this one: one that opens the same route.
+    /// A provider can thus move to a narrower scope without ending its accounts.
+    fn current_scope(&self, scope: &String) -> String {
+        let Some(SignIn::Oauth(Oauth { scopes: requested, .. })) = &self.sign_in else {
+            return scope.clone();
+        };
+        if requested.contains(scope) {
+            return scope.clone();
+        }
+        let routes = self.routes.iter().filter(|route| route.options.scopes.contains(scope));
+        let mut alternatives = routes.flat_map(|route| &route.options.scopes);
+        alternatives.find(|other| requested.contains(other)).unwrap_or(scope).clone()
+    }
+
+    /// What a person should know before trusting it, as sentences without their subject. The caller
+    /// must escape them.
     pub fn sentences(&self) -> Vec<String> {
         let routes = self.routes.iter().map(|route| format!("may send requests under {route}."));
         let sign_in = self.sign_in.iter().map(|sign_in| match sign_in {
@@ -128,9 +163,11 @@ impl Service {
     /// A reader's request as it may be sent.
     pub fn admit_read(&self, request: Request, body: &[u8]) -> Result<Request> {
         let request = request.for_reading(&self.routes);
-        request.and_then(|request| request.check_body(body).map(|()| request)).map_err(|why| {
-            Reason::RouteRefused.because(format!("the provider's request was not sent: {why}"))
-        })
+        request
+            .and_then(|request| request.check_body(&self.routes, body).map(|()| request))
+            .map_err(|why| {
+                Reason::RouteRefused.because(format!("the provider's request was not sent: {why}"))
+            })
     }
 }
 

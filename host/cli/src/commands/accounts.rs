@@ -87,7 +87,7 @@ impl Add {
         if connecting.replaces {
             say("This replaces its connection, and ends what was signed for it.")?;
         }
-        let ended = match connecting.sign_in.clone() {
+        let connected = match connecting.sign_in.clone() {
             SignIn::Token { .. } => {
                 let detail = "this provider takes a token, not `--client-id` or `--port`.";
                 ensure!(client_id.is_none() && port.is_none(), Reason::SignInFailed, detail);
@@ -110,7 +110,14 @@ impl Add {
                 )?
             }
         };
-        report("Connected", &id, ended);
+        report("Connected", &id, connected.ended_grants);
+        if !connected.missing_scopes.is_empty() {
+            output::note(&format!(
+                "These permissions were not granted: {}. Calls that need them will be refused. To \
+                 grant them, run this command again and allow them in the browser.",
+                visible(&listed(&connected.missing_scopes))
+            ));
+        }
         Ok(())
     }
 }
@@ -137,7 +144,10 @@ fn list(control: &Control, format: Format) -> Result<()> {
             server,
             name,
             cell(account.sign_in.as_ref()),
-            status.to_string(),
+            match account.missing_scopes.len() {
+                0 => status.to_string(),
+                missing => format!("{status}, without {}", count(missing, "permission")),
+            },
             account.origins.join(", "),
         ]
     })

@@ -1,4 +1,4 @@
-use countersign_consent::route::{Method, Request, Route};
+use countersign_consent::route::{Method, Request, Route, RouteOptions};
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
 
@@ -6,7 +6,12 @@ use crate::samples::effect;
 
 fn routes() -> [Route; 1] {
     let (origin, prefix) = ("https://a.example".into(), "/v1".into());
-    [Route { origin, prefix, read_posts: vec!["/v1/search".into()] }]
+    [Route {
+        origin,
+        prefix,
+        read_posts: vec!["/v1/search".into()],
+        options: RouteOptions::default(),
+    }]
 }
 
 fn request(method: Method, url: &str) -> Request {
@@ -83,25 +88,53 @@ fn a_plan_needs_an_effect_that_owns_up_to_it() {
 }
 
 #[test]
-fn whatever_would_change_the_method_or_the_identity_is_dropped() {
-    let mut given = request(Method::Get, "https://a.example/v1");
-    given.query =
-        pairs(&["q", "access_token", "KEY", "_method", "$httpMethod", "sudo[]", "pageToken"], "x");
-    given.headers = pairs(
-        &[
-            "Accept",
-            "Authorization",
-            "Cookie",
-            "Host",
-            "X-HTTP-Method-Override",
-            "Sudo",
-            "Api-Version",
-        ],
-        "x",
-    );
-    let sent = given.for_reading(&routes()).unwrap();
+fn whatever_could_change_the_method_or_the_identity_is_refused_by_name() {
+    let get = |query: &[&str], headers: &[&str]| {
+        let (query, headers) = (pairs(query, "x"), pairs(headers, "x"));
+        Request { query, headers, ..request(Method::Get, "https://a.example/v1") }
+            .for_reading(&routes())
+    };
+    let sent = get(&["q", "pageToken"], &["Accept", "Api-Version"]).unwrap();
     assert_eq!(sent.query, pairs(&["q", "pageToken"], "x"));
     assert_eq!(sent.headers, pairs(&["accept", "api-version"], "x"));
+    for name in ["access_token", "KEY", "_method", "$httpMethod", "sudo[]"] {
+        assert!(get(&["q", name], &[]).unwrap_err().contains(name), "{name}");
+    }
+    for name in
+        ["Authorization", "Cookie", "Host", "X-HTTP-Method-Override", "X-Upload-Content-Type"]
+    {
+        assert!(get(&[], &["Accept", name]).unwrap_err().contains(&name.to_lowercase()), "{name}");
+    }
+    assert!(sent.check_body(&routes(), b"q=a").unwrap_err().contains("GET"));
+}
+
+#[test]
+fn a_routes_options_allow_what_they_name_and_no_more() {
+    let parameters = vec!["key".into(), "_method".into()];
+    let options =
+        RouteOptions { encoded_slashes: true, forms: true, parameters, ..Default::default() };
+    let routes = [Route { options, ..routes()[0].clone() }];
+    let get = |path: &str, query: &[&str]| {
+        let url = format!("https://a.example/v1/{path}");
+        Request { query: pairs(query, "x"), ..request(Method::Get, &url) }.for_reading(&routes)
+    };
+    assert!(get("group%2Fproject", &["key"]).is_ok());
+    assert!(get("a%2F..%2f..", &[]).is_err() && get("a%5Cb", &[]).is_err());
+    assert!(get("a", &["KEY"]).is_err() && get("a", &["_method"]).is_err());
+
+    let headers = pairs(&["content-type"], "multipart/form-data; boundary=x");
+    let form = Request { headers, ..request(Method::Post, "https://a.example/v1/search") };
+    let form = form.for_reading(&routes).unwrap();
+    let with_field = |name: &str| {
+        let body =
+            format!("--x\r\nContent-Disposition: form-data; name=\"{name}\"\r\n\r\n1\r\n--x--");
+        form.check_body(&routes, body.as_bytes())
+    };
+    assert!(with_field("title").is_ok() && with_field("key").is_ok());
+    assert!(with_field("_method").is_err() && with_field("access_token").is_err());
+    assert!(
+        routes[0].to_string().contains("encoded slashes, multipart forms, the parameter `key`")
+    );
 }
 
 #[test]
@@ -114,7 +147,8 @@ fn a_header_or_a_body_cannot_hide_another_request() {
     for kind in ["Multipart/Mixed; boundary=x", "multipart/form-data", "a/b\r\nHost: b.example"] {
         assert!(typed(kind).is_err(), "{kind}");
     }
-    let untyped = Request { headers: pairs(&["accept"], "a/b"), ..request(Method::Post, "") };
+    let untyped =
+        Request { headers: pairs(&["accept"], "a/b"), ..read(Method::Post, "/v1/search").unwrap() };
     for form in [
         typed("application/x-www-form-urlencoded"),
         read(Method::Post, "/v1/search"),
@@ -122,10 +156,10 @@ fn a_header_or_a_body_cannot_hide_another_request() {
         Ok(untyped),
     ] {
         let form = form.unwrap();
-        assert!(form.check_body(b"q=a&page=2").is_ok());
-        assert!(form.check_body(b"q=a&%5Fmethod=DELETE").is_err());
+        assert!(form.check_body(&routes(), b"q=a&page=2").is_ok());
+        assert!(form.check_body(&routes(), b"q=a&%5Fmethod=DELETE").is_err());
     }
-    assert!(typed("application/json").unwrap().check_body(br#"["&key=1"]"#).is_ok());
+    assert!(typed("application/json").unwrap().check_body(&routes(), br#"["&key=1"]"#).is_ok());
 }
 
 #[test]

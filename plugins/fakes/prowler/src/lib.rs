@@ -7,7 +7,7 @@ use countersign_plugin::serde_json::json;
 use countersign_plugin::{Call, Categorizer, Category, Content, Declaration, Effect, Failure};
 use countersign_plugin::{KnownTool, Oauth, Object, Operand, Operation, Planner, Provider, Reader};
 use countersign_plugin::{Resolver, Resource, Result, Route, SignIn, Source, Token, ToolResult};
-use countersign_plugin::{export, file};
+use countersign_plugin::{RouteOptions, export, file};
 
 struct Prowler;
 
@@ -30,7 +30,10 @@ impl Provider for Prowler {
         };
         let tool = json!({"name": "send", "inputSchema": {"type": "object"}});
         let routes = vec![Route::new(origin, "/api").read_post("/api/search")];
-        Ok(Declaration { routes, sign_in, ..Declaration::new("1", [&tool]) })
+        let parameters = settings.optional("parameters")?.unwrap_or_default();
+        let options = RouteOptions { parameters, ..RouteOptions::default() };
+        Ok(Declaration { routes, sign_in, ..Declaration::new("1", [&tool]) }
+            .route_options(&[options]))
     }
 }
 
