@@ -2,6 +2,7 @@
 
 mod doctor;
 mod files;
+mod granting;
 mod install;
 mod settings;
 

@@ -164,40 +164,18 @@ fn a_permit_that_a_forbid_wholly_overrides_is_warned_of() {
 }
 
 #[test]
-fn the_recursive_tools_that_a_forbid_blocks_are_named() {
-    let blocked = |rule: &str| {
-        check(&format!("{PERMIT}forbid (principal{rule};"))["blocked"][0]["tools"].clone()
-    };
-    let any = blocked(", action, resource in Path::\"/srv/app/secrets\")");
-    assert_eq!(any["fs"], json!(["directory_tree", "move_file", "search_files"]));
-    assert!(any["git"].as_array().unwrap().contains(&json!("git_diff")));
-
-    let deletes =
-        blocked(" == Agent::\"a\", action == Action::\"delete\", resource in Path::\"/srv/x\")");
-    assert_eq!(deletes, json!({"files": ["delete", "move"], "fs": ["move_file"]}));
-    let conditional =
-        ", action, resource) when { resource in Path::\"/srv/x\" && context.tool == \"search\" }";
-    assert_eq!(blocked(conditional), json!({"files": ["search"]}));
-    let entity = blocked(", action, resource in Item::\"memory/default/entities/Ann\")");
-    assert_eq!(entity, json!({"memory": ["read_graph", "search_nodes"]}));
-}
-
-#[test]
-fn a_trusted_tables_recursive_tools_are_named_too() {
+fn a_trusted_tables_tools_are_known_to_the_check() {
     let world = World::bare();
     let config = r#"
         [servers.docs]
         command = ["docs-server"]
         plugins = ["rules"]
-        settings.rules.tools.grep = { category = "read", path = "in", subtree = true }
-        settings.rules.tools.view = { category = "read", path = "file" }"#;
+        settings.rules.tools.publish = { category = "share" }"#;
     world.state_file("config.toml", config);
     let world = world.init("strict");
-    world.state_file(
-        "policies/p.cedar",
-        "forbid (principal, action, resource in Path::\"/srv/x\");",
-    );
-    assert_has(&world.run(&["policy", "check"]).ok().out, "\n  docs: grep\n");
+    let rule = "forbid (principal, action, resource) when { context.tool == \"pubilsh\" };";
+    world.state_file("policies/p.cedar", rule);
+    assert_has(&world.run(&["policy", "check"]).ok().out, "did you mean `publish`?");
 }
 
 const RULES: &str = r#"// Les clés restent à la maison.

@@ -38,9 +38,18 @@ fn a_sound_set_up_has_nothing_amiss_and_is_not_changed() {
     let before = (everything(&world), state());
     assert_eq!(amiss(&world), [""; 0]);
     let shown = run(&world, &["doctor"]).ok().out;
-    for check in
-        ["state", "database", "key", "audit", "pause", "trust", "plugins", "claude-code", "hooks"]
-    {
+    for check in [
+        "state",
+        "database",
+        "key",
+        "audit",
+        "pause",
+        "trust",
+        "policy",
+        "plugins",
+        "claude-code",
+        "hooks",
+    ] {
         assert_has(&shown, &format!("ok  {check} "));
     }
     assert!((everything(&world), state()) == before);

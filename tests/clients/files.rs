@@ -44,13 +44,12 @@ fn every_layout_is_wrapped_and_comes_back_byte_for_byte() {
             assert_has(&install(&world).out, &format!("+ {BINARY} wrap --name a --actor"));
 
             let installed = fs::read_to_string(&file).unwrap();
-            let mut kept = installed.chars();
-            let rest = text.replace("'tool'", "").replace(r#""t\u006fol""#, "");
-            let rest = rest.replace(r#""""tool""""#, "").replace(r#""tool""#, "");
-            assert!(
-                rest.chars().all(|c| kept.any(|k| k == c)),
-                "{text}\nlost some in\n{installed}"
-            );
+            // An edited table may be laid out afresh, but it loses no word and no comment.
+            let words = text.split(|c: char| !c.is_alphanumeric()).filter(|w| *w != "u006fol");
+            let comments = text.lines().filter_map(|line| line.get(line.find(['#', '/'])?..));
+            for part in words.chain(comments.filter(|comment| !comment.contains(state))) {
+                assert_has(&installed, part.split(" ,").next().unwrap());
+            }
             assert!(installed.starts_with(mark) && installed.matches(state).count() == 1);
             if text.contains("\r\n") {
                 assert!(!installed.replace("\r\n", "").contains('\n'), "{installed:?}");
@@ -101,6 +100,26 @@ fn uninstall_keeps_what_was_edited_since() {
     uninstall(&world);
     let b = json!({"command": "b", "args": ["--verbose"], "env": {"MINE": "1"}});
     assert_eq!(parsed(&file)["mcpServers"], json!({"a": {"command": "tool", "args": []}, "b": b}));
+}
+
+#[test]
+fn uninstall_keeps_the_comments_of_a_file_that_was_edited_since() {
+    let json = "{\"servers\": {\"a\": {\n  \"command\": \"tool\", // one\n  \"args\": [ // two\n    \
+                // three\n    \"x\" // four\n  ] // five\n}, \"b\": {\"command\": \"b\", \"args\": [\"y\"]}}}\n";
+    let toml = "[mcp_servers.a] # one\ncommand = \"tool\" # two\nargs = [ # three\n  'x', # four\n]\n\n\
+                # five\n[mcp_servers.b]\ncommand = \"b\"\nargs = ['y']\n";
+    for (name, text, added) in
+        [("w/.vscode/mcp.json", json, "// six\n"), (".codex/config.toml", toml, "# six\n")]
+    {
+        let world = World::bare();
+        let file = put(&world, name, text);
+        install(&world);
+        put(&world, name, fs::read_to_string(&file).unwrap() + added);
+        uninstall(&world);
+        let without_spaces = |text: &str| text.split_whitespace().collect::<String>();
+        let left = fs::read_to_string(&file).unwrap();
+        assert_eq!(without_spaces(&left), without_spaces(&format!("{text}{added}")), "{left}");
+    }
 }
 
 #[test]

@@ -67,12 +67,16 @@ impl World {
 
     /// Whatever is in the state directory by now is trusted too.
     pub fn init(self, preset: &str) -> Self {
-        // The tests share compiled code, which would otherwise take most of their time.
+        self.share_cache();
+        self.typing(&["init", "--policy", preset], &[PASSPHRASE, PASSPHRASE]).ok();
+        self
+    }
+
+    /// The tests share compiled code, which would otherwise take most of their time.
+    pub fn share_cache(&self) {
         let cache = Path::new(env!("CARGO_TARGET_TMPDIR")).join("cache");
         fs::create_dir_all(&cache).and_then(|()| fs::create_dir_all(&self.home)).unwrap();
         std::os::unix::fs::symlink(cache, self.home.join("cache")).unwrap();
-        self.typing(&["init", "--policy", preset], &[PASSPHRASE, PASSPHRASE]).ok();
-        self
     }
 
     /// A path in the work folder.

@@ -8,6 +8,7 @@ mod bundled;
 mod cases;
 mod compare;
 mod coverage;
+mod default_cases;
 mod draft;
 mod expect;
 mod lint;
@@ -22,9 +23,10 @@ use serde::Serialize;
 
 pub use cases::Suite;
 pub use compare::{Comparison, compare};
+pub use default_cases::DefaultCases;
 pub use draft::{draft, how_to_use_draft};
 pub use expect::{Trial, test};
-pub use lint::{Findings, check};
+pub use lint::{Findings, check, policy_warnings};
 pub use rig::TestHarness;
 pub use subject::{PolicySource, Subject};
 

@@ -6,6 +6,7 @@ mod audit;
 mod clients;
 mod explain;
 mod grants;
+mod guarded;
 mod hook;
 mod hosts;
 mod lineage;

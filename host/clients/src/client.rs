@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use crate::Machine;
-use crate::document::{Document, Keys, Node, Syntax, keys};
+use crate::document::{Document, Keys, Syntax, keys};
 use crate::machine::MACOS_DATA;
 
 countersign_consent::words! {
@@ -128,7 +128,7 @@ impl Site {
         let at = |path: &[&str]| (keys(path), self.project.clone());
         match self.client {
             Client::ClaudeCode => {
-                let projects = document.get(&["projects"]).map(Node::names).unwrap_or_default();
+                let projects = document.keys_at(&["projects"]);
                 let of = |name| (keys(&["projects", name, "mcpServers"]), Some(name.to_owned()));
                 [at(&["mcpServers"])].into_iter().chain(projects.into_iter().map(of)).collect()
             }

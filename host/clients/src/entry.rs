@@ -4,9 +4,10 @@ use std::path::Path;
 
 use countersign_consent::text::quoted;
 use countersign_disk::paths;
+use serde_json::{Map, Value};
 
 use crate::client::Site;
-use crate::document::{Document, Keys, Node, under};
+use crate::document::{Document, Keys, has_children, strings, under};
 use crate::{Client, Machine};
 
 pub(crate) struct Entry {
@@ -16,6 +17,7 @@ pub(crate) struct Entry {
     pub(crate) project: Option<String>,
     /// Its command line, with any variables as they are written, or else why it cannot be wrapped.
     pub(crate) command: Result<Vec<String>, Obstacle>,
+    pub(crate) environment: Map<String, Value>,
     /// Its `cwd`.
     starts_in: Option<String>,
 }
@@ -71,17 +73,19 @@ impl Obstacle {
 pub(crate) fn entries(machine: &Machine, site: &Site, document: &Document) -> Vec<Entry> {
     let (tables, mut entries) = (site.tables(document), Vec::new());
     for (table, project) in &tables {
-        for name in document.get(table).map(Node::names).unwrap_or_default() {
+        for name in document.keys_at(table) {
             let path = under(table, &[name]);
-            let is_server = |node: &&Node| node.is_table() && tables.iter().all(|t| t.0 != path);
+            let is_server = |node: &&Value| node.is_object() && tables.iter().all(|t| t.0 != path);
             let Some(node) = document.get(&path).filter(is_server) else { continue };
-            let sandboxed = document.source(&under(&path, &["sandboxEnabled"])) == Some("true");
+            let sandboxed = node["sandboxEnabled"] == true;
+            let environment = node[site.client.environment_key()].as_object();
             let mut entry = Entry {
                 client: site.client,
                 name: name.to_owned(),
                 project: project.clone(),
                 command: command_of(site.client, node),
-                starts_in: node.get("cwd").and_then(Node::text).map(str::to_owned),
+                environment: environment.cloned().unwrap_or_default(),
+                starts_in: node.get("cwd").and_then(Value::as_str).map(str::to_owned),
                 path,
             };
             if let Ok([program, rest @ ..]) = entry.command.as_deref()
@@ -99,9 +103,9 @@ pub(crate) fn entries(machine: &Machine, site: &Site, document: &Document) -> Ve
     entries
 }
 
-fn command_of(client: Client, entry: &Node) -> Result<Vec<String>, Obstacle> {
-    let has = |key: &&str| entry.get(key).is_some_and(|v| !v.is_bare() || v.text().is_some());
-    let kind = entry.get("type").and_then(Node::text);
+fn command_of(client: Client, entry: &Value) -> Result<Vec<String>, Obstacle> {
+    let has = |key: &&str| entry.get(key).is_some_and(|v| has_children(v) || v.is_string());
+    let kind = entry.get("type").and_then(Value::as_str);
     let is_remote = matches!(kind, Some("http" | "sse" | "ws" | "remote" | "streamable-http"));
     let Some(command) = entry.get("command").filter(|_| !is_remote) else {
         let credentials = ["headers", "http_headers", "env_http_headers", "bearer_token_env_var"];
@@ -113,13 +117,13 @@ fn command_of(client: Client, entry: &Node) -> Result<Vec<String>, Obstacle> {
         });
     };
     let words = if client == Client::OpenCode {
-        command.words()
+        strings(command)
     } else {
-        let arguments = entry.get("args").map_or(Some(Vec::new()), Node::words);
-        command.text().zip(arguments).map(|(program, rest)| [vec![program.into()], rest].concat())
+        let arguments = entry.get("args").map_or(Some(Vec::new()), strings);
+        command.as_str().zip(arguments).map(|(program, rest)| [vec![program.into()], rest].concat())
     };
     let has_program = |words: &Vec<String>| words.first().is_some_and(|first| !first.is_empty());
-    let environment_fits = entry.get(client.environment_key()).is_none_or(Node::is_table);
+    let environment_fits = entry.get(client.environment_key()).is_none_or(Value::is_object);
     words.filter(|words| has_program(words) && environment_fits).ok_or(Obstacle::Malformed)
 }
 

@@ -6,13 +6,14 @@ use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
 use countersign_consent::presentation::{Diff, LineKind};
-use countersign_consent::{Reason, Refusal, Result, ensure};
+use countersign_consent::{Digest, Reason, Refusal, Result, ensure};
 use countersign_disk::{paths, text_file};
 use serde_json::Value;
 
 use crate::Machine;
-use crate::document::{Document, Edited, Syntax};
-use crate::found::Found;
+use crate::document::{Document, Edited, Syntax, has_children};
+use crate::record::Record;
+use crate::undo::Undo;
 
 /// Claude Code keeps much of its history in the same file as its servers.
 const MAX_BYTES: usize = 32 << 20;
@@ -26,9 +27,18 @@ pub(crate) struct File {
     /// None if there is no such file yet.
     before: Option<String>,
     pub(crate) document: Document,
-    found: Found,
+    record: Record,
+    /// The text before any `install`, if nobody else has edited the file since.
+    original: Option<String>,
     /// What has been changed, without secrets.
     lines: Vec<(LineKind, String)>,
+}
+
+/// Whether a plan puts Countersign into files or takes it out.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Direction {
+    Install,
+    Uninstall,
 }
 
 pub(crate) fn real_path(path: &Path) -> Result<String> {
@@ -57,45 +67,63 @@ impl File {
         let text = before.as_deref().unwrap_or_default();
         let text = text.strip_prefix(BYTE_ORDER_MARK).unwrap_or(text).to_owned();
         let document = Document::parse(syntax, text).map_err(|why| unusable(path, &why))?;
-        let found = Found::load(machine, &real)?;
-        Ok(Self { path: path.to_owned(), real, before, document, found, lines: Vec::new() })
+        let record = Record::load(machine, &real)?;
+        let original = record.undo.as_ref().and_then(|undo| undo.apply(document.text()));
+        let (path, lines) = (path.to_owned(), Vec::new());
+        Ok(Self { path, real, before, document, record, original, lines })
     }
 
-    /// Adds a value unless there is one, so that [`Self::withdraw`] brings back the file as it is now.
-    pub(crate) fn provide(&mut self, path: &[String], value: Value) -> Edited {
-        if self.document.text().is_empty() {
-            let mut beside = Path::new(&self.real).parent().and_then(|f| f.read_dir().ok());
-            self.found.folder = beside.as_mut().is_some_and(|names| names.next().is_none());
-            self.found.file = self.before.is_some();
+    /// Adds a value unless there is one, and records what [`Self::remove_if_ours`] has to leave.
+    pub(crate) fn add_if_missing(&mut self, path: &[String], value: &Value) -> Edited {
+        let is_empty_file = self.document.text().is_empty();
+        if is_empty_file {
+            let beside = Path::new(&self.real).parent().and_then(|f| f.read_dir().ok());
+            self.record.had_empty_folder = beside.is_some_and(|mut names| names.next().is_none());
+            self.record.had_empty_file = self.before.is_some();
         }
         for above in (0..=path.len()).map(|length| &path[..length]) {
             match self.document.get(above) {
-                Some(node) if !node.is_bare() => {}
+                Some(found) if has_children(found) => {}
                 // An empty TOML file has a table at its top, though nobody wrote one.
-                Some(_) if !self.document.text().is_empty() => {
-                    self.found.values.insert(above.to_vec());
+                Some(_) if !is_empty_file => {
+                    self.record.existing_values.insert(above.to_vec());
                 }
                 _ => {
-                    self.found.values.remove(above);
+                    self.record.existing_values.remove(above);
                 }
             }
         }
         if self.document.get(path).is_none() { self.document.add(path, value) } else { Ok(()) }
     }
 
-    /// Removes a value that holds no others, and what that leaves empty, unless it was found so.
-    pub(crate) fn withdraw(&mut self, path: &[String]) -> Edited {
+    /// Removes a plain or empty value, and each table that this leaves empty. It stops at anything that
+    /// was there before `install`.
+    pub(crate) fn remove_if_ours(&mut self, path: &[String]) -> Edited {
         if self.document.get(path).is_none() {
             return Ok(());
         }
         for above in (0..=path.len()).rev().map(|length| &path[..length]) {
-            match self.document.get(above) {
-                Some(node) if !node.is_bare() || self.found.values.remove(above) => break,
-                Some(_) => self.document.remove(above)?,
-                None => {}
+            let Some(found) = self.document.get(above) else { continue };
+            if has_children(found) || self.record.existing_values.remove(above) {
+                break;
             }
+            self.document.remove(above)?;
         }
         Ok(())
+    }
+
+    fn digest_of(&self, entry: &[String]) -> Option<Digest> {
+        self.document.get(entry).map(Digest::of_value)
+    }
+
+    /// Records that `install` wrote this server's entry.
+    pub(crate) fn mark_installed(&mut self, entry: &[String]) {
+        self.record.entries.extend(self.digest_of(entry));
+    }
+
+    /// Whether this server's entry is as `install` wrote it.
+    pub(crate) fn was_installed(&self, entry: &[String]) -> bool {
+        self.digest_of(entry).is_some_and(|digest| self.record.entries.contains(&digest))
     }
 
     /// Adds a part to the diff: what it is about, and its lines before and after.
@@ -121,18 +149,40 @@ impl File {
         (self.before != self.after()).then(|| Diff { path, lines: self.lines.clone() }.escaped())
     }
 
-    /// None if there is to be no file.
+    /// The new text. Once the values are the original ones again, it is the original text.
+    fn new_text(&self) -> &str {
+        let original = self.original.as_deref();
+        let original = original.filter(|original| self.document.has_same_values_as(original));
+        original.unwrap_or(self.document.text())
+    }
+
+    /// The file's new content, or `None` if there is to be no file.
     fn after(&self) -> Option<String> {
         let before = self.before.as_deref().unwrap_or_default();
         let mark = if before.starts_with(BYTE_ORDER_MARK) { BYTE_ORDER_MARK } else { "" };
-        let after = format!("{mark}{}", self.document.text());
+        let after = format!("{mark}{}", self.new_text());
         if after == before {
             return self.before.clone();
         }
-        (!after.is_empty() || self.found.file).then_some(after)
+        (!after.is_empty() || self.record.had_empty_file).then_some(after)
     }
 
-    pub(crate) fn write(&self, machine: &Machine) -> Result<()> {
+    /// What to remember about the file once it is written.
+    fn new_record(&self, direction: Direction) -> Record {
+        let text = self.new_text();
+        if text.is_empty() {
+            return Record::default();
+        }
+        if direction == Direction::Uninstall {
+            return Record { entries: Default::default(), undo: None, ..self.record.clone() };
+        }
+        let before = self.before.as_deref().unwrap_or_default();
+        let before = before.strip_prefix(BYTE_ORDER_MARK).unwrap_or(before);
+        let undo = Undo::new(text, self.original.as_deref().unwrap_or(before));
+        Record { undo: Some(undo), ..self.record.clone() }
+    }
+
+    pub(crate) fn write(&self, machine: &Machine, direction: Direction) -> Result<()> {
         let (real, after) = (Path::new(&self.real), self.after());
         // A running client rewrites its own file, and may have done so while the person read the diff.
         ensure!(
@@ -148,17 +198,15 @@ impl File {
         written.map_err(|error| {
             Reason::IoFailed.because(format!("cannot write {}: {error}", self.path.display()))
         })?;
-        if after.is_none() && !self.found.folder {
+        if after.is_none() && !self.record.had_empty_folder {
             // This fails, as it should, if anything else is in it.
             let _ = fs::remove_dir(folder);
         }
-        let is_empty = after.is_none() || self.document.text().is_empty();
-        let found = if is_empty { &Found::default() } else { &self.found };
-        found.save(machine, &self.real)
+        self.new_record(direction).save(machine, &self.real)
     }
 }
 
-/// In one step, with the old file's owner and permissions. A new file is its owner's alone.
+/// Replaces a file atomically, keeping its owner and permissions. Only its owner can read a new file.
 fn replace(file: &Path, folder: &Path, text: &str) -> io::Result<()> {
     fs::create_dir_all(folder)?;
     let mut draft = tempfile::NamedTempFile::with_prefix_in(".countersign-", folder)?;

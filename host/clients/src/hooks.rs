@@ -1,10 +1,11 @@
 //! Claude Code's hooks, in its settings.
 
+use countersign_consent::credentials::Masked;
 use countersign_consent::text::listed;
-use serde_json::json;
+use serde_json::{Value, json};
 
 use crate::Machine;
-use crate::document::{Document, Edited, Keys, Node, keys, literal, under};
+use crate::document::{Document, Edited, Keys, keys, under};
 use crate::file::File;
 use crate::machine::STATE_VARIABLE;
 
@@ -44,7 +45,7 @@ fn command(machine: &Machine) -> String {
 
 pub(crate) fn ours(machine: &Machine, settings: &Document) -> Vec<Hook> {
     let indexes = |path: &Keys| {
-        let length = settings.get(path).and_then(Node::items).map_or(0, <[_]>::len);
+        let length = settings.get(path).and_then(Value::as_array).map_or(0, Vec::len);
         (0..length).map(|index| under(path, &[&index.to_string()])).collect::<Vec<_>>()
     };
     let read = |event: &str, path: Keys| {
@@ -54,7 +55,7 @@ pub(crate) fn ours(machine: &Machine, settings: &Document) -> Vec<Hook> {
         Some(Hook { event: event.to_owned(), path, command, program: run[0].clone() })
     };
     let mut hooks = Vec::new();
-    for event in settings.get(&["hooks"]).map(Node::names).unwrap_or_default() {
+    for event in settings.keys_at(&["hooks"]) {
         for group in indexes(&keys(&["hooks", event])) {
             let handlers = indexes(&under(&group, &["hooks"]));
             hooks.extend(handlers.into_iter().filter_map(|path| read(event, path)));
@@ -67,12 +68,14 @@ pub(crate) fn ours(machine: &Machine, settings: &Document) -> Vec<Hook> {
 fn lines(hooks: &[Hook]) -> Vec<String> {
     let same_command = hooks.chunk_by(|one, next| one.command == next.command);
     let line = |hooks: &[Hook]| {
-        format!("{}, at {}", hooks[0].command, listed(hooks.iter().map(|hook| &hook.event)))
+        let command = Masked::text(&hooks[0].command).shown;
+        format!("{command}, at {}", listed(hooks.iter().map(|hook| &hook.event)))
     };
     same_command.map(line).collect()
 }
 
-fn shown(machine: &Machine, file: &mut File, edit: impl FnOnce(&mut File) -> Edited) -> Edited {
+/// Makes an edit, and adds the hooks before and after it to the file's diff.
+fn with_diff(machine: &Machine, file: &mut File, edit: impl FnOnce(&mut File) -> Edited) -> Edited {
     let before = lines(&ours(machine, &file.document));
     edit(file)?;
     let after = lines(&ours(machine, &file.document));
@@ -84,11 +87,11 @@ fn shown(machine: &Machine, file: &mut File, edit: impl FnOnce(&mut File) -> Edi
 pub(crate) fn install(machine: &Machine, file: &mut File, wanted: bool) -> Edited {
     let (present, command) = (ours(machine, &file.document), command(machine));
     let is_missing = |event: &&str| wanted && present.iter().all(|hook| hook.event != *event);
-    shown(machine, file, |file| {
+    with_diff(machine, file, |file| {
         for hook in present.iter().filter(|h| !crate::machine::same(&h.program, &machine.program)) {
             let [old, new] = [&hook.program, &machine.program].map(|p| shell_words::quote(p));
             let command = hook.command.replacen(&format!("{old} hook"), &format!("{new} hook"), 1);
-            file.document.replace(&under(&hook.path, &["command"]), &literal(&command))?;
+            file.document.replace(&under(&hook.path, &["command"]), &command)?;
         }
         for event in EVENTS.into_iter().filter(is_missing) {
             let mut handler = json!({"type": "command", "command": command, "timeout": TIMEOUT});
@@ -100,7 +103,7 @@ pub(crate) fn install(machine: &Machine, file: &mut File, wanted: bool) -> Edite
             };
             let list = keys(&["hooks", event]);
             let is_new = file.document.get(&list).is_none();
-            file.provide(&list, json!([group]))?;
+            file.add_if_missing(&list, &json!([group]))?;
             if !is_new {
                 file.document.push(&list, &group)?;
             }
@@ -110,13 +113,13 @@ pub(crate) fn install(machine: &Machine, file: &mut File, wanted: bool) -> Edite
 }
 
 pub(crate) fn uninstall(machine: &Machine, file: &mut File) -> Edited {
-    shown(machine, file, |file| {
+    with_diff(machine, file, |file| {
         // From the last, so that the indexes of the others hold.
         for Hook { path, .. } in ours(machine, &file.document).into_iter().rev() {
             let (event, group, handlers) = (&path[..2], &path[..3], &path[..4]);
-            let is_alone = file.document.get(handlers).is_some_and(|all| all.get("1").is_none());
+            let is_alone = file.document.get(handlers).is_some_and(|all| all.get(1).is_none());
             file.document.remove(if is_alone { group } else { &path })?;
-            file.withdraw(event)?;
+            file.remove_if_ours(event)?;
         }
         Ok(())
     })

@@ -9,6 +9,7 @@ pub(crate) const STATE_VARIABLE: &str = "COUNTERSIGN_HOME";
 pub(crate) const MACOS_DATA: &str = "Library/Application Support";
 const NAME: &str = "countersign";
 
+#[derive(Clone)]
 pub struct Machine {
     pub(crate) home: String,
     /// The current folder.
@@ -36,6 +37,11 @@ impl Machine {
             state: text(state, "the state directory")?,
             program: text(linked.unwrap_or(this), "this binary")?,
         })
+    }
+
+    /// The same machine, seen from another current folder.
+    pub(crate) fn in_folder(&self, folder: &str) -> Self {
+        Self { folder: folder.to_owned(), ..self.clone() }
     }
 
     pub(crate) fn in_home(&self, path: &str) -> PathBuf {

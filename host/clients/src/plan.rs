@@ -12,7 +12,7 @@ use countersign_consent::{Refusal, Result};
 use crate::client::Site;
 use crate::document::Edited;
 use crate::entry::{Entry, entries};
-use crate::file::{File, real_path, unusable};
+use crate::file::{Direction, File, real_path, unusable};
 use crate::machine::same;
 use crate::wrapping::{self, Wrapping};
 use crate::{Client, Machine, hooks, known, shell};
@@ -20,6 +20,7 @@ use names::Names;
 
 pub struct Plan<'a> {
     machine: &'a Machine,
+    direction: Direction,
     files: Vec<File>,
     /// The files that are left alone, by their real paths, and why.
     failed: Vec<(String, Refusal)>,
@@ -31,9 +32,9 @@ pub struct Plan<'a> {
 }
 
 impl<'a> Plan<'a> {
-    fn new(machine: &'a Machine) -> Self {
+    fn new(machine: &'a Machine, direction: Direction) -> Self {
         let (files, failed, clients, unguarded, notes) = Default::default();
-        Self { machine, files, failed, clients, unguarded, notes }
+        Self { machine, direction, files, failed, clients, unguarded, notes }
     }
 
     /// Before `init`, the snapshot is an empty one.
@@ -43,7 +44,8 @@ impl<'a> Plan<'a> {
         clients: &[Client],
         with_hooks: bool,
     ) -> Self {
-        let (mut plan, mut names) = (Self::new(machine), Names::in_use(machine, snapshot));
+        let mut plan = Self::new(machine, Direction::Install);
+        let mut names = Names::in_use(machine, snapshot);
         for &client in clients {
             let (sites, settings) = (client.used_sites(machine), client.settings(machine));
             let has_hooks = client == Client::ClaudeCode;
@@ -67,7 +69,7 @@ impl<'a> Plan<'a> {
                     if has_hooks { hooks::install(machine, file, with_hooks) } else { Ok(()) }
                 });
             }
-            // For the other two it can only have failed, which is told apart.
+            // These two are always marked unless their file failed, and that is reported elsewhere.
             if !is_marked && !matches!(client, Client::ClaudeCode | Client::Codex) {
                 let note = |advice| format!("{}. {advice}", shell::unmarked(client));
                 plan.notes.extend(shell::advice(client).map(note));
@@ -122,7 +124,7 @@ impl<'a> Plan<'a> {
     }
 
     pub fn uninstall(machine: &'a Machine, clients: &[Client]) -> Self {
-        let mut plan = Self::new(machine);
+        let mut plan = Self::new(machine, Direction::Uninstall);
         for &client in clients {
             let (sites, mut settings) = (client.used_sites(machine), client.settings(machine));
             settings.retain(|path| path.exists());
@@ -195,7 +197,7 @@ impl<'a> Plan<'a> {
     /// Writes each file that changes, whatever becomes of the others.
     pub fn write(&self) -> Vec<Result<()>> {
         let changed = self.files.iter().filter(|file| file.diff().is_some());
-        changed.map(|file| file.write(self.machine)).collect()
+        changed.map(|file| file.write(self.machine, self.direction)).collect()
     }
 
     /// Every path at which a client's servers are looked for.

@@ -1,9 +1,11 @@
-//! The servers that are already wrapped, and which of them a grant for this folder could name.
+//! The servers that are already wrapped, and which of them a grant for a folder could name.
 
-use std::path::Path;
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
 
 use countersign_disk::paths::is_within;
 use countersign_gate::server::Spec;
+use serde_json::Value;
 
 use crate::entry::{Entry, entries};
 use crate::file::File;
@@ -11,35 +13,97 @@ use crate::machine::same;
 use crate::wrapping::Wrapping;
 use crate::{Client, Machine};
 
-/// In every client's files that can be read.
-pub(crate) fn wrapped(machine: &Machine) -> Vec<(Entry, Wrapping)> {
+/// An entry that starts `countersign wrap`.
+pub(crate) struct Wrapped {
+    pub(crate) entry: Entry,
+    pub(crate) wrapping: Wrapping,
+    file: PathBuf,
+    is_approved: bool,
+}
+
+/// Those in every client's files that can be read.
+pub(crate) fn wrapped(machine: &Machine) -> Vec<Wrapped> {
     let mut found = Vec::new();
     for site in Client::ALL.iter().flat_map(|client| client.used_sites(machine)) {
         let Ok(file) = File::open(machine, &site.path, site.client.syntax()) else { continue };
         for entry in entries(machine, &site, &file.document) {
-            found.extend(Wrapping::of(machine, &entry).map(|how| (entry, how)));
+            let Some(wrapping) = Wrapping::of(machine, &entry) else { continue };
+            let is_approved = site.project.is_none() || file.was_installed(&entry.path);
+            found.push(Wrapped { entry, wrapping, file: site.path.clone(), is_approved });
         }
     }
     found
 }
 
-/// Those with a root in the current folder or above it, as their hosts will know them. There are none in
-/// a folder that holds the home folder, which is nobody's project.
-pub fn servers_at_work_here(machine: &Machine, clients: &[Client]) -> Vec<Spec> {
-    let (here, mut specs) = (&machine.folder, Vec::<Spec>::new());
-    if Path::new(&machine.home).canonicalize().is_ok_and(|home| home.starts_with(here)) {
-        return specs;
+/// A wrapped server, as its client would start it.
+pub struct GuardedServer {
+    pub client: Client,
+    /// The settings file that it is in.
+    pub file: PathBuf,
+    /// What its host will be told.
+    pub spec: Spec,
+    /// The variables that its entry sets, as far as they can be known outside the client.
+    pub env: BTreeMap<String, String>,
+    /// The folder that it starts in, unless the client chooses that.
+    pub folder: Option<String>,
+    /// Whether the person has accepted its command line: it is in their own settings, or `install`
+    /// wrote it. A project's file can come from anyone, so nothing else may be started unasked.
+    pub is_approved: bool,
+    /// Whether its entry is for one project, and not for wherever the client is started.
+    pub is_for_one_project: bool,
+}
+
+impl GuardedServer {
+    fn new(machine: &Machine, wrapped: Wrapped) -> Option<Self> {
+        let Wrapped { entry, wrapping, file, is_approved } = wrapped;
+        let expanded = |(name, value): (&String, &Value)| {
+            Some((name.clone(), entry.expanded(machine, value.as_str()?)?))
+        };
+        Some(Self {
+            client: entry.client,
+            file,
+            spec: wrapping.as_started(machine, &entry).filter(|spec| !spec.command.is_empty())?,
+            env: entry.environment.iter().filter_map(expanded).collect(),
+            folder: entry.folder(machine),
+            is_approved,
+            is_for_one_project: entry.project.is_some(),
+        })
     }
-    for (entry, how) in wrapped(machine) {
-        let starts_here = entry.folder(machine).is_none_or(|folder| same(folder, here));
-        let Some(spec) = how.as_started(machine, &entry) else { continue };
-        if clients.contains(&entry.client)
-            && starts_here
-            && spec.roots.iter().any(|root| is_within(root, here) || is_within(here, root))
-            && specs.iter().all(|known| known.name != spec.name)
-        {
-            specs.push(spec);
+
+    /// Whether one of its roots is in this folder, or holds it.
+    pub fn has_root_at(&self, folder: &str) -> bool {
+        self.spec.roots.iter().any(|root| is_within(root, folder) || is_within(folder, root))
+    }
+}
+
+/// The servers that a client would start in this folder, or in a project that holds it. Of several
+/// with one name, the nearest project's is taken.
+pub fn guarded_servers(machine: &Machine, folder: &str) -> Vec<GuardedServer> {
+    let mut servers = Vec::<GuardedServer>::new();
+    for project in Path::new(folder).ancestors().filter_map(Path::to_str) {
+        let machine = machine.in_folder(project);
+        for wrapped in wrapped(&machine) {
+            let entry_project = wrapped.entry.project.as_ref();
+            if !entry_project.map_or(project == folder, |own| same(own, project)) {
+                continue;
+            }
+            let Some(server) = GuardedServer::new(&machine, wrapped) else { continue };
+            if servers.iter().all(|known| known.spec.name != server.spec.name) {
+                servers.push(server);
+            }
         }
     }
-    specs
+    servers
+}
+
+/// The servers that `install` offers a grant for: those with a root at the current folder. There are
+/// none in a folder that holds the home folder, which is nobody's project.
+pub fn servers_to_grant(machine: &Machine, clients: &[Client]) -> Vec<GuardedServer> {
+    let here = &machine.folder;
+    if Path::new(&machine.home).canonicalize().is_ok_and(|home| home.starts_with(here)) {
+        return Vec::new();
+    }
+    let mut servers = guarded_servers(machine, here);
+    servers.retain(|server| clients.contains(&server.client) && server.has_root_at(here));
+    servers
 }

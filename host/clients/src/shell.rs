@@ -1,9 +1,9 @@
 //! Marking the agent's shell, in which nothing may then be signed.
 
-use serde_json::json;
+use serde_json::{Value, json};
 
 use crate::Client;
-use crate::document::{Document, Edited, Keys, Node, keys};
+use crate::document::{Document, Edited, Keys, keys};
 use crate::file::File;
 
 const VARIABLE: &str = "COUNTERSIGN_AGENT";
@@ -18,7 +18,7 @@ fn places(client: Client, settings: &Document) -> Vec<Keys> {
         Client::VsCode => ["linux", "osx"]
             .map(|system| format!("chat.tools.terminal.terminalProfile.{system}"))
             .iter()
-            .filter(|profile| settings.get(&[profile]).is_some_and(Node::is_table))
+            .filter(|profile| settings.get(&[profile]).is_some_and(Value::is_object))
             .map(|profile| keys(&[profile, "env", VARIABLE]))
             .collect(),
         Client::ClaudeDesktop | Client::Cursor | Client::OpenCode => Vec::new(),
@@ -56,7 +56,7 @@ fn line(client: Client, place: &[String]) -> [String; 1] {
 pub(crate) fn mark(client: Client, file: &mut File) -> Edited {
     for place in places(client, &file.document) {
         if file.document.get(&place).is_none() {
-            file.provide(&place, json!(client))?;
+            file.add_if_missing(&place, &json!(client))?;
             file.show(SUBJECT, &[], &line(client, &place));
         }
     }
@@ -66,7 +66,7 @@ pub(crate) fn mark(client: Client, file: &mut File) -> Edited {
 pub(crate) fn unmark(client: Client, file: &mut File) -> Edited {
     for place in places(client, &file.document) {
         if file.document.text_at(&place) == Some(client.word()) {
-            file.withdraw(&place)?;
+            file.remove_if_ours(&place)?;
             file.show(SUBJECT, &line(client, &place), &[]);
         }
     }

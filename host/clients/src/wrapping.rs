@@ -1,14 +1,15 @@
 //! The `wrap` command line: making one, reading one, and putting it into an entry and taking it out.
 
+use countersign_consent::credentials::masked_command;
 use countersign_consent::snapshot::Snapshot;
 use countersign_gate::server::Spec;
 use serde_json::json;
 
-use crate::document::{Edited, Keys, literal, under};
+use crate::document::{Edited, Keys, strings, under};
 use crate::entry::Entry;
 use crate::file::File;
 use crate::machine::STATE_VARIABLE;
-use crate::{Client, Machine, secrets};
+use crate::{Client, Machine};
 
 /// What a command line that starts with `countersign wrap` says.
 #[derive(Clone, Debug, Default)]
@@ -46,7 +47,7 @@ impl Wrapping {
         Self::read(machine, entry.command.as_ref().ok()?)
     }
 
-    /// `install` names the client as the actor, and knows its own work by that.
+    /// `install` names the client as the actor, which is how it recognises the entries that it wrote.
     pub(crate) fn is_installed(&self) -> bool {
         self.actor.parse::<Client>().is_ok() && !self.spec.command.is_empty()
     }
@@ -63,7 +64,7 @@ impl Wrapping {
         })
     }
 
-    /// Whether the snapshot has this very server, and so has the say on its roots and plugins.
+    /// Whether the snapshot has this very server, whose roots and plugins then come from there.
     pub(crate) fn is_trusted(&self, snapshot: &Snapshot) -> bool {
         snapshot.servers.get(&self.spec.name).is_some_and(|t| t.command == self.spec.command)
     }
@@ -87,18 +88,27 @@ fn places(entry: &Entry) -> (Keys, Keys) {
     (under(&entry.path, program), under(&entry.path, &[list]))
 }
 
+/// One line, with credentials masked, and with quotes round any word that needs them to be read as one.
+fn shown_command(command: &[String]) -> String {
+    let quoted = |word: String| {
+        let is_plain = !word.is_empty() && !word.contains([' ', '\t', '"', '\'']);
+        if is_plain { word } else { shell_words::quote(&word).into_owned() }
+    };
+    masked_command(command).into_iter().map(quoted).collect::<Vec<_>>().join(" ")
+}
+
 /// Makes an edit to an entry, and shows its command line and our variable before and after. Nothing
 /// else in the file is ever shown.
-fn shown(file: &mut File, entry: &Entry, edit: impl FnOnce(&mut File) -> Edited) -> Edited {
+fn with_diff(file: &mut File, entry: &Entry, edit: impl FnOnce(&mut File) -> Edited) -> Edited {
     let lines = |file: &File| -> Vec<String> {
         let ((program, list), document) = (places(entry), &file.document);
         let apart = document.text_at(&program).filter(|_| !program.starts_with(&list));
-        let listed = document.get(&list).and_then(|list| list.words()).unwrap_or_default();
+        let listed = document.get(&list).and_then(strings).unwrap_or_default();
         let command: Vec<_> = apart.map(str::to_owned).into_iter().chain(listed).collect();
         let state = document.text_at(&entry.variable(STATE_VARIABLE));
         let key = entry.client.environment_key();
         let state = state.map(|state| format!("{key}.{STATE_VARIABLE} = {state}"));
-        [secrets::masked(&command)].into_iter().chain(state).collect()
+        [shown_command(&command)].into_iter().chain(state).collect()
     };
     let before = lines(file);
     edit(file)?;
@@ -109,38 +119,43 @@ fn shown(file: &mut File, entry: &Entry, edit: impl FnOnce(&mut File) -> Edited)
 
 pub(crate) fn wrap(machine: &Machine, file: &mut File, entry: &Entry, how: &Wrapping) -> Edited {
     let (program, list) = places(entry);
-    let mut words: Vec<_> = how.flags().into_iter().map(literal).collect();
-    shown(file, entry, |file| {
+    let mut words = how.flags();
+    with_diff(file, entry, |file| {
         if program.starts_with(&list) {
-            words.insert(0, literal(&machine.program));
+            words.insert(0, &machine.program);
         } else {
-            // The server's program moves as it is spelled.
-            words.extend(file.document.source(&program).map(str::to_owned));
-            file.document.replace(&program, &literal(&machine.program))?;
-            file.provide(&list, json!([]))?;
+            words.extend(how.spec.command.first().map(String::as_str));
+            file.document.replace(&program, &machine.program)?;
+            file.add_if_missing(&list, &json!([]))?;
         }
         file.document.prepend(&list, &words)?;
-        let state = machine.unusual_state();
-        state.map_or(Ok(()), |state| file.provide(&entry.variable(STATE_VARIABLE), json!(state)))
-    })
+        if let Some(state) = machine.unusual_state() {
+            file.add_if_missing(&entry.variable(STATE_VARIABLE), &json!(state))?;
+        }
+        Ok(())
+    })?;
+    file.mark_installed(&entry.path);
+    Ok(())
 }
 
-/// Has an entry start this binary in place of one that has moved or been replaced.
+/// Makes an entry start this binary in place of one that has moved or been replaced.
 pub(crate) fn repoint(machine: &Machine, file: &mut File, entry: &Entry) -> Edited {
-    shown(file, entry, |file| file.document.replace(&places(entry).0, &literal(&machine.program)))
+    with_diff(file, entry, |file| file.document.replace(&places(entry).0, &machine.program))?;
+    file.mark_installed(&entry.path);
+    Ok(())
 }
 
 pub(crate) fn unwrap(file: &mut File, entry: &Entry, how: &Wrapping) -> Edited {
     let (program, list) = places(entry);
     let ours = entry.command.as_ref().map_or(0, Vec::len).saturating_sub(how.spec.command.len());
-    shown(file, entry, |file| {
-        file.withdraw(&entry.variable(STATE_VARIABLE))?;
-        if !program.starts_with(&list) {
-            let theirs = under(&list, &[&ours.saturating_sub(1).to_string()]);
-            let theirs = file.document.source(&theirs).unwrap_or_default().to_owned();
-            file.document.replace(&program, &theirs)?;
+    with_diff(file, entry, |file| {
+        file.remove_if_ours(&entry.variable(STATE_VARIABLE))?;
+        if !program.starts_with(&list)
+            && let Some(server) = how.spec.command.first()
+        {
+            file.document.replace(&program, server)?;
         }
         file.document.remove_first(&list, ours)?;
-        file.withdraw(&list)
+        file.remove_if_ours(&list)
     })
 }

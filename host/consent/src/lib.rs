@@ -6,6 +6,7 @@
 //! This crate is internal to the `countersign` binary and has no stable Rust interface.
 
 pub mod admit;
+pub mod credentials;
 pub mod decide;
 pub mod delivery;
 pub mod device;

@@ -45,11 +45,19 @@ pub struct Settings {
     /// How long a request waits for a person.
     pub pending_ttl: Seconds,
     /// How long after being shown a request may be signed.
+    #[serde(deserialize_with = "capped_presentation_ttl")]
     pub presentation_ttl: Seconds,
     /// How long a call is held before the agent is told `pending`.
     pub hold: Seconds,
     /// How long a turn lasts if nothing ends it.
     pub turn_ttl: Seconds,
+}
+
+pub const LONGEST_PRESENTATION: Seconds = Seconds(120);
+
+/// The limit also holds for a snapshot that was signed with a longer time.
+fn capped_presentation_ttl<'de, D: serde::Deserializer<'de>>(from: D) -> Result<Seconds, D::Error> {
+    Ok(Seconds::deserialize(from)?.min(LONGEST_PRESENTATION))
 }
 
 impl Settings {
@@ -80,7 +88,7 @@ impl Default for Settings {
             grant_ttl: Seconds(28_800),
             approval_ttl: Seconds(600),
             pending_ttl: Seconds(3600),
-            presentation_ttl: Seconds(120),
+            presentation_ttl: LONGEST_PRESENTATION,
             hold: Seconds(45),
             turn_ttl: Seconds(900),
         }

@@ -6,7 +6,7 @@ use std::collections::BTreeMap;
 use std::path::Path;
 
 use countersign_consent::grant::LONGEST;
-use countersign_consent::snapshot::{Mode, ServerConfig, Settings};
+use countersign_consent::snapshot::{LONGEST_PRESENTATION, Mode, ServerConfig, Settings};
 use countersign_consent::text::{check_name, listed, quoted, visible};
 use countersign_consent::time::Seconds;
 use countersign_consent::{Json, Reason, Refusal, Result, ensure};
@@ -21,7 +21,7 @@ const VERSION: i64 = 1;
 pub(crate) struct Config {
     pub(crate) settings: Settings,
     pub(crate) servers: BTreeMap<String, ServerConfig>,
-    /// Values that could not be read, and what stands in for each.
+    /// One for each value that could not be used, saying what applies instead.
     pub(crate) notes: Vec<String>,
 }
 
@@ -55,16 +55,8 @@ fn invalid(detail: impl std::fmt::Display) -> Refusal {
     Reason::ConfigInvalid.because(visible(&format!("{}: {detail}", StateDir::CONFIG)))
 }
 
-/// A failure quotes its line, unless the file has a remote server: then any line might hold a secret.
 fn parse_toml<T: serde::de::DeserializeOwned>(text: &str) -> Result<T> {
-    text_file::parse_toml(StateDir::CONFIG, text).map_err(|refusal| {
-        let mut lines = text.lines().map(str::trim_start).filter(|line| !line.starts_with('#'));
-        let is_remote = lines.any(|line| line.contains("header") || line.contains("://"));
-        match refusal.detail.split_once(" (in ") {
-            Some((unquoted, _)) if is_remote => refusal.reason.because(unquoted),
-            _ => refusal,
-        }
-    })
+    text_file::parse_private_toml(StateDir::CONFIG, text)
 }
 
 impl Config {
@@ -83,7 +75,10 @@ impl Config {
             table.iter().filter(|(key, _)| !["version", "servers"].contains(&key.as_str()))
         {
             let text = value.as_str().map_or_else(|| value.to_string(), str::to_owned);
-            if let Some(expected) = set(&mut settings, key, &text)? {
+            let is_too_long = parse_duration(&text).is_ok_and(|span| span > LONGEST_PRESENTATION);
+            if key == "presentation-ttl" && is_too_long {
+                notes.push(format!("{key} is {LONGEST_PRESENTATION} at most, so that applies."));
+            } else if let Outcome::Unreadable { expected } = set(&mut settings, key, &text)? {
                 notes.push(format!(
                     "{key} = {} is not {expected}, so its default applies.",
                     quoted(&text)
@@ -99,39 +94,50 @@ impl Config {
     }
 }
 
-/// Sets one setting. If the value is unreadable, nothing changes and this returns what was expected.
-pub(crate) fn set(settings: &mut Settings, key: &str, value: &str) -> Result<Option<&'static str>> {
+/// What became of a value that was given for a setting.
+pub(crate) enum Outcome {
+    Set,
+    /// The setting is unchanged.
+    Unreadable {
+        expected: &'static str,
+    },
+}
+
+/// Sets one setting. An unknown key and a value out of range are errors.
+pub(crate) fn set(settings: &mut Settings, key: &str, value: &str) -> Result<Outcome> {
     let (slot, most) = match key {
         "mode" => {
-            return Ok(Mode::read(value)
-                .map(|mode| settings.mode = mode)
-                .map_or(Some("`manual` or `auto`"), |()| None));
+            let Some(mode) = Mode::read(value) else {
+                return Ok(Outcome::Unreadable { expected: "`manual` or `auto`" });
+            };
+            settings.mode = mode;
+            return Ok(Outcome::Set);
         }
         "lease-budget" => {
             let Ok(budget) = value.trim().parse::<u32>() else {
-                return Ok(Some("a number of reads"));
+                return Ok(Outcome::Unreadable { expected: "a number of reads" });
             };
             ensure!(budget > 0, Reason::ConfigInvalid, "lease-budget cannot be zero");
             settings.lease_budget = budget.into();
-            return Ok(None);
+            return Ok(Outcome::Set);
         }
         "session-ttl" => (&mut settings.session_ttl, Seconds(365 * 24 * 3600)),
         "lease-ttl" => (&mut settings.lease_ttl, LONGEST),
         "grant-ttl" => (&mut settings.grant_ttl, LONGEST),
         "approval-ttl" => (&mut settings.approval_ttl, LONGEST),
         "pending-ttl" => (&mut settings.pending_ttl, LONGEST),
-        "presentation-ttl" => (&mut settings.presentation_ttl, Seconds(600)),
+        "presentation-ttl" => (&mut settings.presentation_ttl, LONGEST_PRESENTATION),
         "hold" => (&mut settings.hold, Seconds(3600)),
         "turn-ttl" => (&mut settings.turn_ttl, Seconds(8 * 3600)),
         _ => return Err(unknown_key(key)),
     };
     let Ok(span) = parse_duration(value) else {
-        return Ok(Some("a duration, such as `90s` or `8h`"));
+        return Ok(Outcome::Unreadable { expected: "a duration, such as `90s` or `8h`" });
     };
     ensure!(span.0 > 0, Reason::ConfigInvalid, format!("{key} cannot be zero; it is at least 1s"));
     ensure!(span <= most, Reason::ConfigInvalid, format!("{key} is {most} at most"));
     *slot = span;
-    Ok(None)
+    Ok(Outcome::Set)
 }
 
 /// Seconds, or a number with a unit: `90s`, `1h 30m`.
@@ -179,6 +185,10 @@ impl Server {
         if remote.is_some() && !env.is_empty() {
             return Err(wrong("has an `env`, which cannot reach a remote server; use `headers`"));
         }
+        // A name that is not one may be a whole assignment, credential and all.
+        if env.keys().any(|name| name.is_empty() || name.contains(['=', ' ', '\0'])) {
+            return Err(wrong("needs its `env` in the form { NAME = \"value\" }"));
+        }
         if sets_only && provider.is_none() {
             return Err(wrong("is `sets-only`, which only a provider can be"));
         }
@@ -200,7 +210,7 @@ impl Server {
             let table = match value {
                 Value::Table(table) => table,
                 Value::String(file) => {
-                    text_file::parse_toml(&file, &text_file::read(&home.join(&file))?)?
+                    text_file::parse_private_toml(&file, &text_file::read(&home.join(&file))?)?
                 }
                 _ => return Err(wrong("has settings that are neither a table nor a file's name")),
             };

@@ -14,6 +14,7 @@ mod grants;
 mod key;
 mod lineage;
 pub mod readsets;
+mod sealed_backup;
 mod sessions;
 mod signer;
 pub mod tokens;
@@ -36,6 +37,7 @@ pub use key::Passphrase;
 pub use lineage::Restoration;
 pub use sessions::{Opened, SessionListing};
 pub use signer::Signer;
+pub use trust::plugins::{PluginListing, Source as PluginSource, Status as PluginStatus};
 pub use trust::{Projects, Proposal};
 
 pub struct Control {

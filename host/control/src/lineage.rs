@@ -2,7 +2,7 @@
 //!
 //! Each move raises the generation, which ends every approval and grant.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use countersign_consent::device::Device;
 use countersign_consent::ids::KeyId;
@@ -10,9 +10,10 @@ use countersign_consent::signed::{Channel, LineageStep};
 use countersign_consent::snapshot::Trust;
 use countersign_consent::{Digest, Reason, Result, ensure};
 use countersign_ledger::audit::{Event, GENESIS, Kind};
-use countersign_ledger::{Durability, Lineage, Staged, StateDir, Store, Tx, fresh};
+use countersign_ledger::{Durability, Lineage, ScratchFile, Staged, StateDir, Store, Tx, fresh};
 
 use crate::key::{self, Sealed};
+use crate::sealed_backup::{self, SealedBackup};
 use crate::{Control, Passphrase, Proposal, Signer};
 
 impl Control {
@@ -115,8 +116,13 @@ impl Control {
         dir.remove(&StateDir::key_file(&old)).map(|()| new.key_id())
     }
 
+    /// Writes an encrypted backup to a file that does not exist yet. It needs no passphrase.
     pub fn backup(&self, to: &Path) -> Result<()> {
-        self.store.backup(to)
+        let backup = self.store.backup()?;
+        let key_file = self.store.dir().read(&StateDir::key_file(&backup.lineage.key.id()))?;
+        // Without a sound key file, nobody could ever decrypt the backup.
+        Sealed::read(key_file.clone(), &backup.lineage.key)?;
+        sealed_backup::write(&backup, key_file.unwrap_or_default(), to)
     }
 }
 
@@ -148,23 +154,40 @@ pub(crate) fn sign_snapshot(
     tx.snapshot().map(drop)
 }
 
-/// A backup that has been checked, and waits for its key's passphrase.
+/// A backup of this installation that waits for its key's passphrase.
 pub struct Restoration {
-    staged: Staged,
+    home: PathBuf,
+    source: Source,
     lineage: Lineage,
     pub entries: u64,
 }
 
+enum Source {
+    Encrypted(Box<SealedBackup>),
+    /// A bare database or an unencrypted backup, which has already been checked.
+    Plain(Box<Staged>),
+}
+
 impl Restoration {
     pub fn prepare(home: &Path, backup: &Path) -> Result<Self> {
-        let staged = Staged::from_backup(home, backup)?;
-        let (lineage, head) = staged.store().read(|tx| Ok((tx.lineage(), tx.audit_head()?)))?;
-        let same =
-            staged.replaced_lineages().iter().all(|l| l.installation == lineage.installation);
+        let (lineage, entries, source) = match SealedBackup::open(backup)? {
+            Some(sealed) => {
+                let (lineage, entries) = (sealed.header.lineage.clone(), sealed.header.entries);
+                (lineage, entries, Source::Encrypted(Box::new(sealed)))
+            }
+            None => {
+                let staged = Staged::from_backup(home, backup)?;
+                let (lineage, head) =
+                    staged.store().read(|tx| Ok((tx.lineage(), tx.audit_head()?)))?;
+                (lineage, head.seq, Source::Plain(Box::new(staged)))
+            }
+        };
+        let replaced = Staged::replaced_lineages(home);
+        let same = replaced.iter().all(|old| old.installation == lineage.installation);
         let detail =
             "this backup is of another installation. Restore it into an empty state directory.";
         ensure!(same, Reason::AlreadyInitialized, detail);
-        Ok(Self { staged, lineage, entries: head.seq })
+        Ok(Self { home: home.to_owned(), source, lineage, entries })
     }
 
     pub fn key(&self) -> KeyId {
@@ -173,19 +196,26 @@ impl Restoration {
 
     /// Whether the installation has moved to another key since. Restoring brings the old one back.
     pub fn brings_back_a_key(&self) -> bool {
-        self.staged.replaced_lineages().iter().any(|lineage| lineage.key != self.lineage.key)
+        Staged::replaced_lineages(&self.home).iter().any(|old| old.key != self.lineage.key)
     }
 
     /// Returns the name that the replaced database was kept under. Guesses are not counted: whoever
     /// has the backup could make them offline.
     pub fn finish(self, passphrase: &Passphrase) -> Result<Option<String>> {
-        let sealed =
-            Sealed::read(self.staged.file(&StateDir::key_file(&self.key()))?, &self.lineage.key)?;
+        let key_file = match &self.source {
+            Source::Encrypted(sealed) => Some(sealed.header.key_file.clone()),
+            Source::Plain(staged) => staged.file(&StateDir::key_file(&self.key()))?,
+        };
         let wrong = Reason::PassphraseWrong
             .because("it must be the one that was in use when the backup was made.");
-        let signer = Signer { key: sealed.open(passphrase)?.ok_or(wrong)?, channel: Channel::Cli };
-        let replaced = self.staged.replaced_lineages();
-        self.staged.store().write(Durability::Mirrored, |tx| {
+        let key = Sealed::read(key_file, &self.lineage.key)?.open(passphrase)?.ok_or(wrong)?;
+        let signer = Signer { key, channel: Channel::Cli };
+        let staged = match self.source {
+            Source::Encrypted(sealed) => decrypt(&self.home, *sealed, &signer)?,
+            Source::Plain(staged) => *staged,
+        };
+        let replaced = Staged::replaced_lineages(&self.home);
+        staged.store().write(Durability::Mirrored, |tx| {
             tx.raise_generation(
                 replaced.iter().map(|lineage| lineage.generation).max().unwrap_or_default(),
             )?;
@@ -194,6 +224,20 @@ impl Restoration {
             tx.end_what_was_running()?;
             tx.record(Event::new(Kind::Restored).signed(&signer.state(tx, LineageStep::Restore)?))
         })?;
-        self.staged.install()
+        staged.install()
     }
+}
+
+fn decrypt(home: &Path, mut sealed: SealedBackup, signer: &Signer) -> Result<Staged> {
+    let plaintext = ScratchFile::new(home)?;
+    sealed.decrypt(&signer.key, &plaintext.path())?;
+    let staged = Staged::from_backup(home, &plaintext.path()).map_err(|refusal| {
+        let is_damaged = refusal.reason == Reason::StateDamaged;
+        if is_damaged { sealed_backup::unsound(&sealed.path) } else { refusal }
+    })?;
+    // The person agreed to restore what the header describes.
+    if staged.store().read(|tx| Ok(tx.lineage()))? != sealed.header.lineage {
+        return Err(sealed_backup::unsound(&sealed.path));
+    }
+    Ok(staged)
 }

@@ -3,7 +3,8 @@
 //! A proposal is checked whole before it is shown, so a failed `trust` leaves the old one in force.
 
 mod changes;
-mod plugins;
+mod ignored;
+pub(crate) mod plugins;
 mod routes;
 
 use std::collections::{BTreeMap, BTreeSet};
@@ -15,7 +16,7 @@ use countersign_consent::presentation::Diff;
 use countersign_consent::snapshot::{self, Snapshot};
 use countersign_consent::text::{check_name, listed, quoted};
 use countersign_consent::{Digest, Json, Reason, Result, ensure};
-use countersign_disk::text_file;
+use countersign_disk::text_file::{self, IgnoredFile};
 use countersign_gate::server::Binding;
 use countersign_ledger::StateDir;
 use countersign_policy as policy;
@@ -30,12 +31,15 @@ pub struct Proposal {
     pub changes: Vec<Diff>,
     /// What the person should know before signing. Not yet escaped.
     pub notes: Vec<String>,
+    /// Files that look like policies, plugins or settings, and are not in the snapshot.
+    pub ignored: Vec<IgnoredFile>,
     pub snapshot: Snapshot,
     /// The snapshot as it will be stored and signed.
     pub(crate) text: String,
     replaces: Option<Digest>,
+    is_unchanged: bool,
     components: BTreeMap<String, Vec<u8>>,
-    /// Files of the person's to write, or else to remove, once it is signed.
+    /// The person's files to change once it is signed. `None` removes the file.
     files: BTreeMap<String, Option<Vec<u8>>>,
 }
 
@@ -56,7 +60,7 @@ impl Proposal {
         let mut files: BTreeMap<_, _> =
             starters.chain([(StateDir::CONFIG.into(), config::TEMPLATE.into())]).collect();
         files.retain(|name, _| !home.join(name).exists());
-        // What the binary itself brings is named by the preset, so only the rest is spelled out.
+        // Compare with the preset and the bundled plugins, so that only the person's own files are shown.
         let mut known = Snapshot { policies: preset.files(), ..Snapshot::default() };
         known.plugins = bundled::PLUGINS
             .iter()
@@ -101,7 +105,8 @@ impl Proposal {
         notes.extend(policy_notes(&snapshot)?);
         notes.extend(check_plugins(home, old, &snapshot, &components)?);
         let files = files.into_iter().map(|(name, text)| (name, Some(text.into()))).collect();
-        Ok(Self { components, files, ..Self::new(old, snapshot, notes) })
+        let ignored = ignored::find(home, &snapshot);
+        Ok(Self { components, files, ignored, ..Self::new(old, snapshot, notes) })
     }
 
     fn new(old: &Snapshot, snapshot: Snapshot, notes: Vec<String>) -> Self {
@@ -109,6 +114,8 @@ impl Proposal {
         Self {
             changes,
             notes,
+            ignored: Vec::new(),
+            is_unchanged: *old == snapshot,
             snapshot,
             text,
             replaces: None,
@@ -119,7 +126,7 @@ impl Proposal {
 
     /// Whether signing it would leave everything as it is.
     pub fn changes_nothing(&self) -> bool {
-        self.replaces == Some(Digest::of(&self.text))
+        self.is_unchanged
     }
 
     /// Adds a file of the person's, to be written once the proposal is signed.
@@ -190,10 +197,7 @@ fn read_manifests(old: &Snapshot, projects: &Projects) -> Result<BTreeMap<String
 
 fn policy_notes(snapshot: &Snapshot) -> Result<Vec<String>> {
     let rules = policy::parse(&snapshot.policies, None)?;
-    let impossible = rules.iter().filter(|rule| rule.impossible);
-    let mut notes: Vec<_> = impossible
-        .map(|rule| format!("The rule {} can never match.", quoted(&rule.name)))
-        .collect();
+    let mut notes = Vec::new();
     if rules.iter().all(policy::Rule::restricts) {
         notes.push("No rule permits anything, so every call will be refused.".to_owned());
     }
@@ -207,14 +211,14 @@ fn check_plugins(
     new: &Snapshot,
     components: &BTreeMap<String, Vec<u8>>,
 ) -> Result<Vec<String>> {
-    let sandbox = Runtime::new(home.is_dir().then(|| home.join(StateDir::CACHE)))?;
+    let runtime = Runtime::new(home.is_dir().then(|| home.join(StateDir::CACHE)))?;
     let load = |name: &str| {
         let bytes = components.get(name).ok_or_else(|| {
             let known = listed(components.keys());
             Reason::ConfigInvalid
                 .because(format!("there is no plugin {}; there are {known}", quoted(name)))
         })?;
-        sandbox.load(name, bytes).map(Arc::new)
+        runtime.load(name, bytes).map(Arc::new)
     };
     let mut notes = Vec::new();
     for (name, digest) in &new.plugins {
@@ -256,17 +260,17 @@ impl Control {
         Ok(self.in_force()?.1)
     }
 
-    /// What `trust` would show. Unlike a proposal, this mends nothing.
-    pub fn untrusted_changes(&self) -> Result<Vec<Diff>> {
+    /// What `trust` would propose. Unlike [`Self::propose`], this writes nothing.
+    pub fn preview_trust(&self) -> Result<Proposal> {
         let (old, projects) = (self.snapshot()?, Projects::default());
-        Ok(Proposal::from_files(self.home(), &old, &projects, BTreeMap::new())?.changes)
+        Proposal::from_files(self.home(), &old, &projects, BTreeMap::new())
     }
 
     /// Everything as it is on disk now.
     pub fn propose(&self, projects: &Projects) -> Result<Proposal> {
         let (digest, old) = self.in_force()?;
         let proposal = Proposal::from_files(self.home(), &old, projects, BTreeMap::new())?;
-        // This also mends a trusted copy that was lost, which changes no digest.
+        // This also puts back a lost copy of a pinned plugin, which needs no signature.
         proposal.write_components(self.store.dir())?;
         Ok(Proposal { replaces: Some(digest), ..proposal })
     }
@@ -275,7 +279,8 @@ impl Control {
     pub fn propose_setting(&self, key: &str, value: &str) -> Result<Proposal> {
         let (digest, old) = self.in_force()?;
         let mut snapshot = (*old).clone();
-        if let Some(expected) = config::set(&mut snapshot.settings, key, value)? {
+        let outcome = config::set(&mut snapshot.settings, key, value)?;
+        if let config::Outcome::Unreadable { expected } = outcome {
             return Err(
                 Reason::ConfigInvalid.because(format!("{} is not {expected}", quoted(value)))
             );

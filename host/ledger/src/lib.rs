@@ -49,7 +49,7 @@ pub use database::{Durability, Store};
 pub use directory::StateDir;
 pub use hosts::HostLock;
 pub use servers::{SeenServer, Toolset};
-pub use staging::Staged;
+pub use staging::{PlainBackup, ScratchFile, Staged};
 pub use tx::Tx;
 pub use view::{Lineage, Revision, View};
 

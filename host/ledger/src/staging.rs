@@ -1,13 +1,12 @@
 //! Making a database beside the live one and then putting it in place: `init`, `backup`, `restore`.
 //!
-//! A backup is the database with one more table, which holds the state directory's other files.
+//! A backup is the database with one more table, which holds the state directory's other files. It
+//! holds servers' credentials, so `control` encrypts it before it leaves the state directory.
 
-use std::fs::OpenOptions;
-use std::os::unix::fs::OpenOptionsExt;
-use std::path::Path;
+use std::path::{Component, Path};
 
 use countersign_consent::{Reason, Result};
-use countersign_disk::io_refusal;
+use countersign_disk::{io_refusal, text_file};
 
 use crate::clock::Reading;
 use crate::database::{DATABASE, connect, migrate};
@@ -16,7 +15,7 @@ use crate::lineage::{read_mirror, write_mirror};
 use crate::tx::text;
 use crate::{Durability, Lineage, StateDir, Store, Tx, wall_time};
 
-/// The folders that a backup holds, along with the configuration.
+/// The folders that a backup holds. It also holds the TOML files: the configuration and plugins' settings.
 const FOLDERS: [&str; 4] =
     [StateDir::KEYS, StateDir::TRUSTED, StateDir::POLICIES, StateDir::PLUGINS];
 
@@ -27,33 +26,42 @@ const SUFFIXES: [&str; 3] = ["", "-wal", "-shm"];
 pub struct Staged {
     store: Store,
     files: Vec<(String, Vec<u8>)>,
-    draft: Draft,
+    scratch: ScratchFile,
 }
 
-struct Draft {
+/// A private file in the state directory, which is removed when this is dropped.
+pub struct ScratchFile {
     dir: StateDir,
     name: String,
 }
 
-impl Draft {
-    fn new(home: &Path) -> Result<Self> {
+/// A backup that has not been encrypted yet.
+pub struct PlainBackup {
+    pub file: ScratchFile,
+    pub lineage: Lineage,
+    /// The number of entries in its audit log.
+    pub entries: u64,
+}
+
+impl ScratchFile {
+    pub fn new(home: &Path) -> Result<Self> {
         let dir = StateDir::create(home)?;
         let name = format!("staged-{}.db", hex::encode(crate::random::<4>()));
         dir.create_file(&name)?;
         Ok(Self { dir, name })
     }
 
-    fn path(&self) -> std::path::PathBuf {
+    pub fn path(&self) -> std::path::PathBuf {
         self.dir.path().join(&self.name)
     }
 
     fn open(self, files: Vec<(String, Vec<u8>)>) -> Result<Staged> {
         let store = Store::on_file(StateDir::open(self.dir.path())?, self.name.clone())?;
-        Ok(Staged { store, files, draft: self })
+        Ok(Staged { store, files, scratch: self })
     }
 }
 
-impl Drop for Draft {
+impl Drop for ScratchFile {
     fn drop(&mut self) {
         let _ = self.dir.remove(&self.name);
     }
@@ -61,24 +69,24 @@ impl Drop for Draft {
 
 impl Staged {
     pub fn fresh(home: &Path, lineage: &Lineage) -> Result<Self> {
-        let draft = Draft::new(home)?;
-        let mut connection = connect(&draft.path())?;
+        let scratch = ScratchFile::new(home)?;
+        let mut connection = connect(&scratch.path())?;
         migrate(&mut connection)?;
         let now = Reading::first();
         let row = (text(lineage), now.clock.0, now.uptime_ms);
         connection.execute("INSERT INTO installation VALUES (1, ?, ?, ?)", row).or_refuse()?;
-        draft.open(Vec::new())
+        scratch.open(Vec::new())
     }
 
-    /// Takes a backup, or a bare database, and checks all of it.
+    /// Takes an unencrypted backup, or a bare database, and checks all of it.
     pub fn from_backup(home: &Path, backup: &Path) -> Result<Self> {
         let stage = || {
-            let draft = Draft::new(home)?;
+            let scratch = ScratchFile::new(home)?;
             connect(backup)?
-                .execute("VACUUM INTO ?", [draft.path().to_string_lossy()])
+                .execute("VACUUM INTO ?", [scratch.path().to_string_lossy()])
                 .or_refuse()?;
-            let files = take_files(&draft.path())?;
-            let staged = draft.open(files)?;
+            let files = take_files(&scratch.path())?;
+            let staged = scratch.open(files)?;
             staged.store.read(|tx| tx.verify_audit().and(tx.snapshot()))?;
             Ok(staged)
         };
@@ -107,9 +115,9 @@ impl Staged {
         self.files.push((name, bytes));
     }
 
-    /// What the state that is about to be replaced still says of itself, by its mirror and database.
-    pub fn replaced_lineages(&self) -> Vec<Lineage> {
-        let dir = self.store.dir();
+    /// The lineages that the present mirror and database still hold, as far as each can be read.
+    pub fn replaced_lineages(home: &Path) -> Vec<Lineage> {
+        let Ok(dir) = &StateDir::open(home) else { return Vec::new() };
         let from_database = || {
             let connection = connect(&dir.path().join(DATABASE)).ok()?;
             let read = |row: &rusqlite::Row| crate::tx::json(row, 0);
@@ -121,13 +129,13 @@ impl Staged {
     /// Makes this the live database. Returns the name that the one before it was kept under.
     /// Files that people edit are put back only where they are missing.
     pub fn install(self) -> Result<Option<String>> {
-        let Self { store, files, draft } = self;
+        let Self { store, files, scratch } = self;
         let lineage = store.read(|tx| Ok(tx.lineage()))?;
         store.outside_transaction(|db| db.pragma_update(None, "journal_mode", "WAL"))?;
         let file = store.file().to_owned();
         drop(store);
 
-        let dir = &draft.dir;
+        let dir = &scratch.dir;
         for (name, bytes) in &files {
             let is_hosts = [StateDir::KEYS, StateDir::TRUSTED].iter().any(|f| name.starts_with(f));
             if is_hosts || !dir.has(name) {
@@ -157,44 +165,52 @@ fn take_files(database: &Path) -> Result<Vec<(String, Vec<u8>)>> {
         Ok(files)
     };
     let files: Vec<(String, Vec<u8>)> = read().or_refuse()?;
-    let belongs = |name: &str| {
-        let in_folder =
-            |(folder, file): (&str, &str)| FOLDERS.contains(&folder) && !file.contains('/');
-        name == StateDir::CONFIG || name.split_once('/').is_some_and(in_folder)
-    };
-    if files.iter().all(|(name, _)| belongs(name)) {
+    if files.iter().all(|(name, _)| belongs_in_backup(name)) {
         Ok(files)
     } else {
         Err(damaged("a stray file"))
     }
 }
 
-impl Store {
-    /// Writes a backup to a file that does not exist yet.
-    pub fn backup(&self, to: &Path) -> Result<()> {
-        self.write(Durability::Buffered, |tx| tx.sweep())?;
-        let created = OpenOptions::new().write(true).create_new(true).mode(0o600).open(to);
-        created.map_err(|error| io_refusal(to.display(), &error))?;
-        self.fill_backup(to).inspect_err(|_| drop(std::fs::remove_file(to)))
-    }
+fn belongs_in_backup(name: &str) -> bool {
+    let stays_inside = Path::new(name).components().all(|c| matches!(c, Component::Normal(_)));
+    let is_in_folder = name.split_once('/').is_some_and(|(folder, _)| FOLDERS.contains(&folder));
+    stays_inside && (is_in_folder || name.ends_with(".toml"))
+}
 
-    fn fill_backup(&self, to: &Path) -> Result<()> {
-        self.outside_transaction(|db| db.execute("VACUUM INTO ?", [to.to_string_lossy()]))?;
-        let mut names = vec![StateDir::CONFIG.to_owned()];
-        for folder in FOLDERS {
-            names.extend(self.dir().list(folder)?.iter().map(|name| format!("{folder}/{name}")));
-        }
-        let backup = connect(to)?;
+fn check_readable(folder: &Path) -> Result<()> {
+    match folder.read_dir() {
+        Err(error) if folder.exists() => Err(io_refusal(folder.display(), &error)),
+        _ => Ok(()),
+    }
+}
+
+impl Store {
+    /// Copies the database and the files that go with it into one scratch file.
+    pub fn backup(&self) -> Result<PlainBackup> {
+        self.write(Durability::Buffered, |tx| tx.sweep())?;
+        let file = ScratchFile::new(self.dir().path())?;
+        self.outside_transaction(|db| {
+            db.execute("VACUUM INTO ?", [file.path().to_string_lossy()])
+        })?;
+
+        let backup = connect(&file.path())?;
         backup.execute_batch("BEGIN; CREATE TABLE files (name TEXT, content BLOB)").or_refuse()?;
-        for name in names {
+        // The walk skips what it cannot read, and a backup must not silently lack a whole folder.
+        FOLDERS.iter().try_for_each(|folder| check_readable(&self.dir().path().join(folder)))?;
+        let names = text_file::files_under(self.dir().path(), &[StateDir::CACHE]);
+        for name in names.into_iter().filter(|name| belongs_in_backup(name)) {
             // A person's own files may be links to elsewhere, so they are read by path.
             let path = self.dir().path().join(&name);
-            if path.is_file() {
-                let bytes = std::fs::read(&path).map_err(|e| io_refusal(path.display(), &e))?;
-                backup.execute("INSERT INTO files VALUES (?, ?)", (name, bytes)).or_refuse()?;
-            }
+            let bytes = std::fs::read(&path).map_err(|e| io_refusal(path.display(), &e))?;
+            backup.execute("INSERT INTO files VALUES (?, ?)", (name, bytes)).or_refuse()?;
         }
-        backup.execute_batch("COMMIT").or_refuse()
+        backup.execute_batch("COMMIT").or_refuse()?;
+
+        let sql = "SELECT lineage, (SELECT count(*) FROM audit) FROM installation";
+        let read = |row: &rusqlite::Row| Ok((crate::tx::json(row, 0)?, row.get(1)?));
+        let (lineage, entries) = backup.query_row(sql, [], read).or_refuse()?;
+        Ok(PlainBackup { file, lineage, entries })
     }
 }
 

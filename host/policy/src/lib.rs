@@ -4,6 +4,7 @@
 
 mod evaluate;
 mod judge;
+pub mod lint;
 mod presets;
 mod question;
 mod rules;

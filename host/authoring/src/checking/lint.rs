@@ -1,19 +1,21 @@
-//! Checking policies without any call: mistakes, rules that cannot match, and the reach of a `forbid`.
+//! `policy check`: mistakes in a set of policies, found without any call.
 
-mod dead;
-mod reach;
+use std::collections::{BTreeMap, BTreeSet};
 
-use std::collections::BTreeMap;
-
-use countersign_consent::text::{count, listed};
-use countersign_consent::{Reason, Result, ensure};
-use countersign_disk::paths::Disk;
+use countersign_consent::snapshot::Snapshot;
+use countersign_consent::text::count;
+use countersign_consent::{Json, Reason, Result, ensure};
+use countersign_disk::text_file;
 use countersign_gate::explain::Workbench;
 use countersign_policy as policy;
-use countersign_policy::RuleKind;
+use countersign_policy::lint::{self, KnownServer, Warning};
 use serde::Serialize;
 
-use super::{PolicySource, Report};
+use super::subject::RULES;
+use super::{PolicySource, Report, bundled};
+
+/// The bundled plugins whose servers have no accounts to choose between.
+const WITH_ONE_ACCOUNT: [&str; 2] = ["github", "memory"];
 
 #[derive(Default, Serialize)]
 pub struct Findings {
@@ -21,22 +23,9 @@ pub struct Findings {
     /// The first mistake in each file, with its line.
     errors: Vec<String>,
     warnings: Vec<Warning>,
-    blocked: Vec<Blocked>,
-}
-
-#[derive(Serialize)]
-struct Warning {
-    rule: String,
-    detail: String,
-}
-
-/// The recursive tools that a `forbid` refuses when they start above the place that it names.
-#[derive(Serialize)]
-struct Blocked {
-    rule: String,
-    resource: String,
-    /// By server.
-    tools: BTreeMap<String, Vec<String>>,
+    /// Part of the `--json` format. It is always empty, because whether a `forbid` stops a recursive
+    /// call depends on what the folder holds when the call is made.
+    blocked: [(); 0],
 }
 
 pub fn check(bench: &Workbench, source: &PolicySource) -> Result<Findings> {
@@ -48,29 +37,79 @@ pub fn check(bench: &Workbench, source: &PolicySource) -> Result<Findings> {
         }
     }
     findings.rules = rules.len();
-    if !findings.errors.is_empty() {
-        return Ok(findings);
+    if findings.errors.is_empty() {
+        findings.warnings = lint::check(&rules, &known_servers(&bench.snapshot)?);
     }
-    let (policy, servers) = (source.load(bench, &Disk)?, reach::servers(&bench.snapshot)?);
-    for rule in &rules {
-        let warning = |detail| Warning { rule: rule.name.clone(), detail };
-        findings.warnings.extend(dead::doubts(rule, &rules, &servers).into_iter().map(warning));
-        if rule.kind == RuleKind::Forbid {
-            findings.blocked.extend(reach::blocked(rule, &policy, &servers));
+    if let PolicySource::Folder(folder) = source {
+        for file in text_file::ignored_policies(folder) {
+            let rule = file.path.strip_prefix(folder).unwrap_or(&file.path).display().to_string();
+            let detail = format!("is not loaded. {}", file.remedy.trim_end_matches('.'));
+            findings.warnings.push(Warning { rule, detail });
         }
     }
     Ok(findings)
 }
 
+/// The same check on a snapshot's policies and manifests, for `trust` and `doctor`.
+pub fn policy_warnings(snapshot: &Snapshot) -> Result<Vec<Warning>> {
+    lint::check_snapshot(snapshot, &known_servers(snapshot)?)
+}
+
+/// The trusted servers, and one named after each bundled plugin that has tools of its own.
+fn known_servers(snapshot: &Snapshot) -> Result<Vec<KnownServer>> {
+    let tools_by_plugin = bundled_tools()?;
+    let server = |name: &str, plugin: &str, tools| KnownServer {
+        name: name.to_owned(),
+        tools,
+        has_one_account: WITH_ONE_ACCOUNT.contains(&plugin),
+    };
+    let mut servers = Vec::new();
+    for (name, config) in &snapshot.servers {
+        let plugin = config.categorizers.iter().chain(&config.plugins).next();
+        let plugin = plugin.map_or("", String::as_str);
+        let tools = match config.settings.get(RULES) {
+            Some(table) if plugin == RULES => tools_in_table(table),
+            _ => tools_by_plugin.get(plugin).cloned().unwrap_or_default(),
+        };
+        servers.push(server(name, plugin, tools));
+    }
+    for (plugin, tools) in tools_by_plugin {
+        if !snapshot.servers.contains_key(plugin) {
+            servers.push(server(plugin, plugin, tools));
+        }
+    }
+    Ok(servers)
+}
+
+/// The tools that each bundled plugin's cases use.
+fn bundled_tools() -> Result<BTreeMap<&'static str, Vec<String>>> {
+    let mut tools_by_plugin = BTreeMap::new();
+    for (plugin, _) in bundled::PLUGINS {
+        let Some(suite) = bundled::plugin(plugin)? else { continue };
+        if plugin == RULES || !suite.file.after.is_empty() {
+            continue;
+        }
+        let mut tools = BTreeSet::new();
+        for case in suite.file.cases.into_iter().map(toml::Spanned::into_inner) {
+            // A case with only `unknown` may be about a tool that does not exist.
+            if case.effects.is_some_and(|effects| effects != ["unknown"]) {
+                tools.insert(case.tool);
+            }
+        }
+        tools_by_plugin.insert(plugin, tools.into_iter().collect());
+    }
+    Ok(tools_by_plugin)
+}
+
+fn tools_in_table(settings: &str) -> Vec<String> {
+    let table = Json::parse(settings).unwrap_or(Json::EMPTY);
+    let tools = table.get("tools").map_or(&[][..], Json::members);
+    tools.iter().map(|(name, _)| name.clone()).collect()
+}
+
 impl Report for Findings {
     fn lines(&self) -> Vec<String> {
         let mut lines: Vec<_> = self.errors.iter().map(|error| format!("error: {error}")).collect();
-        for Blocked { rule, resource, tools } in &self.blocked {
-            lines.push(format!("note: {rule} also blocks these when they start above {resource}:"));
-            lines.extend(
-                tools.iter().map(|(server, tools)| format!("  {server}: {}", listed(tools))),
-            );
-        }
         let warning = |Warning { rule, detail }: &Warning| format!("warning: {rule} {detail}");
         lines.extend(self.warnings.iter().map(warning));
         if self.errors.is_empty() {

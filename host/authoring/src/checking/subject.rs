@@ -13,11 +13,11 @@ use countersign_disk::text_file;
 use countersign_gate::explain::Workbench;
 use countersign_ledger::StateDir;
 use countersign_policy as policy;
-use countersign_policy::{Policy, Preset};
+use countersign_policy::{Policy, Preset, Rule};
 
 use super::{Suite, bundled};
 
-/// The plugin that a table is the settings of.
+/// The bundled plugin that is configured by a table of tools.
 pub(super) const RULES: &str = "rules";
 
 /// A plugin under test.
@@ -84,7 +84,7 @@ pub enum PolicySource {
     Folder(PathBuf),
 }
 
-/// A folder of that name comes first, if it has policies.
+/// A folder with policies in it is preferred to a preset of the same name.
 impl From<&str> for PolicySource {
     fn from(given: &str) -> Self {
         let files = text_file::with_extension(Path::new(given), "cedar").unwrap_or_default();
@@ -133,6 +133,10 @@ impl PolicySource {
                 .extend(rule.paths().filter_map(real).filter(|(path, real)| path != real));
         }
         bench.policy_of(&snapshot)
+    }
+
+    pub(super) fn rules(&self, bench: &Workbench) -> Result<Vec<Rule>> {
+        policy::parse(&self.files(bench)?, None)
     }
 
     pub fn cases(&self) -> Result<Option<Suite>> {

@@ -4,16 +4,13 @@ use std::path::Path;
 
 use clap::{Args, CommandFactory, Parser, Subcommand};
 use countersign_clients::doctor::{self, Status};
-use countersign_clients::{Client, Machine, Plan, servers_at_work_here};
+use countersign_clients::{Client, Machine, Plan, servers_to_grant};
 use countersign_consent::text::{count, listed, visible};
 use countersign_consent::{Reason, Refusal, Result, ensure};
 use countersign_control::Control;
-use countersign_gate::explain::DEFAULT_ACTOR;
-use countersign_gate::server::Server;
-use countersign_gate::{Gate, Launch};
 use countersign_surfaces::terminal::{self, AGENT_VARIABLE, Screen};
 
-use super::{Cli, one_of};
+use super::{Cli, guarded, one_of};
 use crate::output::{self, Format};
 
 #[derive(Subcommand)]
@@ -162,11 +159,11 @@ impl Which {
 
 /// A grant is never the default, and `--yes` does not answer for it.
 fn offer_grant(home: &Path, machine: &Machine, clients: &[Client], unattended: bool) -> Result<()> {
-    let servers = servers_at_work_here(machine, clients);
+    let servers = servers_to_grant(machine, clients);
     if servers.is_empty() {
         return Ok(());
     }
-    let names: Vec<_> = servers.iter().map(|spec| spec.name.as_str()).collect();
+    let names: Vec<_> = servers.iter().map(|server| server.spec.name.as_str()).collect();
     let command = |names: &[&str]| {
         ["countersign", "grant", ".", "--server", &names.join(",")].map(str::to_owned)
     };
@@ -176,19 +173,10 @@ fn offer_grant(home: &Path, machine: &Machine, clients: &[Client], unattended: b
     ));
     let question = "Start them to learn their tools, and see the grant? [g]rant or [n]ot now: ";
     if unattended || terminal::ask_key(question, &['g', 'n'])? != 'g' {
-        tell(&format!("Once your agent has started, run this here: {}", command(&names).join(" ")));
+        tell(&format!("To make that grant later, run this here: {}", command(&names).join(" ")));
         return Ok(());
     }
-    let actor = DEFAULT_ACTOR.to_owned();
-    let gate = Gate::new(Launch { home: home.to_owned(), actor, token: None });
-    let mut started = Vec::new();
-    for spec in &servers {
-        let catalog = countersign_mcp::probe::list_tools(&spec.command);
-        match catalog.and_then(|catalog| gate.introduce(&Server::new(spec.clone()), &catalog)) {
-            Ok(()) => started.push(spec.name.as_str()),
-            Err(refusal) => tell(&format!("{} is left out: {refusal}", spec.name)),
-        }
-    }
+    let started = guarded::start(home, &servers);
     let none = "the files are changed, but no server started, so there is nothing to grant.";
     ensure!(!started.is_empty(), Reason::UpstreamUnavailable, none);
     terminal::require_person("grant")?;

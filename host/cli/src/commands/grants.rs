@@ -1,6 +1,7 @@
 //! `grant`, `grants` and `revoke`.
 
 use clap::Args;
+use countersign_consent::credentials::masked_command;
 use countersign_consent::effect::{Category, Resource};
 use countersign_consent::ids::GrantId;
 use countersign_consent::text::{count, listed, visible};
@@ -52,6 +53,7 @@ impl Grant {
             session: session.map(Into::into),
             lasts,
         };
+        super::guarded::start_for_grant(control, &request)?;
         let draft = control.draft_grant(&request)?;
         say("Without asking, agents may:")?;
         draft.terms.allows().iter().try_for_each(|line| say(&format!("  {line}")))?;
@@ -60,7 +62,7 @@ impl Grant {
             let runs = if server.command.is_empty() {
                 "a provider".into()
             } else {
-                Json::of(&server.command).text()
+                Json::of(&masked_command(&server.command)).text()
             };
             let plugins = listed(server.plugins.iter().map(|(name, _)| name));
             say(&visible(&format!("{} is {runs}, with plugins: {plugins}", server.name)))?;

@@ -109,7 +109,7 @@ impl Backup {
     pub(super) fn run(self, control: &Control) -> Result<()> {
         control.backup(&self.file)?;
         let done = format!(
-            "Wrote {}. It holds your sealed key and your audit log: keep it private.",
+            "Wrote {}. It is encrypted, and only your present passphrase restores it.",
             self.file.display()
         );
         output::note(&visible(&done));
@@ -127,7 +127,7 @@ impl Restore {
     pub(super) fn run(self, home: &Path) -> Result<()> {
         let restoration = Restoration::prepare(home, &self.file)?;
         say(&format!(
-            "The backup is sound: {} audit entries, under {}.",
+            "The backup holds {} audit entries, under {}.",
             restoration.entries,
             restoration.key()
         ))?;

@@ -3,16 +3,18 @@
 use std::path::{Path, PathBuf};
 
 use clap::{Args, Subcommand};
-use countersign_authoring::checking::{self, PolicySource, Report, Suite, TestHarness};
-use countersign_consent::Result;
-use countersign_consent::text::visible;
+use countersign_authoring::checking::{
+    self, DefaultCases, PolicySource, Report, Suite, TestHarness,
+};
+use countersign_consent::text::{listed, quoted, visible};
+use countersign_consent::{Reason, Result, ensure};
 use countersign_gate::explain::Workbench;
 
 use crate::output::{self, Format};
 
 #[derive(Subcommand)]
 pub(super) enum Policy {
-    /// Find mistakes in policies, and name the recursive tools that each `forbid` blocks
+    /// Find mistakes in policies, rules that can never match, and files that are not loaded
     Check {
         #[command(flatten)]
         policies: Policies,
@@ -91,14 +93,39 @@ impl Policy {
                     report(&checking::test(&rig, None)?, format)
                 })
             }
-            Self::Diff { old, new, cases, format } => {
-                let suites = cases.suites(&[&old, &new], PolicySource::cases)?;
-                let rig = |suite, source| TestHarness::for_policy(&bench, suite, source);
-                let pairs = suites.iter().map(|suite| Ok((rig(suite, &old)?, rig(suite, &new)?)));
-                report(&checking::compare(&pairs.collect::<Result<Vec<_>>>()?)?, format)
-            }
+            Self::Diff { old, new, cases, format } => diff(&bench, &old, &new, &cases, format),
         }
     }
+}
+
+fn diff(
+    bench: &Workbench,
+    old: &PolicySource,
+    new: &PolicySource,
+    cases: &Cases,
+    format: Format,
+) -> Result<()> {
+    let compare = |suites: &[Suite]| {
+        let harness = |suite, source| TestHarness::for_policy(bench, suite, source);
+        let pairs = suites.iter().map(|suite| Ok((harness(suite, old)?, harness(suite, new)?)));
+        report(&checking::compare(&pairs.collect::<Result<Vec<_>>>()?)?, format)
+    };
+    let has_cases = cases.cases.is_some()
+        || old.cases()?.is_some()
+        || new.cases()?.is_some()
+        || Path::new("cases.toml").exists();
+    if has_cases {
+        return compare(&cases.suites(&[old, new], PolicySource::cases)?);
+    }
+    let DefaultCases { suites, loosened_rules } = DefaultCases::new(bench, old, new)?;
+    compare(&suites)?;
+    let detail = format!(
+        "the built-in cases do not show the effect of changing {}, which may make calls easier. \
+         Add cases for that to a cases.toml.",
+        listed(loosened_rules.iter().map(|rule| quoted(rule)))
+    );
+    ensure!(loosened_rules.is_empty(), Reason::CheckFailed, detail);
+    Ok(())
 }
 
 /// Prints what a check found, and fails if it did.

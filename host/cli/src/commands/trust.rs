@@ -3,6 +3,7 @@
 use std::path::Path;
 
 use clap::{Args, Subcommand};
+use countersign_authoring::checking::policy_warnings;
 use countersign_consent::Result;
 use countersign_consent::text::visible;
 use countersign_control::{Control, Projects, Proposal};
@@ -32,7 +33,7 @@ impl Init {
         };
         say(&visible(&format!("Setting up Countersign in {}", home.display())))?;
         say(&format!("The policy is `{}`: {meaning}.", self.policy))?;
-        show(&proposal)?;
+        show(&proposal, &warnings(&proposal)?)?;
         Control::init(home, &proposal, &terminal::ask_new_passphrase()?)?;
         output::note(
             "Done. Run `countersign install` in a project to guard your agents' servers.\n\
@@ -42,16 +43,33 @@ impl Init {
     }
 }
 
-/// What is trusted is never shortened.
-fn show(proposal: &Proposal) -> Result<()> {
-    let screen = Screen::of(&std::io::stderr(), true);
-    proposal.changes.iter().try_for_each(|diff| say(&(screen.diff(diff, &mut false) + "\n")))?;
-    proposal.notes.iter().try_for_each(|note| say(&format!("Note: {}", visible(note))))
+/// What `policy check` finds, and the files that would not be loaded.
+fn warnings(proposal: &Proposal) -> Result<Vec<String>> {
+    let mut warnings = Vec::new();
+    for warning in policy_warnings(&proposal.snapshot)? {
+        warnings.push(format!("the rule {} {}", warning.rule, warning.detail));
+    }
+    for file in &proposal.ignored {
+        warnings.push(format!("{} is not loaded. {}", file.path.display(), file.remedy));
+    }
+    Ok(warnings)
 }
 
-/// Shows a proposal, and puts it in force once it is signed.
+/// Prints a proposal in full. Warnings come last, so that they are on the screen at the prompt.
+fn show(proposal: &Proposal, warnings: &[String]) -> Result<()> {
+    let screen = Screen::of(&std::io::stderr(), true);
+    proposal.changes.iter().try_for_each(|diff| say(&(screen.diff(diff, &mut false) + "\n")))?;
+    proposal.notes.iter().try_for_each(|note| say(&format!("Note: {}", visible(note))))?;
+    warnings.iter().try_for_each(|warning| say(&format!("Warning: {}", visible(warning))))
+}
+
+/// Shows a proposal that changes no policy, and puts it in force once it is signed.
 pub(super) fn sign(control: &Control, proposal: &Proposal) -> Result<()> {
-    show(proposal)?;
+    sign_with_warnings(control, proposal, &[])
+}
+
+fn sign_with_warnings(control: &Control, proposal: &Proposal, warnings: &[String]) -> Result<()> {
+    show(proposal, warnings)?;
     if proposal.changes_nothing() {
         return say("Nothing has changed since it was last trusted.");
     }
@@ -79,7 +97,8 @@ impl Trust {
             .into_iter()
             .chain(nearest.map(|folder| folder.display().to_string()))
             .collect();
-        sign(control, &control.propose(&Projects { add, forget: self.forget })?)
+        let proposal = control.propose(&Projects { add, forget: self.forget })?;
+        sign_with_warnings(control, &proposal, &warnings(&proposal)?)
     }
 }
 

@@ -3,12 +3,14 @@
 use std::path::{Path, PathBuf};
 
 use countersign_components::names_a_component;
+use countersign_consent::credentials::Masked;
 use countersign_consent::snapshot::Snapshot;
 use countersign_consent::text::{count, listed, quoted};
+use serde_json::Value;
 
-use super::Report;
+use super::report::Report;
 use crate::client::Site;
-use crate::document::{Document, keys, under};
+use crate::document::{Document, under};
 use crate::entry::{Entry, entries};
 use crate::file::File;
 use crate::machine::{STATE_VARIABLE, same};
@@ -24,11 +26,11 @@ pub(super) fn examine(machine: &Machine, snapshot: Option<&Snapshot>, report: &m
             continue;
         }
         is_any_used = true;
-        let checkup = Checkup { machine, snapshot, client };
-        sites.iter().for_each(|site| report.check(client.word(), |r| checkup.site(site, r)));
-        // A file that is also a site has had its say.
+        let checks = ClientChecks { machine, snapshot, client };
+        sites.iter().for_each(|site| report.check(client.word(), |r| checks.site(site, r)));
+        // A file that also holds servers has been reported on above.
         let is_site = |path: &PathBuf| sites.iter().any(|site| site.path == *path);
-        let open = |path: &PathBuf| checkup.open(path, (!is_site(path)).then_some(&mut *report));
+        let open = |path: &PathBuf| checks.open(path, (!is_site(path)).then_some(&mut *report));
         let settings: Vec<_> = settings.iter().filter_map(open).collect();
         if let Some(advice) = shell::advice(client)
             && !settings.iter().any(|file| shell::is_marked(client, &file.document))
@@ -37,7 +39,7 @@ pub(super) fn examine(machine: &Machine, snapshot: Option<&Snapshot>, report: &m
             report.warn(shell::unmarked(client), advice);
         }
         if client == Client::ClaudeCode {
-            report.check("hooks", |report| checkup.hooks(settings.first(), report));
+            report.check("hooks", |report| checks.hooks(settings.first(), report));
         }
     }
     if !is_any_used {
@@ -47,13 +49,13 @@ pub(super) fn examine(machine: &Machine, snapshot: Option<&Snapshot>, report: &m
     }
 }
 
-struct Checkup<'a> {
+struct ClientChecks<'a> {
     machine: &'a Machine,
     snapshot: Option<&'a Snapshot>,
     client: Client,
 }
 
-impl Checkup<'_> {
+impl ClientChecks<'_> {
     fn install(&self) -> String {
         format!("Run `countersign install {}`.", self.client)
     }
@@ -157,8 +159,9 @@ impl Checkup<'_> {
         if let Some((program, search)) = entry.expanded(self.machine, program).zip(search)
             && which::which_in(&program, Some(search), folder).is_err()
         {
-            let detail =
-                format!("{title} needs the program {}, which is not there", quoted(&program));
+            // A whole command line, with its credentials, may have been given as the program.
+            let program = quoted(&Masked::text(&program).shown);
+            let detail = format!("{title} needs the program {program}, which is not there");
             report.fault(detail, "Install it, or give its full path after the `--`.");
         }
     }
@@ -209,15 +212,14 @@ impl Checkup<'_> {
         if !missing.is_empty() {
             report.fault(format!("{} has no hook at {}", path.display(), listed(missing)), ADD);
         }
-        if document.source(&keys(&["disableAllHooks"])) == Some("true") {
+        if document.get(&["disableAllHooks"]) == Some(&Value::Bool(true)) {
             report.fault(
                 format!("{} turns all hooks off", path.display()),
                 "Remove `disableAllHooks`.",
             );
         }
         for hook in ours.iter().filter(|hook| hook.event == hooks::GATED) {
-            let timeout = document.source(&under(&hook.path, &["timeout"]));
-            let seconds = timeout.and_then(|text| text.parse::<f64>().ok());
+            let seconds = document.get(&under(&hook.path, &["timeout"])).and_then(Value::as_f64);
             if seconds.is_some_and(|seconds| seconds < hooks::SHORTEST_TIMEOUT.into()) {
                 let detail =
                     format!("{title} can time out before it denies, and the call then runs");

@@ -6,11 +6,12 @@ use std::sync::Arc;
 
 use countersign_consent::snapshot::Snapshot;
 use countersign_consent::text::{count, listed, quoted};
-use countersign_consent::{Digest, Reason, Refusal};
-use countersign_control::Control;
+use countersign_consent::{Digest, Reason, Refusal, Result};
+use countersign_control::{Control, PluginSource, PluginStatus, Proposal};
 use countersign_ledger::{StateDir, Store};
 
-use super::Report;
+use super::policy;
+use super::report::Report;
 use crate::Machine;
 
 const TRUST: &str = "Run `countersign trust`, which shows the change before you sign it.";
@@ -65,10 +66,17 @@ pub(super) fn examine(machine: &Machine, report: &mut Report) -> Option<Arc<Snap
         }
         "calls are not paused".to_owned()
     });
+    let proposal = control.preview_trust();
     report.check("trust", |report| {
-        edits(&control, report);
+        edits(&proposal, report);
         "your settings and policies are the ones in force".to_owned()
     });
+    if let Ok(proposal) = &proposal {
+        report.check("policy", |report| {
+            policy::examine(machine, proposal, report);
+            "`policy check` finds nothing, and every policy file is loaded".to_owned()
+        });
+    }
     report.check("plugins", |report| {
         plugins(&control, store.dir(), &snapshot, report);
         format!(
@@ -113,10 +121,10 @@ fn permissions(home: &Path, report: &mut Report) {
     }
 }
 
-fn edits(control: &Control, report: &mut Report) {
-    match control.untrusted_changes() {
-        Err(refusal) => refused(report, &refusal, "Mend that, and run `countersign trust`."),
-        Ok(changes) => {
+fn edits(proposal: &Result<Proposal>, report: &mut Report) {
+    match proposal {
+        Err(refusal) => refused(report, refusal, "Mend that, and run `countersign trust`."),
+        Ok(Proposal { changes, .. }) => {
             // The pins have a check of their own.
             let parts: Vec<_> =
                 changes.iter().map(|d| &d.path).filter(|p| *p != "plugins").collect();
@@ -136,14 +144,18 @@ fn plugins(control: &Control, dir: &StateDir, snapshot: &Snapshot, report: &mut 
     }
     let listing = control.plugins().inspect_err(|refusal| refused(report, refusal, TRUST));
     for plugin in listing.unwrap_or_default() {
-        let is_bundled = plugin.source.word() == "bundled";
-        let what = match (plugin.status.word(), is_bundled) {
-            ("trusted", _) => continue,
-            ("untrusted", _) => "has never been trusted",
-            ("missing", _) => "is pinned, but its file is gone",
-            (_, true) => "is pinned at another version than this binary has",
-            (_, false) => "is pinned at another version than its file",
+        let (problem, mend) = match (plugin.status, plugin.source) {
+            (PluginStatus::Trusted, _) => continue,
+            (PluginStatus::Untrusted, _) => ("has never been trusted", TRUST),
+            (PluginStatus::Missing, _) => ("is pinned, but its file is gone", TRUST),
+            (PluginStatus::Changed, PluginSource::Added) => {
+                ("is pinned at another version than its file", TRUST)
+            }
+            (PluginStatus::Changed, PluginSource::Bundled) => (
+                "is pinned at another version than this binary has, so it is out of date",
+                "Run `countersign trust` to move to this binary's version, then renew your grants.",
+            ),
         };
-        report.fault(format!("{} {what}", quoted(&plugin.name)), TRUST);
+        report.fault(format!("{} {problem}", quoted(&plugin.name)), mend);
     }
 }

@@ -16,7 +16,8 @@ pub(super) struct Names(BTreeMap<String, Vec<String>>);
 impl Names {
     /// Those that are trusted, and those that any client already uses.
     pub(super) fn in_use(machine: &Machine, snapshot: &Snapshot) -> Self {
-        let used = wrapped(machine).into_iter().map(|(_, how)| (how.spec.name, how.spec.command));
+        let used = wrapped(machine).into_iter().map(|server| server.wrapping.spec);
+        let used = used.map(|spec| (spec.name, spec.command));
         let trusted = snapshot.servers.iter().map(|(name, s)| (name.clone(), s.command.clone()));
         Self(used.chain(trusted).collect())
     }

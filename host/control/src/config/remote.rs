@@ -1,8 +1,9 @@
-//! A remote server's URL and headers. No message here quotes a header's value.
+//! A remote server's URL and headers. No message here quotes either, since both may hold credentials.
 
 use std::collections::{BTreeMap, BTreeSet};
 
 use countersign_consent::snapshot::Remote;
+use countersign_consent::text::quoted;
 use countersign_providers::network;
 use toml::Value;
 
@@ -18,7 +19,7 @@ const RESERVED: [&str; 7] = [
 ];
 const ALWAYS_SECRET: [&str; 3] = ["authorization", "cookie", "proxy-authorization"];
 
-/// An error goes on from "server NAME".
+/// An error is the end of a sentence that starts with "server NAME".
 pub(super) fn read(
     url: Option<String>,
     headers: Option<Value>,
@@ -28,7 +29,8 @@ pub(super) fn read(
         let has_headers = headers.is_some() || plain_headers.is_some();
         return if has_headers { Err("has headers and no `url`".into()) } else { Ok(None) };
     };
-    let url = network::address(url.trim()).map_err(|why| format!("has an unfit `url`: {why}"))?;
+    let url = network::address(url.trim())
+        .map_err(|why| format!("has an unfit `url`: {}", why.replace(&quoted(url.trim()), "it")))?;
     let (headers, plain_headers) =
         (table("headers", headers)?, table("plain-headers", plain_headers)?);
     let mut seen = BTreeSet::new();

@@ -1,8 +1,9 @@
-//! What differs between two snapshots, as diffs for a person to read.
+//! What differs between two snapshots, as diffs for a person to read. Credentials are masked.
 
 use std::collections::{BTreeMap, BTreeSet};
 
 use countersign_consent::Json;
+use countersign_consent::credentials::{MASK, Masked};
 use countersign_consent::presentation::Diff;
 use countersign_consent::snapshot::{Remote, ServerConfig, Snapshot};
 use countersign_disk::diff;
@@ -38,68 +39,109 @@ fn parts(snapshot: &Snapshot, before: &Snapshot) -> BTreeMap<String, String> {
         manifests.iter().map(|(project, text)| (format!("manifest of {project}"), text.clone())),
     );
     for (name, server) in servers {
-        let before = before.servers.get(name).and_then(|server| server.remote.as_ref());
-        parts.insert(format!("server {name}"), describe(server, before));
+        let old_lines = before.servers.get(name).map(lines).unwrap_or_default();
+        let text = lines(server).iter().map(|line| line.render(&old_lines)).collect();
+        parts.insert(format!("server {name}"), text);
     }
     parts
 }
 
-fn describe(server: &ServerConfig, before: Option<&Remote>) -> String {
-    let ServerConfig { command, remote, env, roots, plugins, categorizers, settings, sets_only } =
-        server;
-    let mut text =
-        remote.as_ref().map(|remote| describe_remote(remote, before)).unwrap_or_default();
-    let mut plugins = plugins.as_slice();
-    if let Some((provider, others)) = plugins.split_first().filter(|_| server.is_provider()) {
-        text += &format!("provider = {}\n", Json::of(provider).text());
-        plugins = others;
+/// One `key = value` line of a server's description.
+struct Line {
+    key: String,
+    /// The value as it is shown.
+    value: String,
+    /// The parts of the value that may hide a credential.
+    masked: Vec<Masked>,
+}
+
+impl Line {
+    fn plain(key: impl Into<String>, value: String) -> Self {
+        Self { key: key.into(), value, masked: Vec::new() }
     }
-    for (key, list) in [
-        ("command", command.as_slice()),
-        ("roots", roots),
-        ("plugins", plugins),
-        ("categorizers", categorizers),
-    ] {
-        text.extend((!list.is_empty()).then(|| format!("{key} = {}\n", Json::of(&list).text())));
+
+    fn masked(key: impl Into<String>, value: Masked) -> Self {
+        Self { key: key.into(), value: Json::of(&value.shown).text(), masked: vec![value] }
     }
-    text.extend(
-        env.iter().map(|(name, value)| format!("env.{name} = {}\n", Json::of(value).text())),
-    );
-    text.extend(sets_only.then_some("sets-only = true\n"));
-    for (plugin, json) in settings {
-        match Json::parse(json) {
-            Ok(value) => flatten(&mut text, &format!("settings.{plugin}"), &value, 2),
-            Err(_) => text += json,
+
+    /// A changed credential is marked, so that its line differs from the old one.
+    fn render(&self, old_lines: &[Self]) -> String {
+        let Self { key, value, masked } = self;
+        let old = old_lines.iter().find(|old| old.key == *key);
+        let has_changed = old.is_some_and(|old| {
+            Masked::hide_different_values(&old.masked, masked)
+                || (old.value == *value
+                    && Masked::hides_any(&old.masked) != Masked::hides_any(masked))
+        });
+        let is_all_hidden = Masked::hides_any(masked) && *value == Json::of(&MASK).text();
+        match (is_all_hidden, has_changed) {
+            (true, true) => format!("{key} = (hidden, changed)\n"),
+            (true, false) => format!("{key} = (hidden)\n"),
+            (false, true) => format!("{key} = {value} (a hidden part has changed)\n"),
+            (false, false) => format!("{key} = {value}\n"),
         }
     }
-    text
 }
 
-/// A secret shows only as changed or not: even a digest would let a weak one be guessed.
-fn describe_remote(
-    Remote { url, headers, plain_headers }: &Remote,
-    before: Option<&Remote>,
-) -> String {
-    let mut text = format!("url = {}\n", Json::of(url).text());
+fn lines(server: &ServerConfig) -> Vec<Line> {
+    let ServerConfig { command, remote, env, roots, plugins, categorizers, settings, sets_only } =
+        server;
+    let mut lines = remote.as_ref().map(remote_lines).unwrap_or_default();
+    let mut plugins = plugins.as_slice();
+    if let Some((provider, others)) = plugins.split_first().filter(|_| server.is_provider()) {
+        lines.push(Line::plain("provider", Json::of(provider).text()));
+        plugins = others;
+    }
+    if !command.is_empty() {
+        let masked = Masked::command(command);
+        let words: Vec<_> = masked.iter().map(|word| &word.shown).collect();
+        lines.push(Line { key: "command".into(), value: Json::of(&words).text(), masked });
+    }
+    for (key, list) in
+        [("roots", roots.as_slice()), ("plugins", plugins), ("categorizers", categorizers)]
+    {
+        if !list.is_empty() {
+            lines.push(Line::plain(key, Json::of(&list).text()));
+        }
+    }
+    for (name, value) in env {
+        lines.push(Line::masked(format!("env.{name}"), Masked::variable(name, value)));
+    }
+    if *sets_only {
+        lines.push(Line::plain("sets-only", "true".into()));
+    }
+    for (plugin, json) in settings {
+        let key = format!("settings.{plugin}");
+        match Json::parse(json) {
+            Ok(value) => push_settings(&mut lines, key, &value, 2),
+            Err(_) => lines.push(Line::plain(key, json.clone())),
+        }
+    }
+    lines
+}
+
+fn remote_lines(Remote { url, headers, plain_headers }: &Remote) -> Vec<Line> {
+    let mut lines = vec![Line::masked("url", Masked::url(url))];
     for (name, value) in headers {
-        let old = before.and_then(|remote| remote.headers.get(name));
-        let shown = if old.is_some_and(|old| old != value) { "hidden, changed" } else { "hidden" };
-        text += &format!("headers.{name} = ({shown})\n");
+        lines.push(Line::masked(format!("headers.{name}"), Masked::secret(value)));
     }
     for (name, value) in plain_headers {
-        text += &format!("plain-headers.{name} = {}\n", Json::of(value).text());
+        lines.push(Line::masked(format!("plain-headers.{name}"), Masked::setting(name, value)));
     }
-    text
+    lines
 }
 
-/// A line for each member, down to a depth, so that a change to one tool's row is one line.
-fn flatten(text: &mut String, key: &str, value: &Json, depth: u8) {
-    if depth == 0 || value.members().is_empty() {
-        *text += &format!("{key} = {}\n", value.text());
+/// Adds a line for each member, down to a depth, so that a change to one tool's row is one line.
+fn push_settings(lines: &mut Vec<Line>, key: String, value: &Json, depth: u8) {
+    if let Some(text) = value.as_str() {
+        let name = key.rsplit('.').next().unwrap_or(&key);
+        let masked = Masked::setting(name, text);
+        lines.push(Line::masked(key, masked));
+    } else if depth == 0 || value.members().is_empty() {
+        lines.push(Line::plain(key, value.text()));
     } else {
-        value
-            .members()
-            .iter()
-            .for_each(|(name, member)| flatten(text, &format!("{key}.{name}"), member, depth - 1));
+        for (name, member) in value.members() {
+            push_settings(lines, format!("{key}.{name}"), member, depth - 1);
+        }
     }
 }

@@ -35,7 +35,7 @@ countersign_consent::words! {
 #[derive(Serialize)]
 pub struct PluginListing {
     pub name: String,
-    /// The pin, in hex.
+    /// The pinned digest, in hex.
     pub sha256: Option<String>,
     pub source: Source,
     pub status: Status,

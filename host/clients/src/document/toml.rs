@@ -1,0 +1,104 @@
+//! Reading and editing TOML, through toml_edit.
+
+use toml_edit::{Array, DocumentMut, InlineTable, Item, Table, Value};
+
+use super::edit::{Edit, Edited, syntax_error};
+
+pub(super) fn values(text: &str) -> Edited<serde_json::Value> {
+    ::toml::from_str(text).map_err(|error| {
+        syntax_error("TOML", text, error.span().unwrap_or_default().start, error.message())
+    })
+}
+
+/// The edited text, or `None` if the path does not lead to what the edit needs.
+pub(super) fn apply(text: &str, path: &[String], edit: Edit) -> Option<String> {
+    let mut document: DocumentMut = text.parse().ok()?;
+    let root = document.as_item_mut();
+    match edit {
+        Edit::Replace(string) => {
+            let old = find(root, path)?.as_value_mut()?;
+            let decor = old.decor().clone();
+            *old = string.into();
+            *old.decor_mut() = decor;
+        }
+        Edit::Add(value) => add(root, path, input(value)?)?,
+        Edit::Remove => {
+            // The table at the top of a file has no text of its own to remove.
+            if let Some((key, above)) = path.split_last() {
+                find(root, above)?.as_table_like_mut()?.remove(key)?;
+            }
+        }
+        Edit::Push(value) => {
+            find(root, path)?.as_array_mut()?.push(input(value)?);
+        }
+        Edit::Prepend(strings) => prepend(find(root, path)?.as_array_mut()?, strings),
+        Edit::RemoveFirst(count) => remove_first(find(root, path)?.as_array_mut()?, count),
+    }
+    // toml_edit ends every line with LF.
+    let edited = document.to_string();
+    if text.contains("\r\n") {
+        return Some(edited.replace("\r\n", "\n").replace('\n', "\r\n"));
+    }
+    Some(edited)
+}
+
+fn input(value: &serde_json::Value) -> Option<Value> {
+    ::toml::Value::try_from(value).ok()?.to_string().parse().ok()
+}
+
+fn find<'a>(root: &'a mut Item, path: &[String]) -> Option<&'a mut Item> {
+    path.iter().try_fold(root, |item, key| item.as_table_like_mut()?.get_mut(key))
+}
+
+fn add(root: &mut Item, path: &[String], value: Value) -> Option<()> {
+    let (key, above) = path.split_last()?;
+    let mut item = root;
+    for (depth, name) in above.iter().enumerate() {
+        // A new table gets a `[header]` at the top level, and is written inline within a section.
+        let has_no_section = item.as_table().is_some_and(|t| t.is_implicit() && !t.is_dotted());
+        let new = if depth == 0 || has_no_section {
+            let mut table = Table::new();
+            table.set_implicit(true);
+            Item::Table(table)
+        } else {
+            Item::Value(InlineTable::new().into())
+        };
+        item = item.as_table_like_mut()?.entry(name).or_insert(new);
+    }
+    item.as_table_like_mut()?.insert(key, Item::Value(value));
+    Some(())
+}
+
+/// The white space and comments before a list's first value.
+fn first_prefix(list: &Array) -> String {
+    let prefix = list.get(0).and_then(|first| first.decor().prefix()?.as_str());
+    prefix.unwrap_or_default().to_owned()
+}
+
+fn prepend(list: &mut Array, strings: &[&str]) {
+    let old_prefix = first_prefix(list);
+    let new_prefix = match old_prefix.rsplit_once('\n') {
+        Some((_, indent)) => format!("\n{indent}"),
+        None => {
+            if let Some(first) = list.get_mut(0) {
+                first.decor_mut().set_prefix(" ");
+            }
+            old_prefix
+        }
+    };
+    for (index, string) in strings.iter().enumerate() {
+        let prefix = if index == 0 { new_prefix.as_str() } else { " " };
+        list.insert_formatted(index, Value::from(*string).decorated(prefix, ""));
+    }
+}
+
+fn remove_first(list: &mut Array, count: usize) {
+    let removed_prefix = first_prefix(list);
+    for _ in 0..count.min(list.len()) {
+        list.remove(0);
+    }
+    let starts_its_own_line = first_prefix(list).contains('\n');
+    if let Some(first) = list.get_mut(0).filter(|_| !starts_its_own_line) {
+        first.decor_mut().set_prefix(removed_prefix);
+    }
+}
