@@ -39,3 +39,4 @@ mod serve;
 mod surfaces;
 mod tampering;
 mod trusting;
+mod upgrade;
