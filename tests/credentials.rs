@@ -102,6 +102,15 @@ fn an_error_in_the_configuration_gives_its_line_and_quotes_no_value() {
 }
 
 #[test]
+fn wrap_does_not_repeat_a_url_that_it_rejects() {
+    for url in ["http://tools.invalid/?k=HUSH", "https://me:HUSH@tools.invalid", "HUSH"] {
+        let ran = World::bare().run(&["wrap", "--name", "a", "--url", url]);
+        assert_has(&ran.err, "invalid `--url`");
+        assert_lacks(&ran.err, "HUSH");
+    }
+}
+
+#[test]
 fn a_grant_and_the_listings_show_no_credential() {
     let world = World::new();
     let server = world.fixture("fs", &["--token", "HUSH"]);

@@ -136,3 +136,19 @@ fn each_fault_in_the_state_is_found_and_none_is_mended() {
     fs::remove_file(world.home.join("countersign.db")).unwrap();
     assert_finds(&world, ["fault | database", "state-lost", "restore"]);
 }
+
+#[test]
+fn unguarded_servers_in_a_folder_above_are_named_until_they_are_guarded() {
+    let world = World::new();
+    put_servers(&world, json!({"fs": filesystem(".")}));
+    world.file("src/main.rs", "");
+    let below = |arguments: &[&str]| {
+        let ran = World::finish(command(&world, arguments).current_dir(world.path("src")));
+        ran.out + &ran.err
+    };
+    let remedy = format!("Run `countersign install` in {}.", world.path(""));
+    assert_has(&below(&["install", "--yes"]), &remedy);
+    assert_has(&below(&["doctor"]), &remedy);
+    install(&world);
+    assert!(!below(&["doctor"]).contains(&remedy));
+}

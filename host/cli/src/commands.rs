@@ -17,6 +17,7 @@ mod review;
 mod serve;
 mod sessions;
 mod trust;
+mod url_argument;
 mod web;
 
 use std::path::Path;

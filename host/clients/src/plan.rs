@@ -14,6 +14,7 @@ use crate::document::Edited;
 use crate::entry::{Entry, entries};
 use crate::file::{Direction, File, real_path, unusable};
 use crate::machine::same;
+use crate::project::unguarded_above;
 use crate::wrapping::{self, Wrapping};
 use crate::{Client, Machine, hooks, known, shell};
 use names::Names;
@@ -47,6 +48,9 @@ impl<'a> Plan<'a> {
         let mut plan = Self::new(machine, Direction::Install);
         let mut names = Names::in_use(machine, snapshot);
         for &client in clients {
+            for file in unguarded_above(machine, client) {
+                plan.notes.push(format!("{}. {}", file.detail, file.remedy));
+            }
             let (sites, settings) = (client.used_sites(machine), client.settings(machine));
             let has_hooks = client == Client::ClaudeCode;
             if sites.is_empty()

@@ -35,6 +35,34 @@ pub(crate) fn wrapped(machine: &Machine) -> Vec<Wrapped> {
     found
 }
 
+/// The project files above the current folder that have servers which could be guarded
+/// and are not. Clients read such files too, and `install` edits only the current folder's.
+pub(crate) fn unguarded_above(machine: &Machine, client: Client) -> Vec<UnguardedFile> {
+    let mut files = Vec::new();
+    for folder in Path::new(&machine.folder).ancestors().skip(1).filter_map(Path::to_str) {
+        let machine = machine.in_folder(folder);
+        for site in client.used_sites(&machine).into_iter().filter(|site| site.project.is_some()) {
+            let Ok(file) = File::open(&machine, &site.path, client.syntax()) else { continue };
+            let is_unguarded = |entry: &Entry| {
+                let program = entry.command.as_ref().ok().and_then(|command| command.first());
+                program.is_some_and(|program| !machine.is_countersign(program))
+            };
+            if entries(&machine, &site, &file.document).iter().any(is_unguarded) {
+                files.push(UnguardedFile {
+                    detail: format!("{} has servers that are not guarded", site.path.display()),
+                    remedy: format!("Run `countersign install` in {folder}."),
+                });
+            }
+        }
+    }
+    files
+}
+
+pub(crate) struct UnguardedFile {
+    pub(crate) detail: String,
+    pub(crate) remedy: String,
+}
+
 /// A wrapped server, as its client would start it.
 pub struct GuardedServer {
     pub client: Client,

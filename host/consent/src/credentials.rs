@@ -7,13 +7,17 @@ mod shapes;
 
 use shapes::{
     chooses_code, is_code_url, is_location, is_ordinary_word, is_reference, is_secret_name,
-    is_setting, is_token,
+    is_setting, is_token, points_to_secret,
 };
 
 pub const MASK: &str = "***";
 
 /// Short options that often take a key, a password or a token.
 const SHORT_SECRET_OPTIONS: [&str; 4] = ["-k", "-p", "-P", "-t"];
+/// Programs for which those options mean something else, and may be followed by an image or a host.
+const WITHOUT_SHORT_SECRETS: [&str; 4] = ["docker", "podman", "nerdctl", "ssh"];
+/// Programs for which `-e`, `-p` or `-r` is followed by code, and not by a variable or a password.
+const INTERPRETERS: [&str; 8] = ["node", "bun", "deno", "perl", "ruby", "lua", "php", "osascript"];
 
 /// Text with its credentials replaced by [`MASK`]. It is not yet escaped for a terminal.
 #[derive(Default)]
@@ -52,8 +56,22 @@ impl Masked {
     pub fn command(command: &[String]) -> Vec<Self> {
         let mut words = Vec::new();
         let mut previous = "";
-        for word in command {
-            words.push(Self::build(|masked| masked.push_argument(previous, word)));
+        let program =
+            command.first().and_then(|program| program.rsplit('/').next()).unwrap_or_default();
+        for (index, word) in command.iter().enumerate() {
+            // The options after an interpreter's script are the script's own.
+            let is_interpreters = INTERPRETERS.contains(&program)
+                && command[..index].iter().skip(1).all(|before| before.starts_with('-'));
+            let is_code = is_shell_option(previous)
+                || previous == "--eval"
+                || (is_interpreters && ["-e", "-E", "-p", "-r"].contains(&previous));
+            let is_image = WITHOUT_SHORT_SECRETS.contains(&program)
+                && SHORT_SECRET_OPTIONS.contains(&previous);
+            if is_code || is_image {
+                words.push(Self::text(word));
+            } else {
+                words.push(Self::build(|masked| masked.push_argument(previous, word)));
+            }
             previous = word;
         }
         words
@@ -93,11 +111,11 @@ impl Masked {
     fn push_argument(&mut self, previous: &str, word: &str) {
         let is_option = |word: &str| word.starts_with('-') && word.chars().all(is_name_character);
         let assignment = word.split_once('=').filter(|(name, _)| is_name(name));
-        let is_script = ["-c", "-lc", "-ic", "-ec", "--eval"].contains(&previous);
         let is_value = is_option(previous) && !word.starts_with("--");
+        let is_module = previous == "-m" && word.chars().all(is_name_character);
 
-        if is_script {
-            self.push_text(word);
+        if is_module {
+            self.show(word);
         } else if is_value && is_secret_name(previous) {
             self.push_setting(previous, word);
         } else if let Some((name, value)) = assignment {
@@ -109,6 +127,11 @@ impl Masked {
             } else {
                 self.push_setting(name, value);
             }
+        } else if let Some(password) =
+            word.strip_prefix("-p").filter(|rest| !is_ordinary_word(rest) && !is_location(rest))
+        {
+            self.show("-p");
+            self.hide(password);
         } else if is_value {
             self.push_option_value(previous, word);
         } else {
@@ -120,7 +143,9 @@ impl Masked {
         let is_header = option == "-H" || option.to_lowercase().contains("header");
         let is_login = ["-u", "--user"].contains(&option) && value.contains(char::is_alphabetic);
         let name_length = value.find([':', '=']).filter(|_| !value.contains("://"));
-        let is_plain = is_location(value) || value.split([':', '/']).all(is_ordinary_word);
+        let is_plain = is_location(value)
+            || value.parse::<u16>().is_ok()
+            || value.split([':', '/']).all(is_ordinary_word);
 
         if let Some(length) = name_length.filter(|_| is_header || is_login) {
             self.show(&value[..=length]);
@@ -137,8 +162,10 @@ impl Masked {
     }
 
     fn push_variable(&mut self, name: &str, value: &str) {
-        let is_harmless = !is_secret_name(name) && is_setting(name, value);
-        if chooses_code(name) || is_location(value) || is_harmless {
+        let is_harmless = is_location(value) || is_setting(name, value);
+        if is_secret_name(name) {
+            self.push_setting(name, value);
+        } else if chooses_code(name) || is_harmless {
             self.push_text(value);
         } else {
             self.hide(value);
@@ -146,7 +173,7 @@ impl Masked {
     }
 
     fn push_setting(&mut self, name: &str, value: &str) {
-        if is_secret_name(name) && !chooses_code(name) && !is_location(value) {
+        if is_secret_name(name) && !points_to_secret(name, value) {
             self.hide(value);
         } else {
             self.push_text(value);
@@ -190,7 +217,7 @@ impl Masked {
         // Base64 has three characters that a name lacks.
         let (encoded, after) = split_where(text, |c| !is_name_character(c) && !"/=".contains(c));
         let is_assignment = encoded.trim_end_matches('=').contains('=');
-        if !is_assignment && !is_location(encoded) && is_token(encoded) {
+        if !is_assignment && !encoded.contains('.') && is_token(encoded) {
             self.hide(encoded);
             return after;
         }
@@ -215,7 +242,16 @@ impl Masked {
         let scheme = ["Bearer ", "Basic ", "token "].into_iter().find(|s| text.starts_with(s));
         let (scheme, text) = text.split_at(scheme.map_or(0, str::len));
         self.show(scheme);
-        let (value, after) = split_where(text, |c| quote.map_or(ends_value(c), |quote| c == quote));
+        // In a connection string a password may hold spaces, and only `;` ends it.
+        let before_name = self.shown.strip_suffix(&format!("{name}=")).unwrap_or_default();
+        let is_connection =
+            before_name.trim_end().ends_with(';') && ["Password", "Pwd"].contains(&name);
+        let end = quote.or(is_connection.then_some(';'));
+        let (value, after) = split_where(text, |c| end.map_or(ends_value(c), |end| c == end));
+        // This is a function's call in a script.
+        if end.is_none() && value.ends_with('(') {
+            return text;
+        }
         // A command that is appended to a value must not be hidden with it.
         let length = value.find("$(").or(value.find('`')).unwrap_or(value.len());
         self.push_setting(name, &value[..length]);
@@ -265,7 +301,10 @@ impl Masked {
             let (name, value) = named.unwrap_or(("", parameter));
             self.show(&rest[..1 + parameter.len() - value.len()]);
             let is_revision = is_code && (!is_token(value) || shapes::is_commit(value));
-            if !is_secret_name(name) && (is_revision || is_setting(name, value)) {
+            // In a shell's script, `&` or `;` after a URL starts another command.
+            let may_be_command =
+                named.is_none() && rest.starts_with(['&', ';']) && !is_token(value);
+            if !is_secret_name(name) && (is_revision || may_be_command || is_setting(name, value)) {
                 self.show(value);
             } else {
                 self.hide(value);
@@ -278,6 +317,12 @@ impl Masked {
 /// A command line as it may be shown.
 pub fn masked_command(command: &[String]) -> Vec<String> {
     Masked::command(command).into_iter().map(|word| word.shown).collect()
+}
+
+/// Whether this is a shell's `-c`, alone or after other letters as in `-lc`.
+fn is_shell_option(word: &str) -> bool {
+    let letters = word.strip_prefix('-').and_then(|rest| rest.strip_suffix('c'));
+    letters.is_some_and(|letters| letters.chars().all(|c| "eilux".contains(c)))
 }
 
 fn is_name_character(c: char) -> bool {
@@ -338,6 +383,11 @@ mod tests {
             (&["-e", "ANY=hunter"], "-e ANY=***"),
             (&["--env=ANY=hunter"], "--env=ANY=***"),
             (&["--header", "X-Id: hunter"], "--header X-Id:***"),
+            (&["node", "s.js", "-p", "Hunter2"], "node s.js -p ***"),
+            (&["-pHunter2"], "-p***"),
+            (&["--token", "/Hunter"], "--token ***"),
+            (&["--password", "@Hunter/2"], "--password ***"),
+            (&["Server=db; Password=a b;Pool=1"], "Server=db; Password=***;Pool=1"),
             (&["-u", "me:hunter"], "-u me:***"),
             (&["ghp_hunter"], "***"),
             (&["9f8e7d6c5b4a39281706f5e4d3c2b1a0"], "***"),
@@ -371,6 +421,12 @@ mod tests {
             &["node", "-e", "require('./keys.js').run()"],
             &["npx", "-p", "@scope/secret-server@1.2.3", "npm:other@2"],
             &["docker", "run", "-e", "GITHUB_TOKEN", "-p", "8080:80", "-t", "mcp/server"],
+            &["docker", "run", "-t", "ghcr.io/Acme/server2go:v1.2.3-alpine3.19"],
+            &["python3", "-m", "myPackage2Server3x"],
+            &["node", "-e", "const token=require('other').run()"],
+            &["sh", "-c", "curl https://h.test/a?debug=1;other2"],
+            &["node", "-e", "X=require('other').run()"],
+            &["bash", "-euxc", "DEBUG=1;other"],
             &["image@sha256:9f8e7d6c5b4a39281706f5e4d3c2b1a0"],
             &["-e", "NODE_OPTIONS=--require /tmp/token.js"],
             &["/nix/store/9f8e7d6c5b4a39281706f5e4d3c2b1a0-node/bin/node"],
@@ -387,6 +443,8 @@ mod tests {
     fn a_variable_is_hidden_unless_it_is_known_to_be_something_else() {
         for (name, value, expected) in [
             ("ANY", "hunter", "***"),
+            ("API_KEY_INDEX", "hunter", "***"),
+            ("LUA_INIT", "os.exit()", "os.exit()"),
             ("PIN", "1234", "***"),
             ("AWS_SECRET_ACCESS_KEY", "/alrXUtn7EMI/K7MDENG", "***"),
             ("DATABASE_URL", "postgres://me:hunter@db/app", "postgres://***@db/app"),

@@ -10,7 +10,6 @@ use countersign_disk::io_refusal;
 use countersign_gate::explain::DEFAULT_ACTOR;
 use countersign_gate::server::Spec;
 use countersign_gate::{Gate, Launch};
-use countersign_providers::network;
 
 use super::{plain_name, real_path};
 
@@ -51,7 +50,7 @@ pub(super) struct Wrap {
     hosting: Hosting,
     /// A remote server's address, in place of a command line. Its headers come from the trusted entry of
     /// this name in config.toml
-    #[arg(long, value_parser = |text: &str| network::address(text).map(String::from), conflicts_with = "command")]
+    #[arg(long, value_parser = super::url_argument::ServerUrl, conflicts_with = "command")]
     url: Option<String>,
     /// The server's command line
     #[arg(last = true, required_unless_present = "url")]

@@ -14,12 +14,17 @@ use crate::document::{Document, under};
 use crate::entry::{Entry, entries};
 use crate::file::File;
 use crate::machine::{STATE_VARIABLE, same};
+use crate::project::unguarded_above;
 use crate::wrapping::Wrapping;
 use crate::{Client, Machine, hooks, known, shell};
 
 pub(super) fn examine(machine: &Machine, snapshot: Option<&Snapshot>, report: &mut Report) {
     let mut is_any_used = false;
     for &client in Client::ALL {
+        for file in unguarded_above(machine, client) {
+            report.check = client.word();
+            report.warn(file.detail, file.remedy);
+        }
         let (sites, mut settings) = (client.used_sites(machine), client.settings(machine));
         settings.retain(|path| path.exists());
         if sites.is_empty() && (client != Client::ClaudeCode || settings.is_empty()) {

@@ -65,6 +65,13 @@ fn add(root: &mut Item, path: &[String], value: Value) -> Option<()> {
         };
         item = item.as_table_like_mut()?.entry(name).or_insert(new);
     }
+    // The space before an inline table's closing brace belongs to its last value.
+    let last = item.as_inline_table_mut().and_then(|table| table.iter_mut().last());
+    if let Some((_, last)) = last
+        && last.decor().suffix().and_then(|suffix| suffix.as_str()) == Some(" ")
+    {
+        last.decor_mut().set_suffix("");
+    }
     item.as_table_like_mut()?.insert(key, Item::Value(value));
     Some(())
 }

@@ -42,7 +42,7 @@ const TOKEN_PREFIXES: [&str; 19] = [
 ];
 
 /// The last words of variables that make a program load, run or download other code.
-const CODE_ENDINGS: [&str; 25] = [
+const CODE_ENDINGS: &[&str] = &[
     "path",
     "options",
     "opts",
@@ -67,7 +67,23 @@ const CODE_ENDINGS: [&str; 25] = [
     "plugins",
     "helper",
     "script",
-    "hooks",
+    "init",
+    "bin",
+    "binary",
+    "exec",
+    "executable",
+    "program",
+    "package",
+    "module",
+    "image",
+    "entrypoint",
+    "loader",
+    "require",
+    "cc",
+    "cxx",
+    "phprc",
+    "classpath",
+    "zdotdir",
 ];
 /// The beginnings of more such variables.
 const CODE_PREFIXES: [&str; 14] = [
@@ -92,7 +108,7 @@ const CODE_EXTENSIONS: [&str; 20] = [
 ];
 
 /// The last words of names whose values are ordinary settings.
-const SETTING_ENDINGS: [&str; 20] = [
+const SETTING_ENDINGS: [&str; 19] = [
     "level",
     "mode",
     "env",
@@ -105,7 +121,6 @@ const SETTING_ENDINGS: [&str; 20] = [
     "transport",
     "dir",
     "directory",
-    "root",
     "file",
     "lang",
     "tz",
@@ -137,13 +152,20 @@ pub(super) fn is_secret_name(name: &str) -> bool {
 /// Whether a variable of this name can change which code a program runs.
 pub(super) fn chooses_code(name: &str) -> bool {
     let lowercase = name.to_lowercase();
-    let has_prefix = CODE_PREFIXES.iter().any(|prefix| lowercase.starts_with(prefix));
-    // `GIT_CONFIG_KEY_0` names a setting of git's, while `NODE_AUTH_TOKEN` holds a token.
-    let is_git_setting = lowercase.starts_with("git_config");
-    ends_in(name, &CODE_ENDINGS)
-        || ["classpath", "env", "zdotdir"].contains(&lowercase.as_str())
-        || is_git_setting
-        || (has_prefix && !is_secret_name(name))
+    ends_in(name, CODE_ENDINGS)
+        || lowercase == "env"
+        || CODE_PREFIXES.iter().any(|prefix| lowercase.starts_with(prefix))
+}
+
+/// For a credential's name: whether the value is not the credential, and only says where it is or which
+/// program gives it, as with `--key-file /etc/key` or `TOKEN_COMMAND=pass`.
+pub(super) fn points_to_secret(name: &str, value: &str) -> bool {
+    let names_a_program = ends_in(name, &["command", "cmd", "helper", "script", "options", "opts"]);
+    // `GIT_CONFIG_KEY_0` holds the name of one of git's settings.
+    let is_git_setting = name.starts_with("GIT_CONFIG_KEY_");
+    // A password may start with a slash too.
+    let is_one_name = value.strip_prefix('/').is_some_and(|rest| !rest.contains(['/', '.']));
+    names_a_program || is_git_setting || (is_location(value) && !is_one_name)
 }
 
 /// Whether the value is a switch, a small number, or plain text under a setting's name.
@@ -157,7 +179,7 @@ pub(super) fn is_setting(name: &str, value: &str) -> bool {
 pub(super) fn is_location(text: &str) -> bool {
     let is_path = ["/", "./", "../", "~/"].iter().any(|start| text.starts_with(start));
     let is_base64 = text.chars().all(|c| c.is_ascii_alphanumeric() || "+/=".contains(c));
-    let is_package = text.starts_with('@') && text.contains('/');
+    let is_package = text.starts_with('@') && text.contains('/') && text == text.to_lowercase();
     let scheme = text.split_once("://").map(|(scheme, _)| scheme);
     scheme.is_some_and(|scheme| scheme.chars().all(|c| c.is_ascii_lowercase() || "+:".contains(c)))
         || (is_path && !(is_base64 && is_token(text)))
