@@ -133,3 +133,18 @@ fn an_export_verifies_offline_and_a_rewritten_one_does_not() {
         assert_has(&verify(&(header + &lines), &key).refused("audit-broken").err, says);
     }
 }
+
+#[test]
+fn backup_and_export_run_without_a_terminal_but_not_in_an_agents_shell() {
+    let world = World::new();
+    for (verb, name) in [(&["backup"][..], "backup"), (&["audit", "export"][..], "export")] {
+        let file = world.path(name);
+        let arguments = [verb, &[file.as_str()]].concat();
+        let mut as_agent = world.command(&arguments);
+        World::finish(as_agent.env("COUNTERSIGN_AGENT", "1")).refused("agent-shell");
+        assert!(!std::path::Path::new(&file).exists());
+        world.run(&arguments).ok();
+    }
+    world.run(&["audit", "verify", &world.path("export")]).ok();
+    world.sign(&["restore", &world.path("backup")]).ok();
+}

@@ -150,7 +150,7 @@ fn grant_signs_chosen_categories_servers_and_places_for_a_time() {
         world.sign(&["grant", &app, flag, value]).refused("grant-invalid");
     }
     let grant = ["grant", &app, "--allow", "read,delete", "--server", "one,two", "--for", "90m"];
-    assert_has(&world.sign(&grant).ok().err, "on one and two, in every session, for 90m");
+    assert_has(&world.sign(&grant).ok().err, "on one and two, in every local session, for 90m");
     world.sign(&grant).ok();
     assert_eq!(world.list(&["grants"]).len(), 1, "writing a grant twice leaves one");
     assert_eq!(world.waiting(1), waiting[2..]);

@@ -1,5 +1,6 @@
 //! `serve`, `bridge` and `token`.
 
+mod actors;
 mod boundary;
 mod bridge;
 mod guards;

@@ -66,6 +66,7 @@ impl Installation {
             categories: vec![Category::Create, Category::Update],
             places: vec![Resource::Path(self.project.join(folder).display().to_string())],
             servers: Vec::new(),
+            actor: None,
             session: None,
             lasts: None,
         })?;

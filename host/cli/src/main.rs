@@ -37,6 +37,7 @@ fn check_party(matches: &ArgMatches) -> Result<()> {
     let verb = words.map(|(word, _)| word).collect::<Vec<_>>().join(" ");
     match operation::find(COMMANDS, &verb).map(|operation| operation.party) {
         Some(Party::Agent | Party::Human) => Ok(()),
+        Some(Party::HumanOutsideAgentShell) => terminal::require_not_agent(&verb),
         Some(Party::HumanAtTerminal) => terminal::require_person(&verb),
         None => Err(Reason::MethodUnknown.because(format!("`{verb}` is not a declared operation"))),
     }

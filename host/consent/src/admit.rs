@@ -1,43 +1,25 @@
-//! Whether a signature counts: when it is handed in, and again when it is used.
+//! Checks a signed decision twice: when it is submitted, and again just before its call runs.
 //!
-//! The host's facts and the signer's claim are separate values, and no field of the claim is
-//! believed until it has been compared with a fact.
+//! The host's records and the signer's claim are separate values. Each field of the claim is
+//! compared with the host's record before it is used.
 
 use serde::{Deserialize, Serialize};
 
+pub use crate::decision::{APPROVE, DENY, Decision};
 use crate::grant::Scope;
-use crate::ids::{ApprovalId, InstallationId, RequestId};
+use crate::ids::{ApprovalId, InstallationId};
 use crate::intent::Intent;
-use crate::signed::{AuditHead, Channel, Domain, Keyring, Signed, Stamp, Subject, Verified};
+use crate::signed::{AuditHead, Channel, Keyring, Signed, Stamp, Subject, Verified};
 use crate::snapshot::Settings;
 use crate::time::Moment;
 use crate::{Digest, Reason, Refusal, Result, ensure};
-
-pub const APPROVE: &str = "approve";
-pub const DENY: &str = "deny";
-
-/// With its stamp, the assertion that a surface signs.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(deny_unknown_fields)]
-pub struct Decision {
-    pub approval_id: ApprovalId,
-    pub request_id: RequestId,
-    pub request_hash: Digest,
-    pub presentation_digest: Digest,
-    pub decision: String,
-    pub scope: Scope,
-}
-
-impl Subject for Decision {
-    const DOMAIN: Domain = Domain::Approval;
-}
 
 crate::words! {
     Status {
         Pending = "pending",
         /// Signed, and waiting for the call to be made again.
         Granted = "granted",
-        /// No longer a question, because a grant covers the call.
+        /// Taken out of the queue, because a grant now covers the call.
         Released = "released",
         Spent = "spent",
         Denied = "denied",
@@ -48,18 +30,18 @@ crate::words! {
         Revised = "revised",
         /// A file, tool or server that it was bound to has changed.
         Stale = "stale",
-        /// The snapshot or the generation has moved on.
+        /// The trusted snapshot or the generation changed after the request was made.
         Outdated = "outdated",
     }
 }
 
 impl Status {
-    /// Whether the call may still come to run.
+    /// Whether the call could still run.
     pub fn is_open(self) -> bool {
         matches!(self, Self::Pending | Self::Granted | Self::Released)
     }
 
-    /// What someone who tries to decide an approval in this state is told.
+    /// The refusal for an attempt to approve or deny a request that has this status.
     pub fn undecidable(self) -> Refusal {
         match self {
             Self::Revised => Reason::IntentChanged.because("the agent has revised this request"),
@@ -72,8 +54,8 @@ impl Status {
     }
 }
 
-/// The installation as it is now.
-pub struct World<'a> {
+/// The current state of the installation, which signatures are checked against.
+pub struct InstallationState<'a> {
     pub now: Moment,
     pub installation: &'a InstallationId,
     pub generation: u64,
@@ -82,8 +64,8 @@ pub struct World<'a> {
     pub keys: &'a Keyring,
 }
 
-impl World<'_> {
-    pub(crate) fn stamped(&self, stamp: &Stamp) -> bool {
+impl InstallationState<'_> {
+    pub(crate) fn matches_stamp(&self, stamp: &Stamp) -> bool {
         stamp.installation == *self.installation && stamp.generation == self.generation
     }
 
@@ -92,7 +74,7 @@ impl World<'_> {
     }
 }
 
-/// What the host finds under the ids that a claim names.
+/// The host's records for the approval id and the nonce that a claim names.
 pub struct Facts<'a> {
     pub approval: Option<Stored<'a>>,
     pub ticket: Option<&'a Ticket>,
@@ -102,7 +84,7 @@ pub struct Facts<'a> {
 pub struct Stored<'a> {
     pub id: &'a ApprovalId,
     pub status: Status,
-    /// Gone once the approval has ended.
+    /// The intent is deleted when the approval ends.
     pub intent: Option<&'a Intent>,
 }
 
@@ -133,25 +115,26 @@ impl Admitted {
 }
 
 const REPLAYED: &str = "this signature has been used already";
-const MOVED: &str = "settings, policies or keys changed after this was shown; open it again";
+const STATE_CHANGED: &str =
+    "settings, policies or keys changed after this was shown; open it again";
 const EXPIRED: &str = "this was shown too long ago; open it again";
 
-pub fn admit(signed: &Signed, facts: &Facts, world: &World) -> Result<Admitted> {
+pub fn admit(signed: &Signed, facts: &Facts, state: &InstallationState) -> Result<Admitted> {
     let named = signed.claim.parse::<Decision>()?.subject.approval_id;
     let stored = facts.approval.as_ref().filter(|stored| *stored.id == named);
     let stored = stored.ok_or(Reason::ApprovalNotFound.because("there is no such request"))?;
-    let claim = world.keys.verify::<Decision>(signed)?;
+    let claim = state.keys.verify::<Decision>(signed)?;
     let (stamp, decision) = (claim.stamp(), claim.subject());
 
     ensure!(!facts.nonce_spent, Reason::ConsentReplayed, REPLAYED);
     let intent = stored.intent.filter(|_| stored.status == Status::Pending);
     let intent = intent.ok_or_else(|| stored.status.undecidable())?;
-    check_device(&claim, intent, world.keys)?;
+    check_device(&claim, intent, state.keys)?;
 
-    let same_world = intent.snapshot == world.snapshot
-        && intent.generation == world.generation
-        && world.stamped(stamp);
-    ensure!(same_world, Reason::WorldMoved, MOVED);
+    let same_state = intent.snapshot == state.snapshot
+        && intent.generation == state.generation
+        && state.matches_stamp(stamp);
+    ensure!(same_state, Reason::WorldMoved, STATE_CHANGED);
     let same_intent =
         decision.request_hash == intent.request_hash() && decision.request_id == intent.request_id;
     ensure!(same_intent, Reason::IntentChanged, "what was signed is not what would run");
@@ -163,7 +146,7 @@ pub fn admit(signed: &Signed, facts: &Facts, world: &World) -> Result<Admitted> 
     });
     let ticket = shown.ok_or(Reason::PresentationMismatch.because("this is not what was shown"))?;
     let in_time =
-        world.is_recent(ticket.issued) && (ticket.issued..=world.now).contains(&stamp.time);
+        state.is_recent(ticket.issued) && (ticket.issued..=state.now).contains(&stamp.time);
     ensure!(in_time, Reason::PresentationExpired, EXPIRED);
 
     let offered = ticket.offered.contains(&decision.scope);
@@ -198,24 +181,29 @@ fn check_device(claim: &Verified<Decision>, intent: &Intent, keys: &Keyring) -> 
 pub fn admit_statement<T: Subject>(
     signed: &Signed,
     nonce_spent: bool,
-    world: &World,
+    state: &InstallationState,
 ) -> Result<Verified<T>> {
-    let claim = world.keys.verify::<T>(signed)?;
+    let claim = state.keys.verify::<T>(signed)?;
     ensure!(!nonce_spent, Reason::ConsentReplayed, REPLAYED);
-    ensure!(world.stamped(claim.stamp()), Reason::WorldMoved, MOVED);
-    ensure!(world.is_recent(claim.stamp().time), Reason::PresentationExpired, EXPIRED);
+    ensure!(state.matches_stamp(claim.stamp()), Reason::WorldMoved, STATE_CHANGED);
+    ensure!(state.is_recent(claim.stamp().time), Reason::PresentationExpired, EXPIRED);
     Ok(claim)
 }
 
-/// Checks, just before a call runs, that this signature approves it. The intent must have been
-/// derived afresh: a row that merely says "granted" gives nothing.
-pub fn honour(signed: &Signed, id: &ApprovalId, intent: &Intent, world: &World) -> Result<()> {
-    let claim = world.keys.verify::<Decision>(signed)?;
+/// Checks, just before a call runs, that this signature approves it. The caller must pass a freshly
+/// computed intent. A stored status of "granted" is not enough to run a call.
+pub fn verify_approval(
+    signed: &Signed,
+    id: &ApprovalId,
+    intent: &Intent,
+    state: &InstallationState,
+) -> Result<()> {
+    let claim = state.keys.verify::<Decision>(signed)?;
     let decision = claim.subject();
     let approves_it = decision.decision == APPROVE && decision.approval_id == *id;
     ensure!(approves_it, Reason::SignatureInvalid, "the signature does not approve this request");
-    check_device(&claim, intent, world.keys)?;
-    let in_time = world.now < claim.stamp().time.plus(world.settings.approval_ttl);
+    check_device(&claim, intent, state.keys)?;
+    let in_time = state.now < claim.stamp().time.plus(state.settings.approval_ttl);
     ensure!(in_time, Reason::ApprovalExpired, "the approval went unused for too long");
     let same_call = decision.request_hash == intent.request_hash();
     ensure!(same_call, Reason::IntentChanged, "what the call would do changed after it was signed");

@@ -1,4 +1,4 @@
-//! Whether standing authority covers a call that policy has permitted, and if not, why not.
+//! Decides whether grants or waivers cover a call that policy permits, and if not, explains why.
 
 use serde::{Deserialize, Serialize};
 
@@ -15,7 +15,7 @@ use crate::time::Moment;
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Need {
     pub effect: Effect,
-    /// Whether policy waives the question.
+    /// Whether policy lets the effect run without asking a person.
     pub waived: bool,
 }
 
@@ -56,16 +56,16 @@ pub struct CallContext<'a> {
 
 #[derive(Debug, PartialEq, Eq)]
 pub enum Verdict {
-    /// Each distinct cover, once.
+    /// The call may run under these covers. The list has no duplicates.
     Covered(Vec<Cover>),
-    /// Each distinct reason for asking, once.
+    /// A person must be asked, for these reasons. The list has no duplicates.
     Ask(Vec<Gap>),
 }
 
 /// Why an effect has no cover.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Gap {
-    /// Only a signature on the call itself will do, for this reason.
+    /// The effect needs a signature on each call, for this reason.
     PerAct(String),
     NoGrant,
     /// The grant that came nearest, and how it missed.
@@ -80,21 +80,22 @@ pub enum Miss {
     OtherCategory,
     Ended(Ending),
     OtherSession,
+    OtherActor,
     OtherMode,
     ServerChanged,
     ToolChanged,
 }
 
-pub fn decide(needs: &[Need], grants: &[GrantState], at: &CallContext) -> Verdict {
+pub fn decide(needs: &[Need], grants: &[GrantState], context: &CallContext) -> Verdict {
     let (mut covers, mut gaps) = (Vec::new(), Vec::new());
     for need in needs {
-        match cover(need, grants, at) {
+        match cover(need, grants, context) {
             Ok(cover) if !covers.contains(&cover) => covers.push(cover),
             Err(gap) if !gaps.contains(&gap) => gaps.push(gap),
             _ => {}
         }
     }
-    // A call with no effects has no cover either.
+    // A call with no effects is not treated as covered, so a person is asked.
     if gaps.is_empty() && !covers.is_empty() {
         Verdict::Covered(covers)
     } else {
@@ -102,7 +103,7 @@ pub fn decide(needs: &[Need], grants: &[GrantState], at: &CallContext) -> Verdic
     }
 }
 
-fn cover(need: &Need, grants: &[GrantState], at: &CallContext) -> Result<Cover, Gap> {
+fn cover(need: &Need, grants: &[GrantState], context: &CallContext) -> Result<Cover, Gap> {
     let effect = &need.effect;
     if !effect.is_eligible() {
         let why = effect.each_time.as_deref().unwrap_or("it reaches other people");
@@ -111,7 +112,7 @@ fn cover(need: &Need, grants: &[GrantState], at: &CallContext) -> Result<Cover, 
     if need.waived {
         return Ok(Cover::Waiver);
     }
-    let tried: Vec<_> = grants.iter().map(|s| (&s.grant, check(s, effect, at))).collect();
+    let tried: Vec<_> = grants.iter().map(|s| (&s.grant, check(s, effect, context))).collect();
     let matching = tried.iter().filter(|(_, result)| result.is_ok()).map(|(grant, _)| grant);
     // A lease comes last in this order, so its budget is spent only when nothing else covers.
     if let Some(grant) = matching.min_by_key(|grant| grant.terms().kind) {
@@ -126,35 +127,38 @@ fn cover(need: &Need, grants: &[GrantState], at: &CallContext) -> Result<Cover, 
     Err(nearest.map_or(Gap::NoGrant, |(id, miss)| Gap::Missed(id.clone(), miss)))
 }
 
-fn check(standing: &GrantState, effect: &Effect, at: &CallContext) -> Result<(), Miss> {
-    let need = |holds: bool, miss: Miss| if holds { Ok(()) } else { Err(miss) };
-    let terms = standing.grant.terms();
+fn check(state: &GrantState, effect: &Effect, context: &CallContext) -> Result<(), Miss> {
+    let require = |holds: bool, miss: Miss| if holds { Ok(()) } else { Err(miss) };
+    let terms = state.grant.terms();
 
-    let pins: Vec<_> = terms.servers.iter().filter(|pin| pin.name == at.server).collect();
-    need(!pins.is_empty(), Miss::OtherServer)?;
+    let pins: Vec<_> = terms.servers.iter().filter(|pin| pin.name == context.server).collect();
+    require(!pins.is_empty(), Miss::OtherServer)?;
     let reaching: Vec<_> = terms.reach.iter().filter(|r| r.target.includes(effect)).collect();
-    need(!reaching.is_empty(), Miss::OtherResource)?;
-    need(reaching.iter().any(|reach| reach.category == effect.category), Miss::OtherCategory)?;
-    if let Some(ending) = standing.ending(at.generation, at.now) {
+    require(!reaching.is_empty(), Miss::OtherResource)?;
+    require(reaching.iter().any(|reach| reach.category == effect.category), Miss::OtherCategory)?;
+    if let Some(ending) = state.ending(context.generation, context.now) {
         return Err(Miss::Ended(ending));
     }
 
-    let (holder, signed) = (terms.session.as_ref(), standing.grant.stamp().time);
-    let own = holder == Some(&at.session.id);
+    let (holder, signed) = (terms.session.as_ref(), state.grant.stamp().time);
+    let own = holder == Some(&context.session.id);
     let (held, fits_mode) = match terms.kind {
-        GrantKind::Session => (own && !at.session.is_delegated(), at.mode == Mode::Manual),
+        GrantKind::Session => {
+            (own && !context.session.is_delegated(), context.mode == Mode::Manual)
+        }
         GrantKind::Timed => (
-            at.session.holds_timed(holder, signed),
-            at.mode == Mode::Manual || effect.category == Category::Read,
+            context.session.holds_timed(holder, signed),
+            context.mode == Mode::Manual || effect.category == Category::Read,
         ),
-        GrantKind::Lease => (own, at.mode == Mode::Auto),
+        GrantKind::Lease => (own, context.mode == Mode::Auto),
     };
-    need(held, Miss::OtherSession)?;
-    need(fits_mode, Miss::OtherMode)?;
+    require(held, Miss::OtherSession)?;
+    require(terms.is_for_actor_of(context.session), Miss::OtherActor)?;
+    require(fits_mode, Miss::OtherMode)?;
 
-    let pin = pins.iter().find(|pin| pin.identity == at.server_identity);
+    let pin = pins.iter().find(|pin| pin.identity == context.server_identity);
     let pin = pin.ok_or(Miss::ServerChanged)?;
-    need((at.same_tool_in)(&pin.tools), Miss::ToolChanged)
+    require((context.same_tool_in)(&pin.tools), Miss::ToolChanged)
 }
 
 impl Gap {
@@ -174,13 +178,16 @@ impl Gap {
             Miss::Ended(Ending::UsedUp) => "is used up",
             Miss::Ended(Ending::Replaced) => "was replaced",
             Miss::Ended(Ending::SessionEnded) => "ended with its session",
+            Miss::Ended(Ending::TokenRemoved) => "ended when its agent's token was removed",
+            Miss::Ended(Ending::DeviceRestricted) => "ended with a change to its device's rule",
             Miss::Ended(Ending::GenerationEnded) => "ended with a pause, restore or key change",
             Miss::OtherSession => "is not this session's",
+            Miss::OtherActor => "does not name this agent",
             Miss::OtherMode => "does not apply in this mode",
             Miss::ServerChanged => {
-                "predates a change of the server's command, URL, roots, plugins or settings"
+                "was signed before a change to the server's command, URL, roots, plugins or settings"
             }
-            Miss::ToolChanged => "predates a change of this tool's definition",
+            Miss::ToolChanged => "was signed before a change to this tool's definition",
         };
         format!("No grant covers it: {id} {how}.")
     }

@@ -6,10 +6,11 @@ use p256::ecdsa::signature::Verifier;
 use p256::ecdsa::{Signature, VerifyingKey};
 use serde::{Deserialize, Serialize};
 
+pub use crate::claim::PasskeyProof;
+use crate::claim::{Domain, Subject};
 use crate::effect::{Category, Effect};
-use crate::grant::{Scope, ScopeKind};
 use crate::ids::{Id, KeyId};
-use crate::signed::{Domain, Subject};
+use crate::terms::{Scope, ScopeKind, Terms};
 use crate::{Digest, Json, Reason, Result, ensure};
 
 /// What the person signs, at the terminal, to pair a device or to change its rule.
@@ -24,9 +25,9 @@ pub struct Device {
     pub public_key: Vec<u8>,
     /// The WebAuthn relying party: the origin's host name.
     pub relying_party: String,
-    /// The one origin that it may sign on. A passkey itself works on every port of its host.
+    /// The only origin where the device may sign. WebAuthn alone would allow any port of the host.
     pub origin: String,
-    /// Being paired decides nothing.
+    /// What the device may approve. Without a rule, it can approve nothing.
     pub rule: Option<DeviceRule>,
 }
 
@@ -37,22 +38,10 @@ impl Subject for Device {
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct DeviceRule {
-    /// None for every server.
+    /// The servers whose requests it may approve. If this is absent, all servers are allowed.
     pub servers: Option<Vec<String>>,
     pub categories: Vec<Category>,
     pub scopes: Vec<ScopeKind>,
-}
-
-/// What an authenticator signed, kept whole so that it can be verified again.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(deny_unknown_fields)]
-pub struct PasskeyProof {
-    #[serde(with = "hex")]
-    pub authenticator_data: Vec<u8>,
-    pub client_data: String,
-    /// ECDSA, in DER.
-    #[serde(with = "hex")]
-    pub signature: Vec<u8>,
 }
 
 /// The authenticator's flags for "user present" and "user verified".
@@ -96,17 +85,29 @@ impl Device {
         Ok(())
     }
 
-    /// Whether its rule lets it approve this call with this scope, and all that the scope grants.
+    /// Whether the device's rule lets it approve a call with these effects and this scope.
     pub fn may_approve(&self, server: &str, effects: &[Effect], scope: &Scope) -> bool {
         let Some(rule) = &self.rule else { return false };
-        let on = |name: &str| rule.servers.as_ref().is_none_or(|all| all.iter().any(|s| s == name));
-        let granted_within_rule = scope.terms().is_none_or(|terms| {
-            terms.servers.iter().all(|pin| on(&pin.name))
-                && terms.reach.iter().all(|reach| rule.categories.contains(&reach.category))
-        });
-        on(server)
-            && rule.scopes.contains(&scope.kind())
+        let scope_is_allowed = match scope {
+            Scope::Once => rule.scopes.contains(&ScopeKind::Once),
+            Scope::Grant(terms) => self.may_grant(terms),
+        };
+        rule.includes_server(server)
             && effects.iter().all(|effect| rule.categories.contains(&effect.category))
-            && granted_within_rule
+            && scope_is_allowed
+    }
+
+    /// Whether the device's rule lets it make a grant with these terms.
+    pub fn may_grant(&self, terms: &Terms) -> bool {
+        let Some(rule) = &self.rule else { return false };
+        rule.scopes.contains(&terms.kind.scope())
+            && terms.servers.iter().all(|pin| rule.includes_server(&pin.name))
+            && terms.reach.iter().all(|reach| rule.categories.contains(&reach.category))
+    }
+}
+
+impl DeviceRule {
+    fn includes_server(&self, name: &str) -> bool {
+        self.servers.as_ref().is_none_or(|servers| servers.iter().any(|server| server == name))
     }
 }

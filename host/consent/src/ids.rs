@@ -5,7 +5,8 @@ use serde::{Deserialize, Serialize};
 /// An identifier made of a prefix and some bytes in hex.
 pub trait Id: From<String> {
     const PREFIX: &str;
-    /// Short for what people type; long for what must not be guessed or forged.
+    /// The length in bytes: short for ids that people type, and long for those that must not be
+    /// guessed.
     const BYTES: usize;
 
     fn from_bytes(bytes: &[u8; 32]) -> Self {
@@ -52,11 +53,13 @@ ids! {
     SessionId = "se", 8;
     /// The secret by which several hosts share a session. Only its digest is stored.
     SessionToken = "cs", 32;
+    /// Identifies one token from `token add`. A later token with the same name has another id.
+    AgentTokenId = "at", 16;
     /// Derived from the signed bytes, so a revoked grant cannot come back under another name.
     GrantId = "gr", 8;
     /// One running `wrap`, `mcp` or `serve`.
     HostId = "ho", 8;
-    /// One state directory, through every backup and restore.
+    /// One installation. Its id stays the same through a backup and a restore.
     InstallationId = "in", 16;
     /// Derived from a public key.
     KeyId = "key", 16;
@@ -64,7 +67,7 @@ ids! {
     SetId = "rs", 6;
     /// One entry of one proposal. It is the handle that an agent reads by.
     Selector = "rh", 16;
-    /// One stretch of time in which a person has set an agent to work.
+    /// One turn: the period between a person's prompt and the end of the agent's work on it.
     TurnId = "tu", 8;
     /// Derived from a key that seals receipts.
     ReceiptKeyId = "rk", 8;

@@ -1,11 +1,12 @@
-//! JSON that means one thing to every reader.
+//! A JSON value that every parser would read in the same way.
 //!
-//! Numbers keep their digits, since as floats two 64-bit ids could share a digest. A repeated key,
-//! which parsers settle in different ways, is refused. `serde_json::Value` does neither.
+//! Numbers keep their digits, because two different 64-bit ids could round to the same float and so
+//! share a digest. Duplicate keys are refused, because parsers disagree on which one wins.
+//! `serde_json::Value` does neither.
 
 mod parse;
 
-use serde::{Deserialize, Deserializer, Serialize, Serializer};
+use serde::{Serialize, Serializer};
 use serde_json::value::RawValue;
 
 pub use parse::{JsonError, MAX_DEPTH};
@@ -24,17 +25,6 @@ pub enum Json {
 
 impl Json {
     pub const EMPTY: Self = Self::Object(Vec::new());
-
-    pub fn parse(text: &str) -> Result<Self, JsonError> {
-        parse::document(text, MAX_DEPTH)
-    }
-
-    /// One of the host's own values as JSON.
-    #[expect(clippy::expect_used, reason = "the host's types have string keys and bounded depth")]
-    pub fn of(value: &impl Serialize) -> Self {
-        let text = serde_json::to_string(value).expect("the value is representable as JSON");
-        parse::document(&text, 2 * MAX_DEPTH).expect("serde_json writes valid JSON")
-    }
 
     /// Compact text, with members in their own order.
     pub fn text(&self) -> String {
@@ -81,7 +71,7 @@ impl Json {
         matches!(self, Self::Object(_))
     }
 
-    /// An object's members; none for any other value.
+    /// An object's members. The slice is empty for any other kind of value.
     pub fn members(&self) -> &[(String, Self)] {
         if let Self::Object(members) = self { members } else { &[] }
     }
@@ -122,7 +112,7 @@ impl Json {
 }
 
 fn write_string(out: &mut String, text: &str) {
-    // serde_json escapes exactly the characters that RFC 8785 does, and a `str` cannot fail it.
+    // serde_json escapes exactly the characters that RFC 8785 does, and never fails on a `str`.
     out.extend(serde_json::to_string(text));
 }
 
@@ -146,12 +136,5 @@ impl From<&str> for Json {
 impl Serialize for Json {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
         RawValue::from_string(self.text()).map_err(serde::ser::Error::custom)?.serialize(serializer)
-    }
-}
-
-impl<'de> Deserialize<'de> for Json {
-    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        let raw = Box::<RawValue>::deserialize(deserializer)?;
-        Self::parse(raw.get()).map_err(serde::de::Error::custom)
     }
 }

@@ -1,13 +1,15 @@
 //! The pure core of Countersign: what a call does, what covers it, and what a signature means.
 //!
-//! Nothing here reads a clock, a file or a socket. Callers hand in the facts, the time included,
+//! Nothing here reads a clock, a file or a socket. Callers pass in the facts, including the time,
 //! and get a verdict back. Start at [`decide::decide`] and [`admit::admit`].
 //!
 //! This crate is internal to the `countersign` binary and has no stable Rust interface.
 
 pub mod admit;
+mod claim;
 pub mod credentials;
 pub mod decide;
+mod decision;
 pub mod delivery;
 pub mod device;
 pub mod digest;
@@ -26,6 +28,7 @@ pub mod route;
 pub mod session;
 pub mod signed;
 pub mod snapshot;
+mod terms;
 pub mod text;
 pub mod time;
 

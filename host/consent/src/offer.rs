@@ -30,13 +30,13 @@ impl Offers {
     }
 }
 
-pub fn offers(prospect: &OfferContext) -> Offers {
+pub fn offers(context: &OfferContext) -> Offers {
     let mut offers = Offers { scopes: vec![Scope::Once], withheld: Vec::new() };
-    let eligible = prospect.effects.iter().all(Effect::is_eligible);
+    let eligible = context.effects.iter().all(Effect::is_eligible);
     for (kind, terms) in [
-        (ScopeKind::Session, session(prospect)),
-        (ScopeKind::Wider, wider(prospect)),
-        (ScopeKind::Lease, lease(prospect)),
+        (ScopeKind::Session, session(context)),
+        (ScopeKind::Wider, wider(context)),
+        (ScopeKind::Lease, lease(context)),
     ] {
         match if eligible { terms } else { Err("this call is signed each time") } {
             Ok(terms) => offers.scopes.push(Scope::Grant(terms)),
@@ -48,18 +48,19 @@ pub fn offers(prospect: &OfferContext) -> Offers {
 
 type Offer = Result<Terms, &'static str>;
 
-fn terms(kind: GrantKind, prospect: &OfferContext, mut reach: Vec<Reach>) -> Terms {
+fn terms(kind: GrantKind, context: &OfferContext, mut reach: Vec<Reach>) -> Terms {
     reach.sort();
     reach.dedup();
-    let (session, servers) = (Some(prospect.session.id.clone()), vec![prospect.server.clone()]);
-    Terms { kind, session, servers, reach, lasts: None, budget: None }
+    let (session, servers) = (Some(context.session.id.clone()), vec![context.server.clone()]);
+    let actor = Some(context.session.grantee());
+    Terms { kind, actor, session, servers, reach, lasts: None, budget: None }
 }
 
-fn session(prospect: &OfferContext) -> Offer {
-    if prospect.settings.mode == Mode::Auto {
+fn session(context: &OfferContext) -> Offer {
+    if context.settings.mode == Mode::Auto {
         return Err("auto mode has no session grants");
     }
-    if prospect.session.is_delegated() {
+    if context.session.is_delegated() {
         return Err("a delegated session has no session grants");
     }
     let reach = |effect: &Effect| {
@@ -73,32 +74,32 @@ fn session(prospect: &OfferContext) -> Offer {
         };
         Ok(Reach { category: effect.category, target })
     };
-    let reach = prospect.effects.iter().map(reach).collect::<Result<_, _>>()?;
-    Ok(terms(GrantKind::Session, prospect, reach))
+    let reach = context.effects.iter().map(reach).collect::<Result<_, _>>()?;
+    Ok(terms(GrantKind::Session, context, reach))
 }
 
-fn wider(prospect: &OfferContext) -> Offer {
-    let (project, others) =
-        prospect.project.as_ref().ok_or("the call is not within one project")?;
-    let categories: &[Category] = match prospect.settings.mode {
+fn wider(context: &OfferContext) -> Offer {
+    let (project, others) = context.project.as_ref().ok_or("the call is not within one project")?;
+    let categories: &[Category] = match context.settings.mode {
         Mode::Manual => &[Category::Read, Category::Create, Category::Update],
-        Mode::Auto if only_reads(prospect.effects) => &[Category::Read],
+        Mode::Auto if only_reads(context.effects) => &[Category::Read],
         Mode::Auto => return Err("in auto mode no grant covers a write"),
     };
     let reach = |&category| Reach { category, target: Target::Subtree(project.clone()) };
-    let mut terms = terms(GrantKind::Timed, prospect, categories.iter().map(reach).collect());
+    let mut terms = terms(GrantKind::Timed, context, categories.iter().map(reach).collect());
     terms.servers.extend(others.iter().cloned());
-    terms.lasts = Some(prospect.settings.grant_ttl);
-    // A grant for every session would not reach one that was delegated before it was signed.
-    terms.session = terms.session.filter(|_| prospect.session.is_delegated());
+    terms.lasts = Some(context.settings.grant_ttl);
+    // A delegated session only inherits grants that were signed before it was delegated. So its own
+    // grant has to name it, while any other session's grant is for all of the actor's sessions.
+    terms.session = terms.session.filter(|_| context.session.is_delegated());
     Ok(terms)
 }
 
-fn lease(prospect: &OfferContext) -> Offer {
-    if prospect.settings.mode != Mode::Auto {
+fn lease(context: &OfferContext) -> Offer {
+    if context.settings.mode != Mode::Auto {
         return Err("leases are for auto mode");
     }
-    if !only_reads(prospect.effects) {
+    if !only_reads(context.effects) {
         return Err("a lease covers only reads");
     }
     let reach = |effect: &Effect| Reach {
@@ -106,8 +107,8 @@ fn lease(prospect: &OfferContext) -> Offer {
         target: Target::Account(effect.account().to_owned()),
     };
     Ok(Terms {
-        lasts: Some(prospect.settings.lease_ttl),
-        budget: Some(prospect.settings.lease_budget),
-        ..terms(GrantKind::Lease, prospect, prospect.effects.iter().map(reach).collect())
+        lasts: Some(context.settings.lease_ttl),
+        budget: Some(context.settings.lease_budget),
+        ..terms(GrantKind::Lease, context, context.effects.iter().map(reach).collect())
     })
 }

@@ -13,8 +13,10 @@ pub enum Access {
 pub enum Party {
     /// Anyone, an agent included.
     Agent,
-    /// A person, from any shell. These look, or take authority away.
+    /// A person, from any shell. These commands only show things or take authority away.
     Human,
+    /// A person or their scheduled job, with or without a terminal, but not in an agent's shell.
+    HumanOutsideAgentShell,
     /// A person at a terminal that is not an agent's.
     HumanAtTerminal,
 }
@@ -43,7 +45,8 @@ pub const COMMANDS: &[Operation] = operations! {
         "readset show", "readset receipts", "turn list";
     Human Mutation: "deny", "revoke", "pause", "install", "uninstall", "token remove",
         "readset revoke", "turn end";
-    HumanAtTerminal Read: "backup", "audit export", "device list", "account list";
+    HumanOutsideAgentShell Read: "backup", "audit export";
+    HumanAtTerminal Read: "device list", "account list";
     HumanAtTerminal Mutation: "init", "approve", "grant", "trust", "config set", "resume", "restore",
         "key passphrase", "key rotate", "key recover", "review", "web", "device pair",
         "device allow", "device remove", "plugin add", "plugin remove", "account add",

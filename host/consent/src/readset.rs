@@ -1,7 +1,7 @@
 //! Read sets: one to four exact reads that a person signs for together.
 //!
-//! A [`Draft`] says what to read and gives nothing. A [`Proposal`] adds whose data each read was seen to
-//! reach. [`confirm`] says whether a signature approves one, and whether it lets a session read now.
+//! A [`Draft`] lists the reads and gives no authority. A [`Proposal`] adds the account and source
+//! that each read was observed to reach. [`confirm`] checks the signature on a proposal.
 
 pub mod confirm;
 pub mod receipt;
@@ -14,7 +14,7 @@ use crate::ids::{Selector, SessionId, SetId};
 use crate::text::{quoted, visible};
 use crate::{Digest, Json, Reason, Result, ensure};
 
-/// Of drafts, proposals and receipts. It moves apart from the intent's schema.
+/// The format version of drafts, proposals and receipts. It is independent of the intent's schema.
 pub const VERSION: u32 = 1;
 pub const MAX_ENTRIES: usize = 4;
 pub const MAX_RESULT_BYTES: usize = 1 << 20;
@@ -48,7 +48,7 @@ crate::words! {
 }
 
 impl Status {
-    /// Whether its reads are still kept.
+    /// Whether the set is still in use, so that its reads are still stored.
     pub fn is_open(self) -> bool {
         self.is_draft() || matches!(self, Self::Proposed | Self::Approved)
     }
@@ -62,8 +62,8 @@ impl Status {
         matches!(self, Self::Draft | Self::Proposed)
     }
 
-    /// What follows "it", for someone who expected another state.
-    pub fn story(self) -> &'static str {
+    /// The status as the end of a sentence that starts with "this read set".
+    pub fn description(self) -> &'static str {
         match self {
             Self::Draft => "is a draft, which gives nothing",
             Self::Prepared => "is a draft that has been prepared under another id",
@@ -88,7 +88,7 @@ pub struct Read {
 }
 
 impl Read {
-    /// What equal reads share, whatever the order of their keys.
+    /// A digest that is the same for equal reads, whatever the order of their keys.
     pub fn digest(&self) -> Digest {
         Digest::of_value(self)
     }
@@ -131,7 +131,7 @@ impl Draft {
     }
 }
 
-/// What the host can tell of a read by itself, without asking the service.
+/// What the host knows about a read without contacting the service.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct DescribedRead {
@@ -161,7 +161,7 @@ impl DescribedRead {
     }
 }
 
-/// Whose data a read would see, in the provider's words.
+/// The account and source revision that a read reaches, as the provider reports them.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct ObservedSource {
@@ -174,26 +174,32 @@ pub struct ObservedSource {
 #[serde(deny_unknown_fields)]
 pub struct Terms {
     pub read: Read,
-    pub footing: DescribedRead,
-    pub sight: ObservedSource,
+    #[serde(rename = "footing")]
+    pub described: DescribedRead,
+    #[serde(rename = "sight")]
+    pub observed: ObservedSource,
 }
 
 impl Terms {
-    pub fn check_footing(&self, now: &DescribedRead) -> Result<()> {
-        let then = &self.footing;
+    pub fn check_described(&self, now: &DescribedRead) -> Result<()> {
+        let then = &self.described;
         let same_server = then.server_identity == now.server_identity;
         ensure!(same_server, Reason::SourceChanged, "its plugins, roots or settings have changed");
         let same_tool = then.tool_definition == now.tool_definition;
         ensure!(same_tool, Reason::SourceChanged, "its tool's definition has changed");
-        ensure!(then.effects == now.effects, Reason::SourceChanged, "it now leads somewhere else");
+        ensure!(
+            then.effects == now.effects,
+            Reason::SourceChanged,
+            "it now reads another resource"
+        );
         Ok(())
     }
 
-    pub fn check_sight(&self, now: &ObservedSource) -> Result<()> {
+    pub fn check_observed(&self, now: &ObservedSource) -> Result<()> {
         let change = |what: &str, then: &str, now: &str| {
             format!("its {what} was {}, and is now {}", quoted(then), quoted(now))
         };
-        let ObservedSource { account, revision } = &self.sight;
+        let ObservedSource { account, revision } = &self.observed;
         ensure!(
             *account == now.account,
             Reason::SourceChanged,
@@ -215,7 +221,7 @@ pub struct Entry {
     pub terms: Terms,
 }
 
-/// It never changes: other terms make another proposal.
+/// A read set that is ready for review. It is immutable: different terms make a new proposal.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct Proposal {
@@ -228,23 +234,26 @@ pub struct Proposal {
 }
 
 impl Proposal {
-    /// The random selectors are in it, so it says nothing of the arguments to one who guesses.
+    /// The digest includes the random selectors, so it cannot be used to guess the arguments.
     pub fn digest(&self) -> Digest {
         Digest::of_value(self)
     }
 
     pub fn check(&self) -> Result<()> {
         check_reads(self.entries.iter().map(|entry| &entry.terms.read))?;
-        let apart = all_differ(self.entries.iter().map(|entry| &entry.selector).collect());
-        ensure!(apart, Reason::SetInvalid, "two of its entries have one selector");
-        self.entries.iter().try_for_each(|Entry { terms: Terms { footing, sight, .. }, .. }| {
-            let brief = sight.account.len().max(sight.revision.len()) <= MAX_NAME_BYTES;
-            ensure!(brief, Reason::SetInvalid, "a provider names its source in over 4,096 bytes");
-            footing.check()
-        })
+        let selectors_differ =
+            all_differ(self.entries.iter().map(|entry| &entry.selector).collect());
+        ensure!(selectors_differ, Reason::SetInvalid, "two of its entries have the same selector");
+        self.entries.iter().try_for_each(
+            |Entry { terms: Terms { described, observed, .. }, .. }| {
+                let fits = observed.account.len().max(observed.revision.len()) <= MAX_NAME_BYTES;
+                ensure!(fits, Reason::SetInvalid, "an account or source name is over 4,096 bytes");
+                described.check()
+            },
+        )
     }
 
-    /// Whether preparing these terms again is only a replay of this proposal.
+    /// Whether this proposal has exactly these terms, so that preparing them again changes nothing.
     pub fn has_terms(&self, terms: &[Terms]) -> bool {
         let own: Vec<_> = self.entries.iter().map(|entry| &entry.terms).collect();
         Digest::of_value(&own) == Digest::of_value(&terms)

@@ -1,4 +1,4 @@
-//! Every way of saying no has a name that scripts can match, and a sentence that says what to do.
+//! Refusals. Each has a stable name that scripts can match, and a sentence that says what to do.
 
 use serde::{Deserialize, Serialize};
 
@@ -107,10 +107,10 @@ crate::words! {
     }
 }
 
-/// A named no.
+/// A refusal: a stable reason, and an explanation for whoever made the request.
 ///
-/// The detail may quote an agent or a plugin. It is for whoever made the request: only the reason
-/// goes to the audit log, and a terminal shows the detail through [`crate::text`].
+/// The detail may quote an agent or a plugin. So only the reason goes to the audit log, and the
+/// detail is escaped with [`crate::text`] before a terminal shows it.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, thiserror::Error)]
 #[error("{reason}: {detail}")]
 pub struct Refusal {

@@ -1,113 +1,14 @@
-//! Signed claims. Each kind has its own domain, so a signature on one is never good for another.
+//! Verifying a signed claim against the person's key and the paired devices.
 
 use ed25519_dalek::{Signature, VerifyingKey};
-use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
-use crate::device::{Device, PasskeyProof};
-use crate::ids::{Id, InstallationId, KeyId, Nonce};
-use crate::time::Moment;
-use crate::{Digest, Json, Reason, Result, ensure};
-
-crate::words! {
-    Domain {
-        Approval = "countersign/approval/1",
-        Grant = "countersign/grant/1",
-        Trust = "countersign/trust/1",
-        Device = "countersign/device/1",
-        Lineage = "countersign/lineage/1",
-        ReadSet = "countersign/read-set/1",
-        ReceiptKey = "countersign/receipt-key/1",
-    }
-}
-
-crate::words! {
-    /// The surface on which something was signed.
-    Channel {
-        Cli = "cli",
-        Tui = "tui",
-        Web = "web",
-        Device = "device",
-    }
-}
-
-/// Something that a person can sign.
-pub trait Subject: Serialize + DeserializeOwned {
-    const DOMAIN: Domain;
-}
-
-/// An entry of the audit chain, which stands for all before it.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(deny_unknown_fields)]
-pub struct AuditHead {
-    pub seq: u64,
-    pub hash: Digest,
-}
-
-/// Who signed, where and when.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(deny_unknown_fields)]
-pub struct Stamp {
-    pub installation: InstallationId,
-    pub generation: u64,
-    pub channel: Channel,
-    pub key_id: KeyId,
-    pub nonce: Nonce,
-    pub time: Moment,
-    pub audit_head: AuditHead,
-}
-
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(deny_unknown_fields)]
-pub struct Claim<T> {
-    pub stamp: Stamp,
-    pub subject: T,
-}
-
-impl<T: Subject> Claim<T> {
-    pub fn unsigned(&self) -> Unsigned {
-        Unsigned { domain: T::DOMAIN, payload: Json::of(self).canonical() }
-    }
-}
-
-/// A claim as the text that gets signed.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(deny_unknown_fields)]
-pub struct Unsigned {
-    pub domain: Domain,
-    pub payload: String,
-}
-
-impl Unsigned {
-    /// What the person's key signs. A passkey's challenge is its digest.
-    pub fn message(&self) -> String {
-        format!("{}\n{}", self.domain, self.payload)
-    }
-
-    pub fn digest(&self) -> Digest {
-        Digest::of(self.message())
-    }
-
-    /// What the text says, with no word on who said it.
-    pub fn parse<T: DeserializeOwned>(&self) -> Result<Claim<T>> {
-        let incomplete = |_| Reason::ClaimIncomplete.because("a field is missing or malformed");
-        serde_json::from_str(&self.payload).map_err(incomplete)
-    }
-}
-
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(deny_unknown_fields)]
-pub struct Signed {
-    pub claim: Unsigned,
-    pub proof: Proof,
-}
-
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "kebab-case")]
-pub enum Proof {
-    Ed25519(#[serde(with = "hex")] Vec<u8>),
-    Passkey(PasskeyProof),
-}
+pub use crate::claim::{
+    AuditHead, Channel, Claim, Domain, Proof, Signed, Stamp, Subject, Unsigned,
+};
+use crate::device::Device;
+use crate::ids::{Id, KeyId};
+use crate::{Digest, Reason, Result, ensure};
 
 /// The public half of the person's key.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -118,7 +19,7 @@ impl PublicKey {
         KeyId::from_bytes(&Digest::of(self.0).0)
     }
 
-    fn signed(&self, message: &str, signature: &[u8]) -> bool {
+    fn verifies(&self, message: &str, signature: &[u8]) -> bool {
         let check = || {
             let key = VerifyingKey::from_bytes(&self.0)?;
             key.verify_strict(message.as_bytes(), &Signature::from_slice(signature)?)
@@ -127,7 +28,7 @@ impl PublicKey {
     }
 }
 
-/// The keys whose signatures count now.
+/// The keys whose signatures are currently accepted.
 #[derive(Clone, Debug)]
 pub struct Keyring {
     pub person: PublicKey,
@@ -171,7 +72,7 @@ impl Keyring {
         match &signed.proof {
             Proof::Ed25519(signature) => {
                 let genuine = stamp.key_id == self.person.id()
-                    && self.person.signed(&signed.claim.message(), signature);
+                    && self.person.verifies(&signed.claim.message(), signature);
                 ensure!(genuine, Reason::SignatureInvalid, "it was not made with the current key");
                 ensure!(
                     !from_device,
@@ -196,15 +97,15 @@ impl Keyring {
     }
 }
 
-/// What a person signs to move the installation on.
+/// What a person signs to start a new generation of the installation.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
 pub enum LineageStep {
     /// Lift a pause.
     Resume,
-    /// Hand over to this key.
+    /// Replace the person's key with this one.
     Key(PublicKey),
-    /// Carry on from a backup.
+    /// Restore a backup.
     Restore,
 }
 

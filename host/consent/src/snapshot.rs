@@ -20,7 +20,7 @@ crate::words! {
 }
 
 impl Mode {
-    /// Takes the older spellings too. The caller treats anything else as [`Mode::Manual`].
+    /// Parses a mode, including its older spellings. Callers treat an unknown word as manual.
     pub fn read(word: &str) -> Option<Self> {
         match word.trim().to_lowercase().as_str() {
             "manual" | "manuel" | "session" => Some(Self::Manual),
@@ -104,7 +104,7 @@ pub struct Snapshot {
     pub policies: BTreeMap<String, String>,
     /// Cedar text, by project folder.
     pub manifests: BTreeMap<String, String>,
-    /// Where the policies' path literals led when they were signed, for those that held a link.
+    /// For each path in a policy that contained a symbolic link, its target at the time of signing.
     pub links: BTreeMap<String, String>,
     pub plugins: BTreeMap<String, Digest>,
     pub servers: BTreeMap<String, ServerConfig>,
@@ -119,7 +119,7 @@ pub struct ServerConfig {
     pub env: BTreeMap<String, String>,
     pub roots: Vec<String>,
     pub plugins: Vec<String>,
-    /// If not empty, these categorize in place of `plugins`, whose resolver stays.
+    /// If any are given, these plugins categorize calls, and `plugins` only supplies the resolver.
     pub categorizers: Vec<String>,
     /// JSON text, by plugin.
     pub settings: BTreeMap<String, String>,
@@ -139,9 +139,9 @@ impl ServerConfig {
 #[serde(deny_unknown_fields)]
 pub struct Remote {
     pub url: String,
-    /// Their values are secret: they go to the server and are shown nowhere.
+    /// Headers whose values are secret. They are sent to the server and never shown.
     pub headers: BTreeMap<String, String>,
-    /// These are shown to the person, and may appear in what the server says.
+    /// Headers that are not secret. They are shown to the person and not redacted from replies.
     pub plain_headers: BTreeMap<String, String>,
 }
 

@@ -43,7 +43,7 @@ macro_rules! words {
     };
 }
 
-/// Whether a character could drive a terminal, reorder its neighbours or pass unseen.
+/// Whether a character is a terminal control code, changes text direction, or is invisible.
 fn is_hidden(c: char) -> bool {
     if c.is_ascii() {
         return c.is_ascii_control();
@@ -100,7 +100,7 @@ pub fn excerpt(text: &str, limit: usize) -> String {
     }
 }
 
-/// A name that someone else chose, fit to stand in a message.
+/// An untrusted name, shortened, escaped and put in backticks for use in a message.
 pub fn quoted(name: &str) -> String {
     format!("`{}`", visible(&excerpt(name, 200)))
 }
@@ -117,14 +117,14 @@ pub fn count(number: usize, noun: &str) -> String {
     format!("{number} {noun}{}", if number == 1 { "" } else { "s" })
 }
 
-/// A name goes into policies, tool names and lists, so it is kept plain.
+/// Checks that a name is simple enough to be used in policies, tool names and listings.
 pub fn check_name(what: &str, name: &str) -> Result<(), String> {
     let plain = name.chars().all(|c| c.is_alphanumeric() || matches!(c, '-' | '_' | '.'));
     if plain && !name.starts_with(['.', '-']) && (1..=64).contains(&name.chars().count()) {
         return Ok(());
     }
     Err(format!(
-        "{} is no name for {what}: use up to 64 letters, digits, `-`, `_` and `.`",
+        "{} is not a valid name for {what}: use up to 64 letters, digits, `-`, `_` and `.`",
         quoted(name)
     ))
 }

@@ -17,7 +17,7 @@ impl Moment {
         Self(self.0.saturating_add(span.0.saturating_mul(1000)))
     }
 
-    /// Whole seconds from this moment to a later one; none if that has passed.
+    /// Whole seconds from this moment until `later`, or zero if that is in the past.
     pub fn until(self, later: Self) -> Seconds {
         Seconds(later.0.saturating_sub(self.0) / 1000)
     }

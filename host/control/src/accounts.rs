@@ -71,7 +71,7 @@ impl Control {
     /// A gate for asking providers. It opens no session, and no call goes through it.
     pub(crate) fn providers(&self) -> Gate {
         let (home, actor) = (self.home().to_owned(), DEFAULT_ACTOR.to_owned());
-        Gate::new(Launch { home, actor, token: None })
+        Gate::new(Launch { home, actor, token: None, agent_token: None })
     }
 
     fn service(&self, gate: &Gate, server: &str) -> Result<Service> {

@@ -3,9 +3,10 @@
 mod origin;
 mod pairing;
 
+use countersign_consent::admit::{Decision, Status};
 use countersign_consent::device::{Device, DeviceRule};
 use countersign_consent::effect::Effect;
-use countersign_consent::grant::ScopeKind;
+use countersign_consent::grant::{Ending, GrantState, ScopeKind};
 use countersign_consent::ids::KeyId;
 use countersign_consent::text::quoted;
 use countersign_consent::{Reason, Result, ensure};
@@ -35,6 +36,30 @@ fn check_unused(tx: &Tx, name: &str) -> Result<()> {
     Ok(())
 }
 
+/// Ends the grants and unspent approvals that a device signed and its new rule does not allow.
+///
+/// The rule is also checked whenever they are used. Ending them means that they do not come back if
+/// the rule is widened again. Call this before storing the rule, while they can still be verified.
+fn end_disallowed(tx: &Tx, device: &Device) -> Result<()> {
+    let id = device.id();
+    for GrantState { grant, .. } in tx.live_grants()? {
+        if grant.stamp().key_id == id && !device.may_grant(grant.terms()) {
+            tx.end_grant(grant.id(), Ending::DeviceRestricted)?;
+        }
+    }
+    for approval in tx.open_approvals()? {
+        let Some(signed) = &approval.signed else { continue };
+        let Ok(claim) = signed.claim.parse::<Decision>() else { continue };
+        let request = &approval.request;
+        let effects: Vec<Effect> = request.needs.iter().map(|need| need.effect.clone()).collect();
+        let is_allowed = device.may_approve(&request.server, &effects, &claim.subject.scope);
+        if claim.stamp.key_id == id && !is_allowed {
+            tx.end_approval(&approval, Status::Withdrawn)?;
+        }
+    }
+    Ok(())
+}
+
 impl Control {
     pub fn devices(&self) -> Result<Vec<Device>> {
         self.store.read(|tx| Ok(tx.keyring()?.devices.clone()))
@@ -60,6 +85,7 @@ impl Control {
     pub fn allow_device(&self, signer: &Signer, id: &KeyId, rule: DeviceRule) -> Result<()> {
         self.decide(|tx| {
             let device = Device { rule: Some(rule), ..tx.keyring()?.device(id)?.clone() };
+            end_disallowed(tx, &device)?;
             tx.put_device(id, &signer.state(tx, device)?)
         })
     }
@@ -68,6 +94,7 @@ impl Control {
     pub fn remove_device(&self, wanted: &str) -> Result<Device> {
         self.decide(|tx| {
             let device = find(tx, wanted)?;
+            end_disallowed(tx, &Device { rule: None, ..device.clone() })?;
             tx.remove_device(&device.id(), "removed").map(|()| device)
         })
     }

@@ -3,14 +3,16 @@
 use countersign_consent::admit::Status;
 use countersign_consent::effect::{Category, Resource};
 use countersign_consent::grant::{Ending, GrantKind, GrantState, Reach, Target, Terms};
-use countersign_consent::ids::{ApprovalId, GrantId, SessionId};
+use countersign_consent::ids::{AgentTokenId, ApprovalId, GrantId, SessionId};
 use countersign_consent::intent::ServerIdentity;
+use countersign_consent::session::Actor;
 use countersign_consent::snapshot::Mode;
 use countersign_consent::text::quoted;
 use countersign_consent::time::{Moment, Seconds};
 use countersign_consent::{Reason, Result, ensure};
 use countersign_gate::covers_held;
 use countersign_ledger::audit::Kind;
+use countersign_ledger::tokens::Token;
 use countersign_ledger::{SeenServer, Tx};
 use serde::Serialize;
 
@@ -21,6 +23,8 @@ pub struct GrantRequest {
     pub places: Vec<Resource>,
     /// If empty, every server that has been run with a root in one of the places.
     pub servers: Vec<String>,
+    /// The agent that the grant is for. If a `serve` token has this name, it means that token.
+    pub actor: Option<String>,
     pub session: Option<SessionId>,
     pub lasts: Option<Seconds>,
 }
@@ -37,7 +41,11 @@ pub struct GrantDraft {
 pub struct GrantListing {
     pub id: GrantId,
     pub kind: GrantKind,
-    /// None for every session.
+    /// The agent that it is for. If this is absent, it is for every local host.
+    pub actor: Option<String>,
+    /// Whether that agent is the holder of a `serve` token, as opposed to a local host.
+    pub by_token: bool,
+    /// The session that it is limited to, if any.
     pub session: Option<SessionId>,
     pub servers: Vec<String>,
     /// What it allows, in words that are safe to print.
@@ -51,11 +59,22 @@ pub struct GrantListing {
 }
 
 impl GrantListing {
+    /// Who may use the grant, in a few words for a table.
+    pub fn actor_label(&self) -> String {
+        match &self.actor {
+            Some(name) if self.by_token => format!("{name} (token)"),
+            Some(name) => name.clone(),
+            None => "any local".to_owned(),
+        }
+    }
+
     fn of(GrantState { grant, uses, .. }: GrantState, now: Moment) -> Self {
         let (terms, seconds_left) = (grant.terms(), grant.expires().map(|end| now.until(end)));
         Self {
             id: grant.id().clone(),
             kind: terms.kind,
+            actor: terms.actor.as_ref().map(|actor| actor.name.clone()),
+            by_token: terms.actor.as_ref().is_some_and(|actor| actor.token.is_some()),
             session: terms.session.clone(),
             servers: terms.servers.iter().map(|pin| pin.name.clone()).collect(),
             allows: terms.allows(),
@@ -77,9 +96,10 @@ impl Control {
     }
 
     pub fn draft_grant(&self, request: &GrantRequest) -> Result<GrantDraft> {
+        let tokens = self.tokens()?;
         self.look(|tx| {
             let settings = &tx.snapshot()?.settings;
-            request.session.as_ref().map(|session| tx.session(session)).transpose()?;
+            let actor = pick_actor(tx, &tokens, request)?;
             let servers = pick_servers(tx.seen_servers()?, request)?;
             let reach_of = |place: &Resource| {
                 let target = Target::Subtree(place.clone());
@@ -93,6 +113,7 @@ impl Control {
             reach.dedup();
             let terms = Terms {
                 kind: GrantKind::Timed,
+                actor,
                 session: request.session.clone(),
                 servers: servers.iter().map(SeenServer::pin).collect(),
                 reach,
@@ -101,11 +122,10 @@ impl Control {
             };
             terms.check()?;
             let writes = request.categories.iter().any(|category| *category != Category::Read);
-            let note = "The mode is auto, in which a grant covers only reads.";
-            let notes = (writes && settings.mode == Mode::Auto)
-                .then(|| note.to_owned())
-                .into_iter()
-                .collect();
+            let mut notes = Vec::from_iter(note_on_tokens(terms.actor.as_ref(), &tokens));
+            if writes && settings.mode == Mode::Auto {
+                notes.push("The mode is auto, in which a grant covers only reads.".to_owned());
+            }
             Ok(GrantDraft {
                 terms,
                 servers: servers.into_iter().map(|seen| seen.identity).collect(),
@@ -139,6 +159,49 @@ impl Control {
             Ok(())
         })
     }
+}
+
+/// The actor that a new grant names: that of its session, or else the one that was asked for.
+fn pick_actor(tx: &Tx, tokens: &[Token], request: &GrantRequest) -> Result<Option<Actor>> {
+    if let Some(id) = &request.session {
+        let session = tx.session(id)?;
+        let agrees = request.actor.as_ref().is_none_or(|name| *name == session.actor);
+        let detail = format!("session {id} belongs to {}.", quoted(&session.actor));
+        ensure!(agrees, Reason::GrantInvalid, detail);
+        return Ok(Some(session.grantee()));
+    }
+    let Some(name) = &request.actor else { return Ok(None) };
+    let token = tokens.iter().find(|token| token.actor == *name);
+    Ok(Some(Actor {
+        name: name.clone(),
+        token: token.map(|token| AgentTokenId::of(&token.digest)),
+    }))
+}
+
+/// Tells the person when a grant leaves out agents with a token, which they may not expect.
+fn note_on_tokens(actor: Option<&Actor>, tokens: &[Token]) -> Option<String> {
+    match actor {
+        None if !tokens.is_empty() => Some(
+            "This does not cover agents that have a token. Name one with --actor to cover it."
+                .to_owned(),
+        ),
+        Some(Actor { name, token: None }) => Some(format!(
+            "This covers local hosts named {}. It will not cover a token with that name.",
+            quoted(name)
+        )),
+        _ => None,
+    }
+}
+
+/// Ends the grants that are for the token with this name. Those of a local actor stay.
+pub(crate) fn end_grants_of_token(tx: &Tx, name: &str) -> Result<()> {
+    for GrantState { grant, .. } in tx.live_grants()? {
+        let actor = grant.terms().actor.as_ref();
+        if actor.is_some_and(|actor| actor.token.is_some() && actor.name == name) {
+            tx.end_grant(grant.id(), Ending::TokenRemoved)?;
+        }
+    }
+    Ok(())
 }
 
 /// For each name, the server of that name that last ran in one of the places, or else last ran at all.

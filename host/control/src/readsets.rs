@@ -86,7 +86,11 @@ fn find_open(tx: &Tx, id: &SetId) -> Result<SetRow> {
 
 /// Refuses with what has become of a set.
 fn told(reason: Reason, set: &SetRow) -> Refusal {
-    reason.because(format!("{} {}. See `countersign readset list`.", set.id, set.status.story()))
+    reason.because(format!(
+        "{} {}. See `countersign readset list`.",
+        set.id,
+        set.status.description()
+    ))
 }
 
 fn entries_of(tx: &Tx, set: &SetRow) -> Result<Vec<EntryDetail>> {
@@ -98,7 +102,7 @@ fn entries_of(tx: &Tx, set: &SetRow) -> Result<Vec<EntryDetail>> {
         handle: None,
     };
     let observed = |Entry { selector, terms }| EntryDetail {
-        account: Some(terms.sight.account),
+        account: Some(terms.observed.account),
         handle: Some(selector),
         ..bare(terms.read)
     };
@@ -137,7 +141,12 @@ impl Control {
 
     /// A gate that asks policy about this actor. It opens no session.
     fn gate_for(&self, actor: &str) -> Gate {
-        Gate::new(Launch { home: self.home().to_owned(), actor: actor.to_owned(), token: None })
+        Gate::new(Launch {
+            home: self.home().to_owned(),
+            actor: actor.to_owned(),
+            token: None,
+            agent_token: None,
+        })
     }
 
     /// The drafts and proposals that wait, and the sets in force, oldest first.

@@ -3,7 +3,7 @@
 use countersign_consent::Result;
 pub use countersign_ledger::tokens::Token;
 
-use crate::Control;
+use crate::{Control, grants};
 
 impl Control {
     pub fn tokens(&self) -> Result<Vec<Token>> {
@@ -17,6 +17,9 @@ impl Control {
 
     /// It takes no signature, since it only takes away.
     pub fn remove_token(&self, actor: &str) -> Result<()> {
-        self.decide(|tx| tx.remove_token(actor))
+        self.decide(|tx| {
+            grants::end_grants_of_token(tx, actor)?;
+            tx.remove_token(actor)
+        })
     }
 }

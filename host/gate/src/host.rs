@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use std::sync::{Arc, OnceLock};
 
 use countersign_components::{Plugin, Runtime, names_a_component, read_component};
-use countersign_consent::ids::{HostId, SessionId, SessionToken};
+use countersign_consent::ids::{AgentTokenId, HostId, SessionId, SessionToken};
 use countersign_consent::session::Session;
 use countersign_consent::snapshot::Snapshot;
 use countersign_consent::text::quoted;
@@ -25,6 +25,8 @@ pub struct Launch {
     /// The actor of a session that the host opens for itself.
     pub actor: String,
     pub token: Option<SessionToken>,
+    /// Set under `serve`, to the token that the agent presented.
+    pub agent_token: Option<AgentTokenId>,
 }
 
 pub struct Gate {
@@ -219,7 +221,8 @@ impl Host {
             Some(Ok(session)) => Ok((host, session)),
             Some(Err(refusal)) if refusal.reason != Reason::SessionClosed => Err(refusal),
             _ => {
-                let id = tx.open_session(&self.launch.actor, Holder::Host(&host), None)?;
+                let holder = Holder::Host(&host, self.launch.agent_token.as_ref());
+                let id = tx.open_session(&self.launch.actor, holder, None)?;
                 Ok((host, tx.session(own.insert(id))?))
             }
         }

@@ -75,12 +75,12 @@ impl Gate {
     pub fn observe(&self, read: &Read) -> Result<Terms> {
         let host = self.host()?;
         let vetted = host.vet(read)?;
-        Ok(Terms { read: read.clone(), sight: vetted.sight()?, footing: vetted.footing })
+        Ok(Terms { read: read.clone(), observed: vetted.sight()?, described: vetted.footing })
     }
 
     /// Refuses unless a read's terms are still these.
     pub fn observe_again(&self, terms: &Terms) -> Result<()> {
-        self.host()?.vet_again(terms)?.sight().and_then(|now| terms.check_sight(&now))
+        self.host()?.vet_again(terms)?.sight().and_then(|now| terms.check_observed(&now))
     }
 }
 
@@ -113,7 +113,7 @@ impl Host {
 
     fn vet_again<'a>(&'a self, terms: &'a Terms) -> Result<Vetted<'a>> {
         let vetted = self.vet(&terms.read)?;
-        terms.check_footing(&vetted.footing).map(|()| vetted)
+        terms.check_described(&vetted.footing).map(|()| vetted)
     }
 
     /// A refusal is committed too: it may name a session that has only just been opened.

@@ -47,7 +47,12 @@ fn set_up(hook: &Hook, event: &Event, token: SessionToken) -> Result<(Gate, Serv
         roots: vec![root?],
         plugins: [NAME.to_owned()].into_iter().chain(hook.plugins.iter().cloned()).collect(),
     });
-    let launch = Launch { home: hook.home.clone(), actor: NAME.to_owned(), token: Some(token) };
+    let launch = Launch {
+        home: hook.home.clone(),
+        actor: NAME.to_owned(),
+        token: Some(token),
+        agent_token: None,
+    };
     Ok((Gate::new(launch), server))
 }
 

@@ -17,7 +17,11 @@ use crate::{StateDir, lineage};
 pub(crate) const DATABASE: &str = "countersign.db";
 
 /// The schema's version is the number of these that have been applied. Released ones never change.
-const MIGRATIONS: &[&str] = &[include_str!("migrations/1.sql"), include_str!("migrations/2.sql")];
+const MIGRATIONS: &[&str] = &[
+    include_str!("migrations/1.sql"),
+    include_str!("migrations/2.sql"),
+    include_str!("migrations/3.sql"),
+];
 
 const LOCK_WAIT: Duration = Duration::from_secs(5);
 

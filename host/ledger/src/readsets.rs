@@ -4,7 +4,7 @@
 pub mod receipts;
 
 use countersign_consent::ids::{Nonce, SessionId, SetId};
-use countersign_consent::readset::confirm::{Readable, Stored, Ticket, honour};
+use countersign_consent::readset::confirm::{Readable, Stored, Ticket, verify_access};
 use countersign_consent::readset::{Draft, Origin, Proposal, Read, Status, VERSION};
 use countersign_consent::signed::Signed;
 use countersign_consent::time::Moment;
@@ -217,7 +217,7 @@ impl Tx<'_> {
             Ok(Stored { proposal: self.proposal(&set)?, signed: set.signed, ended })
         };
         let stored = self.approved_set(session)?.map(stored).transpose()?;
-        self.with_world(|world| honour(stored, session, turn, world))
+        self.with_world(|world| verify_access(stored, session, turn, world))
     }
 
     /// Returns the nonce that a signature on this review must carry.

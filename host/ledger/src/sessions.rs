@@ -2,7 +2,7 @@
 
 use countersign_consent::admit::Status;
 use countersign_consent::grant::Ending;
-use countersign_consent::ids::{HostId, SessionId, SessionToken};
+use countersign_consent::ids::{AgentTokenId, HostId, SessionId, SessionToken};
 use countersign_consent::session::{Delegation, Session};
 use countersign_consent::time::Moment;
 use countersign_consent::{Digest, Reason, Refusal, Result, ensure, readset};
@@ -19,8 +19,8 @@ const USE_PRECISION_MS: u64 = 100;
 
 /// Who can act in a session.
 pub enum Holder<'a> {
-    /// This host alone. The session ends with it.
-    Host(&'a HostId),
+    /// This host alone, and the session ends with it. Under `serve`, it acts for an agent's token.
+    Host(&'a HostId, Option<&'a AgentTokenId>),
     /// Whoever has this token.
     Token(&'a SessionToken),
 }
@@ -35,6 +35,7 @@ pub struct SessionRow {
     pub opened: Moment,
     pub used: Moment,
     ended: bool,
+    agent_token: Option<AgentTokenId>,
 }
 
 impl SessionRow {
@@ -47,11 +48,13 @@ impl SessionRow {
             opened: Moment(row.get(4)?),
             used: Moment(row.get(5)?),
             ended: row.get(6)?,
+            agent_token: row.get::<_, Option<String>>(7)?.map(Into::into),
         })
     }
 }
 
-const COLUMNS: &str = "id, actor, parent, token NOT NULL, opened, used, ended NOT NULL";
+const COLUMNS: &str =
+    "id, actor, parent, token NOT NULL, opened, used, ended NOT NULL, agent_token";
 
 fn closed() -> Refusal {
     let advice = "this session has ended. Open another with `countersign session open`.";
@@ -70,13 +73,15 @@ impl Tx<'_> {
             let limit = format!("a session can be delegated {MAX_DELEGATIONS} levels deep at most");
             ensure!(shallow, Reason::CallInvalid, limit);
         }
-        let (token, host) = match holder {
-            Holder::Host(host) => (None, Some(host.as_str())),
-            Holder::Token(token) => (Some(Digest::of(token.as_str()).to_string()), None),
+        let (token, host, agent_token) = match holder {
+            Holder::Host(host, agent) => {
+                (None, Some(host.as_str()), agent.map(AgentTokenId::as_str))
+            }
+            Holder::Token(token) => (Some(Digest::of(token.as_str()).to_string()), None, None),
         };
         let (session, from): (SessionId, _) = (fresh(), parent.map(SessionId::as_str));
-        let sql = "INSERT INTO sessions VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?6, NULL)";
-        self.run(sql, (session.as_str(), actor, token, host, from, self.now().0))?;
+        let sql = "INSERT INTO sessions VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?6, NULL, ?7)";
+        self.run(sql, (session.as_str(), actor, token, host, from, self.now().0, agent_token))?;
         self.record(Event {
             actor: Some(actor.to_owned()),
             session: Some(session.clone()),
@@ -96,16 +101,18 @@ impl Tx<'_> {
     /// Refuses unless the session, and each that it was delegated from, is open and not idle.
     pub fn session(&self, id: &SessionId) -> Result<Session> {
         let mut row = self.live_session(id)?;
-        let mut session = Session { id: id.clone(), actor: row.actor.clone(), delegations: vec![] };
+        let actor = row.actor.clone();
+        let mut delegations = Vec::new();
         while let Some(from) = row.parent.take() {
-            if session.delegations.len() == MAX_DELEGATIONS {
+            if delegations.len() == MAX_DELEGATIONS {
                 return Err(closed());
             }
             let at = row.opened;
             row = self.live_session(&from)?;
-            session.delegations.push(Delegation { from, at });
+            delegations.push(Delegation { from, at });
         }
-        Ok(session)
+        // `row` is now the session at the top of the chain, whose token all the others inherit.
+        Ok(Session { id: id.clone(), actor, agent_token: row.agent_token, delegations })
     }
 
     fn live_session(&self, id: &SessionId) -> Result<SessionRow> {

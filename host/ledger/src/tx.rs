@@ -4,7 +4,7 @@ use std::cell::{Cell, RefCell};
 use std::collections::HashMap;
 use std::sync::Arc;
 
-use countersign_consent::admit::World;
+use countersign_consent::admit::InstallationState;
 use countersign_consent::grant::Grant;
 use countersign_consent::ids::GrantId;
 use countersign_consent::signed::{AuditHead, Keyring};
@@ -157,9 +157,9 @@ impl<'a> Tx<'a> {
     }
 
     /// Hands `check` the facts that signatures are held against.
-    pub fn with_world<T>(&self, check: impl FnOnce(&World) -> Result<T>) -> Result<T> {
+    pub fn with_world<T>(&self, check: impl FnOnce(&InstallationState) -> Result<T>) -> Result<T> {
         let (lineage, snapshot, keys) = (self.lineage(), self.snapshot()?, self.keyring()?);
-        check(&World {
+        check(&InstallationState {
             now: self.now,
             installation: &lineage.installation,
             generation: lineage.generation,

@@ -20,6 +20,7 @@ import { sentence } from "./dom.js";
  *   takes_passphrase: boolean, passkeys: Passkey[]}} Detail
  * @typedef {{released: number, grant_failure: string | null}} Approved
  * @typedef {{id: string, kind: string, session: string | null, servers: string[], allows: string[],
+ *   actor: string | null, by_token: boolean,
  *   ends: string, uses: number, budget: number | null}} Grant
  * @typedef {{start: number, allowed: number, asked: number, refused: number}} Hour
  * @typedef {{seq: number, time: number, kind: string, outcome: string | null,

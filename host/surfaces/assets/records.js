@@ -9,7 +9,7 @@ import { button, byId, count, h, redraw, tell, withCode } from "./dom.js";
 const note = (text) => h("p", "quiet", ...withCode(text));
 
 /** @param {Grant} grant */
-function grantRow({ id, kind, session, servers, allows, ends, uses, budget }) {
+function grantRow({ id, kind, actor, by_token, session, servers, allows, ends, uses, budget }) {
   const revoke = button("Revoke", "danger", () =>
     ask("revoke", { id }).then(
       () => tell(`Revoked ${id}.`, true),
@@ -18,6 +18,7 @@ function grantRow({ id, kind, session, servers, allows, ends, uses, budget }) {
   );
   const facts = [
     `on ${servers.join(", ")}`,
+    actor ? `for ${actor}${by_token ? " (token)" : ""}` : "for any local agent",
     session ? `session ${session}` : "every session",
     budget === null ? count(uses, "use") : `${uses} of ${count(budget, "use")}`,
     ends.startsWith("in ") ? `ends ${ends}` : ends,

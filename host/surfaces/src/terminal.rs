@@ -22,15 +22,26 @@ pub(crate) use render::{colour_of, shorten_middle};
 /// Set in an agent's shell, where nothing may be signed.
 pub const AGENT_VARIABLE: &str = "COUNTERSIGN_AGENT";
 
-/// Refuses unless a person may be there: a terminal that is not marked as an agent's.
-pub fn require_person(verb: &str) -> Result<()> {
-    let own = format!("a person must run `countersign {verb}` in a terminal of their own.");
+/// Refuses a command that is run in an agent's shell.
+pub fn require_not_agent(verb: &str) -> Result<()> {
     ensure!(
         std::env::var_os(AGENT_VARIABLE).is_none(),
         Reason::AgentShell,
-        format!("{AGENT_VARIABLE} is set, so {own}")
+        format!(
+            "{AGENT_VARIABLE} is set, so a person must run `countersign {verb}` in a terminal of their own."
+        )
     );
-    ensure!(io::stdin().is_terminal() && io::stderr().is_terminal(), Reason::TerminalRequired, own);
+    Ok(())
+}
+
+/// Refuses a command unless it is run at a terminal, and outside an agent's shell.
+pub fn require_person(verb: &str) -> Result<()> {
+    require_not_agent(verb)?;
+    ensure!(
+        io::stdin().is_terminal() && io::stderr().is_terminal(),
+        Reason::TerminalRequired,
+        format!("a person must run `countersign {verb}` in a terminal of their own.")
+    );
     Ok(())
 }
 

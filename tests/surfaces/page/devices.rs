@@ -70,6 +70,16 @@ impl Passkey<'_> {
         json!({"nonce": asked["nonce"], "credential_id": id, "proof": proof})
     }
 
+    #[track_caller]
+    fn approve(&self, id: &str, scope: &str) {
+        let visitor = self.visitor();
+        let opened = visitor.post("open", json!({"id": id})).ok();
+        let (handle, device) = (&opened["handle"], &opened["passkeys"][0]["id"]);
+        let chosen = json!({"handle": handle, "scope": scope, "device": device});
+        let proof = self.proof(&visitor.post("assertion", chosen).ok()["challenge"]);
+        visitor.post("passkey", json!({"handle": handle, "proof": proof})).ok();
+    }
+
     fn visitor(&self) -> Client {
         self.server.stranger().signed_in("sign-in", self.signing_in(self.server))
     }
@@ -131,4 +141,51 @@ fn a_passkey_is_paired_under_one_name_and_only_if_it_is_es256() {
     passkey.pair_and_allow(&world, "first");
     assert_has(&passkey.pair(&world, "second").refused("device-invalid").err, "another name");
     passkey.visitor().post("queue", json!({})).ok();
+}
+
+#[test]
+fn narrowing_a_devices_rule_ends_for_good_what_it_could_no_longer_sign() {
+    let world = World::new();
+    let server = &Server::start(&world, None);
+    let passkey = Passkey { seed: 1, server };
+    passkey.pair(&world, "phone").ok();
+    let allow = |categories| {
+        let rule = ["--allow", categories, "--scope", "once,session"];
+        world.sign(&[&["device", "allow", "phone"], &rule[..]].concat()).ok();
+    };
+    allow("read,update");
+    let mut agent = world.wrap(&world.fixture("fs", &[]), &[]);
+    let [a, b, c] = ["a", "b", "c"].map(|name| world.file(name, ""));
+    passkey.approve(&agent.read(&a).pending(), "session");
+    passkey.approve(&agent.read(&b).pending(), "once");
+    passkey.approve(&agent.write(&a, "").pending(), "session");
+    passkey.approve(&agent.write(&b, "").pending(), "once");
+    world.approve(&agent.write(&c, "").pending(), "session");
+
+    allow("read");
+    allow("read,update");
+    agent.write(&a, "").pending();
+    agent.write(&b, "").pending();
+    for still_covered in [agent.read(&a), agent.read(&a), agent.read(&b), agent.write(&c, "more")] {
+        still_covered.ran();
+    }
+}
+
+#[test]
+fn pairing_a_removed_device_again_brings_back_none_of_its_grants() {
+    let world = World::new();
+    let server = &Server::start(&world, None);
+    let passkey = Passkey { seed: 1, server };
+    let pair = || {
+        passkey.pair(&world, "phone").ok();
+        world.sign(&["device", "allow", "phone", "--allow", "read", "--scope", "session"]).ok();
+    };
+    pair();
+    let (mut agent, file) = (world.wrap(&world.fixture("fs", &[]), &[]), world.file("a", ""));
+    passkey.approve(&agent.read(&file).pending(), "session");
+    assert_eq!(world.list(&["grants"]).len(), 1);
+
+    world.typing(&["device", "remove", "phone"], &[]).ok();
+    pair();
+    agent.read(&file).pending();
 }

@@ -73,7 +73,10 @@ fn enter_cannot_outrun_the_terms_of_a_grant() {
     let (mut review, mut scene) = unlocked();
     let screen = review.press("w\r", "Enter sign").split_whitespace().collect::<Vec<_>>().join(" ");
     let place = scene.world.path("");
-    assert_has(&screen, &format!("update under {place}, on fs, in every session, for 8h"));
+    assert_has(
+        &screen,
+        &format!("update under {place}, on fs, in every local session of agent, for 8h"),
+    );
     scene.assert_still_waiting();
     review.press("\r", "(wider)");
     scene.agent.write(&scene.world.path("c.txt"), "more words").ran();

@@ -13,11 +13,13 @@ use countersign_gate::explain::DEFAULT_ACTOR;
 use countersign_gate::{Gate, Launch};
 use countersign_surfaces::terminal::{self, say};
 
-use super::{one_of, resource};
+use super::{one_of, plain_name, resource};
 use crate::output::{self, Format};
 
 #[derive(Args)]
-#[command(after_help = "Example:\n  countersign grant ~/app --server fs --server git --for 4h")]
+#[command(after_help = "Examples:\n  \
+    countersign grant ~/app --server fs --server git --for 4h\n  \
+    countersign grant ~/app --actor claude")]
 pub(super) struct Grant {
     /// A folder, or `item:ACCOUNT/…`; the grant covers everything beneath it
     #[arg(value_name = "PLACE", default_value = ".", value_parser = resource)]
@@ -37,6 +39,10 @@ pub(super) struct Grant {
     /// How long it lasts, 168h at most [default: the `grant-ttl` setting, 8h]
     #[arg(long = "for", value_name = "DURATION", value_parser = parse_duration)]
     lasts: Option<Seconds>,
+    /// Only for this agent: the one whose `serve` token has this name, or else local hosts with this
+    /// `--actor` [default: every local host, and no agent with a token]
+    #[arg(long, value_name = "NAME", value_parser = plain_name)]
+    actor: Option<String>,
     /// Only for this session [default: every session]
     #[arg(long, value_name = "ID")]
     session: Option<String>,
@@ -45,11 +51,12 @@ pub(super) struct Grant {
 impl Grant {
     pub(super) fn run(self, control: &Control) -> Result<()> {
         self.introduce_trusted_servers(control)?;
-        let Self { places, allow, servers, lasts, session } = self;
+        let Self { places, allow, servers, lasts, actor, session } = self;
         let request = GrantRequest {
             categories: allow,
             places,
             servers,
+            actor,
             session: session.map(Into::into),
             lasts,
         };
@@ -78,7 +85,12 @@ impl Grant {
     /// A grant pins tools as they are now, so each trusted server that it could name is asked for them.
     fn introduce_trusted_servers(&self, control: &Control) -> Result<()> {
         let actor = DEFAULT_ACTOR.to_owned();
-        let gate = Gate::new(Launch { home: control.home().to_owned(), actor, token: None });
+        let gate = Gate::new(Launch {
+            home: control.home().to_owned(),
+            actor,
+            token: None,
+            agent_token: None,
+        });
         let overlaps = |root: &String| {
             let mut places = self.places.iter().filter_map(Resource::as_path);
             places.any(|place| paths::is_within(place, root) || paths::is_within(root, place))
@@ -102,13 +114,14 @@ pub(super) fn report(grant: &GrantId, released: usize) {
 }
 
 pub(super) fn list(control: &Control, format: Format) -> Result<()> {
-    let headings = ["ID", "KIND", "SERVERS", "SESSION", "USES", "ENDS", "ALLOWS"];
+    let headings = ["ID", "KIND", "SERVERS", "ACTOR", "SESSION", "USES", "ENDS", "ALLOWS"];
     output::listing(format, &control.grants()?, "No grant is in force.", headings, |grant| {
         let budget = grant.budget.map(|budget| format!(" of {budget}")).unwrap_or_default();
         [
             grant.id.to_string(),
             grant.kind.to_string(),
             grant.servers.join(","),
+            grant.actor_label(),
             grant.session.as_ref().map_or("all".into(), ToString::to_string),
             format!("{}{budget}", grant.uses),
             grant.ends.clone(),

@@ -75,7 +75,7 @@ fn is_current(
 /// Starts each server, records its tools, and ends it. Returns the names of those that answered.
 pub(super) fn start<'a>(home: &Path, servers: &'a [GuardedServer]) -> Vec<&'a str> {
     let actor = DEFAULT_ACTOR.to_owned();
-    let gate = Gate::new(Launch { home: home.to_owned(), actor, token: None });
+    let gate = Gate::new(Launch { home: home.to_owned(), actor, token: None, agent_token: None });
     let mut started = Vec::new();
     for server in servers {
         let name = server.spec.name.as_str();

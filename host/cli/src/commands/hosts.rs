@@ -30,7 +30,12 @@ struct Hosting {
 impl Hosting {
     fn gate(&self, home: &Path) -> Gate {
         let token = self.session.clone().filter(|token| !token.is_empty()).map(Into::into);
-        Gate::new(Launch { home: home.to_owned(), actor: self.actor.clone(), token })
+        Gate::new(Launch {
+            home: home.to_owned(),
+            actor: self.actor.clone(),
+            token,
+            agent_token: None,
+        })
     }
 }
 

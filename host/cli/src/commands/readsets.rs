@@ -186,7 +186,7 @@ fn show(control: &Control, id: &SetId, format: Format) -> Result<()> {
     let SetListing { id, status, revision, origin, actor, session, .. } = listing;
     let about = format!("{actor} in session {session}; revision {revision}, from the {origin}");
     let mut lines = vec![
-        screen.bold(&visible(&format!("{id} {}", status.story()))),
+        screen.bold(&visible(&format!("{id} {}", status.description()))),
         screen.row("for", None, &visible(&about)),
     ];
     for (entry, number) in entries.iter().zip(1..) {

@@ -3,6 +3,8 @@
 use std::collections::HashSet;
 
 use serde::de::IgnoredAny;
+use serde::{Deserialize, Deserializer, Serialize};
+use serde_json::value::RawValue;
 
 use super::Json;
 
@@ -24,7 +26,27 @@ impl From<serde_json::Error> for JsonError {
     }
 }
 
-pub(super) fn document(text: &str, levels: usize) -> Result<Json, JsonError> {
+impl Json {
+    pub fn parse(text: &str) -> Result<Self, JsonError> {
+        document(text, MAX_DEPTH)
+    }
+
+    /// One of the host's own values as JSON.
+    #[expect(clippy::expect_used, reason = "the host's types have string keys and bounded depth")]
+    pub fn of(value: &impl Serialize) -> Self {
+        let text = serde_json::to_string(value).expect("the value is representable as JSON");
+        document(&text, 2 * MAX_DEPTH).expect("serde_json writes valid JSON")
+    }
+}
+
+impl<'de> Deserialize<'de> for Json {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        let raw = Box::<RawValue>::deserialize(deserializer)?;
+        Self::parse(raw.get()).map_err(serde::de::Error::custom)
+    }
+}
+
+fn document(text: &str, levels: usize) -> Result<Json, JsonError> {
     serde_json::from_str::<IgnoredAny>(text)?;
     Cursor { rest: text }.value(levels)
 }
@@ -34,7 +56,8 @@ struct Cursor<'a> {
 }
 
 impl Cursor<'_> {
-    /// Steps over this token if it is next. In valid JSON, separators need no more care than spaces.
+    /// Consumes this token if it is next. The syntax was already checked, so commas and colons can
+    /// be skipped like whitespace.
     fn take(&mut self, token: &str) -> bool {
         self.rest = self.rest.trim_start_matches([' ', '\t', '\n', '\r', ',', ':']);
         self.rest.strip_prefix(token).map(|rest| self.rest = rest).is_some()
@@ -82,7 +105,7 @@ impl Cursor<'_> {
         Ok(Json::Object(members))
     }
 
-    /// Fails on half a surrogate pair, which other parsers keep or replace.
+    /// Fails on an unpaired surrogate, because other parsers disagree on what it means.
     fn string(&mut self) -> Result<String, JsonError> {
         let mut stream = serde_json::Deserializer::from_str(self.rest).into_iter::<String>();
         let text = stream.next().unwrap_or_else(|| serde_json::from_str(""))?;

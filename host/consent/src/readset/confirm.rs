@@ -1,9 +1,9 @@
-//! Whether a signature approves a read set: when it is handed in, and again at every read.
+//! Checks the signature on a read set: when it is submitted, and again at every read.
 
 use serde::{Deserialize, Serialize};
 
 use super::{Entry, MAX_RESULT_BYTES, Proposal, Status};
-use crate::admit::{World, admit_statement};
+use crate::admit::{InstallationState, admit_statement};
 use crate::ids::{Selector, SessionId, SetId, TurnId};
 use crate::signed::{AuditHead, Domain, Signed, Subject, Verified};
 use crate::time::Moment;
@@ -30,43 +30,47 @@ pub struct Ticket {
     pub audit_head: AuditHead,
 }
 
-/// What the host finds under the set and the nonce that a claim names.
+/// The host's records for the set and the nonce that a claim names.
 pub struct Facts<'a> {
     pub status: Status,
-    /// Gone once the set has ended.
+    /// The proposal is deleted when the set ends.
     pub proposal: Option<&'a Proposal>,
     pub ticket: Option<&'a Ticket>,
     pub nonce_spent: bool,
 }
 
 /// Approves all of a proposal or none of it.
-pub fn admit(signed: &Signed, facts: &Facts, world: &World) -> Result<Verified<Confirmation>> {
-    let claim = admit_statement::<Confirmation>(signed, facts.nonce_spent, world)?;
+pub fn admit(
+    signed: &Signed,
+    facts: &Facts,
+    state: &InstallationState,
+) -> Result<Verified<Confirmation>> {
+    let claim = admit_statement::<Confirmation>(signed, facts.nonce_spent, state)?;
     let (stamp, confirmation) = (claim.stamp(), claim.subject());
 
     let proposal = facts.proposal.filter(|_| facts.status == Status::Proposed);
-    let not_waiting = format!("this read set {}", facts.status.story());
+    let not_waiting = format!("this read set {}", facts.status.description());
     let proposal = proposal.ok_or(Reason::ApprovalNotPending.because(not_waiting))?;
     proposal.check()?;
-    let same_set = names(confirmation, proposal);
+    let same_set = confirms(confirmation, proposal);
     ensure!(same_set, Reason::IntentChanged, "what was signed is not what would be read");
 
     let shown = facts
         .ticket
         .filter(|ticket| ticket.shown == *confirmation && ticket.audit_head == stamp.audit_head);
-    let unseen =
+    let mismatch =
         Reason::PresentationMismatch.because("this is not what was shown; review it again");
-    let issued = shown.ok_or(unseen)?.issued;
-    let in_time = world.is_recent(issued) && issued <= stamp.time;
+    let issued = shown.ok_or(mismatch)?.issued;
+    let in_time = state.is_recent(issued) && issued <= stamp.time;
     ensure!(in_time, Reason::PresentationExpired, "this was shown too long ago; review it again");
     Ok(claim)
 }
 
-fn names(confirmation: &Confirmation, proposal: &Proposal) -> bool {
+fn confirms(confirmation: &Confirmation, proposal: &Proposal) -> bool {
     confirmation.set_id == proposal.id && confirmation.proposal == proposal.digest()
 }
 
-/// A set as the store has it. A row that merely says "approved" gives nothing.
+/// A read set as stored. Only its signature gives authority, whatever its stored status says.
 pub struct Stored {
     pub proposal: Proposal,
     pub signed: Option<Signed>,
@@ -74,7 +78,7 @@ pub struct Stored {
     pub ended: bool,
 }
 
-/// What a session may read in one turn. Only [`honour`] makes one.
+/// What a session may read in one turn. Only [`verify_access`] makes one.
 #[derive(Debug)]
 pub struct Readable {
     turn: TurnId,
@@ -82,11 +86,11 @@ pub struct Readable {
 }
 
 /// Checks the turn, and the signature on the session's set if it has one.
-pub fn honour(
+pub fn verify_access(
     stored: Option<Stored>,
     session: &SessionId,
     turn: Option<TurnId>,
-    world: &World,
+    state: &InstallationState,
 ) -> Result<Readable> {
     let turn = turn.ok_or(Reason::TurnRequired.because(format!(
         "a read set is used only during a turn. A person can start one with `countersign turn start \
@@ -95,12 +99,12 @@ pub fn honour(
     let Some(Stored { proposal, signed, ended }) = stored else {
         return Ok(Readable { turn, proposal: None });
     };
-    let claim = signed.and_then(|signed| world.keys.verify::<Confirmation>(&signed).ok());
-    let claim = claim.filter(|claim| names(claim.subject(), &proposal));
+    let claim = signed.and_then(|signed| state.keys.verify::<Confirmation>(&signed).ok());
+    let claim = claim.filter(|claim| confirms(claim.subject(), &proposal));
     let claim =
         claim.ok_or(Reason::SetNotApproved.because("no signature approves this read set"))?;
-    let lasts = !ended && world.stamped(claim.stamp());
-    ensure!(lasts, Reason::SetNotApproved, "this read set has ended");
+    let is_current = !ended && state.matches_stamp(claim.stamp());
+    ensure!(is_current, Reason::SetNotApproved, "this read set has ended");
     let own = proposal.session == *session;
     ensure!(own, Reason::SetNotApproved, "this read set was approved for another session");
     Ok(Readable { turn, proposal: Some(proposal) })
@@ -125,8 +129,8 @@ impl Readable {
         found.ok_or(Reason::HandleUnknown.because(detail))
     }
 
-    /// After a read: refuses unless what let it begin still holds.
-    pub fn check_still(&self, handle: &Selector, began_in: &TurnId) -> Result<()> {
+    /// Checks, after a read, that its turn and its set did not end while it ran.
+    pub fn check_still_valid(&self, handle: &Selector, began_in: &TurnId) -> Result<()> {
         let same_turn = self.turn == *began_in;
         ensure!(same_turn, Reason::TurnRequired, "the turn ended while this was being read");
         let ended = |_| Reason::SetNotApproved.because("the set ended while this was being read");
@@ -134,7 +138,8 @@ impl Readable {
     }
 }
 
-/// An oversized result fails, since a part could pass for the whole.
+/// Refuses an oversized result. It is not truncated, because a part could be mistaken for the
+/// whole.
 pub fn check_size(result: &str) -> Result<()> {
     ensure!(
         result.len() <= MAX_RESULT_BYTES,

@@ -1,4 +1,4 @@
-//! Receipts: the host's word that it handed over a value, without the value.
+//! Receipts, which prove that the host returned a value without containing the value.
 
 use hmac::{Hmac, KeyInit, Mac};
 use serde::{Deserialize, Serialize};
@@ -24,7 +24,7 @@ pub struct Attempt {
     pub turn: TurnId,
 }
 
-/// They are keyed, so that a short value cannot be guessed from its fingerprint.
+/// HMACs of a read, its source and its result. The key stops anyone from guessing a short value.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct Fingerprints {
@@ -39,7 +39,7 @@ pub struct Receipt {
     pub version: u32,
     pub key: ReceiptKeyId,
     pub fingerprints: Fingerprints,
-    /// Over the attempt and all of the above.
+    /// An HMAC over the attempt and the other fields of the receipt.
     #[serde(with = "hex")]
     pub mac: Vec<u8>,
 }
@@ -57,7 +57,7 @@ impl ReceiptKey {
             |purpose, text: &str| hex::encode(self.mac(purpose, text).finalize().into_bytes());
         let fingerprints = Fingerprints {
             read: print("read", &Json::of(&terms.read).canonical()),
-            source: print("source", &Json::of(&(&terms.footing, &terms.sight)).canonical()),
+            source: print("source", &Json::of(&(&terms.described, &terms.observed)).canonical()),
             result: print("result", result),
         };
         let unsealed = Receipt { version: VERSION, key: self.id(), fingerprints, mac: Vec::new() };

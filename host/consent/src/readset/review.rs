@@ -1,4 +1,4 @@
-//! A proposal as every surface shows it, whole. Every string in it is safe on a terminal as it is.
+//! A proposal, laid out for any surface to show. Every string in it is already escaped.
 
 use serde::Serialize;
 
@@ -61,13 +61,15 @@ impl Review {
 
 impl Section {
     fn of((entry, number): (&Entry, usize)) -> Self {
-        let Terms { read, footing, sight } = &entry.terms;
+        let Terms { read, described, observed } = &entry.terms;
         let mut rows = vec![("with", visible_json(&read.arguments.text()))];
         rows.extend(
-            footing.effects.iter().map(|effect| ("read", EffectLine::of(effect, &[]).target)),
+            described.effects.iter().map(|effect| ("read", EffectLine::of(effect, &[]).target)),
         );
-        rows.push(("account", visible(&sight.account)));
-        rows.extend((!sight.revision.is_empty()).then(|| ("source", visible(&sight.revision))));
+        rows.push(("account", visible(&observed.account)));
+        rows.extend(
+            (!observed.revision.is_empty()).then(|| ("source", visible(&observed.revision))),
+        );
         Self {
             title: format!("{number}. {} on {}", quoted(&read.tool), visible(&read.source)),
             rows,

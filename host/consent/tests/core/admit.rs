@@ -155,18 +155,19 @@ fn any_other_decision_is_unrecognised() {
 
 #[test]
 fn at_use_the_signature_must_approve_this_request() {
-    let honoured = |change: fn(&mut Scene)| Scene::new().honour(&sign(&Scene::with(change).claim));
-    assert_eq!(honoured(|_| ()), Ok(()));
+    let verified =
+        |change: fn(&mut Scene)| Scene::new().verify_approval(&sign(&Scene::with(change).claim));
+    assert_eq!(verified(|_| ()), Ok(()));
     assert_eq!(
-        honoured(|s| s.claim.subject.decision = "deny".into()),
+        verified(|s| s.claim.subject.decision = "deny".into()),
         Err(Reason::SignatureInvalid)
     );
     assert_eq!(
-        honoured(|s| s.claim.subject.approval_id = id("ap_2")),
+        verified(|s| s.claim.subject.approval_id = id("ap_2")),
         Err(Reason::SignatureInvalid)
     );
     assert_eq!(
-        Scene::new().honour(&sign_with(8, &Scene::new().claim)),
+        Scene::new().verify_approval(&sign_with(8, &Scene::new().claim)),
         Err(Reason::SignatureInvalid)
     );
 }
@@ -174,13 +175,14 @@ fn at_use_the_signature_must_approve_this_request() {
 #[test]
 fn at_use_the_call_must_be_the_one_that_was_signed() {
     let changed = Scene::with(|s| s.intent.contents[0].digest = None);
-    assert_eq!(changed.honour(&sign(&changed.claim)), Err(Reason::IntentChanged));
+    assert_eq!(changed.verify_approval(&sign(&changed.claim)), Err(Reason::IntentChanged));
 }
 
 #[test]
 fn an_approval_lasts_ten_minutes() {
-    let after =
-        |ms| Scene::with(|s| s.now = Moment(SIGNED.0 + ms)).honour(&sign(&Scene::new().claim));
+    let after = |ms| {
+        Scene::with(|s| s.now = Moment(SIGNED.0 + ms)).verify_approval(&sign(&Scene::new().claim))
+    };
     assert_eq!((after(599_999), after(600_000)), (Ok(()), Err(Reason::ApprovalExpired)));
 }
 
@@ -189,7 +191,7 @@ fn a_statement_counts_once_now_and_in_this_generation() {
     let signed = sign(&claim(LineageStep::Resume));
     let admitted = |spent, change: fn(&mut Scene)| {
         Scene::with(change)
-            .in_world(|world| admit_statement::<LineageStep>(&signed, spent, world))
+            .with_state(|state| admit_statement::<LineageStep>(&signed, spent, state))
             .map(|v| v.digest())
     };
     assert_eq!(admitted(false, |_| ()), Ok(signed.claim.digest()));

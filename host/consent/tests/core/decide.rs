@@ -7,7 +7,7 @@ use countersign_consent::session::{self, Delegation};
 use countersign_consent::snapshot::Mode;
 use countersign_consent::time::{Moment, Seconds};
 
-use crate::samples::{self, SIGNED, effect, id, standing, terms};
+use crate::samples::{self, SIGNED, effect, id, terms, verified_grant};
 
 struct Case {
     session: session::Session,
@@ -83,8 +83,10 @@ impl Case {
 
 #[test]
 fn every_effect_needs_cover() {
-    let (reads, updates) =
-        (standing(terms(Timed, &["read /w subtree"])), standing(terms(Session, &["update /w/a"])));
+    let (reads, updates) = (
+        verified_grant(terms(Timed, &["read /w subtree"])),
+        verified_grant(terms(Session, &["update /w/a"])),
+    );
     let covers =
         vec![Cover::Timed(reads.grant.id().clone()), Cover::Session(updates.grant.id().clone())];
     let (call, grants) = (["read /w/a", "read /w/b", "update /w/a"], [reads, updates]);
@@ -101,7 +103,7 @@ fn a_call_with_no_effects_is_not_covered() {
 #[test]
 fn no_waiver_or_grant_covers_an_ineligible_effect() {
     let (waiving, grants) =
-        (case(|c| c.waived = true), [standing(terms(Timed, &["update /w subtree"]))]);
+        (case(|c| c.waived = true), [verified_grant(terms(Timed, &["update /w subtree"]))]);
     assert_eq!(waiving.decide(&["delete /w/a"], &[]), Verdict::Covered(vec![Cover::Waiver]));
     assert_eq!((Cover::Waiver.id(), Cover::Approval(id("ap_1")).id()), (None, Some("ap_1")));
     for (effect, why) in [
@@ -129,7 +131,7 @@ fn a_grant_reaches_its_resource_by_whole_segments() {
         "create item:me/dir",
         "read item:me/o subtree",
     ];
-    let grant = standing(terms(Session, &reaches));
+    let grant = verified_grant(terms(Session, &reaches));
     for covered in [
         "update /w/a",
         "create /w/out/new",
@@ -162,14 +164,14 @@ fn a_grant_reaches_its_resource_by_whole_segments() {
 
 #[test]
 fn a_grant_is_for_its_category_and_server() {
-    let grant = standing(terms(Session, &["update /w/a", "delete /w/b"]));
+    let grant = verified_grant(terms(Session, &["update /w/a", "delete /w/b"]));
     assert_eq!(usual().miss("delete /w/a", &grant), Some(Miss::OtherCategory));
     assert_eq!(case(|c| c.server = "git").miss("update /w/a", &grant), Some(Miss::OtherServer));
 }
 
 #[test]
 fn a_grant_pins_the_server_and_the_tool() {
-    let grant = standing(terms(Session, &["update /w/a"]));
+    let grant = verified_grant(terms(Session, &["update /w/a"]));
     assert_eq!(
         case(|c| c.identity = "other").miss("update /w/a", &grant),
         Some(Miss::ServerChanged)
@@ -179,7 +181,7 @@ fn a_grant_pins_the_server_and_the_tool() {
 
 #[test]
 fn a_grant_that_has_ended_covers_nothing() {
-    let lease = standing(terms(Lease, &["read @default"]));
+    let lease = verified_grant(terms(Lease, &["read @default"]));
     let miss = |change: fn(&mut Case), uses, ended| {
         let case = case(|c| (c.mode, _) = (Mode::Auto, change(c)));
         case.miss("read /w/a", &GrantState { uses, ended, ..lease.clone() })
@@ -198,16 +200,16 @@ fn a_grant_that_has_ended_covers_nothing() {
 fn session_grants_and_leases_are_one_sessions_alone() {
     let other = |mode| case(|c| (c.session.id, c.mode) = (id("se_9"), mode));
     assert_eq!(
-        other(Mode::Manual).miss("read /w/a", &standing(terms(Session, &["read /w/a"]))),
+        other(Mode::Manual).miss("read /w/a", &verified_grant(terms(Session, &["read /w/a"]))),
         Some(Miss::OtherSession)
     );
     assert_eq!(
-        other(Mode::Auto).miss("read /w/a", &standing(terms(Lease, &["read @default"]))),
+        other(Mode::Auto).miss("read /w/a", &verified_grant(terms(Lease, &["read @default"]))),
         Some(Miss::OtherSession)
     );
     let timed = terms(Timed, &["read /w subtree"]);
-    assert_eq!(other(Mode::Manual).miss("read /w/a", &standing(timed.clone())), None);
-    let for_one = standing(Terms { session: Some(id("se_1")), ..timed });
+    assert_eq!(other(Mode::Manual).miss("read /w/a", &verified_grant(timed.clone())), None);
+    let for_one = verified_grant(Terms { session: Some(id("se_1")), ..timed });
     assert_eq!(
         (usual().miss("read /w/a", &for_one), other(Mode::Manual).miss("read /w/a", &for_one)),
         (None, Some(Miss::OtherSession))
@@ -217,12 +219,12 @@ fn session_grants_and_leases_are_one_sessions_alone() {
 #[test]
 fn a_delegated_session_has_its_parents_timed_grants_as_they_stood() {
     for holder in [None, Some(id("se_1"))] {
-        let grant = standing(Terms { session: holder, ..terms(Timed, &["read /w subtree"]) });
+        let grant = verified_grant(Terms { session: holder, ..terms(Timed, &["read /w subtree"]) });
         assert_eq!(delegated(0).miss("read /w/a", &grant), None);
         assert_eq!(delegated(-1).miss("read /w/a", &grant), Some(Miss::OtherSession));
     }
     let for_session = |session| {
-        standing(Terms { session: Some(id(session)), ..terms(Timed, &["read /w subtree"]) })
+        verified_grant(Terms { session: Some(id(session)), ..terms(Timed, &["read /w subtree"]) })
     };
     assert_eq!(delegated(-1).miss("read /w/a", &for_session("se_2")), None);
     assert_eq!(delegated(1).miss("read /w/a", &for_session("se_9")), Some(Miss::OtherSession));
@@ -231,7 +233,8 @@ fn a_delegated_session_has_its_parents_timed_grants_as_they_stood() {
 #[test]
 fn a_delegated_session_uses_no_session_grant() {
     for holder in ["se_1", "se_2"] {
-        let grant = standing(Terms { session: Some(id(holder)), ..terms(Session, &["read /w/a"]) });
+        let grant =
+            verified_grant(Terms { session: Some(id(holder)), ..terms(Session, &["read /w/a"]) });
         assert_eq!(delegated(1).miss("read /w/a", &grant), Some(Miss::OtherSession));
     }
 }
@@ -239,8 +242,8 @@ fn a_delegated_session_uses_no_session_grant() {
 #[test]
 fn each_mode_has_its_own_kinds_of_grant() {
     let (timed, lease) = (
-        standing(terms(Timed, &["read /w subtree", "update /w subtree"])),
-        standing(terms(Lease, &["read @me"])),
+        verified_grant(terms(Timed, &["read /w subtree", "update /w subtree"])),
+        verified_grant(terms(Lease, &["read @me"])),
     );
     assert_eq!(
         (auto().miss("read /w/a", &timed), usual().miss("update /w/a", &timed)),
@@ -248,7 +251,7 @@ fn each_mode_has_its_own_kinds_of_grant() {
     );
     assert_eq!(auto().miss("update /w/a", &timed), Some(Miss::OtherMode));
     assert_eq!(
-        auto().miss("read /w/a", &standing(terms(Session, &["read /w/a"]))),
+        auto().miss("read /w/a", &verified_grant(terms(Session, &["read /w/a"]))),
         Some(Miss::OtherMode)
     );
     assert_eq!(auto().miss("read item:me/x", &lease), None);
@@ -258,8 +261,10 @@ fn each_mode_has_its_own_kinds_of_grant() {
 
 #[test]
 fn a_lease_is_spent_only_when_nothing_else_covers() {
-    let grants =
-        [standing(terms(Lease, &["read @default"])), standing(terms(Timed, &["read /w subtree"]))];
+    let grants = [
+        verified_grant(terms(Lease, &["read @default"])),
+        verified_grant(terms(Timed, &["read /w subtree"])),
+    ];
     assert_eq!(
         auto().decide(&["read /w/a"], &grants),
         Verdict::Covered(vec![Cover::Timed(grants[1].grant.id().clone())])
@@ -272,13 +277,43 @@ fn a_lease_is_spent_only_when_nothing_else_covers() {
 
 #[test]
 fn the_reason_for_asking_names_the_nearest_grant() {
-    let near =
-        GrantState { ended: Some(Ending::Revoked), ..standing(terms(Session, &["read /w/a"])) };
+    let near = GrantState {
+        ended: Some(Ending::Revoked),
+        ..verified_grant(terms(Session, &["read /w/a"]))
+    };
     let gap = Gap::Missed(near.grant.id().clone(), Miss::Ended(Ending::Revoked));
     assert_eq!(gap.sentence(), format!("No grant covers it: {} was revoked.", near.grant.id()));
     assert_eq!(
-        usual().decide(&["read /w/a"], &[near, standing(terms(Session, &["read /w/b"]))]),
+        usual().decide(&["read /w/a"], &[near, verified_grant(terms(Session, &["read /w/b"]))]),
         Verdict::Ask(vec![gap])
     );
     assert_eq!(Gap::PerAct("a\nb".into()).sentence(), r"Signed each time: a\nb.");
+}
+
+#[test]
+fn a_grant_covers_only_the_actor_that_it_names() {
+    let actor = |name: &str, token: Option<&str>| session::Actor {
+        name: name.to_owned(),
+        token: token.map(id),
+    };
+    let actors = [
+        actor("claude", None),
+        actor("codex", None),
+        actor("claude", Some("at_1")),
+        actor("claude", Some("at_2")),
+    ];
+    for asking in &actors {
+        let call = case(|c| {
+            c.session.actor = asking.name.clone();
+            c.session.agent_token = asking.token.clone();
+        });
+        let miss = |actor| {
+            let grant = verified_grant(Terms { actor, ..terms(Timed, &["read /w subtree"]) });
+            call.miss("read /w/a", &grant)
+        };
+        for named in &actors {
+            assert_eq!(miss(Some(named.clone())), (named != asking).then_some(Miss::OtherActor));
+        }
+        assert_eq!(miss(None), asking.token.is_some().then_some(Miss::OtherActor));
+    }
 }

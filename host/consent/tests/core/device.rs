@@ -1,7 +1,7 @@
 use base64::prelude::*;
 use countersign_consent::device::{Device, DeviceRule, PasskeyProof};
 use countersign_consent::effect::Category;
-use countersign_consent::grant::{GrantKind, ScopeKind, Terms};
+use countersign_consent::grant::{Grant, GrantKind, ScopeKind, Terms};
 use countersign_consent::readset::confirm::Confirmation;
 use countersign_consent::signed::{Channel, Claim, LineageStep, Proof, Signed, Subject};
 use countersign_consent::{Digest, Reason};
@@ -12,7 +12,7 @@ use serde_json::{Value, json};
 use crate::samples::{Scene, pin, terms};
 
 /// What an authenticator is about to sign.
-struct AuditEffect {
+struct AuthenticatorInput {
     seed: u8,
     relying_party: &'static str,
     flags: u8,
@@ -24,24 +24,31 @@ fn key(seed: u8) -> SigningKey {
     SigningKey::from_slice(&[seed; 32]).unwrap()
 }
 
-fn touch<T: Subject>(claim: &Claim<T>, change: impl FnOnce(&mut AuditEffect)) -> Signed {
+fn passkey_sign<T: Subject>(
+    claim: &Claim<T>,
+    change: impl FnOnce(&mut AuthenticatorInput),
+) -> Signed {
     let claim = claim.unsigned();
     let challenge = BASE64_URL_SAFE_NO_PAD.encode(claim.digest().0);
     let client =
         json!({"type": "webauthn.get", "challenge": challenge, "origin": "http://localhost:7000"});
-    let mut touch = AuditEffect {
+    let mut passkey_sign = AuthenticatorInput {
         seed: 1,
         relying_party: "localhost",
         flags: 0b1101,
         counter: &[0; 4],
         client,
     };
-    change(&mut touch);
-    let client_data = touch.client.to_string();
-    let authenticator_data =
-        [&Digest::of(touch.relying_party).0[..], &[touch.flags], touch.counter].concat();
-    let signature: Signature =
-        key(touch.seed).sign(&[&authenticator_data, &Digest::of(&client_data).0[..]].concat());
+    change(&mut passkey_sign);
+    let client_data = passkey_sign.client.to_string();
+    let authenticator_data = [
+        &Digest::of(passkey_sign.relying_party).0[..],
+        &[passkey_sign.flags],
+        passkey_sign.counter,
+    ]
+    .concat();
+    let signature: Signature = key(passkey_sign.seed)
+        .sign(&[&authenticator_data, &Digest::of(&client_data).0[..]].concat());
     let signature = signature.to_der().as_bytes().to_vec();
     Signed {
         claim,
@@ -77,13 +84,16 @@ fn rule(scene: &mut Scene) -> &mut DeviceRule {
 
 fn admitted(change: impl FnOnce(&mut Scene)) -> Result<bool, Reason> {
     let scene = paired(change);
-    scene.admit_signed(&touch(&scene.claim, |_| ()))
+    scene.admit_signed(&passkey_sign(&scene.claim, |_| ()))
 }
 
 #[track_caller]
-fn invalid(change: impl FnOnce(&mut AuditEffect)) {
+fn invalid(change: impl FnOnce(&mut AuthenticatorInput)) {
     let scene = paired(|_| ());
-    assert_eq!(scene.admit_signed(&touch(&scene.claim, change)), Err(Reason::SignatureInvalid));
+    assert_eq!(
+        scene.admit_signed(&passkey_sign(&scene.claim, change)),
+        Err(Reason::SignatureInvalid)
+    );
 }
 
 #[test]
@@ -116,18 +126,36 @@ fn a_device_decides_nothing_else() {
 #[test]
 fn a_devices_rule_is_checked_again_at_use() {
     let (allowed, narrowed) = (paired(|_| ()), paired(|s| rule(s).categories.clear()));
-    let signed = touch(&allowed.claim, |_| ());
+    let signed = passkey_sign(&allowed.claim, |_| ());
     assert_eq!(
-        (allowed.honour(&signed), narrowed.honour(&signed)),
+        (allowed.verify_approval(&signed), narrowed.verify_approval(&signed)),
         (Ok(()), Err(Reason::DeviceNotAuthorized))
     );
 }
 
 #[test]
+fn a_devices_grant_is_valid_only_while_its_rule_allows_it() {
+    let granting = paired(|s| s.choose(terms(GrantKind::Session, &["update /w/a"])));
+    let signed = passkey_sign(&granting.claim, |_| ());
+    let verify = |scene: Scene| Grant::verify(&signed, &scene.keys).map(drop).map_err(|r| r.reason);
+    assert_eq!(verify(paired(|_| ())), Ok(()));
+    for narrowed in [
+        paired(|s| rule(s).servers = Some(vec!["git".into()])),
+        paired(|s| rule(s).categories = vec![Category::Read]),
+        paired(|s| rule(s).scopes = vec![ScopeKind::Once]),
+        paired(|s| s.keys.devices[0].rule = None),
+    ] {
+        assert_eq!(verify(narrowed), Err(Reason::DeviceNotAuthorized));
+    }
+}
+
+#[test]
 fn a_device_signs_no_statement() {
     let scene = paired(|_| ());
-    let signed =
-        touch(&Claim { stamp: scene.claim.stamp.clone(), subject: LineageStep::Resume }, |_| ());
+    let signed = passkey_sign(
+        &Claim { stamp: scene.claim.stamp.clone(), subject: LineageStep::Resume },
+        |_| (),
+    );
     assert_eq!(
         scene.keys.verify::<LineageStep>(&signed).unwrap_err().reason,
         Reason::DeviceNotAuthorized
@@ -137,7 +165,7 @@ fn a_device_signs_no_statement() {
 #[test]
 fn no_rule_lets_a_device_approve_a_read_set() {
     let (scene, subject) = (paired(|_| ()), crate::readset::Set::new().claim.subject);
-    let signed = touch(&Claim { stamp: scene.claim.stamp.clone(), subject }, |_| ());
+    let signed = passkey_sign(&Claim { stamp: scene.claim.stamp.clone(), subject }, |_| ());
     let refusal = scene.keys.verify::<Confirmation>(&signed).unwrap_err();
     assert_eq!(refusal.reason, Reason::DeviceNotAuthorized);
 }

@@ -77,7 +77,7 @@ fn terms_read_as_a_sentence() {
     };
     assert_eq!(
         project.sentence(),
-        "read and update under /w, on fs and git, in every session, for 90s"
+        "read and update under /w, on fs and git, in every local session, for 90s"
     );
     let session = Terms {
         session: Some(id("se_\u{202e}")),
@@ -96,4 +96,11 @@ fn a_target_names_its_account_unless_it_is_a_path() {
     for local in ["read /work", "read /work subtree"] {
         assert_eq!(reach(local).target.account(), None, "{local}");
     }
+}
+
+#[test]
+fn terms_that_name_no_actor_are_signed_without_that_field() {
+    let signed = countersign_consent::Json::of(&timed());
+    assert_eq!(signed.get("actor"), None);
+    assert_eq!(serde_json::from_str::<Terms>(&signed.text()).unwrap(), timed());
 }

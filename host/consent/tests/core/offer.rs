@@ -27,8 +27,11 @@ fn kinds(effects: &[&str], mode: Mode, delegated: bool) -> String {
     offers.scopes.iter().map(|scope| scope.kind().word()).collect::<Vec<_>>().join(" ")
 }
 
+/// The terms offered for a scope, apart from their actor, which is checked here.
 fn terms_of(offers: Offers, kind: ScopeKind) -> Terms {
-    offers.scope(kind).unwrap().terms().unwrap().clone()
+    let terms = offers.scope(kind).unwrap().terms().unwrap().clone();
+    assert_eq!(terms.actor, Some(session().grantee()), "every offer is for the actor who asked");
+    Terms { actor: None, ..terms }
 }
 
 #[test]

@@ -2,7 +2,7 @@ use std::collections::HashSet;
 
 use countersign_consent::grant::GrantKind;
 use countersign_consent::readset::confirm::{
-    Confirmation, Facts, Readable, Stored, Ticket, admit, check_size, honour,
+    Confirmation, Facts, Readable, Stored, Ticket, admit, check_size, verify_access,
 };
 use countersign_consent::readset::receipt::{Attempt, Receipt, ReceiptKey};
 use countersign_consent::readset::review::Review;
@@ -24,8 +24,8 @@ fn terms(name: &str) -> Terms {
     let effects = vec![effect(&format!("read /w/{name}"))];
     Terms {
         read: read(&format!(r#"{{"path": "{name}"}}"#)),
-        footing: DescribedRead { server_identity, tool_definition, effects },
-        sight: ObservedSource { account: "me".into(), revision: "1".into() },
+        described: DescribedRead { server_identity, tool_definition, effects },
+        observed: ObservedSource { account: "me".into(), revision: "1".into() },
     }
 }
 
@@ -91,7 +91,7 @@ impl Set {
             ticket: self.ticket.as_ref(),
             nonce_spent: self.scene.nonce_spent,
         };
-        self.scene.in_world(|world| admit(signed, &facts, world)).err()
+        self.scene.with_state(|state| admit(signed, &facts, state)).err()
     }
 
     fn admit(&self) -> Option<Reason> {
@@ -100,11 +100,12 @@ impl Set {
 
     fn honour_signed(&self, signed: Option<Signed>) -> Result<Readable, Reason> {
         let stored = Stored { proposal: self.proposal.clone(), signed, ended: self.ended };
-        self.scene
-            .in_world(|world| honour(Some(stored), &id(self.session), self.turn.map(id), world))
+        self.scene.with_state(|state| {
+            verify_access(Some(stored), &id(self.session), self.turn.map(id), state)
+        })
     }
 
-    fn honour(&self) -> Result<Readable, Reason> {
+    fn verify_access(&self) -> Result<Readable, Reason> {
         self.honour_signed(Some(sign(&self.claim)))
     }
 }
@@ -118,7 +119,7 @@ fn a_sets_status_says_whether_it_is_kept_and_whether_it_waits() {
     assert_eq!(those(Status::is_open), [Draft, Prepared, Proposed, Approved]);
     assert_eq!(those(Status::is_draft), [Draft, Prepared]);
     assert_eq!(those(Status::is_waiting), [Draft, Proposed]);
-    let stories: HashSet<_> = Status::ALL.iter().map(|status| status.story()).collect();
+    let stories: HashSet<_> = Status::ALL.iter().map(|status| status.description()).collect();
     assert_eq!(stories.len(), Status::ALL.len());
 }
 
@@ -150,7 +151,7 @@ fn repeated_selectors_or_terms_are_never_admitted() {
     let spoilers: [fn(&mut Entry); 3] = [
         |entry| entry.selector = id("rh_a"),
         |entry| entry.terms = terms("a"),
-        |entry| entry.terms.sight.account = "x".repeat(4097),
+        |entry| entry.terms.observed.account = "x".repeat(4097),
     ];
     for spoil in spoilers {
         let mut proposal = proposal();
@@ -163,7 +164,7 @@ fn repeated_selectors_or_terms_are_never_admitted() {
 fn a_set_holds_only_plain_reads() {
     let beside = |other: &str| {
         let mut proposal = proposal();
-        proposal.entries[1].terms.footing.effects.push(effect(other));
+        proposal.entries[1].terms.described.effects.push(effect(other));
         Set::of(proposal).admit()
     };
     assert_eq!(beside("read /w subtree"), None);
@@ -172,7 +173,7 @@ fn a_set_holds_only_plain_reads() {
     }
     for effects in [vec![], vec![effect("read /w"); 17]] {
         assert_eq!(
-            reason(DescribedRead { effects, ..terms("a").footing }.check()),
+            reason(DescribedRead { effects, ..terms("a").described }.check()),
             Some(Reason::SetInvalid)
         );
     }
@@ -181,15 +182,16 @@ fn a_set_holds_only_plain_reads() {
 #[test]
 fn any_changed_term_is_a_changed_source_and_no_replay() {
     let changes: [fn(&mut Terms); 5] = [
-        |now| now.footing.server_identity = Digest::of("other"),
-        |now| now.footing.tool_definition = Digest::of("other"),
-        |now| now.footing.effects = vec![effect("read /w/other")],
-        |now| now.sight.account = "someone else".into(),
-        |now| now.sight.revision = "2".into(),
+        |now| now.described.server_identity = Digest::of("other"),
+        |now| now.described.tool_definition = Digest::of("other"),
+        |now| now.described.effects = vec![effect("read /w/other")],
+        |now| now.observed.account = "someone else".into(),
+        |now| now.observed.revision = "2".into(),
     ];
     let then = terms("a");
-    let compare =
-        |now: &Terms| reason(then.check_footing(&now.footing).and(then.check_sight(&now.sight)));
+    let compare = |now: &Terms| {
+        reason(then.check_described(&now.described).and(then.check_observed(&now.observed)))
+    };
     assert_eq!(compare(&then), None);
     assert!(proposal().has_terms(&[terms("a"), terms("b")]));
     assert!(!proposal().has_terms(&[terms("a")]));
@@ -205,10 +207,10 @@ fn any_changed_term_is_a_changed_source_and_no_replay() {
 fn a_review_shows_every_term_as_text_and_promises_no_snapshot() {
     let mut proposal = proposal();
     let hostile = "x\u{1b}[31m\u{202e}";
-    let Terms { read, sight, .. } = &mut proposal.entries[0].terms;
+    let Terms { read, observed, .. } = &mut proposal.entries[0].terms;
     (read.tool, read.source) = (hostile.into(), hostile.into());
     read.arguments.set(hostile, hostile.into());
-    (sight.account, sight.revision, proposal.actor) =
+    (observed.account, observed.revision, proposal.actor) =
         (hostile.into(), hostile.into(), hostile.into());
     let review = Review::of(&proposal, Some(&id("rs_0")));
     let rows = review.entries.iter().flat_map(|entry| &entry.rows).chain(&review.terms);
@@ -235,7 +237,7 @@ fn only_a_waiting_proposal_is_admitted_and_only_as_it_was_signed() {
     for change in changes {
         let set = Set::with(|set| change(&mut set.proposal));
         assert_eq!(set.admit(), Some(Reason::IntentChanged));
-        assert_eq!(set.honour().err(), Some(Reason::SetNotApproved));
+        assert_eq!(set.verify_access().err(), Some(Reason::SetNotApproved));
     }
 }
 
@@ -286,27 +288,27 @@ fn no_other_signature_stands_in_for_a_confirmation() {
 
 #[test]
 fn a_set_is_read_only_in_a_turn_of_its_own_session_until_it_ends() {
-    assert_eq!(Set::new().honour().unwrap().handles(), [id("rh_a"), id("rh_b")]);
-    assert_eq!(Set::with(|set| set.turn = None).honour().err(), Some(Reason::TurnRequired));
+    assert_eq!(Set::new().verify_access().unwrap().handles(), [id("rh_a"), id("rh_b")]);
+    assert_eq!(Set::with(|set| set.turn = None).verify_access().err(), Some(Reason::TurnRequired));
     let changes: [fn(&mut Set); 3] =
         [|set| set.session = "se_2", |set| set.ended = true, |set| set.scene.generation += 1];
     for change in changes {
-        assert_eq!(Set::with(change).honour().err(), Some(Reason::SetNotApproved));
+        assert_eq!(Set::with(change).verify_access().err(), Some(Reason::SetNotApproved));
     }
-    assert!(Set::with(|set| set.scene.snapshot = Digest::of("other")).honour().is_ok());
+    assert!(Set::with(|set| set.scene.snapshot = Digest::of("other")).verify_access().is_ok());
 }
 
 #[test]
 fn a_handle_names_its_own_entry_and_no_other() {
-    let readable = Set::new().honour().unwrap();
+    let readable = Set::new().verify_access().unwrap();
     assert_eq!(readable.entry(&id("rh_b")).unwrap().1.terms, terms("b"));
     assert_eq!(reason(readable.entry(&id("rh_c"))), Some(Reason::HandleUnknown));
 }
 
 #[test]
 fn a_value_is_handed_over_only_in_the_turn_and_under_the_set_that_it_was_read_in() {
-    let readable = Set::new().honour().unwrap();
-    let still = |handle, turn| reason(readable.check_still(&id(handle), &id(turn)));
+    let readable = Set::new().verify_access().unwrap();
+    let still = |handle, turn| reason(readable.check_still_valid(&id(handle), &id(turn)));
     assert_eq!(still("rh_a", "tu_1"), None);
     assert_eq!(still("rh_a", "tu_0"), Some(Reason::TurnRequired));
     assert_eq!(still("rh_old", "tu_1"), Some(Reason::SetNotApproved));

@@ -1,6 +1,8 @@
-//! Sound values, for each test to spoil in one way.
+//! Valid sample values. Each test makes one of them invalid in one way.
 
-use countersign_consent::admit::{Decision, Facts, Status, Stored, Ticket, World, admit, honour};
+use countersign_consent::admit::{
+    Decision, Facts, InstallationState, Status, Stored, Ticket, admit, verify_approval,
+};
 use countersign_consent::effect::{Effect, Extent, Resource};
 use countersign_consent::grant::{Grant, GrantKind, GrantState, Pin, Reach, Scope, Target, Terms};
 use countersign_consent::intent::Intent;
@@ -77,12 +79,13 @@ pub fn pin(name: &str) -> Pin {
 }
 
 pub fn session() -> Session {
-    Session { id: id("se_1"), actor: "agent".to_owned(), delegations: vec![] }
+    Session { id: id("se_1"), actor: "agent".to_owned(), agent_token: None, delegations: vec![] }
 }
 
 pub fn terms(kind: GrantKind, reaches: &[&str]) -> Terms {
     Terms {
         kind,
+        actor: None,
         session: (kind != GrantKind::Timed).then(|| id("se_1")),
         servers: vec![pin("fs")],
         reach: reaches.iter().map(|text| reach(text)).collect(),
@@ -91,7 +94,7 @@ pub fn terms(kind: GrantKind, reaches: &[&str]) -> Terms {
     }
 }
 
-pub fn standing(terms: Terms) -> GrantState {
+pub fn verified_grant(terms: Terms) -> GrantState {
     GrantState {
         grant: Grant::verify(&sign(&claim(terms)), &keys()).unwrap(),
         uses: 0,
@@ -153,12 +156,12 @@ impl Scene {
         self.claim.subject.scope = Scope::Grant(terms);
     }
 
-    pub fn in_world<T>(
+    pub fn with_state<T>(
         &self,
-        check: impl FnOnce(&World) -> countersign_consent::Result<T>,
+        check: impl FnOnce(&InstallationState) -> countersign_consent::Result<T>,
     ) -> Result<T, Reason> {
         let Self { now, generation, snapshot, ref keys, .. } = *self;
-        let world = World {
+        let state = InstallationState {
             now,
             installation: &id("in_1"),
             generation,
@@ -166,7 +169,7 @@ impl Scene {
             settings: &Settings::default(),
             keys,
         };
-        check(&world).map_err(|refusal| refusal.reason)
+        check(&state).map_err(|refusal| refusal.reason)
     }
 
     /// Whether it approves, or why it is refused.
@@ -180,14 +183,14 @@ impl Scene {
             ticket: self.ticket.as_ref(),
             nonce_spent: self.nonce_spent,
         };
-        self.in_world(|world| admit(signed, &facts, world)).map(|admitted| admitted.approves())
+        self.with_state(|state| admit(signed, &facts, state)).map(|admitted| admitted.approves())
     }
 
     pub fn admit(&self) -> Result<bool, Reason> {
         self.admit_signed(&sign(&self.claim))
     }
 
-    pub fn honour(&self, signed: &Signed) -> Result<(), Reason> {
-        self.in_world(|world| honour(signed, &id("ap_1"), &self.intent, world))
+    pub fn verify_approval(&self, signed: &Signed) -> Result<(), Reason> {
+        self.with_state(|state| verify_approval(signed, &id("ap_1"), &self.intent, state))
     }
 }

@@ -3,7 +3,7 @@
 //! It rechecks the generation, the snapshot, the session and every cover, spends them, and records
 //! the attempt. Nothing else can make a [`Cleared`].
 
-use countersign_consent::admit::{Status, honour};
+use countersign_consent::admit::{Status, verify_approval};
 use countersign_consent::decide::{Cover, Gap, Verdict};
 use countersign_consent::effect::{Effect, only_reads};
 use countersign_consent::grant::GrantState;
@@ -172,7 +172,7 @@ impl Settlement<'_> {
             "it has been used"
         );
         let intent = self.intent(approval.request.id.clone(), approval.request.revision, detail);
-        self.tx.with_world(|world| honour(signed, &approval.id, &intent, world))
+        self.tx.with_world(|world| verify_approval(signed, &approval.id, &intent, world))
     }
 
     fn end(&self, approval: &mut Approval, status: Status) -> Result<()> {

@@ -59,12 +59,12 @@ impl Host {
 
     fn carry_out(&self, attempt: &Attempt, terms: &Terms, before: &Vetted) -> Result<Reply> {
         let still_approved = |tx: &Tx, vetted: &Vetted| {
-            self.readable(tx)?.check_still(&attempt.handle, &attempt.turn)?;
+            self.readable(tx)?.check_still_valid(&attempt.handle, &attempt.turn)?;
             check_same_snapshot(tx, vetted)
         };
         let hidden = |why| opaque(&attempt.set, why);
 
-        before.sight().and_then(|now| terms.check_sight(&now)).map_err(hidden)?;
+        before.sight().and_then(|now| terms.check_observed(&now)).map_err(hidden)?;
         // Asking the service takes time, in which the person may have changed their mind.
         self.store.write(Durability::Buffered, |tx| still_approved(tx, before))?;
         let reply =
@@ -72,7 +72,7 @@ impl Host {
         let (Reply::Result(value) | Reply::Error(value)) = &reply;
         check_size(value)?;
         let after = self.vet_again(terms).map_err(hidden)?;
-        after.sight().and_then(|now| terms.check_sight(&now)).map_err(hidden)?;
+        after.sight().and_then(|now| terms.check_observed(&now)).map_err(hidden)?;
 
         self.store.write(Durability::Synced, |tx| {
             still_approved(tx, &after)?;

@@ -6,6 +6,7 @@ use std::sync::{Arc, Weak};
 use std::thread;
 use std::time::Duration;
 
+use countersign_consent::ids::AgentTokenId;
 use countersign_consent::text::quoted;
 use countersign_consent::time::Seconds;
 use countersign_consent::{Digest, Reason, Refusal, Result};
@@ -65,7 +66,9 @@ impl Agents {
         let tokens::Token { actor, digest, .. } = self.dir.token(&Digest::of(secret))?;
         let mut present = self.present.lock();
         let agent = present.as_mut().ok_or_else(leaving)?.entry(digest).or_insert_with(|| {
-            let launch = Launch { home: self.dir.path().to_owned(), actor, token: None };
+            let agent_token = Some(AgentTokenId::of(&digest));
+            let launch =
+                Launch { home: self.dir.path().to_owned(), actor, token: None, agent_token };
             let lanes = Mutex::new(Some(HashMap::new()));
             Arc::new(Agent { gate: Arc::new(Gate::new(launch)), hold: self.hold, lanes })
         });

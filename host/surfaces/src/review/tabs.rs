@@ -96,6 +96,7 @@ fn grant(grant: &GrantListing) -> Row {
         .cell(left.as_deref().unwrap_or("with session"), PLAIN)
         .cell(grant.allows.join("; "), PLAIN)
         .facts("servers", [listed(&grant.servers)])
+        .facts("actor", [grant.actor_label()])
         .facts("session", [grant.session.as_ref().map_or("every session", |id| id.as_str())])
         .facts("ends", [&grant.ends])
         .facts("allows", &grant.allows)

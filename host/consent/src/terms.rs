@@ -1,0 +1,213 @@
+//! The terms of a grant: who may do what, on which servers, and for how long.
+
+use serde::{Deserialize, Serialize};
+
+use crate::claim::{Domain, Subject};
+use crate::effect::{Category, Effect, Extent, Resource};
+use crate::ids::SessionId;
+use crate::session::{Actor, Session};
+use crate::text::{listed, visible};
+use crate::time::Seconds;
+use crate::{Digest, Reason, Result, ensure};
+
+/// The longest that a grant may last: 168 hours.
+pub const LONGEST: Seconds = Seconds(604_800);
+
+crate::words! {
+    GrantKind {
+        Session = "session",
+        Timed = "timed",
+        Lease = "lease",
+    }
+}
+
+crate::words! {
+    /// The choices on a prompt.
+    ScopeKind {
+        Once = "once",
+        Session = "session",
+        Wider = "wider",
+        Lease = "lease",
+    }
+}
+
+impl GrantKind {
+    /// The choice on a prompt that makes this kind of grant.
+    pub fn scope(self) -> ScopeKind {
+        match self {
+            Self::Session => ScopeKind::Session,
+            Self::Timed => ScopeKind::Wider,
+            Self::Lease => ScopeKind::Lease,
+        }
+    }
+}
+
+/// What an approval covers: only its own call, or a grant as well. The signature includes it.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Scope {
+    Once,
+    Grant(Terms),
+}
+
+impl Scope {
+    pub fn terms(&self) -> Option<&Terms> {
+        if let Self::Grant(terms) = self { Some(terms) } else { None }
+    }
+
+    pub fn kind(&self) -> ScopeKind {
+        match self {
+            Self::Once => ScopeKind::Once,
+            Self::Grant(terms) => terms.kind.scope(),
+        }
+    }
+}
+
+/// A server as it was when a grant was signed.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Pin {
+    pub name: String,
+    pub identity: Digest,
+    /// The digest of the map from its tools' names to their definitions' digests.
+    pub tools: Digest,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Reach {
+    pub category: Category,
+    pub target: Target,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Target {
+    /// One resource; for `create`, the folder that new things go directly into.
+    Itself(Resource),
+    Subtree(Resource),
+    /// Anything on this account, named or not. Only a lease has this.
+    Account(String),
+}
+
+impl Target {
+    /// The service account that the target belongs to. A local path has none.
+    pub fn account(&self) -> Option<&str> {
+        match self {
+            Self::Itself(Resource::Item(item)) | Self::Subtree(Resource::Item(item)) => {
+                item.split('/').next()
+            }
+            Self::Account(account) => Some(account),
+            Self::Itself(_) | Self::Subtree(_) => None,
+        }
+    }
+
+    pub fn includes(&self, effect: &Effect) -> bool {
+        match self {
+            Self::Itself(resource) => {
+                effect.extent == Extent::Itself && effect.anchor().as_ref() == Some(resource)
+            }
+            Self::Subtree(top) => effect.resource.as_ref().is_some_and(|r| r.is_within(top)),
+            Self::Account(account) => effect.account() == account,
+        }
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Terms {
+    pub kind: GrantKind,
+    /// The only agent that may use the grant. If it is absent, any local host may, and no agent
+    /// with a `serve` token.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub actor: Option<Actor>,
+    /// The only session that may use the grant, if it is limited to one.
+    pub session: Option<SessionId>,
+    pub servers: Vec<Pin>,
+    pub reach: Vec<Reach>,
+    /// The lifetime, counted from signing. If it is absent, the grant lasts as long as its session.
+    pub lasts: Option<Seconds>,
+    /// The most calls that the grant may cover, if there is a limit.
+    pub budget: Option<u64>,
+}
+
+impl Subject for Terms {
+    const DOMAIN: Domain = Domain::Grant;
+}
+
+impl Terms {
+    /// Refuses terms that no grant of their kind may have, whoever signed them.
+    pub fn check(&self) -> Result<()> {
+        let invalid = Reason::GrantInvalid;
+        let names_something = !self.servers.is_empty() && !self.reach.is_empty();
+        ensure!(names_something, invalid, "a grant needs a server, a category and a resource");
+        let eligible = self.reach.iter().all(|reach| reach.category.is_eligible());
+        ensure!(eligible, invalid, "only read, create, update and delete can be granted");
+        let bounded = self.lasts.is_none_or(|lasts| (Seconds(1)..=LONGEST).contains(&lasts));
+        ensure!(bounded, invalid, "a grant lasts from 1s to 168h");
+
+        let named = self.reach.iter().all(|reach| !matches!(reach.target, Target::Account(_)));
+        let fits_kind = match self.kind {
+            GrantKind::Session => named && self.session.is_some(),
+            GrantKind::Timed => named && self.lasts.is_some(),
+            GrantKind::Lease => {
+                self.reach.iter().all(|reach| reach.category == Category::Read)
+                    && self.session.is_some()
+                    && self.lasts.is_some()
+                    && self.budget.is_some()
+            }
+        };
+        ensure!(fits_kind, invalid, "the terms do not fit this kind of grant");
+        Ok(())
+    }
+
+    /// Whether the agent of this session is one that the grant was signed for.
+    pub fn is_for_actor_of(&self, session: &Session) -> bool {
+        match &self.actor {
+            Some(actor) => actor.name == session.actor && actor.token == session.agent_token,
+            None => session.agent_token.is_none(),
+        }
+    }
+
+    /// What is allowed, as a phrase for each target: "read and update under /srv/app".
+    pub fn allows(&self) -> Vec<String> {
+        let mut targets: Vec<(&Target, Vec<Category>)> = Vec::new();
+        for Reach { category, target } in &self.reach {
+            match targets.iter_mut().find(|(known, _)| *known == target) {
+                Some((_, categories)) => categories.push(*category),
+                None => targets.push((target, vec![*category])),
+            }
+        }
+        let phrase = |(target, categories): (&Target, Vec<Category>)| match target {
+            Target::Itself(resource) => listed(categories.iter().map(|category| match category {
+                Category::Create => format!("create in {resource}"),
+                _ => format!("{category} {resource}"),
+            })),
+            Target::Subtree(top) => format!("{} under {top}", listed(categories)),
+            Target::Account(name) => format!("{} anything of account {name}", listed(categories)),
+        };
+        targets.into_iter().map(|target| visible(&phrase(target))).collect()
+    }
+
+    /// Where, for whom and how long: "on fs, in every local session of claude, for 8h".
+    pub fn bounds(&self) -> String {
+        let servers = listed(self.servers.iter().map(|pin| &pin.name));
+        let sessions = match (&self.session, &self.actor) {
+            (Some(id), Some(Actor { name, .. })) => format!("session {id} of {name}"),
+            (Some(id), None) => format!("session {id}"),
+            (None, Some(Actor { name, token: Some(_) })) => {
+                format!("every session with {name}'s token")
+            }
+            (None, Some(Actor { name, token: None })) => format!("every local session of {name}"),
+            (None, None) => "every local session".to_owned(),
+        };
+        let mut text = format!("on {servers}, in {sessions}");
+        text.extend(self.lasts.map(|lasts| format!(", for {lasts}")));
+        text.extend(self.budget.map(|budget| format!(" or {budget} reads")));
+        visible(&text)
+    }
+
+    pub fn sentence(&self) -> String {
+        format!("{}, {}", self.allows().join("; "), self.bounds())
+    }
+}
