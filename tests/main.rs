@@ -36,6 +36,7 @@ mod relay;
 mod remote;
 mod sdks;
 mod serve;
+mod stalls;
 mod surfaces;
 mod tampering;
 mod trusting;

@@ -1,5 +1,5 @@
-//! Standard error for a host. A client may never read it, so nothing here waits: what it is too slow for
-//! is dropped.
+//! Standard error for a host. A client may never read it, so writes never block: they are queued,
+//! and dropped when the queue is full.
 
 use std::fs::File;
 use std::io::{self, Write};
@@ -26,7 +26,8 @@ static UNWRITTEN: AtomicUsize = AtomicUsize::new(0);
 static QUEUE: LazyLock<mpsc::SyncSender<Vec<u8>>> = LazyLock::new(|| {
     let (sender, queue) = mpsc::sync_channel::<Vec<u8>>(256);
     std::thread::spawn(move || {
-        // A handle of its own, so that being stuck here does not hold the process's lock on stderr.
+        // Use a duplicate descriptor, so that a blocked write does not hold the process's stderr
+        // lock.
         let mut out = File::from(io::stderr().as_fd().try_clone_to_owned()?);
         queue.iter().try_for_each(|bytes| {
             out.write_all(&bytes).map(|()| UNWRITTEN.fetch_sub(1, Ordering::SeqCst)).map(drop)

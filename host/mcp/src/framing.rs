@@ -1,4 +1,4 @@
-//! Messages on a pipe: one to a line, and none past the limit.
+//! Reads newline-delimited messages from a pipe, and skips any that exceed the size limit.
 
 use std::io::{self, BufRead, BufReader, Read};
 
@@ -10,7 +10,8 @@ pub(crate) const MAX_MESSAGE_BYTES: usize = 32 << 20;
 #[derive(Debug, PartialEq, Eq)]
 pub(crate) enum Frame {
     Line(Vec<u8>),
-    /// A line that was passed over. Its id, if it had one, lets whoever waits for it be told.
+    /// A line that was skipped. Its id, if it had one, is used to fail the request that it belongs
+    /// to.
     TooLarge {
         id: Option<Json>,
         is_request: bool,
@@ -22,9 +23,9 @@ pub(crate) fn too_large() -> Refusal {
         .because(format!("a message may have {} MiB at most", MAX_MESSAGE_BYTES >> 20))
 }
 
-/// All that is read of a message that cannot be taken whole.
+/// The only fields that are parsed from a message that is too large or otherwise unusable.
 #[derive(Default, Deserialize)]
-pub(crate) struct Outline {
+pub(crate) struct MessageHead {
     pub(crate) id: Option<Json>,
     pub(crate) method: Option<serde::de::IgnoredAny>,
 }
@@ -37,7 +38,7 @@ pub(crate) fn next(input: &mut impl BufRead) -> io::Result<Option<Frame>> {
             return Ok(None);
         }
         if line.pop_if(|last| *last == b'\n').is_none() && line.len() > MAX_MESSAGE_BYTES {
-            return pass_over(&line, input).map(Some);
+            return skip_oversized(&line, input).map(Some);
         }
         if !line.trim_ascii().is_empty() {
             return Ok(Some(Frame::Line(line)));
@@ -46,13 +47,13 @@ pub(crate) fn next(input: &mut impl BufRead) -> io::Result<Option<Frame>> {
 }
 
 /// Streams through the rest of the line, since some clients put the id last.
-fn pass_over(start: &[u8], input: &mut impl BufRead) -> io::Result<Frame> {
+fn skip_oversized(start: &[u8], input: &mut impl BufRead) -> io::Result<Frame> {
     let mut rest = RestOfLine { input, ended: false };
-    // A key is kept while it is read, so how much is looked at has to be bounded too.
-    let looked_at = BufReader::new(start.chain(&mut rest).take(4 * MAX_MESSAGE_BYTES as u64));
-    let outline: Outline = serde_json::from_reader(looked_at).unwrap_or_default();
+    // The parser buffers each key, so the amount that it scans has to be limited too.
+    let scanned = BufReader::new(start.chain(&mut rest).take(4 * MAX_MESSAGE_BYTES as u64));
+    let head: MessageHead = serde_json::from_reader(scanned).unwrap_or_default();
     io::copy(&mut rest, &mut io::sink())?;
-    Ok(Frame::TooLarge { id: outline.id, is_request: outline.method.is_some() })
+    Ok(Frame::TooLarge { id: head.id, is_request: head.method.is_some() })
 }
 
 struct RestOfLine<'a, R> {

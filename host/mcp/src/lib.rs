@@ -7,6 +7,7 @@
 //!
 //! This crate is internal to the `countersign` binary and has no stable Rust interface.
 
+mod address;
 mod answer;
 mod bridge;
 mod client;
@@ -18,15 +19,18 @@ mod hub;
 mod message;
 mod passage;
 mod peer;
+mod pipe_writer;
 pub mod probe;
 mod readsets;
+mod send_queue;
 mod serve;
 mod stdio;
 mod tools;
 mod wrap;
 
+pub use address::Address;
 pub use bridge::bridge;
 pub use diagnostics::Diagnostics;
 pub use hub::{hub, introduce};
-pub use serve::{Address, serve};
+pub use serve::serve;
 pub use wrap::wrap;

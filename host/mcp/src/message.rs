@@ -7,7 +7,7 @@ use countersign_consent::json::JsonError;
 use countersign_consent::text::quoted;
 use countersign_consent::{Json, Reason, Refusal};
 
-use crate::framing::Outline;
+use crate::framing::MessageHead;
 
 pub(crate) const PARSE_ERROR: i32 = -32700;
 pub(crate) const INVALID_REQUEST: i32 = -32600;
@@ -95,7 +95,7 @@ pub(crate) fn method_of(message: &Json) -> Option<&str> {
 pub(crate) fn parse(line: &[u8]) -> Result<Message, Invalid> {
     let text = std::str::from_utf8(line).map_err(|error| JsonError::Syntax(error.to_string()));
     let body = text.and_then(Json::parse).map_err(|error| {
-        let id = serde_json::from_slice::<Outline>(line)
+        let id = serde_json::from_slice::<MessageHead>(line)
             .ok()
             .filter(|_| line.trim_ascii().starts_with(b"{"));
         let (code, reason) = match error {
@@ -103,7 +103,7 @@ pub(crate) fn parse(line: &[u8]) -> Result<Message, Invalid> {
             JsonError::RepeatedKey(_) => (INVALID_REQUEST, Reason::MessageInvalid),
             JsonError::TooDeep => (INVALID_REQUEST, Reason::MessageTooDeep),
         };
-        Invalid::new(id.and_then(|outline| outline.id), code, reason.because(error.to_string()))
+        Invalid::new(id.and_then(|head| head.id), code, reason.because(error.to_string()))
     })?;
     let id = body.get("id").cloned();
     classify(body)

@@ -1,19 +1,21 @@
 //! `serve`: the host behind streamable HTTP, for agents that each have a token.
 //!
-//! A request passes the [`auth`], which names its [`agents::Agent`]. Each agent has one gate, and so one
-//! session. Each of its conversations is a [`lane::HttpSession`], which does what one `mcp` or `wrap` process does.
+//! [`auth`] maps each request's token to an [`agents::Agent`]. An agent has one gate, and so one
+//! Countersign session. Each of its MCP sessions is a [`session::HttpSession`], which does the work
+//! of one `mcp` or `wrap` process.
 
 mod agents;
 mod auth;
-mod lane;
+mod blocking;
 mod rejection;
 mod routes;
+mod session;
 mod socket;
 mod streams;
 
 use std::fmt;
 use std::net::Ipv4Addr;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -27,39 +29,15 @@ use tokio::net::TcpListener;
 use tokio::sync::oneshot;
 use tokio::task::JoinHandle;
 
-use crate::http;
+use crate::{Address, http};
 use agents::Agents;
 use socket::Socket;
 
-/// How long the last answers get to be written.
-const FLUSH: Duration = Duration::from_secs(1);
+/// How long to wait at shutdown for the last responses to be written.
+const FLUSH_TIMEOUT: Duration = Duration::from_secs(1);
 
-/// Where `serve` listens. There is no way to name another machine.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub enum Address {
-    Port(u16),
-    Socket(PathBuf),
-}
-
-impl Address {
-    pub(crate) fn url(&self) -> String {
-        match self {
-            Self::Port(port) => format!("http://127.0.0.1:{port}/mcp"),
-            Self::Socket(_) => "http://localhost/mcp".to_owned(),
-        }
-    }
-}
-
-impl fmt::Display for Address {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match self {
-            Self::Port(_) => f.write_str(&self.url()),
-            Self::Socket(path) => path.display().fmt(f),
-        }
-    }
-}
-
-/// Serves until a signal comes. `ready` is told the address, with the port that was picked for 0.
+/// Serves until a signal arrives. `ready` is called with the bound address, which has the real port
+/// if 0 was given.
 pub fn serve(
     home: &Path,
     address: &Address,
@@ -77,22 +55,22 @@ pub fn serve(
             let listener = bound.map_err(failed)?;
             ready(&Address::Port(listener.local_addr().map_err(failed)?.port()))?;
             let listener = listener.tap_io(|stream| drop(stream.set_nodelay(true)));
-            (answer(listener, &agents, stopped), None)
+            (spawn_server(listener, &agents, stopped), None)
         }
         Address::Socket(path) => {
             let (socket, listener) = Socket::bind(path).map_err(failed)?;
             ready(address)?;
-            (answer(listener, &agents, stopped), Some(socket))
+            (spawn_server(listener, &agents, stopped), Some(socket))
         }
     };
     signals.forever().next();
     drop::<oneshot::Sender<()>>(stop);
     agents.shut_down();
-    let _ = runtime.block_on(tokio::time::timeout(FLUSH, serving));
+    let _ = runtime.block_on(tokio::time::timeout(FLUSH_TIMEOUT, serving));
     Ok(())
 }
 
-fn answer(
+fn spawn_server(
     listener: impl Listener<Addr: fmt::Debug>,
     agents: &Arc<Agents>,
     stopped: oneshot::Receiver<()>,

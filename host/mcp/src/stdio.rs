@@ -1,8 +1,9 @@
 //! Serving one client on standard input and output, until it leaves or the host is told to stop.
 
-use std::io::{self, BufReader, Stdin, Write};
+use std::io::{self, BufReader, Stdin};
+use std::os::fd::AsFd;
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
-use std::sync::{Arc, mpsc};
+use std::sync::{Arc, LazyLock, mpsc};
 use std::thread;
 use std::time::Duration;
 
@@ -12,36 +13,52 @@ use signal_hook::iterator::Signals;
 
 use crate::client::{Client, Service};
 use crate::framing;
+use crate::pipe_writer::PipeWriter;
 
 /// How long calls that are running get to finish once the client's input has ended.
 const AFTER_INPUT_ENDS: Duration = Duration::from_secs(10);
 const AFTER_SIGNAL: Duration = Duration::from_millis(200);
-/// How long the input may go unread.
-const MOMENT: Duration = Duration::from_millis(3);
+/// How long the input may go unread before another reader thread is started.
+const MAX_UNREAD: Duration = Duration::from_millis(3);
+
+/// The process's standard output. It is absent if the descriptor cannot be duplicated.
+static STDOUT: LazyLock<Option<Arc<PipeWriter>>> = LazyLock::new(|| {
+    let stdout = io::stdout().as_fd().try_clone_to_owned().ok()?;
+    Some(PipeWriter::new(stdout, || ()))
+});
 
 pub(crate) fn client() -> Arc<Client> {
-    Client::new(|mut message| {
-        message.push('\n');
-        // A client that has stopped reading will close its other pipe too.
-        let _ = io::stdout().lock().write_all(message.as_bytes());
+    Client::new(|message| {
+        if let Some(stdout) = &*STDOUT {
+            // A client that closed this pipe will close its other one too, which ends the host.
+            let _ = stdout.send(message);
+        }
     })
 }
 
+/// Lets running calls finish, and then lets the client read their answers. Each gets this long.
+fn finish(client: &Client, timeout: Duration) {
+    client.leave(timeout);
+    if let Some(stdout) = &*STDOUT {
+        stdout.flush(timeout);
+    }
+}
+
 pub(crate) fn serve(client: &Arc<Client>, service: Arc<dyn Service>) -> io::Result<()> {
-    let (events, heard) = mpsc::channel();
+    let (events, received) = mpsc::channel();
     let mut signals = Signals::new([SIGHUP, SIGINT, SIGTERM])?;
     let on_signal = events.clone();
     thread::Builder::new()
         .spawn(move || signals.forever().next().map(|_| on_signal.send(Event::Stop)))?;
 
     let input = Mutex::new(BufReader::with_capacity(1 << 16, io::stdin()));
-    let (begun, watched) = Default::default();
+    let (jobs_started, is_watched) = Default::default();
     let client = client.clone();
-    let readers = Arc::new(Readers { client, service, input, events, begun, watched });
-    readers.add()?;
-    readers.watch(&heard);
-    readers.client.leave(AFTER_SIGNAL);
-    readers.service.shut_down();
+    let pool = Arc::new(ReaderPool { client, service, input, events, jobs_started, is_watched });
+    pool.spawn_reader()?;
+    pool.watch(&received);
+    finish(&pool.client, AFTER_SIGNAL);
+    pool.service.shut_down();
     Ok(())
 }
 
@@ -50,62 +67,66 @@ enum Event {
     Stop,
 }
 
-/// Waking a thread costs as much as clearing a call, so the thread that reads a request also works on it.
-/// If that takes more than a moment, as when a person is asked, a new thread takes over the reading.
-struct Readers {
+/// The threads that read the client's input. Waking another thread costs as much as checking a
+/// call, so the thread that reads a request also handles it. If that takes longer than
+/// [`MAX_UNREAD`], for example because a person is asked, a new thread takes over the reading.
+struct ReaderPool {
     client: Arc<Client>,
     service: Arc<dyn Service>,
     /// Locked by the one thread that is reading.
     input: Mutex<BufReader<Stdin>>,
     events: mpsc::Sender<Event>,
-    /// How often a reader has turned to work.
-    begun: AtomicU64,
-    /// Whether [`Readers::watch`] will look again without being told to. An idle host has no timer.
-    watched: AtomicBool,
+    /// How many jobs the readers have started. It stops rising while a reader is busy with one.
+    jobs_started: AtomicU64,
+    /// Whether [`ReaderPool::watch`] is polling. It stops while the host is idle, and must then be
+    /// woken.
+    is_watched: AtomicBool,
 }
 
-impl Readers {
-    fn add(self: &Arc<Self>) -> io::Result<()> {
-        let readers = self.clone();
-        thread::Builder::new().spawn(move || readers.read()).map(drop)
+impl ReaderPool {
+    fn spawn_reader(self: &Arc<Self>) -> io::Result<()> {
+        let pool = self.clone();
+        thread::Builder::new().spawn(move || pool.read()).map(drop)
     }
 
-    /// Returns when another thread has taken over.
+    /// Reads and handles requests, until the input ends or another thread takes over the reading.
     fn read(&self) {
         while let Some(mut input) = self.input.try_lock() {
             let Ok(Some(frame)) = framing::next(&mut *input) else {
-                self.client.leave(AFTER_INPUT_ENDS);
+                finish(&self.client, AFTER_INPUT_ENDS);
                 return drop(self.events.send(Event::Stop));
             };
-            // Requests that come in a bunch are worked on side by side.
+            // More requests are already buffered, so handle this one on its own thread and read on.
             if !input.buffer().is_empty() {
                 self.client.receive(frame, &self.service);
                 continue;
             }
             let work = self.client.receive_work(frame, &self.service);
             drop(input);
-            for work in work {
-                self.begun.fetch_add(1, Ordering::SeqCst);
-                if !self.watched.swap(true, Ordering::SeqCst) {
+            for job in work {
+                self.jobs_started.fetch_add(1, Ordering::SeqCst);
+                if !self.is_watched.swap(true, Ordering::SeqCst) {
                     let _ = self.events.send(Event::WorkBegan);
                 }
-                work();
+                job();
             }
         }
     }
 
-    /// Keeps someone reading, until it is time to stop.
+    /// Starts a new reader whenever the input goes unread for too long. Returns when the host must
+    /// stop.
     fn watch(self: &Arc<Self>, events: &mpsc::Receiver<Event>) {
         while let Ok(Event::WorkBegan) = events.recv() {
             loop {
-                let begun = self.begun.load(Ordering::SeqCst);
-                if let Ok(Event::Stop) = events.recv_timeout(MOMENT) {
+                let jobs_started = self.jobs_started.load(Ordering::SeqCst);
+                if let Ok(Event::Stop) = events.recv_timeout(MAX_UNREAD) {
                     return;
                 }
-                if self.begun.load(Ordering::SeqCst) == begun {
-                    // In this order, work that begins meanwhile is either seen here or announced.
-                    self.watched.store(false, Ordering::SeqCst);
-                    if self.input.is_locked() || self.add().is_ok() {
+                if self.jobs_started.load(Ordering::SeqCst) == jobs_started {
+                    // Clear the flag first. A job that starts now is then either noticed by the
+                    // check below, or sends a new event.
+                    self.is_watched.store(false, Ordering::SeqCst);
+                    if self.input.is_locked() || self.spawn_reader().is_ok() {
                         break;
                     }
                 }

@@ -1,4 +1,4 @@
-//! The headers in which a request of the stateless generation repeats parts of its body.
+//! Stateless MCP repeats parts of a request's body in HTTP headers. This builds and checks those.
 
 use std::collections::HashMap;
 
@@ -11,23 +11,23 @@ use reqwest::header::{HeaderMap, HeaderName, HeaderValue};
 use super::VERSION;
 use crate::message::{method_of, stated_version};
 
-/// A header, and the keys that lead to its argument.
+/// A header name, and the path of the tool argument that it repeats.
 type Mirrored = (HeaderName, Vec<String>);
 
-/// Knows which arguments each tool has asked to have repeated.
+/// For each tool, the arguments that its schema marks with `x-mcp-header`.
 #[derive(Default)]
-pub(crate) struct Mirrors(Mutex<HashMap<String, Vec<Mirrored>>>);
+pub(crate) struct MirroredHeaders(Mutex<HashMap<String, Vec<Mirrored>>>);
 
-impl Mirrors {
-    /// Takes the response to a `tools/list`.
-    pub(crate) fn learn(&self, response: &str) {
+impl MirroredHeaders {
+    /// Records the marked arguments of each tool in a `tools/list` response.
+    pub(crate) fn record_tools(&self, response: &str) {
         let response = Json::parse(response).unwrap_or(Json::Null);
         let Some(Json::Array(tools)) = response.pointer("/result/tools") else { return };
         for tool in tools {
             if let (Some(Json::String(name)), Some(schema)) =
                 (tool.get("name"), tool.get("inputSchema"))
             {
-                self.0.lock().insert(name.clone(), marked(schema, &[]));
+                self.0.lock().insert(name.clone(), mirrored_arguments(schema, &[]));
             }
         }
     }
@@ -37,7 +37,7 @@ impl Mirrors {
         self.values(request).into_iter().filter_map(header).collect()
     }
 
-    /// The first header that does not say what the body says.
+    /// The first header that does not match the request's body.
     pub(crate) fn mismatch(&self, request: &Json, headers: &HeaderMap) -> Option<HeaderName> {
         let differs = |(name, value): &(HeaderName, Option<String>)| {
             !headers.get_all(name).iter().map(decode).eq(value.clone().map(Some))
@@ -68,11 +68,11 @@ impl Mirrors {
     }
 }
 
-fn marked(schema: &Json, path: &[String]) -> Vec<Mirrored> {
+fn mirrored_arguments(schema: &Json, path: &[String]) -> Vec<Mirrored> {
     let mut found = Vec::new();
     for (key, property) in schema.get("properties").into_iter().flat_map(Json::members) {
         let path = [path, std::slice::from_ref(key)].concat();
-        found.extend(marked(property, &path));
+        found.extend(mirrored_arguments(property, &path));
         let mark = property.get("x-mcp-header").and_then(Json::as_str);
         let name = mark.and_then(|mark| HeaderName::try_from(format!("mcp-param-{mark}")).ok());
         found.extend(name.map(|name| (name, path)));

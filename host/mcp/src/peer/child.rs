@@ -8,6 +8,7 @@ use std::thread;
 use std::time::{Duration, Instant};
 
 use countersign_consent::text::visible;
+use parking_lot::Mutex;
 use rustix::process::{Pid, Signal, kill_process_group};
 
 use crate::Diagnostics;
@@ -18,7 +19,10 @@ const WATCHDOG: &str = "trap '' HUP INT TERM; read -r _; kill -s KILL 0";
 
 const GRACE: Duration = Duration::from_millis(700);
 
-pub(super) struct Group {
+/// A server and everything that it starts. The processes are absent once they have been ended.
+pub(super) struct Group(Mutex<Option<Processes>>);
+
+struct Processes {
     server: Child,
     watchdog: Child,
 }
@@ -32,7 +36,7 @@ impl Group {
         let mut server = Command::new(program)
             .args(arguments)
             .envs(env)
-            // These are the agent's ways into its session, and none of the server's business.
+            // These are the agent's credentials, which the server must not see.
             .env_remove("COUNTERSIGN_SESSION")
             .env_remove("COUNTERSIGN_TOKEN")
             .process_group(0)
@@ -52,27 +56,31 @@ impl Group {
             watchdog.inspect_err(|_| drop(server.kill().and_then(|()| server.wait())))?;
         let pipes = server.stdin.take().zip(server.stdout.take()).zip(server.stderr.take());
         let ((input, output), errors) = pipes.ok_or(io::ErrorKind::BrokenPipe)?;
-        thread::Builder::new().spawn(move || drain(errors))?;
-        Ok((Self { server, watchdog }, input, output))
+        thread::Builder::new().spawn(move || forward_stderr(errors))?;
+        Ok((Self(Mutex::new(Some(Processes { server, watchdog }))), input, output))
     }
 
-    /// Waits for the server to take the end of its input as a hint, then asks, then insists. The
-    /// watchdog is reaped last, so the group's id cannot have passed to anyone else.
-    pub(super) fn end(mut self) {
-        let group = Pid::from_child(&self.server);
+    /// Ends the server: waits for it to exit by itself, then sends SIGTERM, and then SIGKILL. The
+    /// watchdog is reaped last, so the process group's id cannot have been reused in between.
+    pub(super) fn end(&self) {
+        // The lock is held throughout, so that a second caller also waits until they have exited.
+        let mut processes = self.0.lock();
+        let Some(Processes { mut server, mut watchdog }) = processes.take() else { return };
+        let group = Pid::from_child(&server);
         for signal in [Signal::TERM, Signal::KILL] {
             let deadline = Instant::now() + GRACE;
-            while matches!(self.server.try_wait(), Ok(None)) && Instant::now() < deadline {
+            while matches!(server.try_wait(), Ok(None)) && Instant::now() < deadline {
                 thread::sleep(Duration::from_millis(5));
             }
             let _ = kill_process_group(group, signal);
         }
-        let _ = (self.server.wait(), self.watchdog.wait());
+        let _ = (server.wait(), watchdog.wait());
     }
 }
 
-/// Passes a server's stderr on as text, so that it can neither stall the server nor drive a terminal.
-fn drain(errors: ChildStderr) -> io::Result<()> {
+/// Forwards a server's stderr with control characters escaped. Reading it keeps the server from
+/// blocking.
+fn forward_stderr(errors: ChildStderr) -> io::Result<()> {
     let mut errors = BufReader::new(errors);
     loop {
         let mut line = Vec::new();

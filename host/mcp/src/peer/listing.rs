@@ -17,7 +17,7 @@ use crate::message::{
 
 const MAX_PAGES: usize = 1000;
 
-/// Why there is no list.
+/// Why a server's tools could not be listed.
 pub(crate) enum Unlisted {
     /// The server's own JSON-RPC error.
     Declined(String),
@@ -32,14 +32,14 @@ impl From<Refusal> for Unlisted {
 
 fn invalid(what: &str) -> Refusal {
     Reason::UpstreamInvalid
-        .because(format!("the server's tool list {what}. Its author has to mend that."))
+        .because(format!("the server's tool list {what}. Report this to the server's author."))
 }
 
 impl Process {
-    /// Asks afresh. Returns the tools, and the first page's other fields. `meta` is that of the client's
-    /// request, which says what generation of MCP to ask in.
+    /// Fetches the tool list, ignoring the cache. Returns the tools and the first page's other
+    /// fields. `meta` is the `_meta` of the client's request, which selects the MCP version to use.
     pub(crate) fn list_tools(&self, meta: Option<&Json>) -> Result<(Arc<Catalog>, Json), Unlisted> {
-        let as_of = self.changes.load(Ordering::SeqCst);
+        let change_count = self.changes.load(Ordering::SeqCst);
         let (mut tools, mut first, mut cursors, mut bytes) = (Vec::new(), None, HashSet::new(), 0);
         let mut cursor = None;
         loop {
@@ -74,18 +74,22 @@ impl Process {
             || first.get("_meta")?.get(META_SERVER)?.get("version")?.as_str().map(str::to_owned);
         let version = self.version.get().cloned().or_else(stated).unwrap_or_default();
         let catalog = Arc::new(Catalog::new(version, tools)?);
-        *self.catalog.lock() = Some((as_of, catalog.clone()));
+        *self.catalog.lock() = Some((change_count, catalog.clone()));
         Ok((catalog, first))
     }
 
     fn page_request(&self, meta: Option<&Json>, cursor: Option<Json>) -> Json {
         let mut params =
             Json::Object(cursor.map(|cursor| ("cursor".to_owned(), cursor)).into_iter().collect());
-        let says_who_asks = |(key, _): &&(String, Json)| {
+        let identifies_client = |(key, _): &&(String, Json)| {
             [META_VERSION, META_CAPABILITIES, META_CLIENT].contains(&key.as_str())
         };
-        let meta: Vec<_> =
-            meta.iter().flat_map(|meta| meta.members()).filter(says_who_asks).cloned().collect();
+        let meta: Vec<_> = meta
+            .iter()
+            .flat_map(|meta| meta.members())
+            .filter(identifies_client)
+            .cloned()
+            .collect();
         if !meta.is_empty() {
             params.set("_meta", Json::Object(meta));
         }
@@ -95,7 +99,7 @@ impl Process {
         request
     }
 
-    /// The tools as last listed, unless they have changed since or lack the one that is wanted.
+    /// The cached tool list. It is fetched again if it has changed or lacks the wanted tool.
     pub(crate) fn catalog(
         &self,
         wanted: Option<&str>,
@@ -105,7 +109,7 @@ impl Process {
             .catalog
             .lock()
             .clone()
-            .filter(|(as_of, _)| *as_of == self.changes.load(Ordering::SeqCst));
+            .filter(|(change_count, _)| *change_count == self.changes.load(Ordering::SeqCst));
         match known {
             Some((_, catalog)) if wanted.is_none_or(|tool| catalog.tool(tool).is_some()) => {
                 Ok(catalog)

@@ -1,10 +1,11 @@
-//! One run of a server, or one session with a remote one: requests out, and replies back to whoever waits for each.
+//! One running server process, or one session with a remote server. It sends requests and matches
+//! each reply to its caller. Sending never waits for the server to read.
 //!
-//! Only the envelope of what a server says is parsed. The rest is passed on as the text that it was.
+//! Only the JSON-RPC envelope of a server's message is parsed. The rest is passed on unchanged.
 
 use std::collections::{BTreeMap, HashMap};
-use std::io::{BufReader, Write};
-use std::process::{ChildStdin, ChildStdout};
+use std::io::BufReader;
+use std::process::ChildStdout;
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::{Arc, OnceLock, mpsc};
 use std::time::Duration;
@@ -17,15 +18,17 @@ use serde::Deserialize;
 use serde_json::value::RawValue;
 
 use super::child::Group;
-use super::remote::{Connection, Endpoint, Heard};
+use super::remote::{Connection, Endpoint, Incoming};
 use crate::framing::{self, Frame};
 use crate::message::{self, META_PREFIX};
+use crate::pipe_writer::{PipeWriter, SendError};
+use crate::send_queue::server_is_not_reading;
 
-/// How long the host waits for an answer to a question of its own.
-const PATIENCE: Duration = Duration::from_secs(60);
-const OWN_IDS: &str = "countersign-";
+/// How long the host waits for the reply to one of its own requests.
+const REPLY_TIMEOUT: Duration = Duration::from_secs(60);
+const OWN_ID_PREFIX: &str = "countersign-";
 
-/// Hears what a server says unasked.
+/// Receives the notifications and requests that a server sends.
 pub(crate) trait Listener: Send + Sync {
     fn notification(&self, method: &str, line: &str);
     fn request(&self, process: &Process, id: Json, method: &str, line: &str);
@@ -33,21 +36,27 @@ pub(crate) trait Listener: Send + Sync {
 
 type OnReply = Box<dyn FnOnce(Delivery) + Send>;
 
-enum Link {
-    Child { input: Mutex<Option<ChildStdin>>, group: Mutex<Option<Group>> },
+/// A request that the server has not answered yet.
+struct Waiting {
+    id: Json,
+    on_reply: OnReply,
+}
+
+enum Transport {
+    Child { input: Arc<PipeWriter>, group: Arc<Group> },
     Remote(Arc<Connection>),
 }
 
 pub(crate) struct Process {
-    link: Link,
-    /// By id. None once the server's output has ended.
-    waiting: Mutex<Option<HashMap<String, OnReply>>>,
+    transport: Transport,
+    /// The unanswered requests, by id. The map is removed when the server's output ends.
+    waiting: Mutex<Option<HashMap<String, Waiting>>>,
     next_id: AtomicU64,
-    /// How often it has said that its tools changed.
+    /// How many `tools/list_changed` notifications the server has sent.
     pub(super) changes: AtomicU64,
-    /// Its tools, and the count of changes that they are as of.
+    /// The cached tool list, with the value that `changes` had when it was fetched.
     pub(super) catalog: Mutex<Option<(u64, Arc<Catalog>)>>,
-    /// What it said its version was, in its handshake.
+    /// The version that the server reported in its handshake.
     pub(super) version: OnceLock<String>,
     /// The `_meta` entries that the host adds when it is itself the client. Unset when it relays one.
     pub(crate) own_meta: OnceLock<Json>,
@@ -63,7 +72,7 @@ pub(crate) struct Envelope<'a> {
     pub(crate) error: Option<&'a RawValue>,
 }
 
-/// Tells a `null` result from none.
+/// Distinguishes a `null` result from a missing one.
 fn present<'de, D: serde::Deserializer<'de>>(value: D) -> Result<Option<&'de RawValue>, D::Error> {
     Deserialize::deserialize(value).map(Some)
 }
@@ -88,39 +97,42 @@ impl Process {
             Reason::UpstreamUnavailable.because(detail)
         };
         let (group, input, output) = Group::spawn(command, env).map_err(unavailable)?;
-        let (input, group) = (Mutex::new(Some(input)), Mutex::new(Some(group)));
-        let process = Self::new(Link::Child { input, group });
+        let group = Arc::new(group);
+        // A server that closes its input can take no more calls. Ending it fails those that wait.
+        let unusable = group.clone();
+        let input = PipeWriter::new(input.into(), move || unusable.end());
+        let process = Self::new(Transport::Child { input, group });
         let reader = process.clone();
         std::thread::Builder::new()
-            .spawn(move || reader.listen(output, &*listener))
+            .spawn(move || reader.read_output(output, &*listener))
             .map_err(unavailable)?;
         Ok(process)
     }
 
     pub(super) fn connect(endpoint: Endpoint, listener: Arc<dyn Listener>) -> Result<Arc<Self>> {
-        let (connection, news) = Connection::open(endpoint)?;
-        let process = Self::new(Link::Remote(connection));
+        let (connection, events) = Connection::open(endpoint)?;
+        let process = Self::new(Transport::Remote(connection));
         let reader = process.clone();
-        let listen = move || {
-            for heard in news {
-                match heard {
-                    Heard::Message(line) => reader.hear(&line, &*listener),
-                    Heard::Over(id, delivery) => reader.deliver(&id, delivery),
+        let read_output = move || {
+            for incoming in events {
+                match incoming {
+                    Incoming::Message(line) => reader.handle_line(&line, &*listener),
+                    Incoming::Failed(id, delivery) => reader.deliver(&id, delivery),
                 }
             }
             let detail = "the session with the server ended before it answered";
             reader.end(&Reason::UpstreamUnavailable.because(detail));
         };
-        std::thread::Builder::new().spawn(listen).map_err(|error| {
+        std::thread::Builder::new().spawn(read_output).map_err(|error| {
             process.stop();
             Reason::TooManyCalls.because(error.to_string())
         })?;
         Ok(process)
     }
 
-    fn new(link: Link) -> Arc<Self> {
+    fn new(transport: Transport) -> Arc<Self> {
         Arc::new(Self {
-            link,
+            transport,
             waiting: Mutex::new(Some(HashMap::new())),
             next_id: AtomicU64::new(1),
             changes: AtomicU64::new(0),
@@ -130,11 +142,13 @@ impl Process {
         })
     }
 
-    fn listen(&self, output: ChildStdout, listener: &dyn Listener) {
+    fn read_output(&self, output: ChildStdout, listener: &dyn Listener) {
         let mut output = BufReader::with_capacity(1 << 16, output);
         while let Ok(Some(frame)) = framing::next(&mut output) {
             match frame {
-                Frame::Line(line) => self.hear(String::from_utf8_lossy(&line).trim(), listener),
+                Frame::Line(line) => {
+                    self.handle_line(String::from_utf8_lossy(&line).trim(), listener)
+                }
                 Frame::TooLarge { id: Some(id), is_request: false } => {
                     self.deliver(&id, Delivery::Lost(framing::too_large()))
                 }
@@ -148,14 +162,13 @@ impl Process {
 
     fn end(&self, why: &Refusal) {
         let waiting = self.waiting.lock().take();
-        waiting
-            .into_iter()
-            .flatten()
-            .for_each(|(_, on_reply)| on_reply(Delivery::Lost(why.clone())));
+        for (_, Waiting { id, on_reply }) in waiting.into_iter().flatten() {
+            on_reply(self.give_up_on(&id, why.clone()));
+        }
         self.stop();
     }
 
-    fn hear(&self, line: &str, listener: &dyn Listener) {
+    fn handle_line(&self, line: &str, listener: &dyn Listener) {
         let envelope =
             serde_json::from_str::<Envelope>(line).ok().filter(|_| line.starts_with('{'));
         let Some(Envelope { id, method, result, error }) = envelope else {
@@ -187,93 +200,122 @@ impl Process {
         }
     }
 
-    /// Hands an answer to whoever waits for this id, if anyone still does.
+    /// Passes an outcome to the caller that is waiting for this id, if there still is one.
     pub(crate) fn deliver(&self, id: &Json, answer: Delivery) {
-        if let Some(on_reply) = self.stop_waiting(id) {
-            on_reply(answer);
+        let Some(on_reply) = self.stop_waiting(id) else { return };
+        match answer {
+            Delivery::Lost(why) => on_reply(self.give_up_on(id, why)),
+            answer => on_reply(answer),
+        }
+    }
+
+    /// The outcome of a request that will get no answer. If it is still queued, it is never sent.
+    fn give_up_on(&self, id: &Json, why: Refusal) -> Delivery {
+        if self.withdraw(id) { Delivery::NotSent(why) } else { Delivery::Lost(why) }
+    }
+
+    /// Takes a request back if the server has received none of it. Returns whether it did.
+    fn withdraw(&self, id: &Json) -> bool {
+        match &self.transport {
+            Transport::Child { input, .. } => input.withdraw(id),
+            Transport::Remote(connection) => connection.withdraw(id),
         }
     }
 
     fn stop_waiting(&self, id: &Json) -> Option<OnReply> {
-        self.waiting.lock().as_mut()?.remove(&id.text())
+        Some(self.waiting.lock().as_mut()?.remove(&id.text())?.on_reply)
     }
 
     pub(crate) fn is_alive(&self) -> bool {
-        let is_closed = matches!(&self.link, Link::Remote(connection) if !connection.is_open());
+        let is_closed =
+            matches!(&self.transport, Transport::Remote(connection) if !connection.is_open());
         !is_closed && self.waiting.lock().is_some()
     }
 
     pub(super) fn reaches(&self, endpoint: &Endpoint) -> bool {
-        matches!(&self.link, Link::Remote(connection) if connection.endpoint == *endpoint)
+        matches!(&self.transport, Transport::Remote(connection) if connection.endpoint == *endpoint)
     }
 
-    pub(crate) fn write(&self, mut message: String) -> Result<()> {
-        let input = match &self.link {
-            Link::Child { input, .. } => input,
-            Link::Remote(connection) => return connection.send(&message),
-        };
-        message.push('\n');
-        let written = input.lock().as_mut().map(|input| input.write_all(message.as_bytes()));
-        if matches!(written, Some(Ok(()))) {
-            Ok(())
-        } else {
-            Err(gone("before the message could be sent"))
+    /// Sends a notification or a response. It never waits for the server to read.
+    pub(crate) fn write(&self, message: String) -> Result<()> {
+        self.send(message, None)
+    }
+
+    fn send(&self, message: String, request: Option<&Json>) -> Result<()> {
+        match &self.transport {
+            Transport::Child { input, .. } => {
+                input.try_send(message, request).map_err(|e| match e {
+                    SendError::Closed => gone("before the message could be sent"),
+                    SendError::QueueFull => server_is_not_reading(),
+                })
+            }
+            Transport::Remote(connection) => connection.send(&message),
         }
     }
 
     pub(crate) fn respond(&self, id: &Json, reply: &Reply) {
-        // A server that has gone needs no answer.
+        // If the server has exited or is not reading, the response is dropped.
         let _ = self.write(message::response(id, reply));
     }
 
-    /// Sends a request and returns its id: the one that is wanted, if any server can echo it exactly. An
-    /// error means that it was not sent, and then `on_reply` is not called.
+    /// Sends or queues a request, and returns the id that it was given. That is `wanted` if every
+    /// server can echo it exactly, and otherwise a new one. On an error nothing was sent, and
+    /// `on_reply` is never called.
     pub(crate) fn request(
         &self,
         wanted: Option<&Json>,
         mut message: Json,
         on_reply: OnReply,
     ) -> Result<Json> {
-        let survives = |id: &&Json| match id {
+        let is_echoable = |id: &&Json| match id {
             Json::Number(digits) => {
                 digits.parse::<i32>().is_ok_and(|number| number.to_string() == *digits)
             }
-            other => other.as_str().is_some_and(|text| !text.starts_with(OWN_IDS)),
+            other => other.as_str().is_some_and(|text| !text.starts_with(OWN_ID_PREFIX)),
         };
-        let own =
-            || Json::String(format!("{OWN_IDS}{}", self.next_id.fetch_add(1, Ordering::Relaxed)));
-        let id = wanted.filter(survives).cloned().unwrap_or_else(own);
+        let own = || {
+            Json::String(format!("{OWN_ID_PREFIX}{}", self.next_id.fetch_add(1, Ordering::Relaxed)))
+        };
+        let id = wanted.filter(is_echoable).cloned().unwrap_or_else(own);
         message.set("id", id.clone());
         self.waiting
             .lock()
             .as_mut()
             .ok_or_else(|| gone("before the message could be sent"))?
-            .insert(id.text(), on_reply);
-        match self.write(message.text()) {
+            .insert(id.text(), Waiting { id: id.clone(), on_reply });
+        match self.send(message.text(), Some(&id)) {
             Err(refusal) if self.stop_waiting(&id).is_some() => Err(refusal),
             _ => Ok(id),
         }
     }
 
-    /// Asks a question of the host's own, and waits for the answer.
+    /// Sends one of the host's own requests, and waits for the reply.
     pub(crate) fn ask(&self, message: Json) -> Result<Reply> {
         let (reply, replied) = mpsc::channel();
         let id = self.request(None, message, Box::new(move |answer| drop(reply.send(answer))))?;
-        match replied.recv_timeout(PATIENCE) {
+        match replied.recv_timeout(REPLY_TIMEOUT) {
             Ok(Delivery::Answered(reply)) => Ok(reply),
             Ok(Delivery::NotSent(refusal) | Delivery::Lost(refusal)) => Err(refusal),
             Err(_) => {
                 self.stop_waiting(&id);
-                let detail =
-                    format!("the server did not answer in {} s. Restart it.", PATIENCE.as_secs());
+                self.withdraw(&id);
+                let detail = format!(
+                    "the server did not answer in {} s. Restart it.",
+                    REPLY_TIMEOUT.as_secs()
+                );
                 Err(Reason::UpstreamUnavailable.because(detail))
             }
         }
     }
 
-    /// Passes a client's cancellation on. A server does not answer a cancelled request.
+    /// Cancels a request. One that is still queued is dropped, and the server never learns of it.
+    /// Otherwise the notice is forwarded, and no reply is expected.
     pub(crate) fn cancel(&self, id: &Json, mut notice: Json) {
         let Some(on_reply) = self.stop_waiting(id) else { return };
+        if self.withdraw(id) {
+            let why = Reason::CallCancelled.because("the client cancelled it before it was sent");
+            return on_reply(Delivery::NotSent(why));
+        }
         if let Some(params) = notice.get_mut("params") {
             params.set("requestId", id.clone());
         }
@@ -289,28 +331,25 @@ impl Process {
         let _ = self.version.set(version.unwrap_or_default().to_owned());
     }
 
-    /// Where the host is the client, puts what it says of itself in place of what the agent said.
+    /// When the host itself is the server's client, replaces the agent's `_meta` identity with the
+    /// host's.
     pub(crate) fn add_own_meta(&self, params: &mut Json) {
         let Some(own) = self.own_meta.get() else { return };
         let given = params.remove("_meta").unwrap_or(Json::EMPTY);
-        let kept = given.members().iter().filter(|(key, _)| !key.starts_with(META_PREFIX));
-        let meta: Vec<_> = kept.chain(own.members()).cloned().collect();
+        let from_agent = given.members().iter().filter(|(key, _)| !key.starts_with(META_PREFIX));
+        let meta: Vec<_> = from_agent.chain(own.members()).cloned().collect();
         if !meta.is_empty() {
             params.set("_meta", Json::Object(meta));
         }
     }
 
     pub(super) fn stop(&self) {
-        let (input, group) = match &self.link {
-            Link::Child { input, group } => (input, group),
-            Link::Remote(connection) => return connection.close(),
-        };
-        // A writer that is stuck on a full pipe holds this lock until the server is gone.
-        drop(input.try_lock().and_then(|mut input| input.take()));
-        // Held throughout, so that a second caller also returns only when all is over.
-        let mut group = group.lock();
-        if let Some(group) = group.take() {
-            group.end();
+        match &self.transport {
+            Transport::Child { input, group } => {
+                input.close();
+                group.end();
+            }
+            Transport::Remote(connection) => connection.close(),
         }
     }
 }

@@ -12,59 +12,63 @@ use parking_lot::Mutex;
 use reqwest::header::{ACCEPT, CONTENT_TYPE, HeaderMap};
 use reqwest::{Method, RequestBuilder};
 use tokio::runtime::Runtime;
-use tokio::sync::{mpsc, watch};
+use tokio::sync::{Notify, mpsc, watch};
 use tokio::task::AbortHandle;
 use tokio::time::timeout;
 
-use crate::http::{self, EVENTS, JSON, Mirrors, SESSION};
+use crate::http::{self, EVENTS, JSON, MirroredHeaders, SESSION};
 use crate::message::{method_of, stated_version};
+use crate::send_queue::{SendQueue, server_is_not_reading};
 
 pub(crate) use endpoint::Endpoint;
 
-/// For a message that others have to wait behind.
-const PATIENCE: Duration = Duration::from_secs(60);
-const FAREWELL: Duration = Duration::from_secs(2);
+/// The timeout for a handshake or a notification, which later messages have to wait for.
+const TIMEOUT: Duration = Duration::from_secs(60);
+const CLOSE_TIMEOUT: Duration = Duration::from_secs(2);
 
-pub(super) enum Heard {
+pub(super) enum Incoming {
     Message(String),
-    /// A request has ended without a response of its own.
-    Over(Json, Delivery),
+    /// The request with this id ended without a JSON-RPC response.
+    Failed(Json, Delivery),
 }
 
 pub(super) struct Connection {
     pub(super) endpoint: Endpoint,
     runtime: &'static Runtime,
     client: reqwest::Client,
-    mirrors: Mirrors,
+    mirrors: MirroredHeaders,
     session: Mutex<Session>,
-    queue: mpsc::UnboundedSender<Json>,
-    heard: mpsc::Sender<Heard>,
+    /// Messages that are waiting behind the handshake or a notification.
+    queue: Mutex<SendQueue<Json>>,
+    queue_changed: Notify,
+    incoming: mpsc::Sender<Incoming>,
     /// The requests that have not ended, by id, and whether each is stateless.
     open: Mutex<HashMap<String, (AbortHandle, bool)>>,
     closed: watch::Sender<bool>,
-    /// Held while the server is told, so that a second closer also returns only when all is over.
+    /// Held while the session is deleted, so that a second caller of `close` also waits for that.
     closing: Mutex<()>,
 }
 
-/// What the older generation agrees in `initialize`.
+/// The session that stateful MCP versions negotiate in `initialize`.
 #[derive(Default)]
 struct Session {
     /// Its id and version, to be sent with every later message.
     headers: HeaderMap,
     is_listening: bool,
-    /// The server no longer knows it.
+    /// Whether the server has reported that the session no longer exists.
     has_expired: bool,
 }
 
 impl Connection {
-    /// Sends nothing yet. The iterator blocks, and ends when the connection does.
+    /// Prepares a connection without sending anything. The iterator blocks for each incoming event,
+    /// and ends when the connection closes.
     pub(super) fn open(
         endpoint: Endpoint,
-    ) -> Result<(Arc<Self>, impl Iterator<Item = Heard> + Send + 'static)> {
+    ) -> Result<(Arc<Self>, impl Iterator<Item = Incoming> + Send + 'static)> {
         let (runtime, client) = (http::runtime()?, endpoint.client()?);
-        let ((queue, queued), (heard, mut news)) = (mpsc::unbounded_channel(), mpsc::channel(16));
+        let (incoming, mut receiver) = mpsc::channel(16);
         let (closed, mut is_closed) = watch::channel(false);
-        let (mirrors, session, open, closing) = Default::default();
+        let (mirrors, session, queue, queue_changed, open, closing) = Default::default();
         let connection = Self {
             endpoint,
             runtime,
@@ -72,18 +76,19 @@ impl Connection {
             mirrors,
             session,
             queue,
-            heard,
+            queue_changed,
+            incoming,
             open,
             closed,
             closing,
         };
         let connection = Arc::new(connection);
-        connection.spawn(connection.clone().send_in_order(queued));
+        connection.spawn(connection.clone().send_in_order());
         let next = move || {
             runtime.block_on(async {
                 tokio::select! {
                     biased;
-                    heard = news.recv() => heard,
+                    incoming = receiver.recv() => incoming,
                     _ = is_closed.wait_for(|closed| *closed) => None,
                 }
             })
@@ -95,17 +100,48 @@ impl Connection {
         !*self.closed.borrow() && !self.session.lock().has_expired
     }
 
-    /// Does not wait. What becomes of a request is [`Heard`].
-    pub(super) fn send(self: &Arc<Self>, message: &str) -> Result<()> {
-        let message = Json::parse(message)
-            .map_err(|error| Reason::MessageInvalid.because(error.to_string()))?;
+    /// Queues a message without waiting. A request's outcome arrives later as an [`Incoming`]
+    /// event.
+    pub(super) fn send(self: &Arc<Self>, text: &str) -> Result<()> {
+        let message =
+            Json::parse(text).map_err(|error| Reason::MessageInvalid.because(error.to_string()))?;
         if method_of(&message).is_some() {
-            return self.queue.send(message).map_err(|_| self.expired());
+            return self.enqueue(message, text.len());
         }
-        // The server may be waiting for this response before it answers what the queue waits for.
+        // Responses skip the queue. The server may need this one before it answers the request that
+        // the queue is waiting for.
         let this = self.clone();
-        self.spawn(async move { this.tell(&message).await });
+        self.spawn(async move { this.notify(&message).await });
         Ok(())
+    }
+
+    fn enqueue(&self, message: Json, bytes: usize) -> Result<()> {
+        if *self.closed.borrow() {
+            return Err(self.expired());
+        }
+        let mut queue = self.queue.lock();
+        if queue.is_full() {
+            return Err(server_is_not_reading());
+        }
+        let id = message.get("id").cloned();
+        queue.push(message, bytes, id.as_ref());
+        self.queue_changed.notify_one();
+        Ok(())
+    }
+
+    async fn next_queued(&self) -> Json {
+        loop {
+            let next = self.queue.lock().pop();
+            match next {
+                Some(message) => return message,
+                None => self.queue_changed.notified().await,
+            }
+        }
+    }
+
+    /// Takes a request back if it has not been posted yet. Returns whether it did.
+    pub(super) fn withdraw(&self, id: &Json) -> bool {
+        self.queue.lock().withdraw(id)
     }
 
     /// Ends every request, and the session.
@@ -113,10 +149,11 @@ impl Connection {
         let _closing = self.closing.lock();
         let was_open = !self.closed.send_replace(true);
         if was_open && self.session.lock().headers.contains_key(SESSION) {
-            let (farewell, (done, ended)) =
+            let (delete, (done, ended)) =
                 (self.request(Method::DELETE), std::sync::mpsc::channel());
-            self.runtime
-                .spawn(async move { done.send(farewell.timeout(FAREWELL).send().await.is_ok()) });
+            self.runtime.spawn(async move {
+                done.send(delete.timeout(CLOSE_TIMEOUT).send().await.is_ok())
+            });
             let _ = ended.recv();
         }
     }
@@ -134,21 +171,23 @@ impl Connection {
         task.abort_handle()
     }
 
-    /// Requests go side by side, but none overtakes the handshake or a notification.
-    async fn send_in_order(self: Arc<Self>, mut queued: mpsc::UnboundedReceiver<Json>) {
-        while let Some(message) = queued.recv().await {
+    /// Posts the queued messages. Requests run concurrently, but none overtakes the handshake or a
+    /// notification.
+    async fn send_in_order(self: Arc<Self>) {
+        loop {
+            let message = self.next_queued().await;
             match (message.get("id").cloned(), method_of(&message)) {
                 (Some(id), Some("initialize")) => {
                     self.session.lock().headers.clear();
-                    if timeout(PATIENCE, self.ask(&id, &message)).await.is_err() {
-                        let silence = self.unavailable("did not answer the handshake");
-                        self.hear(Heard::Over(id, Delivery::Lost(silence))).await;
+                    if timeout(TIMEOUT, self.send_request(&id, &message)).await.is_err() {
+                        let timed_out = self.unavailable("did not answer the handshake");
+                        self.emit(Incoming::Failed(id, Delivery::Lost(timed_out))).await;
                     }
                 }
-                (Some(id), _) => self.begin(id, message),
+                (Some(id), _) => self.spawn_request(id, message),
                 (None, Some("notifications/cancelled")) => self.cancel(&message).await,
                 (None, method) => {
-                    self.tell(&message).await;
+                    self.notify(&message).await;
                     if method == Some("notifications/initialized")
                         && !std::mem::replace(&mut self.session.lock().is_listening, true)
                     {
@@ -159,28 +198,31 @@ impl Connection {
         }
     }
 
-    fn begin(self: &Arc<Self>, id: Json, request: Json) {
+    fn spawn_request(self: &Arc<Self>, id: Json, request: Json) {
         let (this, key, stateless) = (self.clone(), id.text(), stated_version(&request).is_some());
         let mut open = self.open.lock();
         open.retain(|_, (task, _)| !task.is_finished());
-        open.insert(key, (self.spawn(async move { this.ask(&id, &request).await }), stateless));
+        open.insert(
+            key,
+            (self.spawn(async move { this.send_request(&id, &request).await }), stateless),
+        );
     }
 
-    /// In the stateless generation, to hang up is to cancel.
+    /// Cancels a request. In stateless MCP, closing its HTTP connection is the cancellation.
     async fn cancel(&self, notice: &Json) {
         let key = notice.pointer("/params/requestId").map(Json::text);
         let Some((task, stateless)) = key.and_then(|key| self.open.lock().remove(&key)) else {
             return;
         };
         if !stateless {
-            self.tell(notice).await;
+            self.notify(notice).await;
         }
         task.abort();
     }
 
     /// Posts a message that gets no answer. If the server has gone, the next request finds that out.
-    async fn tell(&self, message: &Json) {
-        let _ = self.post(message).timeout(PATIENCE).send().await;
+    async fn notify(&self, message: &Json) {
+        let _ = self.post(message).timeout(TIMEOUT).send().await;
     }
 
     fn post(&self, message: &Json) -> RequestBuilder {
@@ -201,9 +243,9 @@ impl Connection {
         self.client.request(method, &self.endpoint.remote.url).headers(headers)
     }
 
-    async fn hear(&self, heard: Heard) {
-        // Nobody listens once the connection is closed.
-        let _ = self.heard.send(heard).await;
+    async fn emit(&self, incoming: Incoming) {
+        // This fails only once the connection is closed, when the event is no longer needed.
+        let _ = self.incoming.send(incoming).await;
     }
 
     fn unavailable(&self, what: &str) -> Refusal {

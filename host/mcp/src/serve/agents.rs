@@ -1,4 +1,4 @@
-//! The agents that have shown a token, and the conversations of each.
+//! The agents that have authenticated with a token, and the MCP sessions of each.
 
 use std::collections::HashMap;
 use std::path::Path;
@@ -15,113 +15,115 @@ use countersign_gate::{Gate, Launch};
 use countersign_ledger::{StateDir, tokens};
 use parking_lot::Mutex;
 
-use super::lane::{Ending, HttpSession};
+use super::session::{HttpSession, Shutdown};
 
-/// How soon a removed token's held calls and streams are ended. Its next request never gets in.
-const GLANCE: Duration = Duration::from_millis(200);
-/// Each has servers of its own, and many clients leave without saying so.
-const MAX_LANES: usize = 16;
-const LONGEST_IDLE: Duration = Duration::from_secs(3600);
+/// How often to look for removed tokens, to end their calls and streams. New requests are always
+/// checked against the current tokens.
+const TOKEN_CHECK_INTERVAL: Duration = Duration::from_millis(200);
+/// The most MCP sessions for one token. Each runs its own servers, and many clients never close
+/// theirs.
+const MAX_SESSIONS: usize = 16;
+const IDLE_TIMEOUT: Duration = Duration::from_secs(3600);
 
 pub(super) struct Agents {
     dir: StateDir,
     hold: Option<Seconds>,
-    /// By their tokens' digests. None once the host is shutting down.
-    present: Mutex<Option<HashMap<Digest, Arc<Agent>>>>,
+    /// The agents, by the digest of their token. The map is removed when the host shuts down.
+    connected: Mutex<Option<HashMap<Digest, Arc<Agent>>>>,
 }
 
 pub(super) struct Agent {
     gate: Arc<Gate>,
     hold: Option<Seconds>,
-    /// None once the agent has been sent away.
-    lanes: Mutex<Option<HashMap<Key, Arc<HttpSession>>>>,
+    /// The open MCP sessions. The map is removed when the agent is disconnected.
+    sessions: Mutex<Option<HashMap<SessionKey, Arc<HttpSession>>>>,
 }
 
 #[derive(Clone, PartialEq, Eq, Hash)]
-pub(super) struct Key {
-    /// None for the endpoint of all servers.
+pub(super) struct SessionKey {
+    /// The server in `/mcp/SERVER`. It is absent for `/mcp`, which serves all of them.
     pub(super) server: Option<String>,
-    /// None for the lane that the stateless requests share.
+    /// The `Mcp-Session-Id`. It is absent for the one session that stateless requests share.
     pub(super) session: Option<String>,
 }
 
-fn leaving() -> Refusal {
+fn disconnected() -> Refusal {
     Reason::SessionClosed.because("the host is shutting down, or the token has been removed.")
-}
-
-pub(super) fn unknown_session() -> Refusal {
-    Reason::SessionUnknown.because("that MCP session has ended, or never was. Send `initialize`.")
 }
 
 impl Agents {
     pub(super) fn new(home: &Path, hold: Option<Seconds>) -> Result<Arc<Self>> {
-        let present = Mutex::new(Some(HashMap::new()));
-        let agents = Arc::new(Self { dir: StateDir::open(home)?, hold, present });
+        let connected = Mutex::new(Some(HashMap::new()));
+        let agents = Arc::new(Self { dir: StateDir::open(home)?, hold, connected });
         let watched = Arc::downgrade(&agents);
         let watching = thread::Builder::new().spawn(move || watch(&watched));
         watching.map(|_| agents).map_err(|error| io_refusal("cannot serve", &error))
     }
 
-    pub(super) fn holder_of(&self, secret: &str) -> Result<Arc<Agent>> {
+    pub(super) fn authenticate(&self, secret: &str) -> Result<Arc<Agent>> {
         let tokens::Token { actor, digest, .. } = self.dir.token(&Digest::of(secret))?;
-        let mut present = self.present.lock();
-        let agent = present.as_mut().ok_or_else(leaving)?.entry(digest).or_insert_with(|| {
-            let agent_token = Some(AgentTokenId::of(&digest));
-            let launch =
-                Launch { home: self.dir.path().to_owned(), actor, token: None, agent_token };
-            let lanes = Mutex::new(Some(HashMap::new()));
-            Arc::new(Agent { gate: Arc::new(Gate::new(launch)), hold: self.hold, lanes })
-        });
+        let mut connected = self.connected.lock();
+        let agent =
+            connected.as_mut().ok_or_else(disconnected)?.entry(digest).or_insert_with(|| {
+                let agent_token = Some(AgentTokenId::of(&digest));
+                let launch =
+                    Launch { home: self.dir.path().to_owned(), actor, token: None, agent_token };
+                let sessions = Mutex::new(Some(HashMap::new()));
+                Arc::new(Agent { gate: Arc::new(Gate::new(launch)), hold: self.hold, sessions })
+            });
         Ok(agent.clone())
     }
 
     pub(super) fn shut_down(&self) {
-        let present = self.present.lock().take().unwrap_or_default();
-        side_by_side(present.values(), |agent| agent.send_away(Ending::Gently));
+        let connected = self.connected.lock().take().unwrap_or_default();
+        in_parallel(connected.values(), |agent| agent.disconnect(Shutdown::Graceful));
     }
 
-    fn tidy(&self) {
-        let mut present = self.present.lock();
-        let Some(present) = present.as_mut().filter(|present| !present.is_empty()) else { return };
-        // A file that cannot be read vouches for nobody.
+    fn expire(&self) {
+        let mut connected = self.connected.lock();
+        let Some(connected) = connected.as_mut().filter(|connected| !connected.is_empty()) else {
+            return;
+        };
+        // If the token file cannot be read, every agent is disconnected.
         let tokens = self.dir.tokens().unwrap_or_default();
         let is_removed = |digest: &Digest| tokens.iter().all(|token| token.digest != *digest);
-        for (_, agent) in present.extract_if(|digest, _| is_removed(digest)) {
-            thread::spawn(move || agent.send_away(Ending::AtOnce));
+        for (_, agent) in connected.extract_if(|digest, _| is_removed(digest)) {
+            thread::spawn(move || agent.disconnect(Shutdown::Immediate));
         }
-        for agent in present.values() {
-            let mut lanes = agent.lanes.lock();
-            let is_forgotten =
-                |lane: &HttpSession| lane.idle().is_some_and(|idle| idle > LONGEST_IDLE);
-            let forgotten = lanes.iter_mut().flat_map(|all| all.extract_if(|_, l| is_forgotten(l)));
-            forgotten.for_each(|(_, lane)| lane.end_soon());
+        for agent in connected.values() {
+            let mut sessions = agent.sessions.lock();
+            let is_idle =
+                |session: &HttpSession| session.idle().is_some_and(|idle| idle > IDLE_TIMEOUT);
+            let expired = sessions.iter_mut().flat_map(|all| all.extract_if(|_, l| is_idle(l)));
+            expired.for_each(|(_, session)| session.end_in_background());
         }
     }
 }
 
 fn watch(agents: &Weak<Agents>) {
     while let Some(agents) = agents.upgrade() {
-        agents.tidy();
-        thread::sleep(GLANCE);
+        agents.expire();
+        thread::sleep(TOKEN_CHECK_INTERVAL);
     }
 }
 
 impl Agent {
-    /// The lane with this key, if it is open and its server is still trusted as it was.
-    pub(super) fn find(&self, key: &Key) -> Result<Option<Arc<HttpSession>>> {
-        let found = self.lanes.lock().as_ref().ok_or_else(leaving)?.get(key).cloned();
-        if let (Some(lane), Some(name)) = (&found, &key.server)
-            && self.gate.snapshot()?.servers.get(name) != lane.config.as_ref()
+    /// The session with this key, if it is open and its server's trusted configuration is
+    /// unchanged.
+    pub(super) fn find(&self, key: &SessionKey) -> Result<Option<Arc<HttpSession>>> {
+        let found = self.sessions.lock().as_ref().ok_or_else(disconnected)?.get(key).cloned();
+        if let (Some(session), Some(name)) = (&found, &key.server)
+            && self.gate.snapshot()?.servers.get(name) != session.config.as_ref()
         {
-            self.remove(key).inspect(|lane| lane.end_soon());
+            self.remove(key).inspect(|session| session.end_in_background());
             return Ok(None);
         }
         Ok(found)
     }
 
-    pub(super) fn find_or_open(&self, key: &Key) -> Result<Arc<HttpSession>> {
-        if let Some(lane) = self.find(key)? {
-            return Ok(lane);
+    pub(super) fn find_or_open(&self, key: &SessionKey) -> Result<Arc<HttpSession>> {
+        if let Some(session) = self.find(key)? {
+            return Ok(session);
         }
         let server = match &key.server {
             Some(name) => {
@@ -136,37 +138,39 @@ impl Agent {
             }
             None => None,
         };
-        let mut lanes = self.lanes.lock();
-        let lanes = lanes.as_mut().ok_or_else(leaving)?;
-        if let Some(lane) = lanes.get(key) {
-            return Ok(lane.clone());
+        let mut sessions = self.sessions.lock();
+        let sessions = sessions.as_mut().ok_or_else(disconnected)?;
+        if let Some(session) = sessions.get(key) {
+            return Ok(session.clone());
         }
-        if lanes.len() >= MAX_LANES {
-            let idle = lanes.iter().filter_map(|(key, lane)| Some((lane.idle()?, key)));
+        if sessions.len() >= MAX_SESSIONS {
+            let idle = sessions.iter().filter_map(|(key, session)| Some((session.idle()?, key)));
             let longest = idle.max_by_key(|(idle, _)| *idle).map(|(_, key)| key.clone());
-            let full = format!("this token has {MAX_LANES} MCP sessions in use already.");
-            let longest = longest.and_then(|key| lanes.remove(&key));
-            longest.ok_or(Reason::TooManyCalls.because(full))?.end_soon();
+            let full = format!("this token has {MAX_SESSIONS} MCP sessions in use already.");
+            let longest = longest.and_then(|key| sessions.remove(&key));
+            longest.ok_or(Reason::TooManyCalls.because(full))?.end_in_background();
         }
-        let lane = HttpSession::open(self.gate.clone(), server, self.hold, key.session.is_none())?;
-        lanes.insert(key.clone(), lane.clone());
-        Ok(lane)
+        let session =
+            HttpSession::open(self.gate.clone(), server, self.hold, key.session.is_none())?;
+        sessions.insert(key.clone(), session.clone());
+        Ok(session)
     }
 
-    pub(super) fn remove(&self, key: &Key) -> Option<Arc<HttpSession>> {
-        self.lanes.lock().as_mut()?.remove(key)
+    pub(super) fn remove(&self, key: &SessionKey) -> Option<Arc<HttpSession>> {
+        self.sessions.lock().as_mut()?.remove(key)
     }
 
-    /// Its requests are withdrawn before its servers are waited for.
-    fn send_away(&self, ending: Ending) {
-        let lanes = self.lanes.lock().take().unwrap_or_default();
-        side_by_side(lanes.values(), |lane| lane.hang_up(ending));
+    /// Ends the agent's sessions. Its requests are withdrawn first, because stopping servers can be
+    /// slow.
+    fn disconnect(&self, shutdown: Shutdown) {
+        let sessions = self.sessions.lock().take().unwrap_or_default();
+        in_parallel(sessions.values(), |session| session.stop_calls(shutdown));
         self.gate.close();
-        side_by_side(lanes.values(), |lane| lane.stop_servers());
+        in_parallel(sessions.values(), |session| session.stop_servers());
     }
 }
 
-fn side_by_side<T: Send>(items: impl Iterator<Item = T>, work: impl Fn(T) + Sync) {
+fn in_parallel<T: Send>(items: impl Iterator<Item = T>, work: impl Fn(T) + Sync) {
     let work = &work;
     thread::scope(|scope| items.for_each(|item| drop(scope.spawn(move || work(item)))));
 }

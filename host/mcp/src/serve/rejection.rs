@@ -16,8 +16,8 @@ impl Rejection {
         Self(status, Invalid::new(None, code, refusal))
     }
 
-    /// Says which request it answers.
-    pub(super) fn of(self, id: Option<&Json>) -> Self {
+    /// Sets the id of the request that is being rejected.
+    pub(super) fn with_id(self, id: Option<&Json>) -> Self {
         let Self(status, Invalid { code, refusal, .. }) = self;
         Self(status, Invalid::new(id.cloned(), code, refusal))
     }
@@ -49,7 +49,7 @@ impl From<Invalid> for Rejection {
 impl IntoResponse for Rejection {
     fn into_response(self) -> Response {
         let Self(status, Invalid { id, code, refusal }) = self;
-        tracing::info!(reason = %refusal.reason, status = status.as_u16(), "a request was turned away");
+        tracing::info!(reason = %refusal.reason, status = status.as_u16(), "a request was rejected");
         let mut response = json(status, message::response(&id, &answer::error(code, &refusal)));
         if status == StatusCode::UNAUTHORIZED {
             let challenge = HeaderValue::from_static("Bearer");
@@ -61,4 +61,9 @@ impl IntoResponse for Rejection {
 
 pub(super) fn json(status: StatusCode, message: String) -> Response {
     (status, [(header::CONTENT_TYPE, JSON)], message).into_response()
+}
+
+pub(super) fn unknown_session() -> Refusal {
+    Reason::SessionUnknown
+        .because("that MCP session has ended or does not exist. Send `initialize`.")
 }

@@ -1,4 +1,4 @@
-//! `/mcp` and `/mcp/SERVER`, in both generations of streamable HTTP. There is no other route.
+//! The only routes, `/mcp` and `/mcp/SERVER`, for both stateful and stateless MCP.
 
 use std::convert::Infallible;
 use std::sync::Arc;
@@ -14,11 +14,12 @@ use countersign_consent::text::quoted;
 use countersign_consent::{Digest, Json, Reason, ensure};
 use futures_util::{StreamExt, stream};
 
-use super::agents::{Agent, Agents, Key, unknown_session};
+use super::agents::{Agent, Agents, SessionKey};
 use super::auth;
-use super::lane::{Exchange, HttpSession};
-use super::rejection::{Rejection, json};
-use super::streams::Said;
+use super::blocking::run_blocking;
+use super::rejection::{Rejection, json, unknown_session};
+use super::session::{Exchange, HttpSession};
+use super::streams::Outgoing;
 use crate::client::unknown_method;
 use crate::framing::{MAX_MESSAGE_BYTES, too_large};
 use crate::http::{JSON, SESSION, VERSION, has_type};
@@ -29,12 +30,12 @@ use crate::message::{
 };
 
 /// After this long with no answer, the response begins as a stream, so that it can be kept alive.
-const QUIET: Duration = Duration::from_secs(10);
-/// These would change a server for every request that shares it.
+const STREAM_AFTER: Duration = Duration::from_secs(10);
+/// Stateless requests may not use these methods, which would change a server that others share.
 const STATEFUL_METHODS: [&str; 5] =
     ["initialize", "ping", "logging/setLevel", "resources/subscribe", "resources/unsubscribe"];
 
-type Handled<T = Response> = Result<T, Rejection>;
+type HttpResult<T = Response> = Result<T, Rejection>;
 
 pub(super) fn router(agents: Arc<Agents>) -> Router {
     let endpoint = routing::post(post).get(get).delete(delete);
@@ -43,30 +44,22 @@ pub(super) fn router(agents: Arc<Agents>) -> Router {
         .route("/mcp", endpoint.clone())
         .route("/mcp/{server}", endpoint)
         .fallback(move || async move { Rejection::from(Reason::MethodUnknown.because(detail)) })
-        .layer(middleware::from_fn_with_state(agents, auth::admit))
-}
-
-/// Runs what may wait for the store or a pipe.
-pub(super) async fn aside<T: Send + 'static>(
-    work: impl FnOnce() -> Handled<T> + Send + 'static,
-) -> Handled<T> {
-    let bug = |_| Reason::IoFailed.because("Countersign hit a bug of its own; see its stderr");
-    tokio::task::spawn_blocking(work).await.map_err(bug)?
+        .layer(middleware::from_fn_with_state(agents, auth::authenticate))
 }
 
 /// Who has sent a request, to which endpoint, and with which headers.
-struct Visit {
+struct HttpRequest {
     agent: Arc<Agent>,
     server: Option<String>,
     headers: HeaderMap,
 }
 
-/// A request that is under way.
-struct Begun {
+/// A JSON-RPC request that has been handed to a session.
+struct StartedRequest {
     exchange: Exchange,
     stateless: bool,
     /// The session that it opens, if it succeeds.
-    opens: Option<Key>,
+    opens: Option<SessionKey>,
 }
 
 async fn post(
@@ -74,26 +67,29 @@ async fn post(
     server: Option<Path<String>>,
     headers: HeaderMap,
     body: Body,
-) -> Handled {
+) -> HttpResult {
     if !has_type(&headers, JSON) {
         let refusal = Reason::MessageInvalid.because(format!("the Content-Type must be {JSON}"));
         return Err(Rejection::new(StatusCode::UNSUPPORTED_MEDIA_TYPE, refusal));
     }
     let bytes = read(body).await?;
-    let visit = Visit::new(agent.clone(), server, headers);
-    let Some(Begun { mut exchange, stateless, opens }) = aside(move || visit.take(&bytes)).await?
+    let http_request = HttpRequest::new(agent.clone(), server, headers);
+    let Some(StartedRequest { mut exchange, stateless, opens }) =
+        run_blocking(move || http_request.handle(&bytes)).await?
     else {
         return Ok(StatusCode::ACCEPTED.into_response());
     };
-    let first = tokio::time::timeout(QUIET, exchange.said.recv()).await.ok().flatten();
-    let has_failed = matches!(first, Some(Said::Answer(_, Some(_))));
+    let first = tokio::time::timeout(STREAM_AFTER, exchange.outgoing.recv()).await.ok().flatten();
+    let has_failed = matches!(first, Some(Outgoing::Response(_, Some(_))));
     let mut response = match first {
-        Some(Said::Answer(message, error)) => json(status(error.filter(|_| stateless)), message),
+        Some(Outgoing::Response(message, error)) => {
+            json(status(error.filter(|_| stateless)), message)
+        }
         first => events(first, exchange),
     };
     if let Some(key) = opens {
         if has_failed {
-            agent.remove(&key).inspect(|lane| lane.end_soon());
+            agent.remove(&key).inspect(|session| session.end_in_background());
         } else if let Some(id) = key.session.and_then(|id| HeaderValue::try_from(id).ok()) {
             response.headers_mut().insert(SESSION, id);
         }
@@ -105,25 +101,25 @@ async fn get(
     Extension(agent): Extension<Arc<Agent>>,
     server: Option<Path<String>>,
     headers: HeaderMap,
-) -> Handled {
-    let visit = Visit::new(agent, server, headers).in_a_session()?;
-    Ok(events(None, aside(move || Ok(visit.session()?.listen()?)).await?))
+) -> HttpResult {
+    let http_request = HttpRequest::new(agent, server, headers).require_session_id()?;
+    Ok(events(None, run_blocking(move || Ok(http_request.session()?.listen()?)).await?))
 }
 
 async fn delete(
     Extension(agent): Extension<Arc<Agent>>,
     server: Option<Path<String>>,
     headers: HeaderMap,
-) -> Handled {
-    let visit = Visit::new(agent, server, headers).in_a_session()?;
-    aside(move || {
-        visit.agent.remove(&visit.key()).ok_or_else(unknown_session)?.end();
+) -> HttpResult {
+    let http_request = HttpRequest::new(agent, server, headers).require_session_id()?;
+    run_blocking(move || {
+        http_request.agent.remove(&http_request.key()).ok_or_else(unknown_session)?.end();
         Ok(StatusCode::OK.into_response())
     })
     .await
 }
 
-impl Visit {
+impl HttpRequest {
     fn new(agent: Arc<Agent>, server: Option<Path<String>>, headers: HeaderMap) -> Self {
         Self { agent, server: server.map(|Path(name)| name), headers }
     }
@@ -132,55 +128,54 @@ impl Visit {
         Some(String::from_utf8_lossy(self.headers.get(name)?.as_bytes()).into_owned())
     }
 
-    fn key(&self) -> Key {
-        Key { server: self.server.clone(), session: self.header(SESSION) }
+    fn key(&self) -> SessionKey {
+        SessionKey { server: self.server.clone(), session: self.header(SESSION) }
     }
 
-    fn in_a_session(self) -> Handled<Self> {
+    fn require_session_id(self) -> HttpResult<Self> {
         if self.headers.contains_key(SESSION) {
             return Ok(self);
         }
         let refusal =
-            Reason::MessageInvalid.because("without an Mcp-Session-Id, only POST is taken");
+            Reason::MessageInvalid.because("without an Mcp-Session-Id, only POST is allowed");
         Err(Rejection::new(StatusCode::METHOD_NOT_ALLOWED, refusal))
     }
 
-    /// None for a message that gets no answer.
-    fn take(&self, bytes: &[u8]) -> Handled<Option<Begun>> {
-        let says_stateless =
-            self.header(VERSION).is_some_and(|version| version == STATELESS_VERSION);
+    /// Handles the body of a POST. Returns `None` for a notification or a response, which get no
+    /// reply.
+    fn handle(&self, bytes: &[u8]) -> HttpResult<Option<StartedRequest>> {
+        let is_stateless = self.header(VERSION).is_some_and(|version| version == STATELESS_VERSION);
         match message::parse(bytes)? {
             Message::Request(request) => {
-                let (id, stateless) =
-                    (request.id.clone(), says_stateless || request.is_stateless());
+                let (id, stateless) = (request.id.clone(), is_stateless || request.is_stateless());
                 self.begin(request, stateless)
                     .map(Some)
-                    .map_err(|rejection| rejection.of(Some(&id)))
+                    .map_err(|rejection| rejection.with_id(Some(&id)))
             }
-            // In that generation there is nothing that one could be about.
+            // Stateless MCP has no session that a notification could refer to, so it is ignored.
             Message::Notification { method, .. }
-                if says_stateless && method.starts_with("notifications/") =>
+                if is_stateless && method.starts_with("notifications/") =>
             {
                 Ok(None)
             }
-            other => Ok(self.session()?.tell(other).map(|()| None)?),
+            other => Ok(self.session()?.receive(other).map(|()| None)?),
         }
     }
 
-    fn begin(&self, request: Request, stateless: bool) -> Handled<Begun> {
-        let (lane, opens) = if stateless {
-            (self.shared_lane(&request)?, None)
+    fn begin(&self, request: Request, stateless: bool) -> HttpResult<StartedRequest> {
+        let (session, opens) = if stateless {
+            (self.stateless_session(&request)?, None)
         } else if request.method == "initialize" {
             let id = Digest::of(countersign_ledger::random::<32>()).hex();
-            let key = Key { session: Some(id), ..self.key() };
+            let key = SessionKey { session: Some(id), ..self.key() };
             (self.agent.find_or_open(&key)?, Some(key))
         } else {
             (self.session()?, None)
         };
-        Ok(Begun { exchange: lane.ask(request)?, stateless, opens })
+        Ok(StartedRequest { exchange: session.request(request)?, stateless, opens })
     }
 
-    fn session(&self) -> Handled<Arc<HttpSession>> {
+    fn session(&self) -> HttpResult<Arc<HttpSession>> {
         let detail = format!(
             "send `initialize` and then its Mcp-Session-Id, or speak MCP {STATELESS_VERSION}"
         );
@@ -195,8 +190,8 @@ impl Visit {
         Ok(self.agent.find(&self.key())?.ok_or_else(unknown_session)?)
     }
 
-    /// The lane for a stateless request, if that is in order.
-    fn shared_lane(&self, request: &Request) -> Handled<Arc<HttpSession>> {
+    /// Validates a stateless request, and returns the session that such requests share.
+    fn stateless_session(&self, request: &Request) -> HttpResult<Arc<HttpSession>> {
         let reject =
             |code, refusal| Err(Rejection(status(Some(code)), Invalid::new(None, code, refusal)));
         let meta = |key| request.param("_meta")?.get(key);
@@ -208,19 +203,19 @@ impl Visit {
                 Invalid::new(None, INVALID_PARAMS, Reason::MessageInvalid.because(detail)).into()
             );
         }
-        let lane = self.agent.find_or_open(&Key { session: None, ..self.key() })?;
-        if let Some(header) = lane.streams.mirrors.mismatch(&request.body, &self.headers) {
-            let detail = format!("the header {header} must say what the body says");
+        let session = self.agent.find_or_open(&SessionKey { session: None, ..self.key() })?;
+        if let Some(header) = session.streams.mirrors.mismatch(&request.body, &self.headers) {
+            let detail = format!("the header {header} does not match the request body");
             return reject(HEADER_MISMATCH, Reason::MessageInvalid.because(detail));
         }
         if STATEFUL_METHODS.contains(&request.method.as_str()) {
             return reject(METHOD_NOT_FOUND, unknown_method(&request.method));
         }
-        Ok(lane)
+        Ok(session)
     }
 }
 
-/// The stateless generation has a status for some errors.
+/// The HTTP status that stateless MCP specifies for a JSON-RPC error code.
 fn status(error: Option<i32>) -> StatusCode {
     match error {
         Some(METHOD_NOT_FOUND) => StatusCode::NOT_FOUND,
@@ -229,13 +224,15 @@ fn status(error: Option<i32>) -> StatusCode {
     }
 }
 
-/// Some way past the limit is read and dropped, since a client that is still sending hears no answer.
-async fn read(body: Body) -> Handled<Vec<u8>> {
+/// Reads a request body. An oversized one is read on and discarded, up to four times the limit,
+/// because a client that is still sending would not see the error.
+async fn read(body: Body) -> HttpResult<Vec<u8>> {
     let (mut pieces, mut bytes, mut size) = (body.into_data_stream(), Vec::new(), 0);
     while size <= 4 * MAX_MESSAGE_BYTES
         && let Some(piece) = pieces.next().await
     {
-        let piece = piece.map_err(|_| Reason::MessageInvalid.because("the body broke off"))?;
+        let piece =
+            piece.map_err(|_| Reason::MessageInvalid.because("the request body ended early"))?;
         size += piece.len();
         if size <= MAX_MESSAGE_BYTES {
             bytes.extend_from_slice(&piece);
@@ -244,12 +241,12 @@ async fn read(body: Body) -> Handled<Vec<u8>> {
     if size > MAX_MESSAGE_BYTES { Err(too_large().into()) } else { Ok(bytes) }
 }
 
-fn events(first: Option<Said>, exchange: Exchange) -> Response {
+fn events(first: Option<Outgoing>, exchange: Exchange) -> Response {
     let rest = stream::unfold(exchange, |mut exchange| async move {
-        exchange.said.recv().await.map(|said| (said, exchange))
+        exchange.outgoing.recv().await.map(|outgoing| (outgoing, exchange))
     });
-    let events = stream::iter(first).chain(rest).map(|said| {
-        let (Said::Aside(message) | Said::Answer(message, _)) = said;
+    let events = stream::iter(first).chain(rest).map(|outgoing| {
+        let (Outgoing::Message(message) | Outgoing::Response(message, _)) = outgoing;
         Ok::<_, Infallible>(Event::default().data(message))
     });
     Sse::new(events).keep_alive(KeepAlive::default()).into_response()

@@ -11,7 +11,7 @@ use tokio::net::UnixListener;
 pub(super) struct Socket(PathBuf);
 
 impl Socket {
-    /// Takes the place of a socket that a killed host left behind, and of nothing else.
+    /// Binds the socket. A stale socket left by a killed host is replaced, but no other file is.
     pub(super) fn bind(path: &Path) -> io::Result<(Self, UnixListener)> {
         let is_socket = path.symlink_metadata().is_ok_and(|found| found.file_type().is_socket());
         if is_socket
@@ -21,7 +21,8 @@ impl Socket {
         }
         let listener = UnixListener::bind(path)?;
         let socket = Self(path.to_owned());
-        // The agent is meant to be another user. As on a port, it is the token that lets it in.
+        // Any user may connect, because the agent should run as another user. The token controls
+        // access.
         fs::set_permissions(path, fs::Permissions::from_mode(0o666))?;
         Ok((socket, listener))
     }

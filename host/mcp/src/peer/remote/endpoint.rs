@@ -11,16 +11,16 @@ use url::Url;
 
 use crate::Address;
 
-/// A call on a connection that the server has just dropped would have an unknown outcome, and common
-/// servers drop an idle one after 5 s.
-const IDLE: Duration = Duration::from_secs(3);
-/// Anything shorter would be found in text that has nothing to do with it.
-const SHORTEST_SECRET: usize = 8;
+/// How long an idle connection is reused. Common servers close one after 5 s, and a call that is
+/// sent just then would have an unknown outcome.
+const IDLE_TIMEOUT: Duration = Duration::from_secs(3);
+/// Shorter secrets are not redacted, because they would match unrelated text.
+const MIN_SECRET_BYTES: usize = 8;
 
 #[derive(Clone, PartialEq, Eq)]
 pub(crate) struct Endpoint {
     pub(crate) remote: Remote,
-    /// Set if it is a `serve` of Countersign's.
+    /// The address, if the endpoint is Countersign's own `serve`.
     pub(crate) serve: Option<Address>,
 }
 
@@ -39,7 +39,8 @@ impl Endpoint {
         };
         let headers: Option<HeaderMap> = headers.iter().chain(plain_headers).map(header).collect();
         let headers = headers.ok_or(Reason::ConfigInvalid.because("a header cannot be sent"))?;
-        let mut builder = network::client(&url).default_headers(headers).pool_idle_timeout(IDLE);
+        let mut builder =
+            network::client(&url).default_headers(headers).pool_idle_timeout(IDLE_TIMEOUT);
         if url.scheme() == "http" {
             // The system's certificates take time to load, and a bare container has none.
             builder = builder.tls_certs_only([]);
@@ -53,11 +54,12 @@ impl Endpoint {
         })
     }
 
-    /// A server may repeat a credential, with or without its scheme, as in an error about it.
+    /// Redacts the secret headers from a server's message. A server may echo a credential, with or
+    /// without its scheme, for example in an error.
     pub(super) fn without_secrets(&self, mut json: String) -> String {
         let values = self.remote.headers.values();
         let secrets = values.flat_map(|value| [value, value.rsplit(' ').next().unwrap_or(value)]);
-        for secret in secrets.filter(|secret| secret.len() >= SHORTEST_SECRET) {
+        for secret in secrets.filter(|secret| secret.len() >= MIN_SECRET_BYTES) {
             let quoted = Json::from(secret).text();
             let written = &quoted[1..quoted.len() - 1];
             for spelling in [written, &written.replace('/', "\\/")] {
@@ -70,7 +72,7 @@ impl Endpoint {
     }
 }
 
-/// The agent is told this, so it leaves out the URL's path and query.
+/// The agent sees this text, so it omits the URL's path and query, which may hold a secret.
 impl fmt::Display for Endpoint {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match &self.serve {
@@ -84,7 +86,8 @@ impl fmt::Display for Endpoint {
     }
 }
 
-/// The innermost cause is the one that says something, such as "connection refused".
+/// The innermost cause of an error, which is the informative one: "connection refused", for
+/// example.
 pub(super) fn cause(error: reqwest::Error) -> String {
     let error = error.without_url();
     let causes = std::iter::successors(Some(&error as &dyn std::error::Error), |e| e.source());

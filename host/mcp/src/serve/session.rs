@@ -1,4 +1,4 @@
-//! One conversation: an MCP session, or all of an agent's stateless requests to one endpoint.
+//! One MCP session over HTTP. All of an agent's stateless requests to one endpoint also share one.
 
 use std::sync::Arc;
 use std::thread;
@@ -12,13 +12,13 @@ use countersign_gate::Gate;
 use countersign_gate::server::Spec;
 use tokio::sync::mpsc::Receiver;
 
-use super::streams::{Said, Streams};
+use super::streams::{Outgoing, Streams};
 use crate::client::{Client, Service};
 use crate::message::{self, Invalid, Message, Request};
 use crate::{answer, hub, wrap};
 
 pub(super) struct HttpSession {
-    /// Of its one server, as it was when the lane opened.
+    /// For `/mcp/SERVER`, that server's configuration when the session opened.
     pub(super) config: Option<ServerConfig>,
     pub(super) streams: Arc<Streams>,
     client: Arc<Client>,
@@ -26,18 +26,18 @@ pub(super) struct HttpSession {
 }
 
 #[derive(Clone, Copy)]
-pub(super) enum Ending {
+pub(super) enum Shutdown {
     /// Calls that are running get a moment to finish, and held ones are answered.
-    Gently,
+    Graceful,
     /// Every call is cancelled.
-    AtOnce,
+    Immediate,
 }
 
-/// What is said in answer to one HTTP request. It is dropped when the client hangs up.
+/// The messages for one HTTP response. It is dropped when the client disconnects.
 pub(super) struct Exchange {
-    lane: Arc<HttpSession>,
+    session: Arc<HttpSession>,
     serial: u64,
-    pub(super) said: Receiver<Said>,
+    pub(super) outgoing: Receiver<Outgoing>,
 }
 
 impl HttpSession {
@@ -48,8 +48,8 @@ impl HttpSession {
         stateless: bool,
     ) -> Result<Arc<Self>> {
         let streams = Arc::new(Streams::new(stateless));
-        let back = streams.clone();
-        let client = Client::new(move |message| back.route(&message));
+        let sink = streams.clone();
+        let client = Client::new(move |message| sink.route(&message));
         let service = match &server {
             Some((name, config)) => {
                 wrap::start(gate, Spec::trusted(name, config), config.env.clone(), hold, &client)
@@ -60,7 +60,7 @@ impl HttpSession {
         Ok(Arc::new(Self { config: server.map(|(_, config)| config), streams, client, service }))
     }
 
-    pub(super) fn ask(self: &Arc<Self>, mut request: Request) -> Result<Exchange> {
+    pub(super) fn request(self: &Arc<Self>, mut request: Request) -> Result<Exchange> {
         let exchange = self.exchange(Some(&mut request))?;
         if let Err(Invalid { id, code, refusal }) =
             self.client.take(Message::Request(request), &self.service)
@@ -70,8 +70,8 @@ impl HttpSession {
         Ok(exchange)
     }
 
-    /// For a notification or a response.
-    pub(super) fn tell(&self, message: Message) -> Result<(), Invalid> {
+    /// Handles a notification or a response from the client.
+    pub(super) fn receive(&self, message: Message) -> Result<(), Invalid> {
         let cancelled = match &message {
             Message::Notification { method, body } if method == "notifications/cancelled" => {
                 body.pointer("/params/requestId").cloned()
@@ -79,30 +79,30 @@ impl HttpSession {
             _ => None,
         };
         self.client.take(message, &self.service)?;
-        // No answer will come to close its stream.
+        // A cancelled request gets no response, so its stream has to be closed here.
         cancelled.inspect(|id| self.streams.close_request(id));
         Ok(())
     }
 
-    /// The stream for what belongs to no request.
+    /// Opens the `GET` stream, for messages that belong to no request.
     pub(super) fn listen(self: &Arc<Self>) -> Result<Exchange> {
         self.exchange(None)
     }
 
     fn exchange(self: &Arc<Self>, request: Option<&mut Request>) -> Result<Exchange> {
-        let (serial, said) = self.streams.open(request)?;
-        Ok(Exchange { lane: self.clone(), serial, said })
+        let (serial, outgoing) = self.streams.open(request)?;
+        Ok(Exchange { session: self.clone(), serial, outgoing })
     }
 
-    /// For how long it has had no stream open.
+    /// How long the session has had no open stream, or `None` while it has one.
     pub(super) fn idle(&self) -> Option<Duration> {
         self.streams.idle()
     }
 
-    pub(super) fn hang_up(&self, ending: Ending) {
-        match ending {
-            Ending::Gently => self.client.leave(Duration::from_millis(200)),
-            Ending::AtOnce => {
+    pub(super) fn stop_calls(&self, shutdown: Shutdown) {
+        match shutdown {
+            Shutdown::Graceful => self.client.leave(Duration::from_millis(200)),
+            Shutdown::Immediate => {
                 self.streams.close_all();
                 self.client.abandon_all();
                 self.client.leave(Duration::from_secs(10));
@@ -116,22 +116,23 @@ impl HttpSession {
     }
 
     pub(super) fn end(&self) {
-        self.hang_up(Ending::AtOnce);
+        self.stop_calls(Shutdown::Immediate);
         self.stop_servers();
     }
 
-    pub(super) fn end_soon(self: &Arc<Self>) {
-        let lane = self.clone();
-        thread::spawn(move || lane.end());
+    pub(super) fn end_in_background(self: &Arc<Self>) {
+        let session = self.clone();
+        thread::spawn(move || session.end());
     }
 }
 
 impl Drop for Exchange {
-    /// In the stateless generation, to hang up is to cancel. In the older one the request goes on.
+    /// In stateless MCP, disconnecting cancels the request. In a stateful session, it keeps
+    /// running.
     fn drop(&mut self) {
-        let unanswered = self.lane.streams.close(self.serial);
-        if let Some(id) = unanswered.filter(|_| self.lane.streams.stateless) {
-            let client = self.lane.client.clone();
+        let unanswered = self.session.streams.close(self.serial);
+        if let Some(id) = unanswered.filter(|_| self.session.streams.stateless) {
+            let client = self.session.client.clone();
             thread::spawn(move || client.abandon(&id));
         }
     }
