@@ -10,7 +10,7 @@ use crate::time::Moment;
 ///
 /// Any local host can choose its own name with `--actor`. So an agent with a `serve` token and a
 /// local host are different actors, even when they have the same name.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct Actor {
     pub name: String,

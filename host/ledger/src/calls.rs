@@ -13,7 +13,7 @@ use std::sync::Arc;
 use countersign_consent::decide::{Cover, Need};
 use countersign_consent::effect::Effect;
 use countersign_consent::grant::GrantState;
-use countersign_consent::ids::{ApprovalId, RequestId, Selector, SessionToken};
+use countersign_consent::ids::{AgentTokenId, ApprovalId, RequestId, Selector, SessionToken};
 use countersign_consent::intent::{Intent, ServerIdentity};
 use countersign_consent::presentation::Held;
 use countersign_consent::readset::confirm::Readable;
@@ -110,6 +110,8 @@ pub struct Identity {
     /// The actor of a session that the host opens for itself. A token's session has its own.
     pub actor: String,
     pub token: Option<SessionToken>,
+    /// Set under `serve`, to the token that the agent presented. Grants have to name it.
+    pub agent_token: Option<AgentTokenId>,
 }
 
 /// A call that policy has permitted, as the ledger needs to know it. It holds no arguments.

@@ -16,7 +16,7 @@ use countersign_consent::intent::ServerIdentity;
 use countersign_consent::readset::confirm::Readable;
 use countersign_consent::readset::receipt::Attempt;
 use countersign_consent::readset::{Draft, Origin};
-use countersign_consent::session::Session;
+use countersign_consent::session::{Actor, Session};
 use countersign_consent::{Digest, Json, Reason, Result};
 use parking_lot::Mutex;
 
@@ -46,7 +46,7 @@ pub(crate) struct Sqlite {
 struct ThisHost {
     lock: Option<HostLock>,
     /// The sessions that it has opened for itself, by actor.
-    sessions: HashMap<String, SessionId>,
+    sessions: HashMap<Actor, SessionId>,
 }
 
 impl Sqlite {
@@ -79,13 +79,15 @@ impl Sqlite {
             return tx.session(&tx.session_of(token)?);
         }
         let host = self.register_host(tx)?;
-        let own = self.host.lock().sessions.get(&who.actor).cloned();
+        let actor = Actor { name: who.actor.clone(), token: who.agent_token.clone() };
+        let own = self.host.lock().sessions.get(&actor).cloned();
         match own.map(|id| tx.session(&id)) {
             Some(Ok(session)) => Ok(session),
             Some(Err(refusal)) if refusal.reason != Reason::SessionClosed => Err(refusal),
             Some(Err(_)) | None => {
-                let id = tx.open_session(&who.actor, Holder::Host(&host), None)?;
-                self.host.lock().sessions.insert(who.actor.clone(), id.clone());
+                let holder = Holder::Host(&host, who.agent_token.as_ref());
+                let id = tx.open_session(&who.actor, holder, None)?;
+                self.host.lock().sessions.insert(actor, id.clone());
                 tx.session(&id)
             }
         }

@@ -3,7 +3,7 @@
 //! An allowed read takes six statements under a waiver, `BEGIN` and `COMMIT` included, and seven under
 //! a grant. Keep it so: every tool call pays for what is added here.
 
-use countersign_consent::admit::{Status, honour};
+use countersign_consent::admit::{Status, verify_approval};
 use countersign_consent::decide::Cover;
 use countersign_consent::effect::{Effect, only_reads};
 use countersign_consent::grant::Ending;
@@ -204,7 +204,7 @@ pub(super) fn honour_or_end(tx: &Tx, approval: &mut Approval, intent: &Intent) -
     let is_unused = tx.uses(approval.id.as_str())? == 0;
     let verdict = match &approval.signed {
         Some(signed) if is_unused => {
-            tx.with_world(|world| Ok(honour(signed, &approval.id, intent, world)))?
+            tx.with_world(|world| Ok(verify_approval(signed, &approval.id, intent, world)))?
         }
         _ => Err(Reason::SignatureInvalid.because("no unused signature is stored")),
     };

@@ -17,7 +17,7 @@ pub(super) fn readable(tx: &Tx, session: &SessionId) -> Result<Readable> {
 /// Of the revision, only the snapshot has to be the same: a grant that comes or goes meanwhile has
 /// nothing to do with a read set.
 pub(super) fn check(tx: &Tx, attempt: &Attempt, judged_under: Revision) -> Result<()> {
-    readable(tx, &attempt.session)?.check_still(&attempt.handle, &attempt.turn)?;
+    readable(tx, &attempt.session)?.check_still_valid(&attempt.handle, &attempt.turn)?;
     ensure!(
         tx.revision().snapshot == judged_under.snapshot,
         Reason::WorldMoved,
