@@ -10,7 +10,7 @@ fn local(world: &World, actor: &str) -> Agent {
     Agent::start(world.command(&["mcp", "--hold", "0", "--actor", actor])).greeted()
 }
 
-const WRITE: &str = "files__write_file";
+const WRITE: &str = "files__write";
 
 #[test]
 fn a_wider_approval_covers_only_the_token_that_asked() {
