@@ -19,9 +19,9 @@ Module = tuple[str, ...]
 
 
 def code_of(file: Path) -> str:
-    """The source without its comments and its unit tests."""
+    """The source without its comments, its unit tests and the paths in `pub(in ...)`."""
     source = re.split(r"#\[cfg\(test\)\]\s*mod \w+ \{", file.read_text())[0]
-    return re.sub(r"^\s*//.*", "", source, flags=re.MULTILINE)
+    return re.sub(r"^\s*//.*|(?<=pub)\(in [\w:]+\)", "", source, flags=re.MULTILINE)
 
 
 def paths_in(tree: str) -> Iterator[Module]:
