@@ -71,7 +71,11 @@ fn a_write_that_is_cancelled_while_queued_is_never_sent_and_can_be_repeated() {
     let queued = stalled.begin_write("queued", "text");
     stalled.assert_host_answers();
     stalled.cancel(queued);
-    eventually("its receipt", || stalled.world.audited("failed").pop());
+    let receipt = eventually("its receipt", || {
+        let entries = stalled.world.list(&["audit", "list"]);
+        entries.into_iter().find(|entry| entry.to_string().contains(r#""kind":"receipt""#))
+    });
+    crate::support::assert_has(&receipt.to_string(), r#""outcome":"failed""#);
 
     kill_process(stalled.server.pid(), Signal::CONT).unwrap();
     stalled.agent.answer(stalled.large).ran();

@@ -1,16 +1,18 @@
 //! Testing and comparing plugins and policies.
 //!
-//! A [`Suite`] is a file of calls. A [`TestHarness`] puts them to real plugins in the real sandbox, with
-//! stand-ins for the disk and the network. [`test`] holds what came out against what each case
-//! expects, and [`compare`] holds it against what another rig made of the same call.
+//! A [`Suite`] is a file of calls. A [`TestHarness`] runs them through the real plugins, with a
+//! fake disk and network. [`test`] compares each result with what its case expects, and [`compare`]
+//! compares it with another harness's result for the same call.
 
 mod bundled;
+mod case_path;
 mod cases;
 mod compare;
 mod coverage;
 mod default_cases;
 mod draft;
 mod expect;
+mod http_reply;
 mod lint;
 mod planning;
 mod reading;
@@ -25,14 +27,15 @@ pub use cases::Suite;
 pub use compare::{Comparison, compare};
 pub use default_cases::DefaultCases;
 pub use draft::{draft, how_to_use_draft};
-pub use expect::{Trial, test};
+pub use expect::{TestReport, test};
 pub use lint::{Findings, check, policy_warnings};
 pub use rig::TestHarness;
 pub use subject::{PolicySource, Subject};
 
 /// What a check found. Its JSON is the `--json` output.
 pub trait Report: Serialize {
-    /// For a person. The lines quote plugins, servers and files, and are not yet safe to show.
+    /// The report as text. The lines quote plugins, servers and files, so the caller must escape
+    /// them.
     fn lines(&self) -> Vec<String>;
 
     /// A refusal if the check did not pass.

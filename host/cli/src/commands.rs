@@ -10,6 +10,7 @@ mod guarded;
 mod hook;
 mod hosts;
 mod lineage;
+mod parsers;
 mod plugin;
 mod policy;
 mod readsets;
@@ -21,9 +22,7 @@ mod url_argument;
 mod web;
 
 use std::path::Path;
-use std::str::FromStr;
 
-use clap::builder::{PossibleValuesParser, TypedValueParser};
 use clap::{CommandFactory, Parser, Subcommand};
 use clap_complete::Shell;
 use countersign_consent::Result;
@@ -69,7 +68,7 @@ enum Command {
     Serve(serve::Serve),
     #[command(flatten)]
     Hook(hook::Hook),
-    /// List the requests that wait for you
+    /// List the requests that are waiting for you
     Pending(Format),
     /// Show one request, with its arguments
     #[command(after_help = "Example:\n  countersign show ap_3f9a1c0b7d2e --full")]
@@ -133,7 +132,7 @@ enum Command {
         countersign audit export audit.jsonl\n  \
         countersign audit verify audit.jsonl")]
     Audit(audit::Audit),
-    /// Show how things stand
+    /// Show whether calls are paused, and count the requests, grants and sessions
     Status(Format),
     /// End every approval and grant, and refuse every call
     Pause,
@@ -146,7 +145,7 @@ enum Command {
     /// Write the database, the sealed key and your files to one new file
     #[command(after_help = "Example:\n  countersign backup ~/countersign.backup")]
     Backup(lineage::Backup),
-    /// Carry on from a backup, ending every approval and grant
+    /// Restore a backup, ending every approval and grant
     #[command(after_help = "Example:\n  countersign restore ~/countersign.backup")]
     Restore(lineage::Restore),
     /// Print the script that completes these commands in a shell
@@ -199,28 +198,4 @@ impl Cli {
             }
         }
     }
-}
-
-/// Parses one of a fixed set of words, and lists them in `--help`.
-fn one_of<T>(all: &[T], word: fn(T) -> &'static str) -> impl TypedValueParser<Value = T> + use<T>
-where
-    T: FromStr<Err = String> + Copy + Send + Sync + 'static,
-{
-    PossibleValuesParser::new(all.iter().copied().map(word)).try_map(|word| word.parse())
-}
-
-fn plain_name(name: &str) -> Result<String, String> {
-    countersign_consent::text::check_name("a server or an actor", name).map(|()| name.to_owned())
-}
-
-/// A path on this machine, as its real form, or `item:ACCOUNT/…`.
-fn resource(text: &str) -> Result<countersign_consent::effect::Resource, String> {
-    if text.starts_with("item:") {
-        return text.trim_end_matches('/').to_owned().try_into().map_err(str::to_owned);
-    }
-    real_path(text).map(countersign_consent::effect::Resource::Path)
-}
-
-fn real_path(text: &str) -> Result<String, String> {
-    countersign_disk::paths::from_command_line(text).map_err(|refusal| refusal.detail)
 }

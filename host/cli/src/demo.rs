@@ -36,18 +36,26 @@ struct Demo {
 
 /// How a call ended, as its reply says.
 #[derive(PartialEq, Eq)]
-enum Ended {
+enum CallResult {
     Ran,
     Held(ApprovalId),
     Denied,
     Refused(String),
 }
 
+/// What happened to a write before it ran or was denied.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Decision {
+    NotAsked,
+    Approved(ScopeKind),
+    Denied,
+}
+
 fn failed(error: std::io::Error) -> Refusal {
     io_refusal("the demo could not go on", &error)
 }
 
-/// The demo checks each thing that it is about to claim.
+/// Fails the demo unless something that it is about to claim is true.
 fn check(holds: bool, claim: &str) -> Result<()> {
     ensure!(holds, Reason::CallInvalid, format!("the demo went wrong: it expected that {claim}"));
     Ok(())
@@ -55,7 +63,7 @@ fn check(holds: bool, claim: &str) -> Result<()> {
 
 pub(crate) fn run() -> Result<()> {
     let folder = tempfile::Builder::new().prefix("countersign-demo-").tempdir().map_err(failed)?;
-    Demo::set_up(&folder.path().canonicalize().map_err(failed)?)?.play()?;
+    Demo::set_up(&folder.path().canonicalize().map_err(failed)?)?.run_script()?;
     print("\nThe folder and its key are gone now. To set up your own: countersign init")
 }
 
@@ -96,7 +104,7 @@ impl Demo {
         })
     }
 
-    fn play(mut self) -> Result<()> {
+    fn run_script(mut self) -> Result<()> {
         print(&visible(&format!(
             "A scripted agent speaks MCP to Countersign about {}",
             self.project.display()
@@ -107,27 +115,28 @@ impl Demo {
         })?;
 
         self.step("1. A write is held for a person")?;
-        let first = self.write("notes/plan.md", Some(ScopeKind::Session))?;
-        check(first.is_some(), "the first write is held")?;
+        let first = self.write("notes/plan.md", Decision::Approved(ScopeKind::Session))?;
+        check(first != Decision::NotAsked, "the first write is held")?;
 
         self.step("2. A second write to that folder")?;
-        let granted = first == Some(Some(ScopeKind::Session));
-        let second = self.write("notes/todo.md", Some(ScopeKind::Once))?;
+        let granted = first == Decision::Approved(ScopeKind::Session);
+        let second = self.write("notes/todo.md", Decision::Approved(ScopeKind::Once))?;
         check(
-            second.is_none() == granted,
-            "it passes just when the first was signed for the session",
+            (second == Decision::NotAsked) == granted,
+            "it passes exactly when the first was signed for the session",
         )?;
         if granted {
             print("   It passed without a question: the session grant covers that folder.")?;
         }
 
         self.step("3. A write to another folder asks")?;
-        check(self.write("src/extra.rs", None)?.is_some(), "another folder asks")?;
+        let third = self.write("src/extra.rs", Decision::Denied)?;
+        check(third != Decision::NotAsked, "another folder asks")?;
 
         self.step("4. A forbidden read is refused, and nobody is asked")?;
         let read = self.call("files__read", json!({"path": "notes/../secrets/token"}))?;
         check(
-            read == Ended::Refused(Reason::PolicyForbids.to_string()),
+            read == CallResult::Refused(Reason::PolicyForbids.to_string()),
             "policy forbids the read",
         )?;
 
@@ -146,37 +155,30 @@ impl Demo {
         print(&format!("\n{}", self.screen.bold(title)))
     }
 
-    /// Has the agent write a file. Returns the decision, if there was a question: a scope, or a denial.
-    fn write(
-        &mut self,
-        path: &str,
-        scripted: Option<ScopeKind>,
-    ) -> Result<Option<Option<ScopeKind>>> {
+    /// Has the agent write a file. If the write is held and nobody is at the terminal, `scripted`
+    /// decides.
+    fn write(&mut self, path: &str, scripted: Decision) -> Result<Decision> {
         let arguments = json!({"path": path, "content": "Written by the demo's agent.\n"});
-        let mut ended = self.call("files__write", arguments)?;
-        let mut decision = None;
-        if let Ended::Held(id) = &ended {
+        let mut call_result = self.call("files__write", arguments)?;
+        let mut decision = Decision::NotAsked;
+        if let CallResult::Held(id) = &call_result {
             check(!self.project.join(path).exists(), "a held write has not happened")?;
-            decision = Some(self.decide(id, scripted)?);
-            ended = self.call("countersign_resume", json!({"approval_id": id}))?;
+            decision = self.decide(id, scripted)?;
+            call_result = self.call("countersign_resume", json!({"approval_id": id}))?;
         }
-        let allowed = decision != Some(None);
+        let allowed = decision != Decision::Denied;
         check(
-            ended == if allowed { Ended::Ran } else { Ended::Denied },
+            call_result == if allowed { CallResult::Ran } else { CallResult::Denied },
             "the decision reaches the agent",
         )?;
         check(
             self.project.join(path).exists() == allowed,
-            "the file is there just if it was allowed",
+            "the file exists exactly when it was allowed",
         )?;
         Ok(decision)
     }
 
-    fn decide(
-        &mut self,
-        id: &ApprovalId,
-        scripted: Option<ScopeKind>,
-    ) -> Result<Option<ScopeKind>> {
+    fn decide(&mut self, id: &ApprovalId, scripted: Decision) -> Result<Decision> {
         loop {
             let shown = self.control.present(id)?;
             print(&format!("\n{}\n", self.screen.request(&shown.presentation)))?;
@@ -186,14 +188,14 @@ impl Demo {
                     "Sign it [o]nce, for the [s]ession, or [d]eny it? ",
                     &['o', 's', 'd'],
                 )? {
-                    'o' => Some(ScopeKind::Once),
-                    's' => Some(ScopeKind::Session),
-                    _ => None,
+                    'o' => Decision::Approved(ScopeKind::Once),
+                    's' => Decision::Approved(ScopeKind::Session),
+                    _ => Decision::Denied,
                 },
             };
-            let Some(kind) = chosen else {
+            let Decision::Approved(kind) = chosen else {
                 self.control.deny(id, Some("not in that folder"))?;
-                return print("   person  denies it").map(|()| None);
+                return print("   person  denies it").map(|()| Decision::Denied);
             };
             let (choice, _) = terminal::choose(&shown, kind)?;
             let signed = self.signer.sign(self.control.assertion(
@@ -208,7 +210,7 @@ impl Demo {
             };
             self.signature.get_or_insert(signed);
             return print(&format!("   person  signs \"{kind}\": {}", choice.sentence))
-                .map(|()| Some(kind));
+                .map(|()| chosen);
         }
     }
 
@@ -226,23 +228,23 @@ impl Demo {
         refusal.iter().try_for_each(|refusal| print(&format!("   host    refused, {refusal}")))
     }
 
-    fn call(&mut self, tool: &str, arguments: Value) -> Result<Ended> {
+    fn call(&mut self, tool: &str, arguments: Value) -> Result<CallResult> {
         let subject =
             arguments.get("path").or(arguments.get("approval_id")).and_then(Value::as_str);
         print(&format!("   agent   {tool} {}", subject.unwrap_or_default()))?;
         let result = self.agent.call(tool, arguments).map_err(failed)?;
         let outcome = &result["_meta"]["countersign/outcome"];
         let text = |value: &Value| value.as_str().unwrap_or_default().to_owned();
-        let (ended, said) = match (outcome["status"].as_str(), text(&outcome["reason"])) {
-            (None, _) => (Ended::Ran, text(&result["content"][0]["text"])),
+        let (call_result, message) = match (outcome["status"].as_str(), text(&outcome["reason"])) {
+            (None, _) => (CallResult::Ran, text(&result["content"][0]["text"])),
             (Some("pending"), _) => {
-                (Ended::Held(text(&outcome["approval_id"]).into()), "held: pending".to_owned())
+                (CallResult::Held(text(&outcome["approval_id"]).into()), "held: pending".to_owned())
             }
-            (Some("denied"), reason) => (Ended::Denied, format!("denied: {reason}")),
+            (Some("denied"), reason) => (CallResult::Denied, format!("denied: {reason}")),
             (Some(status), reason) => {
-                (Ended::Refused(reason.clone()), format!("{status}, {reason}"))
+                (CallResult::Refused(reason.clone()), format!("{status}, {reason}"))
             }
         };
-        print(&visible(&format!("   host    {said}"))).map(|()| ended)
+        print(&visible(&format!("   host    {message}"))).map(|()| call_result)
     }
 }

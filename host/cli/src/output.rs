@@ -15,7 +15,7 @@ pub(crate) struct Format {
     pub(crate) json: bool,
 }
 
-/// Prints text that is already safe. A reader that has left, as `head` does, is no failure.
+/// Prints text that is already escaped. A closed pipe, as with `| head`, is not an error.
 pub(crate) fn print(text: &str) -> Result<()> {
     match writeln!(io::stdout(), "{text}") {
         Err(error) if error.kind() != io::ErrorKind::BrokenPipe => {
@@ -25,7 +25,8 @@ pub(crate) fn print(text: &str) -> Result<()> {
     }
 }
 
-/// A message that is already safe. What it reports has happened, whether or not it can be shown.
+/// Prints an already escaped message to stderr. A failure is ignored, because the action that the
+/// message reports has already happened.
 pub(crate) fn note(text: &str) {
     let _ = countersign_surfaces::terminal::say(text);
 }

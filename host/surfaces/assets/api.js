@@ -1,4 +1,4 @@
-// Asking the host, and the shapes of its answers.
+// Calls to the host's API, and the types of its answers.
 
 import { sentence } from "./dom.js";
 
@@ -24,8 +24,8 @@ import { sentence } from "./dom.js";
  *   ends: string, uses: number, budget: number | null}} Grant
  * @typedef {{start: number, allowed: number, asked: number, refused: number}} Hour
  * @typedef {{seq: number, time: number, kind: string, outcome: string | null,
- *   reason: string | null, actor: string | null, summary: string}} Happening
- * @typedef {{hours: Hour[], entries: Happening[]}} History
+ *   reason: string | null, actor: string | null, summary: string}} HistoryEntry
+ * @typedef {{hours: Hour[], entries: HistoryEntry[]}} History
  * @typedef {{id: string, status: string, origin: string, actor: string, session: string,
  *   reads: string[], uses: number, turn_seconds_left: number | null}} ReadSet
  * @typedef {[string, string]} Row
@@ -67,8 +67,8 @@ export function explain(error) {
   return isRefusal(error, "passphrase-wrong") ? `Wrong passphrase. ${text}` : text;
 }
 
-/** It is kept for this tab and this origin alone. @param {string | null} token */
-export function keepToken(token) {
+/** Stores the token for this tab and origin only. @param {string | null} token */
+export function storeToken(token) {
   if (token === null) sessionStorage.removeItem("token");
   else sessionStorage.setItem("token", token);
 }

@@ -1,4 +1,4 @@
-// The form on which a request is approved or denied. Nothing on it is chosen for the person.
+// The form on which a request is approved or denied. No scope is preselected.
 
 import { ask, explain, isRefusal } from "./api.js";
 import { effectList } from "./detail.js";
@@ -16,7 +16,7 @@ import * as passkey from "./passkey.js";
 /** @type {Record<string, string>} */
 const SCOPES = { once: "Once", session: "For this session", wider: "Wider", lease: "Lease" };
 
-/** The refusals which say that a request no longer waits. */
+/** The refusals that mean a request is no longer pending. */
 export const ENDED = [
   "approval-not-found",
   "approval-not-pending",
@@ -167,7 +167,7 @@ export function decisionView(detail, { ended, again }) {
     h("label", "", "Tell the agent why (optional)", reason),
     h("button", "danger", "Deny"),
   );
-  // The field is not there until it is asked for, so a passphrase cannot land in it by mistake.
+  // The reason field appears only on request, so a passphrase cannot be typed into it by mistake.
   const deny = button("Deny…", "danger", () => {
     deny.replaceWith(denial);
     reason.focus();

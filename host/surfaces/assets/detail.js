@@ -1,4 +1,4 @@
-// A presentation, whole. Whatever is shortened says so, and opens in full.
+// Renders one request. Anything that is shortened is marked, and can be expanded.
 
 import { button, count, fill, h } from "./dom.js";
 
@@ -14,7 +14,7 @@ const short = (digest) => digest.slice(0, "sha256:".length + 12);
 /** @param {string} text */
 const excerpt = (text) => (text.length > MAX_CHARS ? `${text.slice(0, MAX_CHARS)}…` : text);
 
-/** A path that breaks between its names, where it can. @param {string} text */
+/** Lets a path wrap after its slashes. @param {string} text */
 function pathView(text) {
   const parts = text.length > MAX_CHARS ? [text] : text.split(/(?<=\/)/);
   return h("span", "raw", ...parts.flatMap((part) => [part, h("wbr", "")]));
@@ -86,7 +86,7 @@ function diffView({ path, lines }) {
   const isLong = lines.length > MAX_DIFF_LINES || lines.some(([, text]) => text.length > MAX_CHARS);
   const body = shortened(isLong && `the diff has ${count(lines.length, "line")}`, (whole) => {
     const rows = h("div", "lines");
-    // One by one, because there may be more lines than a call can have arguments.
+    // Append one at a time, because spreading a long diff would exceed the argument limit.
     for (const [kind, text] of whole ? lines : lines.slice(0, MAX_DIFF_LINES)) {
       const sign = h("span", "sign", SIGNS[kind] ?? "");
       rows.append(h("div", kind, sign, h("span", "raw", whole ? text : excerpt(text))));

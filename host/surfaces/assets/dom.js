@@ -57,8 +57,8 @@ export function redraw(parent, data, draw) {
 
 let fading = 0;
 
-/** Good news fades. Anything else stays until it is closed. @param {string} text */
-export function tell(text, good = false) {
+/** Shows a notice. A success fades, and any other stays until closed. @param {string} text */
+export function notify(text, good = false) {
   const notice = byId("notice");
   const close = () => fill(notice);
   fill(notice, h("p", good ? "good" : "", h("span", "", text), button("Close", "link", close)));
@@ -71,7 +71,7 @@ export function sentence(text) {
   return text.charAt(0).toUpperCase() + text.slice(1) + (text.endsWith(".") ? "" : ".");
 }
 
-/** The host's words, in which a command stands between backticks. @param {string} text */
+/** Renders the host's text, with backticked parts as code. @param {string} text */
 export function withCode(text) {
   return text.split("`").map((part, index) => (index % 2 ? h("code", "", part) : part));
 }

@@ -1,24 +1,24 @@
-// Getting in, moving between sections, and keeping what is in view up to date.
+// Signs in, switches between sections, and keeps the visible one up to date.
 
-import { ask, explain, hasToken, isLocal, isRefusal, keepToken } from "./api.js";
+import { ask, explain, hasToken, isLocal, isRefusal, storeToken } from "./api.js";
 import { byId, count, fill, redraw, withCode } from "./dom.js";
-import { showPairing, showSignIn } from "./door.js";
-import { clearQueue, settle, showQueue } from "./queue.js";
+import { showPairing, showSignIn } from "./sign-in.js";
+import { clearQueue, pauseInput, showQueue } from "./queue.js";
 import { showGrants, showHistory, showSettings } from "./records.js";
 import { closeReview, showSets } from "./sets.js";
 
 const REFRESH_MS = 500;
 const SECTIONS = ["requests", "grants", "sets", "history", "settings"];
 
-let section = "door";
+let section = "sign-in";
 let refreshes = 0;
 let timer = 0;
 
 /** @param {string} name */
 function show(name) {
   section = name;
-  for (const id of ["door", ...SECTIONS]) byId(id).hidden = id !== name;
-  byId("tabs").hidden = byId("mode").hidden = name === "door";
+  for (const id of ["sign-in", ...SECTIONS]) byId(id).hidden = id !== name;
+  byId("tabs").hidden = byId("mode").hidden = name === "sign-in";
   for (const tab of byId("tabs").querySelectorAll("a")) {
     tab.ariaCurrent = tab.hash === `#${name}` ? "page" : null;
   }
@@ -38,11 +38,11 @@ function warning({ paused, unknown_outcomes }) {
 
 async function refresh() {
   clearTimeout(timer);
-  const mine = ++refreshes;
-  if (section === "door") return;
+  const current = ++refreshes;
+  if (section === "sign-in") return;
   try {
     const queue = await ask("queue");
-    if (mine !== refreshes) return;
+    if (current !== refreshes) return;
     showQueue(queue.waiting);
     showSettings(queue.settings);
     fill(byId("mode"), `${new Map(queue.settings).get("mode")} mode`);
@@ -53,53 +53,53 @@ async function refresh() {
     if (section === "history" || isIdle) showHistory(await ask("history"));
     warn(warning(queue));
   } catch (error) {
-    if (mine !== refreshes) return;
-    // Once the host has let go of its port, whatever answers there next must not get a passphrase.
+    if (current !== refreshes) return;
+    // Sign out if the host has stopped, so that another program on its port gets no passphrase.
     const hasStopped = isLocal && isRefusal(error, "unreachable");
-    if (hasStopped || isRefusal(error, "not-signed-in")) leave(explain(error));
+    if (hasStopped || isRefusal(error, "not-signed-in")) signOut(explain(error));
     else warn(explain(error));
   }
-  if (mine === refreshes) timer = window.setTimeout(refresh, REFRESH_MS);
+  if (current === refreshes) timer = window.setTimeout(refresh, REFRESH_MS);
 }
 
 function enter() {
   show(SECTIONS.find((name) => location.hash === `#${name}`) ?? "requests");
-  settle();
+  pauseInput();
   refresh();
 }
 
-function lock() {
-  show("door");
+function hideContent() {
+  show("sign-in");
   refreshes += 1;
   clearQueue();
   closeReview();
   warn("");
 }
 
-function leave(problem = "") {
-  keepToken(null);
-  lock();
+function signOut(problem = "") {
+  storeToken(null);
+  hideContent();
   showSignIn(enter, problem);
 }
 
-async function arrive() {
+async function start() {
   const fragment = new URLSearchParams(location.hash.slice(1));
   const [token, pairing] = [fragment.get("token"), fragment.get("pair")];
   if (token || pairing) history.replaceState(null, "", "/");
   try {
     if (pairing) {
-      lock();
+      hideContent();
       return await showPairing(pairing, enter);
     }
-    if (token) keepToken((await ask("link", { token })).token);
+    if (token) storeToken((await ask("link", { token })).token);
   } catch (error) {
     // A tab that is signed in has no need of the link.
-    if (pairing || !hasToken()) return leave(explain(error));
+    if (pairing || !hasToken()) return signOut(explain(error));
   }
   if (hasToken()) enter();
-  else leave();
+  else signOut();
 }
 
-window.addEventListener("hashchange", arrive);
+window.addEventListener("hashchange", start);
 document.addEventListener("visibilitychange", refresh);
-arrive();
+start();

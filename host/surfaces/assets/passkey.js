@@ -1,4 +1,4 @@
-// WebAuthn. The host speaks hex.
+// WebAuthn calls. Binary values travel to and from the host as hex.
 
 const ES256 = -7;
 

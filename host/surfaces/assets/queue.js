@@ -3,7 +3,7 @@
 import { ask, explain, isRefusal } from "./api.js";
 import { ENDED, decisionView } from "./decision.js";
 import { chip, detailView } from "./detail.js";
-import { byId, fill, h, redraw, tell } from "./dom.js";
+import { byId, fill, h, redraw, notify } from "./dom.js";
 
 /** @import { Listed } from "./api.js" */
 
@@ -15,12 +15,12 @@ const stage = byId("request");
 let waiting = [];
 /** @type {string | undefined} */
 let shown;
-/** What has ended here, though an answer that is still on its way may list it. */
+/** Requests that were decided on this page. A poll that is still in flight may list them. */
 const ended = new Set();
 let openings = 0;
 let settling = 0;
 
-export function settle() {
+export function pauseInput() {
   stage.classList.add("settling");
   clearTimeout(settling);
   settling = window.setTimeout(() => stage.classList.remove("settling"), SETTLE_MS);
@@ -81,16 +81,16 @@ async function open(id, unasked = false) {
     if (opening !== openings) return;
     const decision = decisionView(detail, {
       ended(text, good) {
-        tell(text, good);
+        notify(text, good);
         end(id);
       },
       again(text) {
-        tell(text);
+        notify(text);
         return open(id);
       },
     });
     fill(stage, detailView(detail.presentation), decision);
-    settle();
+    pauseInput();
     window.scrollTo(0, 0);
   } catch (error) {
     if (opening !== openings) return;
@@ -99,7 +99,7 @@ async function open(id, unasked = false) {
       return;
     }
     const wasInView = !unasked && !byId("requests").hidden;
-    if (wasInView) tell(`${id}: ${explain(error)}`, isRefusal(error, "approval-not-pending"));
+    if (wasInView) notify(`${id}: ${explain(error)}`, isRefusal(error, "approval-not-pending"));
     end(id);
   }
 }
@@ -112,7 +112,7 @@ export function showQueue(now) {
   if (shown === undefined) {
     if (waiting[0]) open(waiting[0].id, true);
   } else if (stage.hasChildNodes() && !waiting.some(({ id }) => id === shown)) {
-    // Asking for it again gets the host's own word on what became of it.
+    // Open it again, so that the host reports how it ended.
     open(shown);
   }
 }
@@ -138,8 +138,8 @@ document.addEventListener("keydown", (event) => {
     const next = waiting[waiting.findIndex(({ id }) => id === shown) + (key === "j" ? 1 : -1)];
     if (next && !isBusy()) open(next.id);
   } else if (isSettling() && (key.length === 1 || key === "Enter")) {
-    // For as long as the keys keep coming: they may be the rest of a passphrase.
-    settle();
+    // Extend the pause while keys keep coming, because they may be the rest of a passphrase.
+    pauseInput();
     ignore(event);
   } else if (!isTyping && /^[1-4]$/.test(key)) {
     event.preventDefault();

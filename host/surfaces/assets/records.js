@@ -1,9 +1,9 @@
 // Grants, history and settings.
 
 import { ask, explain } from "./api.js";
-import { button, byId, count, h, redraw, tell, withCode } from "./dom.js";
+import { button, byId, count, h, redraw, notify, withCode } from "./dom.js";
 
-/** @import { Grant, Happening, History, Hour, Queue } from "./api.js" */
+/** @import { Grant, HistoryEntry, History, Hour, Queue } from "./api.js" */
 
 /** @param {string} text */
 const note = (text) => h("p", "quiet", ...withCode(text));
@@ -12,8 +12,8 @@ const note = (text) => h("p", "quiet", ...withCode(text));
 function grantRow({ id, kind, actor, by_token, session, servers, allows, ends, uses, budget }) {
   const revoke = button("Revoke", "danger", () =>
     ask("revoke", { id }).then(
-      () => tell(`Revoked ${id}.`, true),
-      (error) => tell(explain(error)),
+      () => notify(`Revoked ${id}.`, true),
+      (error) => notify(explain(error)),
     ),
   );
   const facts = [
@@ -79,7 +79,7 @@ function chart(hours) {
   );
 }
 
-/** @param {Happening} entry */
+/** @param {HistoryEntry} entry */
 function historyRow({ time, kind, outcome, reason, actor, summary }) {
   const isToday = new Date(time).toDateString() === new Date().toDateString();
   const day = isToday ? "" : `${new Date(time).toLocaleDateString([], { dateStyle: "medium" })} `;

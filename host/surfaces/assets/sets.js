@@ -1,7 +1,7 @@
 // Read sets: the list, and one review with the form on which it is signed.
 
 import { ask, explain, isRefusal } from "./api.js";
-import { button, byId, count, fill, h, redraw, sentence, tell, withCode } from "./dom.js";
+import { button, byId, count, fill, h, redraw, sentence, notify, withCode } from "./dom.js";
 
 /** @import { ReadSet, Reviewed, Row } from "./api.js" */
 
@@ -18,10 +18,10 @@ export function closeReview() {
 async function revoke(id) {
   try {
     await ask("set-revoke", { id });
-    tell(`Revoked ${id}.`, true);
+    notify(`Revoked ${id}.`, true);
     closeReview();
   } catch (error) {
-    tell(explain(error));
+    notify(explain(error));
   }
 }
 
@@ -87,11 +87,11 @@ function signingForm(id, handle) {
     try {
       await ask("set-approve", { handle, passphrase });
     } catch (error) {
-      // The signature may have counted though its answer was lost.
+      // The set may have been approved even though the response was lost.
       const sets = isRefusal(error, "unreachable") ? await ask("sets") : [];
       if (!sets.some((set) => set.id === id && set.status === "approved")) throw error;
     }
-    tell(`Approved ${id}. The agent can read it during a turn.`, true);
+    notify(`Approved ${id}. The agent can read it during a turn.`, true);
     closeReview();
   }
 
@@ -107,7 +107,7 @@ function signingForm(id, handle) {
       await sign(passphrase);
     } catch (error) {
       if (isRefusal(error, "presentation-expired")) {
-        tell("Nothing was signed: this was shown too long ago. Here it is afresh.");
+        notify("Nothing was signed: this was shown too long ago. Here it is afresh.");
         await open(id);
       } else if (isRefusal(error, "source-changed")) showFailure(id, error);
       else fill(problem, ...withCode(explain(error)));
@@ -144,13 +144,13 @@ function reviewView({ review, handle, refusal }) {
   );
 }
 
-/** @param {string} id @param {boolean} afresh Whether to prepare it again first. */
-async function open(id, afresh = false) {
+/** @param {string} id @param {boolean} prepareAgain Whether to prepare it again first. */
+async function open(id, prepareAgain = false) {
   const opening = ++openings;
   list.hidden = true;
   fill(stage, h("p", "card quiet", "Asking each source…")).ariaBusy = "true";
   try {
-    const reviewed = await ask("set-review", { id, afresh });
+    const reviewed = await ask("set-review", { id, prepare_again: prepareAgain });
     if (opening === openings) fill(stage, reviewView(reviewed));
   } catch (error) {
     if (opening === openings) showFailure(id, error);

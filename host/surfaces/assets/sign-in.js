@@ -1,6 +1,6 @@
 // What is shown before the page is signed in: signing in, and pairing.
 
-import { ask, explain, isLocal, keepToken } from "./api.js";
+import { ask, explain, isLocal, storeToken } from "./api.js";
 import { button, byId, fill, h, withCode } from "./dom.js";
 import * as passkey from "./passkey.js";
 
@@ -28,7 +28,7 @@ function step(label, work, problem = "") {
 function signInStep(enter, problem = "") {
   const work = async () => {
     const { nonce, challenge } = await ask("challenge");
-    keepToken((await ask("sign-in", { nonce, ...(await passkey.sign(challenge)) })).token);
+    storeToken((await ask("sign-in", { nonce, ...(await passkey.sign(challenge)) })).token);
     enter();
   };
   return step("Sign in with a passkey", work, problem);
@@ -39,7 +39,7 @@ export function showSignIn(enter, problem = "") {
   const how = isLocal
     ? "Open the link that `countersign web` prints, or use a passkey that you have paired."
     : "Use the passkey that you paired with `countersign device pair`.";
-  fill(byId("door"), h("h1", "", "Sign in"), paragraph(how), ...signInStep(enter, problem));
+  fill(byId("sign-in"), h("h1", "", "Sign in"), paragraph(how), ...signInStep(enter, problem));
 }
 
 /** @param {string} token @param {() => void} enter */
@@ -53,7 +53,7 @@ export async function showPairing(token, enter) {
     const code = await ask("offer", { token, offer: { ...made, proof } });
     const heading = h("h1", { tabIndex: -1 }, "Confirm at the terminal");
     fill(
-      byId("door"),
+      byId("sign-in"),
       heading,
       h("p", { id: "code" }, code),
       h(
@@ -67,7 +67,7 @@ export async function showPairing(token, enter) {
     heading.focus();
   };
   fill(
-    byId("door"),
+    byId("sign-in"),
     h("h1", "", "Pair this device"),
     paragraph(`This makes a passkey called \`${name}\`, with which you can approve by a touch.`),
     h("p", "quiet", "You are asked twice: to make the passkey, and to show that it works."),

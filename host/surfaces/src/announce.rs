@@ -13,7 +13,7 @@ pub(crate) struct Announcer {
 }
 
 impl Announcer {
-    /// What is waiting when a surface starts is in front of the person already.
+    /// Requests that are already waiting are not announced, because the person can see them.
     pub(crate) fn new(waiting: &[Listed]) -> Self {
         Self { known: waiting.iter().map(|request| request.id.clone()).collect() }
     }
@@ -30,7 +30,7 @@ impl Announcer {
             }
             many => format!("{} new requests", many.len()),
         };
-        // Neither is needed for anything to work, and a machine may have no desktop.
+        // Failures are ignored. Announcements are optional, and the machine may have no desktop.
         let _ = std::io::stderr().write_all(b"\x07");
         let mut command = notifier(&title);
         std::thread::spawn(move || {
@@ -39,7 +39,8 @@ impl Announcer {
     }
 }
 
-/// The agent's words are only ever an argument, and only the title, where no markup is read.
+/// The notification command. Text from the agent is passed only as the title argument, which is
+/// never parsed as markup or script.
 fn notifier(title: &str) -> Command {
     const BODY: &str = "Countersign is waiting for your decision.";
     let mut command =

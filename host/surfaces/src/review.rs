@@ -1,15 +1,19 @@
 //! The terminal UI.
 //!
-//! [`Desk`] is all that it knows. `keys` and `deciding` change that, and `draw` shows it.
+//! [`ReviewState`] holds all of its state. `keys` and `deciding` change the state, and `draw`
+//! renders it.
 
 mod deciding;
-mod desk;
 mod draw;
 mod footer;
 mod keys;
 mod list;
+mod panel;
+mod passphrase;
 mod request;
+mod set_review;
 mod sets;
+mod state;
 mod tabs;
 mod text;
 mod tty;
@@ -19,30 +23,30 @@ use std::time::{Duration, Instant};
 
 use countersign_consent::Result;
 
-use desk::Desk;
+use state::ReviewState;
 use tty::Tty;
 
-/// How often the state is read again, and how long the keyboard must be still before a request
-/// that has just come into view can be decided.
+/// How often the state is reloaded. It is also how long no key must be pressed before a newly shown
+/// request accepts input.
 const TICK: Duration = Duration::from_millis(350);
 
-/// Runs until the person leaves.
+/// Runs until the person quits.
 pub fn run(home: &Path) -> Result<()> {
-    let mut desk = Desk::new(home)?;
-    let mut tty = Tty::take()?;
+    let mut state = ReviewState::new(home)?;
+    let mut tty = Tty::enter()?;
     let mut refreshed = Instant::now();
-    while !desk.leaving && !tty.is_told_to_end() {
-        tty.draw(|frame| draw::screen(frame, &mut desk))?;
-        if desk.sign_if_submitted() || desk.ask_providers_if_due() {
+    while !state.quitting && !tty.was_signalled() {
+        tty.draw(|frame| draw::screen(frame, &mut state))?;
+        if state.sign_if_submitted() || state.ask_providers_if_due() {
             continue;
         }
         match tty.next_event(TICK)? {
-            Some(event) => keys::handle(&mut desk, event),
-            // The keyboard has been still for a whole tick with this frame in view.
-            None => desk.settling = false,
+            Some(event) => keys::handle(&mut state, event),
+            // No key was pressed for a whole tick while this frame was shown.
+            None => state.ignoring_keys = false,
         }
         if refreshed.elapsed() >= TICK {
-            desk.refresh();
+            state.refresh();
             refreshed = Instant::now();
         }
     }

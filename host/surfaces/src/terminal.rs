@@ -13,7 +13,7 @@ use countersign_consent::signed::Channel;
 use countersign_consent::{Reason, Result, ensure};
 use countersign_control::{Admission, Control, Shown, Signer};
 
-pub(crate) use input::{MAX_PASSPHRASE_BYTES, lost};
+pub(crate) use input::{MAX_PASSPHRASE_BYTES, terminal_error};
 pub use input::{ask_key, ask_new_passphrase, ask_passphrase, ask_secret};
 pub use readsets::approve_set;
 pub use render::{Screen, shorten};
@@ -45,9 +45,9 @@ pub fn require_person(verb: &str) -> Result<()> {
     Ok(())
 }
 
-/// Writes to the person. If that fails they cannot have seen it, so nothing may be signed.
+/// Writes a line to stderr. Callers stop on failure, so that nothing unseen is signed.
 pub fn say(text: &str) -> Result<()> {
-    // In one piece, so that no line is ever seen unfinished and taken for a prompt.
+    // Use a single write, so that a script never mistakes half a line for a prompt.
     let written = io::stderr().write_all(format!("{text}\n").as_bytes());
     written
         .map_err(|error| Reason::TerminalRequired.because(format!("cannot write to it: {error}")))
@@ -58,7 +58,7 @@ pub fn unlock(control: &Control, purpose: &str) -> Result<Signer> {
     control.unlock(Channel::Cli, &ask_passphrase(&format!("Your passphrase, to {purpose}: "))?)
 }
 
-/// The choice for a scope. One that would not work here becomes "once", with the reason.
+/// Finds the choice for a scope. If that is not offered, returns "once" and a note that says why.
 pub fn choose(shown: &Shown, wanted: ScopeKind) -> Result<(&Choice, Option<String>)> {
     let presentation = &shown.presentation;
     let withheld = presentation.withheld.iter().find(|(kind, _)| *kind == wanted);

@@ -1,82 +1,40 @@
-//! The page: one for this machine, and one behind the person's own HTTPS proxy for a phone.
+//! The web page. It is served on localhost, and optionally for a phone behind the person's own
+//! HTTPS proxy.
 //!
-//! The server keeps what it has shown and what is to be signed. The page gets text to render, and sends
-//! back only a handle with a passphrase or a passkey's proof.
+//! The server keeps each presentation and the text to be signed. The page receives text to render,
+//! and sends back only a handle with a passphrase or a passkey's proof.
 
+mod auth;
 mod decide;
-mod entry;
-mod kept;
+mod error;
+mod expiring_map;
 mod listen;
 mod pair;
 mod routes;
 mod sets;
+mod site;
 mod views;
 
 use std::sync::Arc;
 use std::time::Duration;
 
-use countersign_consent::time::Seconds;
-use countersign_consent::{Reason, Refusal, Result};
+use countersign_consent::Result;
 use countersign_control::Control;
-use countersign_control::activity::Activity;
 use countersign_control::devices::Origin;
-use countersign_control::readsets::ShownSet;
-use parking_lot::Mutex;
 use tokio::task::JoinSet;
 
 use crate::announce::Announcer;
 use crate::terminal::say;
-use decide::Opened;
-use entry::Visitor;
-use kept::Kept;
+use error::failed;
 pub use pair::pair;
+use site::Site;
 
-const WATCH_EVERY: Duration = Duration::from_millis(400);
+const POLL_INTERVAL: Duration = Duration::from_millis(400);
 
 /// A name that the person's proxy serves, and the loopback port that it forwards to.
 pub struct Remote {
     pub origin: Origin,
     pub port: u16,
-}
-
-/// One origin. No token, challenge or handle of one is good on another.
-struct Site {
-    control: Arc<Control>,
-    origin: Origin,
-    links: Kept<()>,
-    challenges: Kept<()>,
-    visitors: Kept<Visitor>,
-    opened: Kept<Arc<Opened>>,
-    reviews: Kept<Arc<ShownSet>>,
-    activity: Mutex<Activity>,
-}
-
-impl Site {
-    fn new(control: &Arc<Control>, origin: Origin) -> Arc<Self> {
-        Arc::new(Self {
-            control: control.clone(),
-            origin,
-            links: Kept::new(1, Seconds(600)),
-            challenges: Kept::new(1024, Seconds(300)),
-            visitors: Kept::new(64, Seconds(86_400)),
-            opened: Kept::new(32, Seconds(3600)),
-            reviews: Kept::new(32, Seconds(3600)),
-            activity: Mutex::default(),
-        })
-    }
-
-    fn is_local(&self) -> bool {
-        self.origin.local_port().is_some()
-    }
-
-    /// Prints a link that works once, in place of any earlier one.
-    fn print_link(&self) -> Result<()> {
-        say(&format!("  {}/#token={}\n", self.origin, self.links.add(())?))
-    }
-}
-
-fn failed(error: impl std::fmt::Display) -> Refusal {
-    Reason::IoFailed.because(format!("cannot serve the page: {error}"))
 }
 
 /// Serves until the process is interrupted.
@@ -111,16 +69,16 @@ pub fn serve(control: Control, port: u16, remote: Option<Remote>) -> Result<()> 
                 .map_while(|line| line.ok())
                 .try_for_each(|_| local.print_link())
         });
-        std::thread::spawn(move || watch(&control, announcer));
+        std::thread::spawn(move || announce_new_requests(&control, announcer));
         servers.join_next().await.transpose().map_err(failed)?.transpose().map_err(failed).map(drop)
     })
 }
 
-/// Rings for new requests whether or not a page is open.
-fn watch(control: &Control, mut announcer: Announcer) {
+/// Announces new requests at the terminal, whether or not a page is open.
+fn announce_new_requests(control: &Control, mut announcer: Announcer) {
     loop {
-        std::thread::sleep(WATCH_EVERY);
-        // The page asks the same question, and shows a failure.
+        std::thread::sleep(POLL_INTERVAL);
+        // A failure is ignored here, because the page makes the same query and reports it.
         if let Ok(waiting) = control.pending() {
             announcer.update(&waiting);
         }

@@ -1,16 +1,17 @@
-//! A file of cases: calls, the surroundings that they are made in, and what should come of each.
+//! Parses a file of test cases: the calls, their environment, and the expected result of each.
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
 use countersign_consent::text::{quoted, visible};
 use countersign_consent::{Json, Reason, Refusal, Result, ensure};
-use countersign_disk::{paths, text_file};
+use countersign_disk::text_file;
 use countersign_gate::explain::Verdict;
 use serde::{Deserialize, Deserializer, de};
 use toml::{Spanned, Value};
 
-use super::reading::Reply;
+use super::case_path::whole_path;
+use super::http_reply::Reply;
 use super::stand_in::Paths;
 
 const VERSION: i64 = 1;
@@ -21,7 +22,7 @@ const FILE_NAME: &str = "cases.toml";
 pub struct Suite {
     name: String,
     text: String,
-    /// Where the files that it names are.
+    /// The folder that the suite's relative file names start from.
     pub(super) folder: PathBuf,
     pub(super) file: File,
 }
@@ -35,20 +36,20 @@ pub(super) struct File {
     pub(super) home: Option<String>,
     pub(super) working_directory: Option<String>,
     pub(super) paths: Paths,
-    /// The server of each case that names none.
+    /// The default server, for cases that do not name one.
     pub(super) server: Option<String>,
     /// For a plugin's cases: its settings, the plugins that it is stacked on, and the plugin whose
     /// categorizer it replaces.
     pub(super) settings: Option<Value>,
     pub(super) after: Vec<String>,
     pub(super) resolver: Option<String>,
-    /// For a policy's cases.
+    /// For a policy's cases: the servers that they call.
     pub(super) servers: BTreeMap<String, Server>,
     #[serde(rename = "case")]
     pub(super) cases: Vec<Spanned<Case>>,
 }
 
-/// As in `config.toml`, less what starts a process.
+/// A server's entry as in `config.toml`, without its command or URL.
 #[derive(Deserialize, Default)]
 #[serde(deny_unknown_fields, default)]
 pub(super) struct Server {
@@ -98,7 +99,8 @@ fn no_arguments() -> Json {
     Json::EMPTY
 }
 
-/// JSON text is for what TOML cannot say: `null`, and numbers past 64 bits.
+/// Parses `arguments` from a table, or from JSON text, which can also hold `null` and numbers past
+/// 64 bits.
 fn arguments<'de, D: Deserializer<'de>>(value: D) -> Result<Json, D::Error> {
     let arguments = match Value::deserialize(value)? {
         Value::String(text) => Json::parse(&text).map_err(|error| error.to_string()),
@@ -134,7 +136,8 @@ impl Suite {
         path.exists().then(|| Self::read(&path)).transpose()
     }
 
-    /// The suites that were found, each once; if none was, the one in the current folder.
+    /// Removes duplicates from the suites that were found. If there are none, uses the current
+    /// folder's.
     pub fn among(found: impl IntoIterator<Item = Option<Self>>) -> Result<Vec<Self>> {
         let mut suites: Vec<_> = found.into_iter().flatten().collect();
         suites.dedup_by(|later, earlier| later.text == earlier.text);
@@ -149,7 +152,7 @@ impl Suite {
         Ok(suites)
     }
 
-    /// No cases, and plain surroundings.
+    /// A suite with no cases and the default environment.
     pub fn empty() -> Self {
         let (name, text, folder, file) = Default::default();
         Self { name, text, folder, file }
@@ -161,7 +164,7 @@ impl Suite {
             version: Option<i64>,
         }
         let mut suite = Self { name, text: text.to_owned(), ..Self::empty() };
-        // A later version's keys would otherwise be reported as misspelt.
+        // Check the version first, or a newer file's keys would be reported as misspelt.
         let Versioned { version } = text_file::parse_toml(&suite.name, text)?;
         if let Some(other) = version.filter(|version| *version != VERSION) {
             let why = format!("this Countersign reads version {VERSION} of cases, not {other}");
@@ -180,8 +183,8 @@ impl Suite {
         if cases.is_empty() {
             return Err(self.invalid("it has no cases. Start each one with `[[case]]`."));
         }
-        let flawed = cases.iter().find_map(|case| Some((case, case.get_ref().flaw()?)));
-        flawed.map_or(Ok(()), |(case, why)| Err(self.invalid_case(case, why)))
+        let mistaken = cases.iter().find_map(|case| Some((case, case.get_ref().mistake()?)));
+        mistaken.map_or(Ok(()), |(case, why)| Err(self.invalid_case(case, why)))
     }
 
     /// `FILE:LINE`
@@ -200,17 +203,10 @@ impl Suite {
     }
 }
 
-/// A path in a file of cases, in its plain form. `~` is the real home folder, as it is in a policy.
-pub(super) fn whole_path(path: &str) -> Result<String, String> {
-    let whole = paths::absolute(path, None, paths::home().as_deref());
-    let whole = whole.ok_or(format!("the path {} must start with `/` or `~/`", quoted(path)))?;
-    Ok(paths::normalize(&whole))
-}
-
 impl Case {
     /// Why the case could never fail, or never pass.
-    fn flaw(&self) -> Option<&'static str> {
-        let of_a_valid_call = self.effects.is_some()
+    fn mistake(&self) -> Option<&'static str> {
+        let expects_valid_call = self.effects.is_some()
             || self.result.is_some()
             || !self.fields.is_empty()
             || !self.plan.is_empty();
@@ -221,7 +217,7 @@ impl Case {
                 "expects nothing. Give it `effects`, `invalid` or `verdict`.",
             ),
             (
-                self.invalid.is_some() && of_a_valid_call,
+                self.invalid.is_some() && expects_valid_call,
                 "is `invalid`, so it can have no `effects`, `fields`, `plan` or `result`",
             ),
             (
@@ -239,6 +235,6 @@ impl Case {
             ),
         ]
         .into_iter()
-        .find_map(|(is_so, why)| is_so.then_some(why))
+        .find_map(|(applies, why)| applies.then_some(why))
     }
 }

@@ -8,18 +8,18 @@ use countersign_consent::{Json, Reason, Result, ensure};
 use countersign_gate::explain::{Explained, Explanation, Verdict};
 use serde::Serialize;
 
-use super::coverage::{Gaps, Vocabulary};
+use super::coverage::{Missing, ToolArguments};
 use super::rig::Observation;
 use super::{Report, TestHarness};
 
 #[derive(Default, Serialize)]
 pub struct Comparison {
-    /// A call that is easier in one way and harder in another is easier.
+    /// The calls that became easier in any way, even if they also became harder in another.
     easier: Vec<Change>,
     harder: Vec<Change>,
     unchanged: usize,
-    /// What either side's plugins know and no case calls, by server.
-    uncovered: BTreeMap<String, Gaps>,
+    /// By server, the tools and arguments that either side's plugins know and no case uses.
+    uncovered: BTreeMap<String, Missing>,
 }
 
 #[derive(Serialize)]
@@ -32,20 +32,22 @@ struct Change {
     new: Explanation,
 }
 
-/// Each pair is the old and the new rig for one suite.
+/// Compares two versions. Each pair holds the old and the new harness for one suite.
 pub fn compare(pairs: &[(TestHarness, TestHarness)]) -> Result<Comparison> {
     let mut comparison = Comparison::default();
-    let mut servers = BTreeMap::<&str, (Vocabulary, Vocabulary)>::new();
+    let mut servers = BTreeMap::<&str, (ToolArguments, ToolArguments)>::new();
     let mut seen = BTreeSet::new();
-    for (old_rig, new_rig) in pairs {
-        for (server, known) in old_rig.known_tools()?.into_iter().chain(new_rig.known_tools()?) {
+    for (old_harness, new_harness) in pairs {
+        for (server, known) in
+            old_harness.known_tools()?.into_iter().chain(new_harness.known_tools()?)
+        {
             servers.entry(server).or_default().0.add_known(&known);
         }
-        for spanned in &old_rig.suite.file.cases {
+        for spanned in &old_harness.suite.file.cases {
             let (case, old, new) =
-                (spanned.get_ref(), old_rig.observe(spanned)?, new_rig.observe(spanned)?);
-            let server = old_rig.server_of(spanned)?;
-            // The new side's cases are usually the old side's with a few more.
+                (spanned.get_ref(), old_harness.observe(spanned)?, new_harness.observe(spanned)?);
+            let server = old_harness.server_of(spanned)?;
+            // Skip duplicates, because the new version's suite usually repeats the old one's cases.
             let outcomes =
                 Json::of(&(&old.effects, &old.explanation, &new.effects, &new.explanation));
             if !seen.insert((server, &case.tool, case.arguments.canonical(), outcomes.text())) {
@@ -54,18 +56,22 @@ pub fn compare(pairs: &[(TestHarness, TestHarness)]) -> Result<Comparison> {
             let (_, called) = servers.entry(server).or_default();
             called.add(&case.tool, case.arguments.members().iter().map(|(name, _)| name));
 
-            // Harder is easier the other way round.
-            let (eased, hardened) = (easings(&old, &new), easings(&new, &old));
-            let (list, why) = if !eased.is_empty() {
-                (&mut comparison.easier, eased.iter().map(Easing::forwards).collect())
-            } else if !hardened.is_empty() {
-                (&mut comparison.harder, hardened.iter().map(Easing::backwards).collect())
+            // A call became harder if going from the new version to the old one would make it
+            // easier.
+            let (relaxed, tightened) = (relaxations(&old, &new), relaxations(&new, &old));
+            let (list, why) = if !relaxed.is_empty() {
+                (&mut comparison.easier, relaxed.iter().map(Relaxation::describe).collect())
+            } else if !tightened.is_empty() {
+                (
+                    &mut comparison.harder,
+                    tightened.iter().map(Relaxation::describe_reversed).collect(),
+                )
             } else {
                 comparison.unchanged += 1;
                 continue;
             };
             let (name, place, tool) =
-                (case.name.clone(), old_rig.suite.place(spanned), case.tool.clone());
+                (case.name.clone(), old_harness.suite.place(spanned), case.tool.clone());
             list.push(Change {
                 name,
                 place,
@@ -77,13 +83,13 @@ pub fn compare(pairs: &[(TestHarness, TestHarness)]) -> Result<Comparison> {
         }
     }
     for (server, (known, called)) in servers {
-        comparison.uncovered.insert(server.to_owned(), known.beyond(&called));
+        comparison.uncovered.insert(server.to_owned(), known.missing_from(&called));
     }
     Ok(comparison)
 }
 
 /// One way in which a call has become easier.
-enum Easing {
+enum Relaxation {
     Verdict {
         from: Verdict,
         to: Verdict,
@@ -95,8 +101,8 @@ enum Easing {
     Waived(String),
 }
 
-impl Easing {
-    fn forwards(&self) -> String {
+impl Relaxation {
+    fn describe(&self) -> String {
         match self {
             Self::Verdict { from, to } => format!("{from} became {to}"),
             Self::Dropped(effect) => format!("effect dropped or changed: {effect}"),
@@ -105,7 +111,7 @@ impl Easing {
         }
     }
 
-    fn backwards(&self) -> String {
+    fn describe_reversed(&self) -> String {
         match self {
             Self::Verdict { from, to } => format!("{to} became {from}"),
             Self::Dropped(effect) => format!("effect added: {effect}"),
@@ -115,7 +121,8 @@ impl Easing {
     }
 }
 
-/// What an effect acts on and how. Whether it asks each time is compared apart from that.
+/// A key for matching effects across versions. It ignores the each-time mark, which is compared
+/// separately.
 fn identity(effect: &Effect) -> String {
     let unmarked = Effect { each_time: None, ..effect.clone() };
     match &effect.typed {
@@ -124,41 +131,44 @@ fn identity(effect: &Effect) -> String {
     }
 }
 
-fn easings(old: &Observation, new: &Observation) -> Vec<Easing> {
+fn relaxations(old: &Observation, new: &Observation) -> Vec<Relaxation> {
     let (from, to) = (old.explanation.verdict, new.explanation.verdict);
-    let mut easings = Vec::from_iter((to < from).then_some(Easing::Verdict { from, to }));
+    let mut relaxations = Vec::from_iter((to < from).then_some(Relaxation::Verdict { from, to }));
     // A call that a plugin refuses has no effects to compare, and cannot run under any policy.
-    let (Ok(old_effects), Ok(new_effects)) = (&old.effects, &new.effects) else { return easings };
+    let (Ok(old_effects), Ok(new_effects)) = (&old.effects, &new.effects) else {
+        return relaxations;
+    };
     let new_effects: BTreeMap<_, _> = new_effects.iter().map(|e| (identity(e), e)).collect();
-    let (old_rulings, new_rulings) = (rulings(old), rulings(new));
+    let (old_decisions, new_decisions) = (decisions(old), decisions(new));
     for before in old_effects {
         let name = identity(before);
         let Some(after) = new_effects.get(&name) else {
-            easings.push(Easing::Dropped(name));
+            relaxations.push(Relaxation::Dropped(name));
             continue;
         };
-        // While policy refuses the call, what it says of each effect changes nothing.
-        let ruled = old_rulings.get(&name).zip(new_rulings.get(&name));
-        let ruled = ruled.filter(|_| from != Verdict::Refuse && to != Verdict::Refuse);
-        // The plugins' own mark counts even where this policy happens to insist as well.
+        // If policy refuses the whole call, the verdicts on its single effects do not matter.
+        let decided = old_decisions.get(&name).zip(new_decisions.get(&name));
+        let decided = decided.filter(|_| from != Verdict::Refuse && to != Verdict::Refuse);
+        // Losing a plugin's each-time mark counts, even if this policy also marks the effect.
         if (after.is_eligible() && !before.is_eligible())
-            || ruled.is_some_and(|(before, after)| after.grantable && !before.grantable)
+            || decided.is_some_and(|(before, after)| after.grantable && !before.grantable)
         {
-            easings.push(Easing::Grantable(name));
-        } else if to == from && ruled.is_some_and(|(before, after)| after.verdict < before.verdict)
+            relaxations.push(Relaxation::Grantable(name));
+        } else if to == from
+            && decided.is_some_and(|(before, after)| after.verdict < before.verdict)
         {
-            easings.push(Easing::Waived(name));
+            relaxations.push(Relaxation::Waived(name));
         }
     }
-    easings
+    relaxations
 }
 
-fn rulings(seen: &Observation) -> BTreeMap<String, &Explained> {
-    seen.explanation.effects.iter().map(|ruled| (identity(&ruled.effect), ruled)).collect()
+fn decisions(seen: &Observation) -> BTreeMap<String, &Explained> {
+    seen.explanation.effects.iter().map(|decided| (identity(&decided.effect), decided)).collect()
 }
 
-fn in_brief(explanation: &Explanation) -> String {
-    let effects = explanation.effects.iter().map(|ruled| ruled.effect.to_string());
+fn summarize(explanation: &Explanation) -> String {
+    let effects = explanation.effects.iter().map(|decided| decided.effect.to_string());
     let effects = effects.collect::<Vec<_>>().join("; ");
     let what = explanation.detail.as_ref().unwrap_or(&effects);
     format!("{}: {what}", explanation.verdict)
@@ -167,16 +177,16 @@ fn in_brief(explanation: &Explanation) -> String {
 impl Report for Comparison {
     fn lines(&self) -> Vec<String> {
         let mut lines = Vec::new();
-        for (server, gaps) in &self.uncovered {
-            lines.extend(gaps.lines(&format!("No case covers these, of server {server}:")));
+        for (server, missing) in &self.uncovered {
+            lines.extend(missing.lines(&format!("No case covers these, of server {server}:")));
         }
         // What matters most comes last, where a terminal leaves it in view.
         for (word, changes) in [("HARDER", &self.harder), ("EASIER", &self.easier)] {
             for Change { name, place, tool, why, old, new } in changes {
                 lines.push(format!("{word} {tool}: {name} ({place})"));
                 lines.extend(why.iter().map(|why| format!("    {why}")));
-                lines.push(format!("  - {}", in_brief(old)));
-                lines.push(format!("  + {}", in_brief(new)));
+                lines.push(format!("  - {}", summarize(old)));
+                lines.push(format!("  + {}", summarize(new)));
                 lines.push(String::new());
             }
         }

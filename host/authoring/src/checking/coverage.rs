@@ -8,11 +8,11 @@ use countersign_consent::{Json, Reason, Result, ensure};
 use countersign_gate::{Catalog, Tool};
 use serde::Serialize;
 
-/// Arguments, by tool.
+/// The names of each tool's arguments.
 #[derive(Default)]
-pub(super) struct Vocabulary(BTreeMap<String, BTreeSet<String>>);
+pub(super) struct ToolArguments(BTreeMap<String, BTreeSet<String>>);
 
-impl Vocabulary {
+impl ToolArguments {
     pub(super) fn add<'a>(&mut self, tool: &str, arguments: impl IntoIterator<Item = &'a String>) {
         self.0.entry(tool.to_owned()).or_default().extend(arguments.into_iter().cloned());
     }
@@ -21,60 +21,60 @@ impl Vocabulary {
         known.iter().for_each(|tool| self.add(&tool.name, &tool.arguments));
     }
 
-    pub(super) fn beyond(&self, other: &Self) -> Gaps {
-        let mut gaps = Gaps::default();
+    pub(super) fn missing_from(&self, other: &Self) -> Missing {
+        let mut missing = Missing::default();
         for (tool, arguments) in &self.0 {
             match other.0.get(tool).map(|shared| arguments - shared) {
-                None => gaps.tools.push(tool.clone()),
-                Some(lacking) if lacking.is_empty() => {}
-                Some(lacking) => drop(gaps.arguments.insert(tool.clone(), lacking)),
+                None => missing.tools.push(tool.clone()),
+                Some(absent) if absent.is_empty() => {}
+                Some(absent) => drop(missing.arguments.insert(tool.clone(), absent)),
             }
         }
-        gaps
+        missing
     }
 }
 
 #[derive(Default, Serialize)]
-pub(super) struct Gaps {
+pub(super) struct Missing {
     tools: Vec<String>,
     /// By tool, for the tools that both lists have.
     arguments: BTreeMap<String, BTreeSet<String>>,
 }
 
-impl Gaps {
-    /// Nothing, if there are no gaps.
+impl Missing {
+    /// The heading and a line for each missing item, or no lines if nothing is missing.
     pub(super) fn lines(&self, heading: &str) -> Vec<String> {
         let tools = self.tools.iter().map(|tool| format!("  tool {tool}"));
         let arguments = self.arguments.iter().map(|(tool, arguments)| {
             let noun = if arguments.len() == 1 { "argument" } else { "arguments" };
             format!("  {noun} {} of {tool}", listed(arguments))
         });
-        let gaps: Vec<_> = tools.chain(arguments).collect();
-        if gaps.is_empty() {
-            gaps
+        let missing: Vec<_> = tools.chain(arguments).collect();
+        if missing.is_empty() {
+            missing
         } else {
-            [vec![heading.into()], gaps, vec![String::new()]].concat()
+            [vec![heading.into()], missing, vec![String::new()]].concat()
         }
     }
 }
 
-/// The arguments in a tool's schema, each with its own.
+/// The name and schema of each of a tool's arguments.
 pub(super) fn arguments_of(tool: &Tool) -> &[(String, Json)] {
     tool.definition.pointer("/inputSchema/properties").map_or(&[], Json::members)
 }
 
-/// A live server's tools, held against those that a plugin knows.
+/// A comparison of a live server's tools with those that a plugin knows.
 #[derive(Serialize)]
-pub(super) struct Survey {
+pub(super) struct ServerComparison {
     listed: usize,
-    unknown: Gaps,
-    /// The tools that the server says write, and that the plugin can only call reads.
+    unknown: Missing,
+    /// The tools that the server marks as writing, but that the plugin knows only as reads.
     writes_called_reads: Vec<String>,
 }
 
-impl Survey {
+impl ServerComparison {
     pub(super) fn new(catalog: &Catalog, known: &[KnownTool]) -> Self {
-        let (mut served, mut understood) = (Vocabulary::default(), Vocabulary::default());
+        let (mut served, mut understood) = (ToolArguments::default(), ToolArguments::default());
         for tool in &catalog.tools {
             served.add(&tool.name, arguments_of(tool).iter().map(|(name, _)| name));
         }
@@ -87,14 +87,14 @@ impl Survey {
         let mislabelled = known.iter().filter(only_reads).filter(writes);
         Self {
             listed: catalog.tools.len(),
-            unknown: served.beyond(&understood),
+            unknown: served.missing_from(&understood),
             writes_called_reads: mislabelled.map(|tool| tool.name.clone()).collect(),
         }
     }
 
     pub(super) fn lines(&self) -> Vec<String> {
         let mut lines = self.unknown.lines("Unknown to the plugin, so their calls ask each time:");
-        let writes = Gaps { tools: self.writes_called_reads.clone(), ..Gaps::default() };
+        let writes = Missing { tools: self.writes_called_reads.clone(), ..Missing::default() };
         lines.extend(
             writes.lines("The server says that these write, and the plugin calls them reads:"),
         );

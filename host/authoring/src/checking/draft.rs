@@ -40,7 +40,7 @@ const PATH_WORDS: [&str; 10] = [
 const ITEM_WORDS: [&str; 10] =
     ["id", "ids", "key", "name", "names", "number", "owner", "project", "repo", "table"];
 
-/// TOML text, which is safe to show.
+/// Drafts the table as TOML text, with hidden characters escaped.
 pub fn draft(catalog: &Catalog) -> Result<String> {
     let detail = "the server lists no tools, so there is nothing to draft. Check its command line.";
     ensure!(!catalog.tools.is_empty(), Reason::UpstreamInvalid, detail);
@@ -85,7 +85,8 @@ fn entry(tool: &Tool) -> String {
         lines.push("each-time = \"its server says that it is destructive\"".to_owned());
     }
 
-    let (paths, items) = (naming(tool, &PATH_WORDS), naming(tool, &ITEM_WORDS));
+    let (paths, items) =
+        (arguments_ending_in(tool, &PATH_WORDS), arguments_ending_in(tool, &ITEM_WORDS));
     let named = match paths.split_first() {
         Some((first, further)) => {
             lines.push(format!("path = {}", string(first)));
@@ -107,7 +108,7 @@ fn entry(tool: &Tool) -> String {
 }
 
 /// The arguments whose last word is one of these, and whose values can be names.
-fn naming<'a>(tool: &'a Tool, words: &[&str]) -> Vec<&'a str> {
+fn arguments_ending_in<'a>(tool: &'a Tool, words: &[&str]) -> Vec<&'a str> {
     let fits = |(name, schema): &&(String, Json)| {
         let kind = schema.pointer("/items/type").or(schema.get("type")).and_then(Json::as_str);
         matches!(kind, Some("string" | "integer" | "number")) && words.contains(&&*last_word(name))
@@ -115,12 +116,13 @@ fn naming<'a>(tool: &'a Tool, words: &[&str]) -> Vec<&'a str> {
     arguments_of(tool).iter().filter(fits).map(|(name, _)| name.as_str()).collect()
 }
 
-/// `path`, of `repo_path`, `repo-path` or `repoPath`.
+/// The last word of a name: `path` for `repo_path`, `repo-path` or `repoPath`.
 fn last_word(name: &str) -> String {
     let last = name.rsplit(['_', '-']).next().unwrap_or(name);
     let pairs = last.char_indices().zip(last.chars().skip(1));
-    let humps = pairs.filter(|((_, before), after)| before.is_lowercase() && after.is_uppercase());
-    let start = humps.last().map_or(0, |((at, before), _)| at + before.len_utf8());
+    let boundaries =
+        pairs.filter(|((_, before), after)| before.is_lowercase() && after.is_uppercase());
+    let start = boundaries.last().map_or(0, |((at, before), _)| at + before.len_utf8());
     last[start..].to_lowercase()
 }
 

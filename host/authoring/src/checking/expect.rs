@@ -1,4 +1,4 @@
-//! Holding what came of each call against what its case expects.
+//! Compares the result of each call with what its case expects.
 
 use std::collections::BTreeSet;
 
@@ -9,7 +9,7 @@ use countersign_gate::explain::Explanation;
 use serde::Serialize;
 
 use super::cases::Case;
-use super::coverage::Survey;
+use super::coverage::ServerComparison;
 use super::reading::Reading;
 use super::rig::Observation;
 use super::{Report, TestHarness};
@@ -18,44 +18,44 @@ use super::{Report, TestHarness};
 const SHOWN_CHARS: usize = 400;
 
 #[derive(Serialize)]
-pub struct Trial {
+pub struct TestReport {
     passed: usize,
     failed: Vec<Failure>,
-    /// How the plugin fits a live server's tools, if one was given.
-    server: Option<Survey>,
+    /// How the plugin's tools compare with a live server's, if one was given.
+    server: Option<ServerComparison>,
 }
 
 #[derive(Serialize)]
 struct Failure {
     name: String,
     place: String,
-    /// Lines that start with `-` for what was expected, `+` for what came, and a space for both.
+    /// Diff lines: `-` marks what was expected, `+` what was found, and a space what matched.
     diff: Vec<String>,
 }
 
-pub fn test(rig: &TestHarness, live: Option<&Catalog>) -> Result<Trial> {
-    let known = rig.known_tools()?.into_values().next().unwrap_or_default();
-    let server = live.map(|catalog| Survey::new(catalog, &known));
-    let mut trial = Trial { passed: 0, failed: Vec::new(), server };
-    for case in &rig.suite.file.cases {
-        let diff = differences(case.get_ref(), &rig.observe(case)?);
+pub fn test(harness: &TestHarness, live: Option<&Catalog>) -> Result<TestReport> {
+    let known = harness.known_tools()?.into_values().next().unwrap_or_default();
+    let server = live.map(|catalog| ServerComparison::new(catalog, &known));
+    let mut report = TestReport { passed: 0, failed: Vec::new(), server };
+    for case in &harness.suite.file.cases {
+        let diff = differences(case.get_ref(), &harness.observe(case)?);
         if diff.is_empty() {
-            trial.passed += 1;
+            report.passed += 1;
         } else {
-            let (name, place) = (case.get_ref().name.clone(), rig.suite.place(case));
-            trial.failed.push(Failure { name, place, diff });
+            let (name, place) = (case.get_ref().name.clone(), harness.suite.place(case));
+            report.failed.push(Failure { name, place, diff });
         }
     }
-    Ok(trial)
+    Ok(report)
 }
 
-fn differences(case: &Case, seen: &Observation) -> Vec<String> {
-    let mut diff = plugin_differences(case, seen);
-    if let Some((expected, reading)) = case.result.as_ref().zip(seen.reading.as_ref()) {
+fn differences(case: &Case, observed: &Observation) -> Vec<String> {
+    let mut diff = plugin_differences(case, observed);
+    if let Some((expected, reading)) = case.result.as_ref().zip(observed.reading.as_ref()) {
         diff.extend(result_differences(expected, reading));
     }
-    diff.extend(seen.plan.iter().flat_map(|found| plan_differences(&case.plan, found)));
-    diff.extend(verdict_differences(case, &seen.explanation));
+    diff.extend(observed.plan.iter().flat_map(|found| plan_differences(&case.plan, found)));
+    diff.extend(verdict_differences(case, &observed.explanation));
     diff
 }
 
@@ -69,16 +69,16 @@ fn refused(refusal: &Refusal) -> String {
     }
 }
 
-fn plugin_differences(case: &Case, seen: &Observation) -> Vec<String> {
+fn plugin_differences(case: &Case, observed: &Observation) -> Vec<String> {
     let expected: BTreeSet<_> = case.effects.iter().flatten().cloned().collect();
-    let found: BTreeSet<_> = seen.effects.iter().flatten().map(ToString::to_string).collect();
-    let fields = match (&seen.fields, &case.invalid) {
+    let found: BTreeSet<_> = observed.effects.iter().flatten().map(ToString::to_string).collect();
+    let fields = match (&observed.fields, &case.invalid) {
         (Ok(fields), None) => fields,
         (Ok(_), Some(part)) => {
             let found = found.iter().map(|effect| format!("+ {effect}"));
             return std::iter::once(format!("- invalid: {part}")).chain(found).collect();
         }
-        // A crash refuses the call too, but it is never the refusal that was meant.
+        // A plugin crash also refuses the call, but never counts as the expected refusal.
         (Err(refusal), Some(part))
             if refusal.reason != Reason::PluginFailed && refusal.detail.contains(part) =>
         {
@@ -94,7 +94,7 @@ fn plugin_differences(case: &Case, seen: &Observation) -> Vec<String> {
         diff.extend(expected.intersection(&found).map(|effect| format!("  {effect}")));
         diff.extend(expected.difference(&found).map(|effect| format!("- {effect}")));
         let unexpected =
-            seen.effects.iter().flatten().filter(|e| !expected.contains(&e.to_string()));
+            observed.effects.iter().flatten().filter(|e| !expected.contains(&e.to_string()));
         diff.extend(unexpected.map(|effect| match &effect.each_time {
             Some(why) => format!("+ {effect}  # {why}"),
             None => format!("+ {effect}"),
@@ -102,7 +102,7 @@ fn plugin_differences(case: &Case, seen: &Observation) -> Vec<String> {
     }
     for (label, value) in &case.fields {
         if !fields.iter().any(|field| (&field.0, &field.1) == (label, value)) {
-            // With no field of that label, the others show what it might have been.
+            // If no field has this label, show all the fields, in case the label is misspelt.
             let has_label = fields.iter().any(|(found, _)| found == label);
             let near = fields.iter().filter(|(found, _)| !has_label || found == label);
             diff.push(format!("- field {label}: {value}"));
@@ -161,7 +161,7 @@ fn verdict_differences(case: &Case, found: &Explanation) -> Vec<String> {
     diff
 }
 
-impl Report for Trial {
+impl Report for TestReport {
     fn lines(&self) -> Vec<String> {
         let mut lines = Vec::new();
         for Failure { name, place, diff } in &self.failed {
@@ -169,7 +169,7 @@ impl Report for Trial {
             lines.extend(diff.iter().map(|line| format!("  {line}")));
             lines.push(String::new());
         }
-        lines.extend(self.server.iter().flat_map(Survey::lines));
+        lines.extend(self.server.iter().flat_map(ServerComparison::lines));
         lines.push(match (self.passed, self.failed.len()) {
             (0, 0) => "There are no cases.".to_owned(),
             (passed, 0) => format!("{} passed.", count(passed, "case")),
@@ -186,6 +186,6 @@ impl Report for Trial {
             Reason::CheckFailed,
             format!("{} failed", count(self.failed.len(), "case"))
         );
-        self.server.as_ref().map_or(Ok(()), Survey::outcome)
+        self.server.as_ref().map_or(Ok(()), ServerComparison::outcome)
     }
 }

@@ -1,62 +1,17 @@
 //! Running a provider's read against the files and the HTTP replies that a case describes.
 
-use std::collections::BTreeMap;
 use std::path::Path;
 use std::sync::{Arc, Mutex, PoisonError};
 
 use countersign_components::{Configured, FileRead, HttpRead, ReaderImports, wit};
 use countersign_consent::effect::{Effect, Extent, only_reads};
-use countersign_consent::route::{self, Request};
 use countersign_consent::{Json, Reason, Refusal, Result, ensure};
 use countersign_disk::paths::{self, FileSystem, Kind, Node, PathContext};
 use countersign_providers::{Service, request_of};
-use serde::Deserialize;
 
 use super::cases::Case;
+use super::http_reply::Reply;
 use super::stand_in::Paths;
-
-/// One request that a reader must send, and what it gets back.
-#[derive(Clone, Deserialize)]
-#[serde(deny_unknown_fields)]
-pub(super) struct Reply {
-    #[serde(default)]
-    method: Method,
-    url: String,
-    /// Parameters that the request must have, among any others.
-    #[serde(default)]
-    query: BTreeMap<String, String>,
-    status: Option<u16>,
-    #[serde(default)]
-    headers: BTreeMap<String, String>,
-    #[serde(default)]
-    body: String,
-}
-
-/// A reader may use no other.
-#[derive(Clone, Copy, Default, Deserialize)]
-#[serde(rename_all = "UPPERCASE")]
-enum Method {
-    #[default]
-    Get,
-    Post,
-}
-
-impl Reply {
-    fn request(&self) -> Request {
-        let method = match self.method {
-            Method::Get => route::Method::Get,
-            Method::Post => route::Method::Post,
-        };
-        let query = self.query.clone().into_iter().collect();
-        Request { method, url: self.url.clone(), query, headers: Vec::new() }
-    }
-
-    fn answers(&self, request: &Request) -> bool {
-        let Request { method, url, query, .. } = self.request();
-        (method, &url) == (request.method, &request.url)
-            && query.iter().all(|pair| request.query.contains(pair))
-    }
-}
 
 pub(super) struct Reading {
     /// The result's text content, or why there is none.

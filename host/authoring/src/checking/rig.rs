@@ -17,7 +17,8 @@ use countersign_gate::explain::{DEFAULT_ACTOR, Explanation, Verdict, Workbench};
 use countersign_policy::{Policy, Question};
 use toml::{Spanned, Value};
 
-use super::cases::{Case, whole_path};
+use super::case_path::whole_path;
+use super::cases::Case;
 use super::reading::{self, Reading};
 use super::stand_in::Paths;
 use super::subject::read_settings;

@@ -9,7 +9,7 @@ use countersign_disk::paths::{FileSystem, Kind, Node};
 use serde::Deserialize;
 use toml::Value;
 
-use super::cases::whole_path;
+use super::case_path::whole_path;
 
 /// A `paths` table. Whatever holds one of its paths is a folder, and anything else is missing.
 #[derive(Clone, Default, Deserialize)]

@@ -14,7 +14,7 @@ pub fn build(home: &Path, folder: &Path) -> Result<(PathBuf, Inspection)> {
     let (language, name) = (language_of(folder)?, name_of(folder)?);
     let file = folder.join(format!("{name}.wasm"));
     let unwritable = |error| io_refusal(format!("cannot write {}", file.display()), &error);
-    // Beside the result, so that putting it in place is one rename.
+    // Build in the same folder, so that the result can be moved into place with one atomic rename.
     let scratch = tempfile::tempdir_in(folder).map_err(unwritable)?;
     let draft = scratch.path().join("component.wasm");
     let bytes = toolchain::compile(language, folder, &draft)?;

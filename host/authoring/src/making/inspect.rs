@@ -19,14 +19,15 @@ pub struct Inspection {
     pub roles: Vec<Role>,
     /// The interfaces that it imports functions from.
     pub imports: Vec<String>,
-    /// A provider's routes and sign-in when it has no settings. None if it needs some.
+    /// A provider's default routes and sign-in. It is absent if the provider needs settings first.
     pub service: Option<Service>,
-    /// Sentences that are safe to print. The host holds it to each of them.
+    /// What the plugin can do, as escaped sentences. The host enforces each of these limits.
     pub reach: Vec<String>,
 }
 
 impl Inspection {
-    /// After `init` the compiled code is kept, which spares the next command from compiling it.
+    /// Loads and inspects a component. After `init`, its compiled code is cached for later
+    /// commands.
     pub fn load(home: &Path, name: &str, bytes: &[u8]) -> Result<Self> {
         let cache = home.join(StateDir::TRUSTED).is_dir().then(|| home.join(StateDir::CACHE));
         Ok(Self::of(&Arc::new(Runtime::new(cache)?.load(name, bytes)?)))
@@ -34,8 +35,8 @@ impl Inspection {
 
     pub fn of(plugin: &Arc<Plugin>) -> Self {
         let mut reach = vec!["It sees the arguments of every call that it is asked about.".into()];
-        reach.extend(plugin.roles.iter().map(|role| of_role(*role).to_owned()));
-        for sentence in plugin.imports.iter().map(|import| of_import(import)) {
+        reach.extend(plugin.roles.iter().map(|role| describe_role(*role).to_owned()));
+        for sentence in plugin.imports.iter().map(|import| describe_import(import)) {
             if !reach.contains(&sentence) {
                 reach.push(sentence);
             }
@@ -66,11 +67,11 @@ impl Inspection {
     }
 }
 
-fn of_role(role: Role) -> &'static str {
+fn describe_role(role: Role) -> &'static str {
     match role {
-        Role::Categorizer => "It says what a call would do. Policy and grants go by its word.",
+        Role::Categorizer => "It says what a call would do. Policy and grants rely on that.",
         Role::Resolver => {
-            "It says which file or item a call acts on, and sums the call up for you."
+            "It says which file or item a call acts on, and summarizes the call for you."
         }
         Role::Reader => "It answers the agent's reads, once they are cleared.",
         Role::Planner => "It describes writes, which the host checks and carries out once cleared.",
@@ -80,7 +81,7 @@ fn of_role(role: Role) -> &'static str {
     }
 }
 
-fn of_import(import: &str) -> String {
+fn describe_import(import: &str) -> String {
     let sentence = match import.split_once('@').map_or(import, |(interface, _)| interface) {
         "countersign:plugin/path-facts" => {
             "It can learn the kind and real path of any name under the server's roots."

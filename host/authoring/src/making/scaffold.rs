@@ -11,12 +11,12 @@ use countersign_disk::io_refusal;
 
 use super::{Language, name_of};
 
-/// Each file's place in the new folder, and its text.
+/// The path of each file in the new folder, and its text.
 type Files = &'static [(&'static str, &'static str)];
 
 macro_rules! embedded {
-    ($($place:literal = $source:literal,)+) => {
-        &[$(($place, include_str!(concat!("../../embedded/", $source))),)+]
+    ($($relative_path:literal = $source:literal,)+) => {
+        &[$(($relative_path, include_str!(concat!("../../embedded/", $source))),)+]
     };
 }
 
@@ -80,8 +80,8 @@ pub fn scaffold(folder: &Path, language: Language) -> Result<()> {
 }
 
 fn write(folder: &Path, files: Files) -> Result<()> {
-    files.iter().try_for_each(|(place, text)| {
-        let path = folder.join(place);
+    files.iter().try_for_each(|(relative_path, text)| {
+        let path = folder.join(relative_path);
         fs::create_dir_all(path.parent().unwrap_or(folder))
             .and_then(|()| fs::write(&path, text))
             .map_err(|error| io_refusal(format!("cannot write {}", path.display()), &error))

@@ -15,7 +15,8 @@ use super::Language;
 const RUST_TARGET: &str = "wasm32-unknown-unknown";
 const WORLD: &str = "categorizer-plugin";
 
-/// The component's bytes. A tool that has to write a file writes `scratch`.
+/// Compiles the plugin and returns the component. Tools that need an output file write to
+/// `scratch`.
 pub(super) fn compile(language: Language, folder: &Path, scratch: &Path) -> Result<Vec<u8>> {
     let project = Project { language, folder };
     match language {
@@ -45,7 +46,7 @@ struct Project<'a> {
     folder: &'a Path,
 }
 
-/// What matters here of a line of cargo's JSON output.
+/// The fields that are needed from a line of cargo's JSON output.
 #[derive(Deserialize)]
 struct Artifact {
     manifest_path: PathBuf,

@@ -11,7 +11,7 @@ use countersign_control::Control;
 use countersign_control::accounts::{AccountName, Client, Secret};
 use countersign_surfaces::terminal::{ask_secret, say};
 
-use super::plain_name;
+use super::parsers::plain_name;
 use crate::output::{self, Format, cell};
 
 #[derive(Subcommand)]

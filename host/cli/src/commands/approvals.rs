@@ -10,7 +10,7 @@ use countersign_control::{Control, Detail, Listed};
 use countersign_surfaces::terminal::{self, Screen};
 use serde::Serialize;
 
-use super::one_of;
+use super::parsers::one_of;
 use crate::output::{self, Format, cell};
 
 pub(super) fn pending(control: &Control, format: Format) -> Result<()> {
@@ -42,7 +42,7 @@ pub(super) struct Show {
     format: Format,
 }
 
-/// An ended request has none of the optional parts.
+/// The output of `show --json`. The optional fields are null once the request has ended.
 #[derive(Serialize)]
 struct ShowJson<'a> {
     #[serde(flatten)]
@@ -54,9 +54,9 @@ struct ShowJson<'a> {
 
 impl Show {
     pub(super) fn run(self, control: &Control) -> Result<()> {
-        let is_agents = std::env::var_os(terminal::AGENT_VARIABLE).is_some();
-        let look = if is_agents { Control::detail_unlabelled } else { Control::detail };
-        let Detail { listed, open } = look(control, &self.id.into())?;
+        let in_agent_shell = std::env::var_os(terminal::AGENT_VARIABLE).is_some();
+        let load = if in_agent_shell { Control::detail_unlabelled } else { Control::detail };
+        let Detail { listed, open } = load(control, &self.id.into())?;
         let (presentation, arguments) =
             open.as_ref().map(|(shown, arguments)| (shown, arguments)).unzip();
         if self.format.json {

@@ -16,7 +16,7 @@ use countersign_control::{Control, parse_duration};
 use countersign_disk::io_refusal;
 use countersign_ledger::wall_time;
 
-use super::resource;
+use super::parsers::resource;
 use crate::output::{self, Format, cell};
 
 #[derive(Subcommand)]
@@ -53,19 +53,19 @@ pub(super) struct List {
     #[arg(long)]
     outcome: Option<String>,
     /// How long ago (`2h`), or a time in UTC (`2026-12-24`, `2026-12-24T09:30:00Z`)
-    #[arg(long, value_name = "TIME", value_parser = moment)]
+    #[arg(long, value_name = "TIME", value_parser = parse_time)]
     since: Option<Moment>,
-    /// As for --since
-    #[arg(long, value_name = "TIME", value_parser = moment)]
+    /// The latest time to list, in the same forms as --since
+    #[arg(long, value_name = "TIME", value_parser = parse_time)]
     until: Option<Moment>,
-    /// Only the newest so many
+    /// Show only the newest N entries
     #[arg(long, value_name = "N")]
     limit: Option<usize>,
     #[command(flatten)]
     format: Format,
 }
 
-fn moment(text: &str) -> Result<Moment, String> {
+fn parse_time(text: &str) -> Result<Moment, String> {
     if let Ok(ago) = parse_duration(text) {
         return Ok(Moment(wall_time().0.saturating_sub(ago.0.saturating_mul(1000))));
     }
@@ -74,9 +74,9 @@ fn moment(text: &str) -> Result<Moment, String> {
     let since_1970 = time
         .ok()
         .and_then(|time| time.duration_since(UNIX_EPOCH).ok()?.as_millis().try_into().ok());
-    since_1970
-        .map(Moment)
-        .ok_or_else(|| "expected such as `2h`, `2026-12-24` or `2026-12-24T09:30:00Z`".to_owned())
+    since_1970.map(Moment).ok_or_else(|| {
+        "expected a time such as `2h`, `2026-12-24` or `2026-12-24T09:30:00Z`".to_owned()
+    })
 }
 
 impl Audit {
@@ -112,9 +112,9 @@ impl Audit {
                     }
                     None => Control::open(home)?.verify_audit()?,
                 };
-                let is_theirs = key.is_none_or(|key| report.keys.last() == Some(&key.into()));
+                let key_matches = key.is_none_or(|key| report.keys.last() == Some(&key.into()));
                 ensure!(
-                    is_theirs,
+                    key_matches,
                     Reason::AuditBroken,
                     "the log is consistent, but it is under another key"
                 );

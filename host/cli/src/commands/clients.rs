@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use clap::{Args, CommandFactory, Parser, Subcommand};
+use clap::{Args, Subcommand};
 use countersign_clients::doctor::{self, Status};
 use countersign_clients::{Client, Machine, Plan, servers_to_grant};
 use countersign_consent::text::{count, listed, visible};
@@ -10,7 +10,9 @@ use countersign_consent::{Reason, Refusal, Result, ensure};
 use countersign_control::Control;
 use countersign_surfaces::terminal::{self, AGENT_VARIABLE, Screen};
 
-use super::{Cli, guarded, one_of};
+use super::grants::Grant;
+use super::guarded;
+use super::parsers::one_of;
 use crate::output::{self, Format};
 
 #[derive(Subcommand)]
@@ -63,7 +65,7 @@ fn tell(text: &str) {
 fn install(home: &Path, machine: &Machine, which: &Which, hooks: bool) -> Result<()> {
     if hooks && !which.clients().contains(&Client::ClaudeCode) {
         let conflict = clap::error::ErrorKind::ArgumentConflict;
-        Cli::command().error(conflict, "only claude-code has `--hooks`").exit();
+        clap::Error::raw(conflict, "only claude-code has `--hooks`\n").exit();
     }
     let snapshot = match Control::open(home).and_then(|control| control.snapshot()) {
         Err(refusal) if refusal.reason == Reason::NotInitialized => None,
@@ -180,7 +182,7 @@ fn offer_grant(home: &Path, machine: &Machine, clients: &[Client], unattended: b
     let none = "the files are changed, but no server started, so there is nothing to grant.";
     ensure!(!started.is_empty(), Reason::UpstreamUnavailable, none);
     terminal::require_person("grant")?;
-    Cli::parse_from(command(&started)).run(home)
+    Grant::for_current_folder(&started)?.run(&Control::open(home)?)
 }
 
 fn examine(machine: &Machine, format: Format) -> Result<()> {

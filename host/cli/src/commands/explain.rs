@@ -7,7 +7,7 @@ use countersign_consent::text::visible;
 use countersign_consent::{Json, Result};
 use countersign_gate::explain::{DEFAULT_ACTOR, Example, Explanation, Verdict, Workbench, explain};
 
-use super::{plain_name, real_path};
+use super::parsers::{plain_name, real_path};
 use crate::output::{self, Format};
 
 #[derive(Args)]

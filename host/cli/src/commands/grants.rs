@@ -13,7 +13,7 @@ use countersign_gate::explain::DEFAULT_ACTOR;
 use countersign_gate::{Gate, Launch};
 use countersign_surfaces::terminal::{self, say};
 
-use super::{one_of, plain_name, resource};
+use super::parsers::{one_of, plain_name, resource};
 use crate::output::{self, Format};
 
 #[derive(Args)]
@@ -49,6 +49,18 @@ pub(super) struct Grant {
 }
 
 impl Grant {
+    /// What `countersign grant . --server NAMES` would parse to.
+    pub(super) fn for_current_folder(servers: &[&str]) -> Result<Self> {
+        Ok(Self {
+            places: vec![Resource::Path(paths::from_command_line(".")?)],
+            allow: vec![Category::Read, Category::Create, Category::Update],
+            servers: servers.iter().map(ToString::to_string).collect(),
+            lasts: None,
+            actor: None,
+            session: None,
+        })
+    }
+
     pub(super) fn run(self, control: &Control) -> Result<()> {
         self.introduce_trusted_servers(control)?;
         let Self { places, allow, servers, lasts, actor, session } = self;
@@ -82,7 +94,8 @@ impl Grant {
         Ok(())
     }
 
-    /// A grant pins tools as they are now, so each trusted server that it could name is asked for them.
+    /// Fetches the tool list of each trusted server that the grant could name, because a grant pins
+    /// it.
     fn introduce_trusted_servers(&self, control: &Control) -> Result<()> {
         let actor = DEFAULT_ACTOR.to_owned();
         let gate = Gate::new(Launch {

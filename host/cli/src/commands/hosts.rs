@@ -11,15 +11,15 @@ use countersign_gate::explain::DEFAULT_ACTOR;
 use countersign_gate::server::Spec;
 use countersign_gate::{Gate, Launch};
 
-use super::{plain_name, real_path};
+use super::parsers::{plain_name, real_path};
 
 #[derive(Args)]
-struct Hosting {
+struct HostOptions {
     /// How long to hold a call for a person before answering `pending`; 0 answers at once [default: the
     /// `hold` setting, 45s]
     #[arg(long, value_name = "SECS", value_parser = parse_duration)]
     hold: Option<Seconds>,
-    /// Whom prompts, policies and the audit log name as the agent
+    /// The agent's name in prompts, policies, grants and the audit log
     #[arg(long, value_name = "NAME", default_value = DEFAULT_ACTOR, value_parser = plain_name)]
     actor: String,
     /// Join the session of this token, with its actor, instead of opening one
@@ -27,7 +27,7 @@ struct Hosting {
     session: Option<String>,
 }
 
-impl Hosting {
+impl HostOptions {
     fn gate(&self, home: &Path) -> Gate {
         let token = self.session.clone().filter(|token| !token.is_empty()).map(Into::into);
         Gate::new(Launch {
@@ -52,7 +52,7 @@ pub(super) struct Wrap {
     #[arg(long = "root", value_name = "DIR", value_parser = real_path)]
     roots: Vec<String>,
     #[command(flatten)]
-    hosting: Hosting,
+    options: HostOptions,
     /// A remote server's address, in place of a command line. Its headers come from the trusted entry of
     /// this name in config.toml
     #[arg(long, value_parser = super::url_argument::ServerUrl, conflicts_with = "command")]
@@ -64,11 +64,11 @@ pub(super) struct Wrap {
 
 impl Wrap {
     pub(super) fn run(self, home: &Path) -> Result<()> {
-        let Self { name, plugins, roots, hosting, url, command } = self;
+        let Self { name, plugins, roots, options, url, command } = self;
         let served = countersign_mcp::wrap(
-            hosting.gate(home),
+            options.gate(home),
             Spec { name, command, url, roots, plugins },
-            hosting.hold,
+            options.hold,
         );
         served.map_err(|error| io_refusal("cannot serve", &error))
     }
@@ -77,12 +77,12 @@ impl Wrap {
 #[derive(Args)]
 pub(super) struct Mcp {
     #[command(flatten)]
-    hosting: Hosting,
+    options: HostOptions,
 }
 
 impl Mcp {
     pub(super) fn run(self, home: &Path) -> Result<()> {
-        let served = countersign_mcp::hub(self.hosting.gate(home), self.hosting.hold);
+        let served = countersign_mcp::hub(self.options.gate(home), self.options.hold);
         served.map_err(|error| io_refusal("cannot serve", &error))
     }
 }

@@ -49,7 +49,9 @@ pub(super) fn resume(control: &Control) -> Result<()> {
     if !control.overview()?.paused {
         return say("Nothing is paused.");
     }
-    say("Calls will be gated again. What the pause ended stays ended.")?;
+    say(
+        "Calls will be gated again. The approvals and grants that the pause ended do not come back.",
+    )?;
     control.resume(&terminal::unlock(control, "resume")?)?;
     output::note("Resumed.");
     Ok(())
@@ -61,7 +63,7 @@ pub(super) enum Key {
     Show,
     /// Seal the same key under a new passphrase
     Passphrase,
-    /// Replace your key with a new one, signed for by the old
+    /// Replace your key with a new one, and sign the change with the old one
     Rotate,
     /// Replace a key whose passphrase is forgotten. The audit log stays, and records this
     Recover,
@@ -138,14 +140,14 @@ impl Restore {
                 "You have replaced that key since. Restoring brings it back: run `key rotate` afterwards.",
             )?;
         }
-        let kept = restoration
+        let replaced = restoration
             .finish(&terminal::ask_passphrase("The backup's passphrase, to restore it: ")?)?;
         output::note(
             "Restored. `countersign trust` shows how your files differ from what is in force.",
         );
-        kept.inspect(|name| {
+        replaced.inspect(|name| {
             output::note(&visible(&format!(
-                "The database before it is {}.",
+                "The previous database was saved as {}.",
                 home.join(name).display()
             )))
         });

@@ -33,8 +33,8 @@ pub(super) enum Readsets {
 pub(super) enum Readset {
     /// List the drafts and proposals that wait for you, and the sets in force
     List(Format),
-    /// Show one set with its arguments, or what became of it
-    Show(Named),
+    /// Show one set with its arguments, or how it ended
+    Show(SetArg),
     /// Add a read to a draft of your own
     #[command(
         after_help = "Examples:\n  countersign readset select files list '{\"path\": \"notes\"}'"
@@ -48,7 +48,7 @@ pub(super) enum Readset {
         #[arg(default_value = "{}", value_parser = arguments)]
         arguments: Json,
         #[command(flatten)]
-        whose: Whose,
+        target: SessionArg,
         #[command(flatten)]
         format: Format,
     },
@@ -56,13 +56,13 @@ pub(super) enum Readset {
     #[command(after_help = "Examples:\n  countersign readset prepare rs_3f9a1c0b7d2e --only 1,3")]
     Prepare {
         #[command(flatten)]
-        named: Named,
+        set: SetArg,
         /// The reads to keep, by their numbers [default: all]
         #[arg(long, value_name = "N", value_delimiter = ',')]
         only: Vec<usize>,
     },
     /// Ask each source of a proposal or an approved set again, and show it. This signs nothing
-    Review(Named),
+    Review(SetArg),
     /// Review a proposal, and sign it with your passphrase. A draft is prepared first
     Approve { id: String },
     /// End a whole set, or turn down a draft or a proposal
@@ -79,15 +79,15 @@ pub(super) enum Readset {
 }
 
 #[derive(Args)]
-pub(super) struct Named {
+pub(super) struct SetArg {
     id: String,
     #[command(flatten)]
     format: Format,
 }
 
 #[derive(Args)]
-pub(super) struct Whose {
-    /// The agent's session, from `countersign session list` [default: the only one that fits]
+pub(super) struct SessionArg {
+    /// The agent's session, from `countersign session list` [default: the only candidate]
     #[arg(long, value_name = "ID")]
     session: Option<String>,
 }
@@ -96,8 +96,8 @@ pub(super) struct Whose {
 #[command(after_help = "Examples:\n  countersign turn start\n  countersign turn end")]
 pub(super) enum Turn {
     /// Let an agent use its read set, for as long as the `turn-ttl` setting says
-    Start(Whose),
-    /// End a turn before its time
+    Start(SessionArg),
+    /// End a turn early
     End {
         /// Only this session's [default: every turn]
         #[arg(long, value_name = "ID")]
@@ -125,15 +125,19 @@ impl Readset {
     fn run(self, control: &Control) -> Result<()> {
         match self {
             Self::List(format) => list(control, format),
-            Self::Show(Named { id, format }) => show(control, &id.into(), format),
-            Self::Select { source, tool, arguments, whose, format } => {
+            Self::Show(SetArg { id, format }) => show(control, &id.into(), format),
+            Self::Select { source, tool, arguments, target, format } => {
                 let read = Read { source, tool, arguments };
-                show(control, &control.select_read(whose.session.map(Into::into), read)?.id, format)
+                show(
+                    control,
+                    &control.select_read(target.session.map(Into::into), read)?.id,
+                    format,
+                )
             }
-            Self::Prepare { named: Named { id, format }, only } => {
+            Self::Prepare { set: SetArg { id, format }, only } => {
                 show(control, &control.prepare_set(&id.into(), &only)?.id, format)
             }
-            Self::Review(Named { id, format }) => match control.review_set(&id.into())? {
+            Self::Review(SetArg { id, format }) => match control.review_set(&id.into())? {
                 review if format.json => output::json(&review),
                 review => output::print(&Screen::of(&io::stdout(), true).review(&review)),
             },
@@ -151,7 +155,7 @@ impl Readset {
             Self::Receipts { id, format } => receipts(control, id.map(Into::into), format),
             Self::Rekey => {
                 terminal::say(
-                    "Earlier receipts can be checked only while their own key is there.",
+                    "Earlier receipts can be checked only while their own key file exists.",
                 )?;
                 let signer = terminal::unlock(control, "make a new receipt key")?;
                 let key = control.rekey_receipts(&signer)?;
@@ -244,14 +248,14 @@ fn receipts(control: &Control, set: Option<SetId>, format: Format) -> Result<()>
 impl Turn {
     fn run(self, control: &Control) -> Result<()> {
         match self {
-            Self::Start(Whose { session }) => {
+            Self::Start(SessionArg { session }) => {
                 let turn = control.start_turn(session.map(Into::into))?;
-                let may = match &turn.set {
+                let access = match &turn.set {
                     Some(set) => format!("may read {set}"),
                     None => "has no approved read set yet, and has a turn".to_owned(),
                 };
                 output::note(&visible(&format!(
-                    "{} in {} {may} for {}. `countersign turn end` ends it.",
+                    "{} in {} {access} for {}. `countersign turn end` ends it.",
                     turn.actor, turn.session, turn.seconds_left
                 )));
             }

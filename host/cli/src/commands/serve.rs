@@ -11,7 +11,7 @@ use countersign_control::{Control, parse_duration};
 use countersign_mcp::Address;
 use serde_json::json;
 
-use super::plain_name;
+use super::parsers::plain_name;
 use crate::output::{self, Format};
 
 const PORT: u16 = 7460;
@@ -26,19 +26,19 @@ pub(super) enum Serve {
     )]
     Listen {
         #[command(flatten)]
-        place: Place,
+        address: AddressArgs,
         /// How long to hold a call for a person before answering `pending`; 0 answers at once [default:
         /// the `hold` setting, 45s]
         #[arg(long, value_name = "SECS", value_parser = parse_duration)]
         hold: Option<Seconds>,
     },
-    /// Carry a client's stdio to `serve`, with the token in COUNTERSIGN_TOKEN
+    /// Connect a stdio client to `serve`, with the token in COUNTERSIGN_TOKEN
     #[command(
         after_help = "Examples:\n  countersign bridge\n  countersign bridge --socket /run/countersign/mcp.sock fs"
     )]
     Bridge {
         #[command(flatten)]
-        place: Place,
+        address: AddressArgs,
         /// Reach this server alone, under its own tool names
         #[arg(value_parser = plain_name)]
         server: Option<String>,
@@ -52,7 +52,7 @@ pub(super) enum Serve {
 }
 
 #[derive(Args)]
-pub(super) struct Place {
+pub(super) struct AddressArgs {
     /// A port of 127.0.0.1. Given 0, `serve` picks a free one
     #[arg(long, default_value_t = PORT)]
     port: u16,
@@ -65,21 +65,21 @@ pub(super) struct Place {
 pub(super) enum Token {
     /// Make a token for an agent, and print it
     Add {
-        /// Whom prompts, policies and the audit log name as the agent that has it
+        /// The agent's name in prompts, policies, grants and the audit log
         #[arg(value_parser = plain_name)]
         actor: String,
     },
     /// List the agents that have a token
     List(Format),
-    /// End an agent's token, with its session and its requests
+    /// Remove an agent's token, and end its grants, its session and its requests
     Remove {
         /// The agent's name
         actor: String,
     },
 }
 
-impl Place {
-    fn address(self) -> Address {
+impl AddressArgs {
+    fn into_address(self) -> Address {
         self.socket.map_or(Address::Port(self.port), Address::Socket)
     }
 }
@@ -87,19 +87,19 @@ impl Place {
 impl Serve {
     pub(super) fn run(self, home: &Path) -> Result<()> {
         match self {
-            Self::Listen { place, hold } => {
+            Self::Listen { address, hold } => {
                 let advice = match Control::open(home)?.tokens()?.len() {
                     0 => " No agent has a token yet: run `countersign token add NAME`.",
                     _ => "",
                 };
-                countersign_mcp::serve(home, &place.address(), hold, |address| {
+                countersign_mcp::serve(home, &address.into_address(), hold, |address| {
                     output::note(&format!("Serving until Ctrl-C.{advice}"));
                     output::print(&visible(&address.to_string()))
                 })
             }
-            Self::Bridge { place, server } => {
+            Self::Bridge { address, server } => {
                 let token = std::env::var("COUNTERSIGN_TOKEN").unwrap_or_default();
-                countersign_mcp::bridge(place.address(), server.as_deref(), token.trim())
+                countersign_mcp::bridge(address.into_address(), server.as_deref(), token.trim())
             }
             Self::Token(token) => token.run(&Control::open(home)?),
         }

@@ -5,7 +5,7 @@ use countersign_consent::Result;
 use countersign_control::{Control, Opened};
 use countersign_gate::explain::DEFAULT_ACTOR;
 
-use super::plain_name;
+use super::parsers::plain_name;
 use crate::output::{self, Format, cell};
 
 #[derive(Subcommand)]
@@ -17,7 +17,7 @@ pub(super) enum Session {
         after_help = "Example:\n  export COUNTERSIGN_SESSION=$(countersign session open --actor claude)"
     )]
     Open {
-        /// Whom prompts, policies and the audit log name as the agent
+        /// The agent's name in prompts, policies, grants and the audit log
         #[arg(long, value_name = "NAME", default_value = DEFAULT_ACTOR, value_parser = plain_name)]
         actor: String,
         #[command(flatten)]

@@ -11,7 +11,7 @@ use countersign_disk::paths;
 use countersign_policy::{MANIFEST, Preset};
 use countersign_surfaces::terminal::{self, Screen, say};
 
-use super::{one_of, real_path};
+use super::parsers::{one_of, real_path};
 use crate::output::{self, Format};
 
 #[derive(Args)]

@@ -15,10 +15,11 @@ use countersign_surfaces::terminal::{self, say};
 use countersign_surfaces::web::{self, Remote};
 use serde::Serialize;
 
-use super::{one_of, plain_name};
+use super::parsers::{one_of, plain_name};
 use crate::output::{self, Format};
 
-/// Fixed, because a passkey is paired on one origin, and the port is part of that.
+/// The default port. It is fixed because a passkey is paired with one origin, which includes the
+/// port.
 const PORT: u16 = 7461;
 
 #[derive(Subcommand)]
@@ -110,7 +111,7 @@ fn device_name(name: &str) -> Result<String, String> {
     countersign_consent::text::check_name("a device", name).map(|()| name.to_owned())
 }
 
-fn in_words(DeviceRule { servers, categories, scopes }: &DeviceRule) -> String {
+fn describe_rule(DeviceRule { servers, categories, scopes }: &DeviceRule) -> String {
     let servers = servers.as_ref().map_or("every server".to_owned(), listed);
     format!("{} on {servers}; scopes: {}", listed(categories), listed(scopes))
 }
@@ -129,8 +130,8 @@ impl Web {
                 web::serve(control, port, origin.map(|origin| Remote { origin, port: proxy_port }))
             }
             Self::Device(Device::Pair { name, origin }) => {
-                let usual = if origin.local_port().is_some() { "computer" } else { "phone" };
-                let name = name.as_deref().unwrap_or(usual);
+                let default_name = if origin.local_port().is_some() { "computer" } else { "phone" };
+                let name = name.as_deref().unwrap_or(default_name);
                 web::pair(&control, name, origin)?;
                 output::note(&format!(
                     "Paired. It can do nothing until you give it a rule:\n  \
@@ -142,7 +143,9 @@ impl Web {
             Self::Device(Device::Allow(allow)) => allow.run(&control),
             Self::Device(Device::Remove { device }) => {
                 let name = visible(&control.remove_device(&device)?.name);
-                output::note(&format!("Removed {name}. What it signed has no force from now on."));
+                output::note(&format!(
+                    "Removed {name}. Its grants and unused approvals have ended."
+                ));
                 Ok(())
             }
         }
@@ -156,7 +159,7 @@ fn list(control: &Control, format: Format) -> Result<()> {
         .collect();
     let if_empty = "No device is paired. See `countersign device pair --help`.";
     output::listing(format, &rows, if_empty, ["NAME", "ORIGIN", "MAY APPROVE"], |row| {
-        let rule = row.rule.as_ref().map_or("nothing".to_owned(), in_words);
+        let rule = row.rule.as_ref().map_or("nothing".to_owned(), describe_rule);
         [row.name.clone(), row.origin.clone(), rule]
     })
 }
@@ -173,10 +176,11 @@ impl Allow {
             "With its passkey alone, {} ({}) may:",
             device.name, device.origin
         )))?;
-        say(&visible(&format!("  approve {}", in_words(&rule))))?;
+        say(&visible(&format!("  approve {}", describe_rule(&rule))))?;
         say("  see every request, grant and audit entry, and deny and revoke")?;
         if let Some(old) = &device.rule {
-            say(&visible(&format!("This replaces: {}", in_words(old))))?;
+            say(&visible(&format!("This replaces: {}", describe_rule(old))))?;
+            say("Its grants and unused approvals that the new rule does not allow will end.")?;
         }
         control.allow_device(&terminal::unlock(control, "sign this rule")?, &device.id(), rule)?;
         output::note("Signed. `countersign device remove` ends it.");

@@ -1,85 +1,42 @@
 //! Signing, denying and revoking, and how long the key stays unsealed.
 
 use countersign_consent::grant::ScopeKind;
-use countersign_consent::presentation::Choice;
 use countersign_consent::signed::Channel;
 use countersign_consent::text::count;
-use countersign_consent::time::{Moment, Seconds};
+use countersign_consent::time::Seconds;
 use countersign_consent::{Reason, Result, ensure};
-use countersign_control::{Admission, Control, Passphrase, Shown, Signer};
-use zeroize::Zeroizing;
+use countersign_control::{Admission, Control, Passphrase, Signer};
 
-use super::desk::{Desk, Panel};
-use super::request::Open;
+use super::panel::{Panel, Signing};
+use super::passphrase::PassphraseInput;
+use super::request::RequestView;
+use super::state::{ReviewState, UnlockedKey};
 use super::tabs::Tab;
 use crate::terminal::{MAX_PASSPHRASE_BYTES, choose};
 
 /// How long after a signature the key is dropped.
-pub(super) const IDLE: Seconds = Seconds(90);
+pub(super) const UNLOCK_LIFETIME: Seconds = Seconds(90);
 
-pub(super) struct Unlocked {
-    signer: Signer,
-    generation: u64,
-    pub(super) until: Moment,
-}
-
-/// A presentation with its ticket, and the scope that the person picked for it.
-pub(super) struct Signing {
-    shown: Shown,
-    pub(super) choice: Choice,
-    /// Why the scope is not the one that was asked for.
-    pub(super) note: Option<String>,
-    pub(super) typed: Typed,
-    /// Enter was pressed. One more frame is drawn first, since unsealing the key takes a moment.
-    pub(super) submitted: bool,
-}
-
-/// A passphrase as far as it has been typed. It never grows, which would leave copies behind.
-pub(super) struct Typed(pub(super) Zeroizing<String>);
-
-impl Default for Typed {
-    fn default() -> Self {
-        Self(Zeroizing::new(String::with_capacity(MAX_PASSPHRASE_BYTES + 4)))
-    }
-}
-
-impl Typed {
-    pub(super) fn push(&mut self, c: char) {
-        if self.0.len() <= MAX_PASSPHRASE_BYTES {
-            self.0.push(c);
-        }
-    }
-}
-
-impl Desk {
-    /// Drops the key once it has gone unused, or a pause or a key change has ended all authority.
-    pub(super) fn lock_if_due(&mut self) -> Result<()> {
-        self.now = self.control.now()?;
-        let (now, generation) = (self.now, self.overview.generation);
-        if self.key.as_ref().is_some_and(|key| now >= key.until || key.generation != generation) {
-            self.key = None;
-        }
-        Ok(())
-    }
-
+impl ReviewState {
     /// Shows the terms of this scope for the open request. It signs nothing.
-    pub(super) fn offer(&mut self, wanted: ScopeKind) {
+    pub(super) fn begin_signing(&mut self, wanted: ScopeKind) {
         let Some(open) = &mut self.open else { return };
         let signing = self.control.present(&open.request.approval_id).and_then(|shown| {
             let (choice, note) = choose(&shown, wanted)?;
-            let (choice, typed) = (choice.clone(), Typed::default());
-            Ok(Signing { shown, choice, note, typed, submitted: false })
+            let (choice, input) = (choice.clone(), PassphraseInput::default());
+            Ok(Signing { shown, choice, note, input, submitted: false })
         });
         match signing {
             Ok(signing) => {
-                // What is on the screen must be what the ticket is for.
+                // The screen must show the very presentation that the ticket was issued for.
                 if open.request != signing.shown.presentation {
-                    *open = Open::new(signing.shown.presentation.clone());
-                    self.settling = true;
+                    *open = RequestView::new(signing.shown.presentation.clone());
+                    self.ignoring_keys = true;
                 }
                 open.show_in_full(false);
-                // With no passphrase to type, only this keeps Enter from outrunning a grant's terms.
-                self.settling |= self.key.is_some() && wanted != ScopeKind::Once;
+                // With the key unlocked there is no passphrase to type, so a quick Enter could sign
+                // a grant before its terms were seen.
+                self.ignoring_keys |= self.key.is_some() && wanted != ScopeKind::Once;
                 self.panel = Panel::Signing(Box::new(signing));
             }
             Err(refusal) => {
@@ -89,7 +46,7 @@ impl Desk {
         }
     }
 
-    /// Returns whether there was something to sign.
+    /// Signs the open request if Enter was pressed. Returns whether it tried.
     pub(super) fn sign_if_submitted(&mut self) -> bool {
         let mut signing = match std::mem::replace(&mut self.panel, Panel::Browsing) {
             Panel::Signing(signing) if signing.submitted => signing,
@@ -98,10 +55,10 @@ impl Desk {
                 return false;
             }
         };
-        let typed = std::mem::take(&mut signing.typed);
+        let input = std::mem::take(&mut signing.input);
         signing.submitted = false;
         let Signing { shown, choice, .. } = &*signing;
-        match self.with_key(&typed, |control, signer| control.approve(signer, shown, &choice.scope))
+        match self.with_key(&input, |control, signer| control.approve(signer, shown, &choice.scope))
         {
             Ok(admission) => self.approved(&signing, admission),
             Err(refusal) if refusal.reason == Reason::PresentationExpired => {
@@ -109,10 +66,10 @@ impl Desk {
                 self.warn(format!(
                     "Nothing was signed: it was shown over {limit} ago. Here it is afresh."
                 ));
-                self.settling = true;
-                self.offer(signing.choice.kind);
+                self.ignoring_keys = true;
+                self.begin_signing(signing.choice.kind);
             }
-            // The request is not lost. If it has ended, the next look at the queue finds that.
+            // Stay on the signing panel. If the request has ended, the next reload finds that out.
             Err(refusal) => {
                 self.warn(refusal);
                 self.panel = Panel::Signing(signing);
@@ -124,30 +81,31 @@ impl Desk {
     /// Signs with the key that is unlocked, or else unseals it with what was typed.
     pub(super) fn with_key<T>(
         &mut self,
-        Typed(typed): &Typed,
+        PassphraseInput(input): &PassphraseInput,
         sign: impl FnOnce(&Control, &Signer) -> Result<T>,
     ) -> Result<T> {
         ensure!(
-            self.roomy,
+            self.fits_signing,
             Reason::TerminalRequired,
             "the window is too small. Nothing was signed."
         );
         self.lock_if_due()?;
         let signer = match self.key.take() {
             Some(key) => key.signer,
-            None => self.unlock(typed)?,
+            None => self.unlock(input)?,
         };
-        let (generation, until) = (self.overview.generation, self.now.plus(IDLE));
-        let key = self.key.insert(Unlocked { signer, generation, until });
+        let (generation, until) = (self.overview.generation, self.now.plus(UNLOCK_LIFETIME));
+        let key = self.key.insert(UnlockedKey { signer, generation, until });
         sign(&self.control, &key.signer)
     }
 
-    /// What cannot be the passphrase does not use up a try.
-    fn unlock(&self, typed: &str) -> Result<Signer> {
-        ensure!(!typed.is_empty(), Reason::PassphraseUnfit, "type your passphrase to sign.");
-        let fits = typed.len() <= MAX_PASSPHRASE_BYTES;
+    /// Unseals the key. An empty or oversized input is refused first, so it does not count as a
+    /// guess.
+    fn unlock(&self, input: &str) -> Result<Signer> {
+        ensure!(!input.is_empty(), Reason::PassphraseUnfit, "type your passphrase to sign.");
+        let fits = input.len() <= MAX_PASSPHRASE_BYTES;
         ensure!(fits, Reason::PassphraseUnfit, "it may have 1,024 bytes at most.");
-        self.control.unlock(Channel::Tui, &Passphrase::new(typed))
+        self.control.unlock(Channel::Tui, &Passphrase::new(input))
     }
 
     fn approved(&mut self, signing: &Signing, admission: Admission) {
@@ -157,30 +115,30 @@ impl Desk {
             text += &format!(" The grant covers {} too.", count(others, "other request"));
         }
         match admission.grant_failure {
-            None => self.tell(&text),
+            None => self.notify(&text),
             Some(failure) => self.warn(format!("{text} The grant was not stored: {failure}")),
         }
-        self.move_on();
+        self.open_next();
     }
 
     pub(super) fn deny(&mut self, reason: &str) {
         let Some(id) = self.selected() else { return };
         match self.control.deny(&id, Some(reason)) {
             Ok(()) => {
-                self.tell(&format!("Denied {id}."));
-                self.move_on();
+                self.notify(&format!("Denied {id}."));
+                self.open_next();
             }
             Err(refusal) => self.warn(refusal),
         }
     }
 
     /// After the person's own decision, the request that takes its place in the queue is opened.
-    fn move_on(&mut self) {
-        let place = self.queue.position().unwrap_or(0);
+    fn open_next(&mut self) {
+        let position = self.queue.position().unwrap_or(0);
         (self.queue.selected, self.open, self.panel) = (None, None, Panel::Browsing);
-        self.settling = true;
+        self.ignoring_keys = true;
         self.refresh();
-        self.select(|queue| queue.select(place));
+        self.select(|queue| queue.select(position));
     }
 
     /// Revokes the selected grant or read set, or closes the selected session.
@@ -193,7 +151,7 @@ impl Desk {
             _ => self.control.close_session(&id).map(|_| "Closed"),
         };
         match ended {
-            Ok(done) => self.tell(&format!("{done} {id}.")),
+            Ok(done) => self.notify(&format!("{done} {id}.")),
             Err(refusal) => self.warn(refusal),
         }
         self.refresh();

@@ -1,4 +1,4 @@
-//! The screen, from top to bottom. Colour only ever repeats what the words and marks say.
+//! Lays out the whole screen. Colour never carries information that the text does not.
 
 use countersign_consent::text::count;
 use countersign_consent::text::visible;
@@ -7,36 +7,37 @@ use ratatui::layout::Margin;
 use ratatui::style::{Style, Stylize};
 use ratatui::text::{Line, Span, Text};
 
-use super::deciding::IDLE;
-use super::desk::{Desk, Panel};
+use super::deciding::UNLOCK_LIFETIME;
 use super::footer;
+use super::panel::Panel;
 use super::request::mark;
+use super::state::ReviewState;
 use super::tabs::Tab;
 use super::text::{ACCENT, BAD, BOLD, CAUTION, DIM, LABEL, Lines, beside, paragraph, row, rule};
 
 /// The columns and rows that it takes to show a request's effects together with a scope's terms.
-const LEAST_TO_SIGN: (u16, u16) = (60, 20);
+const MIN_SIGNING_SIZE: (u16, u16) = (60, 20);
 /// The most rows that a table's selected row is described in.
-const FACTS: usize = 7;
+const MAX_DETAIL_LINES: usize = 7;
 
-pub(super) fn screen(frame: &mut Frame, desk: &mut Desk) {
-    let (columns, rows) = LEAST_TO_SIGN;
-    desk.roomy = frame.area().width >= columns && frame.area().height >= rows;
+pub(super) fn screen(frame: &mut Frame, state: &mut ReviewState) {
+    let (columns, rows) = MIN_SIGNING_SIZE;
+    state.fits_signing = frame.area().width >= columns && frame.area().height >= rows;
     let area = frame.area().inner(Margin::new(1, 0));
     let (width, height) = (usize::from(area.width), usize::from(area.height));
 
-    let mut lines = vec![header(desk, width), rule("".into(), "".into(), width)];
-    lines.extend(banners(desk).iter().flat_map(|text| paragraph(text, CAUTION, width)));
-    let room = height.saturating_sub(lines.len() + 1 + footer::lines(desk, width, height).len());
-    let (mut middle, below) = middle(desk, width, room);
-    // Its words, but not its height, depend on how far the middle has been read.
-    let footer = footer::lines(desk, width, height);
+    let mut lines = vec![header(state, width), rule("".into(), "".into(), width)];
+    lines.extend(banners(state).iter().flat_map(|text| paragraph(text, CAUTION, width)));
+    let room = height.saturating_sub(lines.len() + 1 + footer::lines(state, width, height).len());
+    let (mut middle, below) = middle(state, width, room);
+    // Build the footer again, because its text depends on the scroll position. Its height does not.
+    let footer = footer::lines(state, width, height);
     middle.resize(room, Line::default());
     lines.extend(middle);
     let more = if below > 0 { format!("{} · PgDn", count(below, "more line")) } else { "".into() };
-    let title = match (&desk.panel, &desk.queue.selected) {
+    let title = match (&state.panel, &state.queue.selected) {
         (Panel::Signing(_), Some(id)) => format!("Sign {id}"),
-        (Panel::Confirming(set), _) => format!("Sign {}", set.shown.review.set_id),
+        (Panel::SetReview(set), _) => format!("Sign {}", set.shown.review.set_id),
         (Panel::Denying(_), Some(id)) => format!("Deny {id}"),
         _ => String::new(),
     };
@@ -45,21 +46,21 @@ pub(super) fn screen(frame: &mut Frame, desk: &mut Desk) {
     frame.render_widget(Text::from(lines), area);
 }
 
-fn header(desk: &Desk, width: usize) -> Line<'static> {
+fn header(state: &ReviewState, width: usize) -> Line<'static> {
     let wide = width >= 78;
     let mut spans = vec![if wide { "Countersign  ".bold() } else { "".into() }];
     for tab in Tab::ALL {
-        let name = match (tab, desk.queue.rows.len(), desk.waiting_sets) {
+        let name = match (tab, state.queue.rows.len(), state.waiting_sets) {
             (Tab::Queue, waiting @ 1.., _) | (Tab::Sets, _, waiting @ 1..) => {
                 format!(" {tab:?} {waiting} ")
             }
             _ => format!(" {tab:?} "),
         };
-        spans.push(Span::styled(name, if tab == desk.tab { ACCENT.reversed() } else { DIM }));
+        spans.push(Span::styled(name, if tab == state.tab { ACCENT.reversed() } else { DIM }));
     }
-    let mode = if wide { format!("{} · ", desk.overview.settings.mode).dim() } else { "".into() };
-    let key = match &desk.key {
-        Some(key) => Span::styled(format!("unlocked {}s", desk.now.until(key.until).0), CAUTION),
+    let mode = if wide { format!("{} · ", state.overview.settings.mode).dim() } else { "".into() };
+    let key = match &state.key {
+        Some(key) => Span::styled(format!("unlocked {}s", state.now.until(key.until).0), CAUTION),
         None => "locked".dim(),
     };
     let used: usize = spans.iter().chain([&mode, &key]).map(Span::width).sum();
@@ -67,40 +68,40 @@ fn header(desk: &Desk, width: usize) -> Line<'static> {
     Line::from(spans)
 }
 
-fn banners(desk: &Desk) -> Vec<String> {
+fn banners(state: &ReviewState) -> Vec<String> {
     let mut banners = Vec::new();
-    if desk.outage.is_some() {
+    if state.state_error.is_some() {
         return banners;
     }
-    if desk.overview.paused {
+    if state.overview.paused {
         banners.push("! Every call is paused. `countersign resume` lifts that.".into());
     }
-    if let unknown @ 1.. = desk.new_doubts() {
+    if let unknown @ 1.. = state.unseen_unknown_outcomes() {
         banners
             .push(format!("! {} ended as outcome-unknown. See History.", count(unknown, "write")));
     }
-    if !desk.roomy {
-        let (columns, rows) = LEAST_TO_SIGN;
+    if !state.fits_signing {
+        let (columns, rows) = MIN_SIGNING_SIZE;
         banners.push(format!("! Signing needs a window of {columns}×{rows}."));
     }
     banners
 }
 
-/// What lies between the header and the footer, and how many more lines of it there are below.
-fn middle(desk: &mut Desk, width: usize, height: usize) -> (Lines, usize) {
-    if let Panel::Confirming(confirming) = &mut desk.panel {
-        return confirming.lines(width, height);
+/// Returns the lines between the header and the footer, and the number of lines scrolled out below.
+fn middle(state: &mut ReviewState, width: usize, height: usize) -> (Lines, usize) {
+    if let Panel::SetReview(set_review) = &mut state.panel {
+        return set_review.lines(width, height);
     }
-    let lines = match &desk.outage {
-        _ if matches!(desk.panel, Panel::Help) => help(),
+    let lines = match &state.state_error {
+        _ if matches!(state.panel, Panel::Help) => help(),
         Some(refusal) => {
             let title = "Countersign cannot see its state directory, and will sign nothing.";
             let detail = format!("{} It keeps looking.", visible(&refusal.to_string()));
             centred([title, &detail], BAD.bold(), width, height)
         }
-        None if desk.list().rows.is_empty() => centred(desk.tab.if_empty(), BOLD, width, height),
-        None if desk.tab == Tab::Queue => return queue(desk, width, height),
-        None => table(desk, width, height),
+        None if state.list().rows.is_empty() => centred(state.tab.if_empty(), BOLD, width, height),
+        None if state.tab == Tab::Queue => return queue(state, width, height),
+        None => table(state, width, height),
     };
     (lines, 0)
 }
@@ -112,21 +113,25 @@ fn centred([title, detail]: [&str; 2], style: Style, width: usize, height: usize
     above.into_iter().chain(lines.into_iter().map(Line::centered)).collect()
 }
 
-fn queue(desk: &mut Desk, width: usize, height: usize) -> (Lines, usize) {
-    // What is being signed or read in full has the screen to itself.
-    let alone = matches!(desk.panel, Panel::Signing(_))
-        || desk.open.as_ref().is_some_and(|open| open.is_in_full());
+fn queue(state: &mut ReviewState, width: usize, height: usize) -> (Lines, usize) {
+    // Hide the queue while a request is being signed or shown in full.
+    let is_full_screen = matches!(state.panel, Panel::Signing(_))
+        || state.open.as_ref().is_some_and(|open| open.is_in_full());
     let mut lines = Vec::new();
-    if !alone {
+    if !is_full_screen {
         let rows = (height / 4).max(1);
-        lines = desk.queue.lines(&[], width, rows);
-        let request = desk.open.as_ref().map(|open| &open.request);
+        lines = state.queue.lines(&[], width, rows);
+        let request = state.open.as_ref().map(|open| &open.request);
         let title =
             request.map(|request| format!("{} on {}", request.approval_id, request.placement));
-        lines.push(rule(title.unwrap_or_default().dim(), desk.queue.place(rows).dim(), width));
+        lines.push(rule(
+            title.unwrap_or_default().dim(),
+            state.queue.position_label(rows).dim(),
+            width,
+        ));
     }
     let room = height.saturating_sub(lines.len());
-    let (detail, below) = match &mut desk.open {
+    let (detail, below) = match &mut state.open {
         Some(open) => open.lines(width, room),
         None => {
             (centred(["No request is open.", "Select one with ↑ and ↓."], BOLD, width, room), 0)
@@ -136,17 +141,17 @@ fn queue(desk: &mut Desk, width: usize, height: usize) -> (Lines, usize) {
     (lines, below)
 }
 
-fn table(desk: &mut Desk, width: usize, height: usize) -> Lines {
-    let (list, tallest) = (&mut desk.table, FACTS.min(height / 3));
-    let rows = height.saturating_sub(tallest + 2).max(1);
-    let mut lines = list.lines(desk.tab.headings(), width, rows);
+fn table(state: &mut ReviewState, width: usize, height: usize) -> Lines {
+    let (list, max_lines) = (&mut state.table, MAX_DETAIL_LINES.min(height / 3));
+    let rows = height.saturating_sub(max_lines + 2).max(1);
+    let mut lines = list.lines(state.tab.headings(), width, rows);
     let Some(selected) = list.position().and_then(|index| list.rows.get(index)) else {
         return lines;
     };
-    lines.push(rule(selected.id.as_str().dim(), list.place(rows).dim(), width));
-    lines.extend(selected.facts.iter().flat_map(|(label, text)| row(label.dim(), text, width)));
+    lines.push(rule(selected.id.as_str().dim(), list.position_label(rows).dim(), width));
+    lines.extend(selected.details.iter().flat_map(|(label, text)| row(label.dim(), text, width)));
     if lines.len() > height {
-        let command = match desk.tab {
+        let command = match state.tab {
             Tab::Grants => "grants",
             Tab::Sessions => "session list",
             Tab::Sets => "readset list",
@@ -159,7 +164,7 @@ fn table(desk: &mut Desk, width: usize, height: usize) -> Lines {
 }
 
 fn help() -> Lines {
-    let lock = format!("lock the key now; it locks {IDLE} after a signature");
+    let lock = format!("lock the key now; it locks {UNLOCK_LIFETIME} after a signature");
     let keys = [
         ("o", "once: this call only"),
         ("s", "session: the same effects, until the session ends"),
@@ -178,6 +183,6 @@ fn help() -> Lines {
         ("…", "When the request in view changes, keys are dimmed"),
         ("", "and ignored until the keyboard is still."),
     ];
-    let line = |(key, does)| beside(Span::styled(key, ACCENT.bold()), LABEL + 2, [does]);
+    let line = |(key, action)| beside(Span::styled(key, ACCENT.bold()), LABEL + 2, [action]);
     keys.into_iter().flat_map(line).collect()
 }

@@ -8,7 +8,7 @@ use super::text::{ACCENT, Lines, padded};
 use crate::terminal::shorten_middle;
 
 /// The widest that a column other than the last may be.
-const WIDEST: usize = 22;
+const MAX_COLUMN_WIDTH: usize = 22;
 const GAP: usize = 2;
 
 #[derive(Default)]
@@ -19,17 +19,17 @@ pub(super) struct List {
     top: usize,
 }
 
-/// Its text is escaped as it goes in.
+/// One row of a table. Its text is escaped when it is added.
 pub(super) struct Row {
     pub(super) id: String,
     cells: Vec<Span<'static>>,
     /// Shown beneath the table while the row is selected.
-    pub(super) facts: Vec<(&'static str, String)>,
+    pub(super) details: Vec<(&'static str, String)>,
 }
 
 impl Row {
     pub(super) fn new(id: impl ToString) -> Self {
-        Self { id: id.to_string(), cells: Vec::new(), facts: Vec::new() }
+        Self { id: id.to_string(), cells: Vec::new(), details: Vec::new() }
     }
 
     pub(super) fn cell(mut self, text: impl ToString, style: Style) -> Self {
@@ -37,18 +37,19 @@ impl Row {
         self
     }
 
-    pub(super) fn facts<T: ToString>(
+    pub(super) fn details<T: ToString>(
         mut self,
         label: &'static str,
         texts: impl IntoIterator<Item = T>,
     ) -> Self {
-        self.facts.extend(texts.into_iter().map(|text| (label, visible(&text.to_string()))));
+        self.details.extend(texts.into_iter().map(|text| (label, visible(&text.to_string()))));
         self
     }
 }
 
 impl List {
-    /// Takes new rows. If the selected one is not among them, nothing is selected, and this is its id.
+    /// Replaces the rows. If the selected row is gone, clears the selection and returns that row's
+    /// id.
     pub(super) fn replace(&mut self, rows: Vec<Row>) -> Option<String> {
         self.rows = rows;
         self.selected.take_if(|id| self.rows.iter().all(|row| row.id != *id))
@@ -68,7 +69,7 @@ impl List {
     }
 
     /// "3 of 12", or nothing while every row is in view.
-    pub(super) fn place(&self, height: usize) -> String {
+    pub(super) fn position_label(&self, height: usize) -> String {
         match self.position() {
             _ if self.rows.len() <= height => String::new(),
             Some(index) => format!("{} of {}", index + 1, self.rows.len()),
@@ -105,13 +106,13 @@ impl List {
         (!headings.is_empty()).then(|| line(&headings, false)).into_iter().chain(rows).collect()
     }
 
-    /// The last column has what the others leave.
+    /// The width of each column. The last one gets the remaining space.
     fn widths(&self, headings: &[Span], room: usize) -> Vec<usize> {
         let columns = self.rows.first().map_or(0, |row| row.cells.len());
         let widest = |column: usize| {
             let cells = self.rows.iter().map(|row| row.cells.get(column));
             let cells = cells.chain([headings.get(column)]).flatten();
-            cells.map(Span::width).max().unwrap_or(0).min(WIDEST).min(room / 4)
+            cells.map(Span::width).max().unwrap_or(0).min(MAX_COLUMN_WIDTH).min(room / 4)
         };
         let mut widths: Vec<_> = (0..columns.saturating_sub(1)).map(widest).collect();
         widths.push(room.saturating_sub(widths.iter().map(|width| width + GAP).sum()));

@@ -1,7 +1,7 @@
 //! A presentation as lines: a head that stays in view, and a body that scrolls.
 //!
-//! The head is who wants what, the effects, the recipients and why it asks. It is squeezed until it
-//! fits, and says so if it was. The full view shortens nothing.
+//! The head shows the actor, the effects, the recipients and the reason for asking. It is shortened
+//! until it fits, and marked if it was. The full view shortens nothing.
 
 use std::collections::BTreeSet;
 
@@ -19,23 +19,24 @@ use super::text::{
 use crate::terminal::{shorten, shorten_middle};
 
 const SHORTENED: &str = "[shortened: → shows all of it]";
-/// The lines that a row may take and the effects that are listed, from roomy to tight.
-const SQUEEZES: [(usize, usize); 6] = [(6, 12), (3, 8), (2, 5), (2, 3), (1, 3), (1, 1)];
-/// What the head leaves for the body, where the short arguments are.
-const LEAST_BODY: usize = 5;
-const WIDEST_NAME: usize = 20;
+/// The layouts to try for the head, largest first: the most lines in a row, and the most effects.
+const HEAD_LAYOUTS: [(usize, usize); 6] = [(6, 12), (3, 8), (2, 5), (2, 3), (1, 3), (1, 1)];
+/// The fewest lines that the head must leave for the body, which shows the arguments.
+const MIN_BODY_LINES: usize = 5;
+const MAX_NAME_WIDTH: usize = 20;
 
-/// The request in view, and where in it the person is.
-pub(super) struct Open {
+/// The request on the screen, and its scroll position.
+pub(super) struct RequestView {
     pub(super) request: Presentation,
     in_full: bool,
     top: usize,
     height: usize,
-    /// The body and the width that it was laid out for. It may be megabytes.
+    /// The body's lines, cached with the width that they were laid out for. It may be megabytes
+    /// long.
     body: Option<(usize, Lines)>,
 }
 
-impl Open {
+impl RequestView {
     pub(super) fn new(request: Presentation) -> Self {
         Self { request, in_full: false, top: 0, height: 0, body: None }
     }
@@ -58,16 +59,16 @@ impl Open {
         self.top = self.top.saturating_add_signed(by);
     }
 
-    /// What is in view, and how many more lines lie below it.
+    /// Returns the visible lines, and the number of lines below them.
     pub(super) fn lines(&mut self, width: usize, height: usize) -> (Lines, usize) {
         let request = &self.request;
         let mut lines = Vec::new();
         if !self.in_full {
-            lines = head(request, width, height.saturating_sub(LEAST_BODY).max(height * 2 / 3));
+            lines = head(request, width, height.saturating_sub(MIN_BODY_LINES).max(height * 2 / 3));
             lines.push(Line::default());
         }
         self.body.take_if(|(laid_out_for, _)| *laid_out_for != width);
-        let lay_out = if self.in_full { everything } else { body };
+        let lay_out = if self.in_full { full_view } else { body };
         let (_, body) = self.body.get_or_insert_with(|| (width, lay_out(request, width)));
         self.height = height.saturating_sub(lines.len());
         self.top = self.top.min(body.len().saturating_sub(self.height));
@@ -78,10 +79,10 @@ impl Open {
 
 fn head(request: &Presentation, width: usize, room: usize) -> Lines {
     let mut lines = Vec::new();
-    for (tallest, effects) in SQUEEZES {
-        let mut sheet = Sheet::new(width, Some(tallest));
-        sheet.head(request, effects);
-        lines = sheet.finish();
+    for (max_lines, effects) in HEAD_LAYOUTS {
+        let mut builder = LineBuilder::new(width, Some(max_lines));
+        builder.head(request, effects);
+        lines = builder.finish();
         if lines.len() <= room {
             return lines;
         }
@@ -92,32 +93,33 @@ fn head(request: &Presentation, width: usize, room: usize) -> Lines {
 }
 
 fn body(request: &Presentation, width: usize) -> Lines {
-    let mut sheet = Sheet::new(width, Some(2));
-    request.diffs.iter().for_each(|diff| sheet.diff(diff));
-    sheet.arguments(request);
-    sheet.finish()
+    let mut builder = LineBuilder::new(width, Some(2));
+    request.diffs.iter().for_each(|diff| builder.diff(diff));
+    builder.arguments(request);
+    builder.finish()
 }
 
-fn everything(request: &Presentation, width: usize) -> Lines {
-    let mut sheet = Sheet::new(width, None);
-    sheet.arguments(request);
-    sheet.gap();
-    sheet.head(request, usize::MAX);
-    sheet.row("session".dim(), request.session.as_str());
-    sheet.row("request".dim(), &format!("{}, revision {}", request.request_id, request.revision));
-    sheet.row("hash".dim(), &request.request_hash.to_string());
-    sheet.heading("What you can sign");
+fn full_view(request: &Presentation, width: usize) -> Lines {
+    let mut builder = LineBuilder::new(width, None);
+    builder.arguments(request);
+    builder.gap();
+    builder.head(request, usize::MAX);
+    builder.row("session".dim(), request.session.as_str());
+    builder.row("request".dim(), &format!("{}, revision {}", request.request_id, request.revision));
+    builder.row("hash".dim(), &request.request_hash.to_string());
+    builder.heading("What you can sign");
     for choice in &request.choices {
-        sheet.row(Span::styled(choice.kind.word(), ACCENT), &choice.sentence);
+        builder.row(Span::styled(choice.kind.word(), ACCENT), &choice.sentence);
     }
     for (kind, why) in &request.withheld {
-        sheet.row(kind.word().dim(), &format!("not offered: {why}"));
+        builder.row(kind.word().dim(), &format!("not offered: {why}"));
     }
-    request.diffs.iter().for_each(|diff| sheet.diff(diff));
-    sheet.finish()
+    request.diffs.iter().for_each(|diff| builder.diff(diff));
+    builder.finish()
 }
 
-/// What signing allows, in about this many lines. For whom and how long is never left out.
+/// The terms of a scope, in about `room` lines. Who it is for and how long it lasts are always
+/// shown.
 pub(super) fn terms(choice: &Choice, width: usize, room: usize) -> Lines {
     let label = Span::styled(choice.kind.word(), ACCENT.bold());
     let whole = row(label.clone(), &choice.sentence, width);
@@ -134,23 +136,23 @@ pub(super) fn mark(text: &str, indent: usize) -> Line<'static> {
     Line::styled(padded("", indent) + text, CAUTION)
 }
 
-struct Sheet {
+struct LineBuilder {
     lines: Lines,
     width: usize,
-    /// How many lines one row may take. None if nothing is to be shortened.
-    tallest: Option<usize>,
+    /// The most lines that one row may take, unless nothing is to be shortened.
+    max_lines: Option<usize>,
     /// The width of the column of labels.
     indent: usize,
-    cut: bool,
+    shortened: bool,
 }
 
-impl Sheet {
-    fn new(width: usize, tallest: Option<usize>) -> Self {
-        Self { lines: Vec::new(), width, tallest, indent: LABEL, cut: false }
+impl LineBuilder {
+    fn new(width: usize, max_lines: Option<usize>) -> Self {
+        Self { lines: Vec::new(), width, max_lines, indent: LABEL, shortened: false }
     }
 
     fn finish(mut self) -> Lines {
-        self.lines.extend(self.cut.then(|| mark(SHORTENED, self.indent)));
+        self.lines.extend(self.shortened.then(|| mark(SHORTENED, self.indent)));
         self.lines
     }
 
@@ -163,15 +165,15 @@ impl Sheet {
         self.lines.extend(paragraph(text, BOLD, self.width));
     }
 
-    fn make_room_for(&mut self, values: &[Value]) {
+    fn fit_labels(&mut self, values: &[Value]) {
         let widest = values.iter().map(|value| value.name.width()).max().unwrap_or(0);
-        self.indent = LABEL.max(widest.min(WIDEST_NAME) + 2);
+        self.indent = LABEL.max(widest.min(MAX_NAME_WIDTH) + 2);
     }
 
     fn head(&mut self, request: &Presentation, listed_effects: usize) {
-        let headline = self.fitted(&request.headline, self.width, self.tallest.map(|_| 2));
+        let headline = self.fitted(&request.headline, self.width, self.max_lines.map(|_| 2));
         self.lines.extend(paragraph(&headline, BOLD, self.width));
-        self.make_room_for(&request.fields);
+        self.fit_labels(&request.fields);
         let (shown, rest) = request.effects.split_at(listed_effects.min(request.effects.len()));
         for effect in shown {
             self.row(
@@ -184,7 +186,7 @@ impl Sheet {
             let kinds: BTreeSet<_> = rest.iter().map(|effect| effect.category).collect();
             let more = format!("and {}: {}", count(rest.len(), "more effect"), listed(kinds));
             self.row("".into(), &more);
-            self.cut = true;
+            self.shortened = true;
         }
         self.values(&request.fields);
         self.row("why".dim(), &request.reasons.join(" "));
@@ -196,44 +198,45 @@ impl Sheet {
     }
 
     /// The text, without its middle if it would take more lines than it may.
-    fn fitted(&mut self, text: &str, room: usize, tallest: Option<usize>) -> String {
-        let Some(tallest) = tallest.filter(|n| wrap(text, room).nth(*n).is_some()) else {
+    fn fitted(&mut self, text: &str, room: usize, max_lines: Option<usize>) -> String {
+        let Some(max_lines) = max_lines.filter(|n| wrap(text, room).nth(*n).is_some()) else {
             return text.to_owned();
         };
-        self.cut = true;
-        shorten_middle(text, tallest * room)
+        self.shortened = true;
+        shorten_middle(text, max_lines * room)
     }
 
     fn row(&mut self, label: Span<'_>, text: &str) {
         let room = self.width.saturating_sub(self.indent);
         if !text.is_empty() {
-            let text = self.fitted(text, room, self.tallest);
+            let text = self.fitted(text, room, self.max_lines);
             self.lines.extend(beside(label, self.indent, wrap(&text, room)));
         }
     }
 
     fn arguments(&mut self, request: &Presentation) {
         self.heading(if request.arguments.is_empty() { "No arguments" } else { "Arguments" });
-        self.make_room_for(&request.arguments);
+        self.fit_labels(&request.arguments);
         self.values(&request.arguments);
     }
 
-    /// The short ones, such as recipients, come first, so that a long one cannot push them away.
+    /// Adds values, with short ones such as recipients first, so that a long one cannot push them
+    /// off the screen.
     fn values(&mut self, values: &[Value]) {
         let mut values: Vec<_> = values.iter().collect();
-        values.sort_by_key(|value| self.tallest.is_some() && value.text.len() > 2 * self.width);
+        values.sort_by_key(|value| self.max_lines.is_some() && value.text.len() > 2 * self.width);
         values.into_iter().for_each(|value| self.value(value));
     }
 
     fn value(&mut self, value: &Value) {
         let mut name = shorten(&value.name, self.indent - 2);
-        if name != value.name && self.tallest.is_none() {
+        if name != value.name && self.max_lines.is_none() {
             self.lines.extend(paragraph(&value.name, DIM, self.width));
             name.clear();
         }
-        self.cut |= name != value.name && self.tallest.is_some();
+        self.shortened |= name != value.name && self.max_lines.is_some();
         let mut text = wrap(&value.text, self.width.saturating_sub(self.indent));
-        let excerpt = text.by_ref().take(self.tallest.unwrap_or(usize::MAX));
+        let excerpt = text.by_ref().take(self.max_lines.unwrap_or(usize::MAX));
         self.lines.extend(beside(name.dim(), self.indent, excerpt));
         if text.next().is_some() {
             let size = format!("[shortened: {} bytes, {}]", value.bytes, value.digest.short());

@@ -13,7 +13,7 @@ use super::list::Row;
 use super::text::{BAD, CAUTION, DIM, GOOD, PLAIN, style_of};
 
 /// How many of the newest audit entries are listed.
-const HISTORY: usize = 200;
+const HISTORY_ENTRIES: usize = 200;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Tab {
@@ -42,7 +42,7 @@ impl Tab {
         }
     }
 
-    /// What stands in the middle of the screen while there are no rows.
+    /// The title and the hint to show when the tab has no rows.
     pub(super) fn if_empty(self) -> [&'static str; 2] {
         match self {
             Self::Queue => ["Nothing is waiting.", "Requests from every agent appear here."],
@@ -55,8 +55,9 @@ impl Tab {
         }
     }
 
-    /// The rows of any tab but the queue, which is kept up whatever tab is in view.
-    pub(super) fn rows(self, control: &Control, in_doubt: &[Entry]) -> Result<Vec<Row>> {
+    /// Loads the tab's rows. The queue's are loaded elsewhere, because it is refreshed on every
+    /// tab.
+    pub(super) fn rows(self, control: &Control, unknown_outcomes: &[Entry]) -> Result<Vec<Row>> {
         Ok(match self {
             Self::Queue => Vec::new(),
             Self::Grants => control.grants()?.iter().map(grant).collect(),
@@ -64,12 +65,12 @@ impl Tab {
             Self::Sets => control.read_sets()?.iter().map(set).collect(),
             Self::History => {
                 let entries =
-                    control.audit(&Filter { limit: Some(HISTORY), ..Filter::default() })?;
-                let is_on_top = |receipt: &&Entry| {
-                    in_doubt.iter().any(|call| receipt.event.call == Some(call.seq))
+                    control.audit(&Filter { limit: Some(HISTORY_ENTRIES), ..Filter::default() })?;
+                let is_pinned = |receipt: &&Entry| {
+                    unknown_outcomes.iter().any(|call| receipt.event.call == Some(call.seq))
                 };
-                let rest = entries.iter().rev().filter(|entry| !is_on_top(entry));
-                in_doubt.iter().map(unknown).chain(rest.map(entry)).collect()
+                let rest = entries.iter().rev().filter(|entry| !is_pinned(entry));
+                unknown_outcomes.iter().map(unknown).chain(rest.map(entry)).collect()
             }
         })
     }
@@ -78,10 +79,10 @@ impl Tab {
 pub(super) fn request(request: &Listed) -> Row {
     let Listed { id, actor, capability, resource, .. } = request;
     let (categories, tool) = capability.split_once(':').unwrap_or(("", capability));
-    let gravest = categories.split('+').filter_map(|word| word.parse().ok()).max();
+    let most_severe = categories.split('+').filter_map(|word| word.parse().ok()).max();
     Row::new(id)
         .cell(actor, PLAIN)
-        .cell(categories, gravest.map_or(PLAIN, |category| style_of(category).not_bold()))
+        .cell(categories, most_severe.map_or(PLAIN, |category| style_of(category).not_bold()))
         .cell(tool, PLAIN)
         .cell(resource.as_deref().unwrap_or_default(), PLAIN)
 }
@@ -95,11 +96,11 @@ fn grant(grant: &GrantListing) -> Row {
         .cell(format!("{}{budget}", grant.uses), PLAIN)
         .cell(left.as_deref().unwrap_or("with session"), PLAIN)
         .cell(grant.allows.join("; "), PLAIN)
-        .facts("servers", [listed(&grant.servers)])
-        .facts("actor", [grant.actor_label()])
-        .facts("session", [grant.session.as_ref().map_or("every session", |id| id.as_str())])
-        .facts("ends", [&grant.ends])
-        .facts("allows", &grant.allows)
+        .details("servers", [listed(&grant.servers)])
+        .details("actor", [grant.actor_label()])
+        .details("session", [grant.session.as_ref().map_or("every session", |id| id.as_str())])
+        .details("ends", [&grant.ends])
+        .details("allows", &grant.allows)
 }
 
 fn set(set: &SetListing) -> Row {
@@ -109,10 +110,10 @@ fn set(set: &SetListing) -> Row {
         .cell(set.origin, PLAIN)
         .cell(&set.actor, PLAIN)
         .cell(set.reads.join(", "), PLAIN)
-        .facts("reads", [set.reads.join(", ")])
-        .facts("session", [&set.session])
-        .facts("uses", [set.uses])
-        .facts("turn", [turn.as_deref().unwrap_or("none is running")])
+        .details("reads", [set.reads.join(", ")])
+        .details("session", [&set.session])
+        .details("uses", [set.uses])
+        .details("turn", [turn.as_deref().unwrap_or("none is running")])
 }
 
 fn session(session: &SessionListing) -> Row {
@@ -127,15 +128,15 @@ fn session(session: &SessionListing) -> Row {
         .cell(session.age_seconds.roughly(), PLAIN)
         .cell(session.idle_seconds.roughly(), PLAIN)
         .cell(&session.id, PLAIN)
-        .facts("actor", [&session.actor])
-        .facts("held", [holders])
-        .facts("parent", &session.parent)
+        .details("actor", [&session.actor])
+        .details("held", [holders])
+        .details("parent", &session.parent)
 }
 
 /// A write that was sent and never answered. These stay at the top, however old they are.
 fn unknown(call: &Entry) -> Row {
     let advice = "This write was sent and never answered. Check whether it happened.";
-    let row = Row::new(format!("entry {}, outcome unknown", call.seq)).facts("note", [advice]);
+    let row = Row::new(format!("entry {}, outcome unknown", call.seq)).details("note", [advice]);
     described(row, call, "outcome-unknown")
 }
 
@@ -144,7 +145,7 @@ fn entry(entry: &Entry) -> Row {
     let outcome = event.outcome.as_deref().filter(|_| event.tool.is_some());
     let row = Row::new(format!("entry {}", entry.seq));
     let words = [Some(event.kind.word()), event.outcome.as_deref(), event.reason.as_deref()];
-    let row = row.facts("event", [words.into_iter().flatten().collect::<Vec<_>>().join(", ")]);
+    let row = row.details("event", [words.into_iter().flatten().collect::<Vec<_>>().join(", ")]);
     described(row, entry, outcome.unwrap_or(event.kind.word()))
 }
 
@@ -157,7 +158,7 @@ fn described(row: Row, Entry { time, event, .. }: &Entry, outcome: &str) -> Row 
     };
     // Entries are dated by the wall clock.
     let now = UNIX_EPOCH.elapsed().ok().and_then(|since| since.as_millis().try_into().ok());
-    let touch = |AuditEffect { category, resource, .. }: &AuditEffect| {
+    let describe_effect = |AuditEffect { category, resource, .. }: &AuditEffect| {
         resource.as_ref().map_or(category.to_string(), |resource| format!("{category} {resource}"))
     };
     let call = event.server.as_ref().zip(event.tool.as_ref());
@@ -171,9 +172,9 @@ fn described(row: Row, Entry { time, event, .. }: &Entry, outcome: &str) -> Row 
         .cell(outcome, style)
         .cell(event.actor.as_deref().unwrap_or_default(), PLAIN)
         .cell(what, PLAIN)
-        .facts("call", call.map(|(server, tool)| format!("{tool} on {server}")))
-        .facts("about", &event.subject)
-        .facts("cover", event.covers.iter().map(|cover| cover.id().unwrap_or("a waiver")))
-        .facts("session", &event.session)
-        .facts("effect", event.effects.iter().map(touch))
+        .details("call", call.map(|(server, tool)| format!("{tool} on {server}")))
+        .details("about", &event.subject)
+        .details("cover", event.covers.iter().map(|cover| cover.id().unwrap_or("a waiver")))
+        .details("session", &event.session)
+        .details("effect", event.effects.iter().map(describe_effect))
 }

@@ -25,10 +25,10 @@ pub(super) fn style_of(category: Category) -> Style {
     BOLD.fg(Color::from_crossterm(colour_of(category)))
 }
 
-/// The text in pieces of at most this width, broken after a space where one is near the end.
-/// Nothing is left out, and only as much of the text is read as is asked for.
+/// Splits text into lines of at most this width, preferably after a space. Nothing is dropped, and
+/// lines are computed lazily.
 pub(super) fn wrap(text: &str, width: usize) -> impl Iterator<Item = &str> {
-    const NEAR: usize = 20;
+    const MAX_BACKTRACK: usize = 20;
     let mut rest = Some(text);
     std::iter::from_fn(move || {
         let (text, mut used) = (rest.take()?, 0);
@@ -37,7 +37,7 @@ pub(super) fn wrap(text: &str, width: usize) -> impl Iterator<Item = &str> {
             used > width && *index > 0
         });
         let Some((end, _)) = overflow else { return Some(text) };
-        let space = text[..end].rfind(' ').filter(|space| end - space <= NEAR);
+        let space = text[..end].rfind(' ').filter(|space| end - space <= MAX_BACKTRACK);
         let (line, after) = text.split_at(space.map_or(end, |space| space + 1));
         rest = Some(after);
         Some(line)
@@ -52,7 +52,7 @@ pub(super) fn padded(text: &str, width: usize) -> String {
     format!("{text}{}", " ".repeat(width.saturating_sub(text.width())))
 }
 
-/// Lines beside a label. They stay under their own column, so none can pass for a row of the host's.
+/// Lines beside a label. All are indented, so that untrusted text cannot imitate a labelled row.
 pub(super) fn beside<'a>(
     label: Span<'_>,
     indent: usize,

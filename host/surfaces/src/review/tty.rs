@@ -1,4 +1,4 @@
-//! The person's terminal: taken over while the UI runs, and given back however that ends.
+//! Switches the terminal to raw mode for the UI, and restores it however the UI ends.
 
 use std::io::{self, BufWriter, Stderr};
 use std::sync::Arc;
@@ -15,67 +15,75 @@ use ratatui::{Frame, Terminal};
 use rustix::termios::{QueueSelector, tcflush};
 use signal_hook::consts::{SIGINT, SIGQUIT, SIGTERM};
 
-use crate::terminal::lost;
+use crate::terminal::terminal_error;
 
 pub(super) struct Tty {
     /// On stderr, which is the stream that is known to be a terminal.
     terminal: Terminal<CrosstermBackend<BufWriter<Stderr>>>,
-    told_to_end: Arc<AtomicBool>,
+    signalled: Arc<AtomicBool>,
     colour: bool,
 }
 
 impl Tty {
-    pub(super) fn take() -> Result<Self> {
-        let told_to_end = Arc::default();
+    pub(super) fn enter() -> Result<Self> {
+        let signalled = Arc::default();
         for signal in [SIGTERM, SIGINT, SIGQUIT] {
-            signal_hook::flag::register(signal, Arc::clone(&told_to_end)).map_err(lost)?;
+            signal_hook::flag::register(signal, Arc::clone(&signalled)).map_err(terminal_error)?;
         }
-        // Before the message, which would otherwise go away with the alternate screen.
+        // Restore the terminal before a panic is printed, or the message would vanish with the
+        // alternate screen.
         let report = std::panic::take_hook();
         std::panic::set_hook(Box::new(move |panic| {
-            give_back();
+            restore_terminal();
             report(panic);
         }));
         let backend = CrosstermBackend::new(BufWriter::with_capacity(1 << 16, io::stderr()));
         let colour = std::env::var_os("NO_COLOR").is_none_or(|value| value.is_empty());
-        let tty = Self { terminal: Terminal::new(backend).map_err(lost)?, told_to_end, colour };
-        terminal::enable_raw_mode().map_err(lost)?;
-        // A paste then comes as one event, and is never taken for keys.
-        execute!(io::stderr(), EnterAlternateScreen, EnableBracketedPaste).map_err(lost)?;
+        let tty =
+            Self { terminal: Terminal::new(backend).map_err(terminal_error)?, signalled, colour };
+        terminal::enable_raw_mode().map_err(terminal_error)?;
+        // With bracketed paste, pasted text arrives as one event and is never treated as key
+        // presses.
+        execute!(io::stderr(), EnterAlternateScreen, EnableBracketedPaste)
+            .map_err(terminal_error)?;
         Ok(tty)
     }
 
-    pub(super) fn is_told_to_end(&self) -> bool {
-        self.told_to_end.load(Ordering::Relaxed)
+    pub(super) fn was_signalled(&self) -> bool {
+        self.signalled.load(Ordering::Relaxed)
     }
 
     pub(super) fn draw(&mut self, paint: impl FnOnce(&mut Frame)) -> Result<()> {
         let drawn = self.terminal.draw(|frame| {
             paint(frame);
-            // crossterm would leave the colours out too, but would reset bold and dim in their place.
+            // Remove the colours here. crossterm's own handling of NO_COLOR would also reset bold
+            // and dim.
             if !self.colour {
                 frame.buffer_mut().content.iter_mut().for_each(|cell| cell.fg = Color::Reset);
             }
         });
-        drawn.map(drop).map_err(lost)
+        drawn.map(drop).map_err(terminal_error)
     }
 
-    /// None if nothing at all happens for so long.
-    pub(super) fn next_event(&self, patience: Duration) -> Result<Option<Event>> {
-        event::poll(patience).and_then(|ready| ready.then(event::read).transpose()).map_err(lost)
+    /// Waits for the next event. Returns `None` on a timeout.
+    pub(super) fn next_event(&self, timeout: Duration) -> Result<Option<Event>> {
+        event::poll(timeout)
+            .and_then(|ready| ready.then(event::read).transpose())
+            .map_err(terminal_error)
     }
 }
 
 impl Drop for Tty {
     fn drop(&mut self) {
-        give_back();
+        restore_terminal();
     }
 }
 
-fn give_back() {
+fn restore_terminal() {
     // Leaving the alternate screen a second time would move the cursor back over a panic's message.
     if terminal::is_raw_mode_enabled().unwrap_or(true) {
-        // The rest of a passphrase must not reach the shell. A terminal that is gone needs nothing.
+        // Discard unread input, so that the rest of a passphrase cannot reach the shell. Errors are
+        // ignored, because the terminal may be gone.
         let _ = tcflush(io::stdin(), QueueSelector::IFlush);
         let _ = execute!(io::stderr(), DisableBracketedPaste, LeaveAlternateScreen, cursor::Show);
         let _ = terminal::disable_raw_mode();

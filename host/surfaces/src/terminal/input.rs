@@ -10,16 +10,15 @@ use crossterm::terminal;
 use rustix::termios::{QueueSelector, tcflush};
 use zeroize::Zeroizing;
 
-/// How long the keyboard must be still before a question is asked. Earlier keys were meant for
-/// whatever was there before.
-const SETTLE: Duration = Duration::from_millis(250);
+/// How long no key must be pressed before a question is asked. Earlier keys are discarded.
+const QUIET_PERIOD: Duration = Duration::from_millis(250);
 pub(crate) const MAX_PASSPHRASE_BYTES: usize = 1024;
 const MAX_SECRET_BYTES: usize = 16 << 10;
 
-/// The terminal with echo off, for as long as this lives.
-struct Quiet;
+/// Keeps the terminal in raw mode, with echo off, until it is dropped.
+struct RawMode;
 
-pub(crate) fn lost(error: io::Error) -> Refusal {
+pub(crate) fn terminal_error(error: io::Error) -> Refusal {
     Reason::TerminalRequired.because(format!("the terminal cannot be used: {error}"))
 }
 
@@ -27,27 +26,29 @@ fn abandoned() -> Refusal {
     Reason::Abandoned.because("nothing was signed or changed.")
 }
 
-impl Quiet {
+impl RawMode {
     fn begin() -> Result<Self> {
-        terminal::enable_raw_mode().map_err(lost)?;
-        let quiet = Self;
-        tcflush(io::stdin(), QueueSelector::IFlush).map_err(|errno| lost(errno.into()))?;
-        while event::poll(SETTLE).map_err(lost)? {
-            event::read().map_err(lost)?;
+        terminal::enable_raw_mode().map_err(terminal_error)?;
+        let raw_mode = Self;
+        tcflush(io::stdin(), QueueSelector::IFlush)
+            .map_err(|errno| terminal_error(errno.into()))?;
+        while event::poll(QUIET_PERIOD).map_err(terminal_error)? {
+            event::read().map_err(terminal_error)?;
         }
-        Ok(quiet)
+        Ok(raw_mode)
     }
 
     fn ask<T>(&self, prompt: &str, answer: impl FnOnce() -> Result<T>) -> Result<T> {
-        write!(io::stderr(), "{prompt}").map_err(lost)?;
+        write!(io::stderr(), "{prompt}").map_err(terminal_error)?;
         let answer = answer();
-        write!(io::stderr(), "\r\n").map_err(lost)?;
+        write!(io::stderr(), "\r\n").map_err(terminal_error)?;
         answer
     }
 
-    /// A line that is not shown. If more than `limit` bytes were typed, it is longer than that.
+    /// Reads a line without echoing it. If too much is typed, the result is just over `limit` bytes
+    /// long, so that the caller can refuse it.
     fn masked(&self, prompt: &str, limit: usize) -> Result<Zeroizing<String>> {
-        // It never grows, which would leave copies behind.
+        // Allocate the whole buffer now, because reallocating would leave copies in memory.
         let mut typed = Zeroizing::new(String::with_capacity(limit + 4));
         self.ask(prompt, || {
             loop {
@@ -73,7 +74,7 @@ impl Quiet {
     }
 }
 
-impl Drop for Quiet {
+impl Drop for RawMode {
     fn drop(&mut self) {
         let _ = terminal::disable_raw_mode();
     }
@@ -82,7 +83,8 @@ impl Drop for Quiet {
 /// The next key, and whether Control was held. Escape, Control-C and Control-D give up.
 fn next_key() -> Result<(KeyCode, bool)> {
     loop {
-        let Event::Key(KeyEvent { code, modifiers, .. }) = event::read().map_err(lost)? else {
+        let Event::Key(KeyEvent { code, modifiers, .. }) = event::read().map_err(terminal_error)?
+        else {
             continue;
         };
         return match (code, modifiers.contains(KeyModifiers::CONTROL)) {
@@ -93,35 +95,35 @@ fn next_key() -> Result<(KeyCode, bool)> {
 }
 
 pub fn ask_passphrase(prompt: &str) -> Result<Passphrase> {
-    Quiet::begin()?.passphrase(prompt)
+    RawMode::begin()?.passphrase(prompt)
 }
 
-/// A token or the like, which may be empty.
+/// Reads a secret such as a token, without echoing it. It may be empty.
 pub fn ask_secret(prompt: &str) -> Result<Zeroizing<String>> {
-    let typed = Quiet::begin()?.masked(prompt, MAX_SECRET_BYTES)?;
+    let typed = RawMode::begin()?.masked(prompt, MAX_SECRET_BYTES)?;
     let fits = typed.len() <= MAX_SECRET_BYTES;
     ensure!(fits, Reason::SignInFailed, "it may have 16 KiB at most.");
     Ok(typed)
 }
 
-/// Asks twice.
+/// Reads a new passphrase, and then the same one again to confirm it.
 pub fn ask_new_passphrase() -> Result<Passphrase> {
-    let quiet = Quiet::begin()?;
-    let first = quiet.passphrase("Choose a new passphrase (10 characters or more): ")?;
+    let raw_mode = RawMode::begin()?;
+    let first = raw_mode.passphrase("Choose a new passphrase (10 characters or more): ")?;
     first.check()?;
-    let same = quiet.passphrase("The same passphrase again: ")? == first;
+    let same = raw_mode.passphrase("The same passphrase again: ")? == first;
     ensure!(same, Reason::PassphraseUnfit, "the two differ. Nothing was changed.");
     Ok(first)
 }
 
 /// Waits for one of these keys. There is no default.
 pub fn ask_key(prompt: &str, keys: &[char]) -> Result<char> {
-    Quiet::begin()?.ask(prompt, || {
+    RawMode::begin()?.ask(prompt, || {
         loop {
             if let (KeyCode::Char(key), false) = next_key()?
                 && keys.contains(&key)
             {
-                return write!(io::stderr(), "{key}").map(|()| key).map_err(lost);
+                return write!(io::stderr(), "{key}").map(|()| key).map_err(terminal_error);
             }
         }
     })

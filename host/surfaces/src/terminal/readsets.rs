@@ -10,7 +10,7 @@ use countersign_control::Control;
 use super::{Screen, say, unlock};
 
 impl Screen {
-    /// Nothing is shortened, and what signing allows comes last.
+    /// Renders a review in full. What the signature allows comes last, next to the prompt.
     pub fn review(&self, review: &Review) -> String {
         let row = |(label, text): &Row| self.row(label, None, text);
         let mut lines = Vec::new();

@@ -71,8 +71,8 @@ impl Screen {
         self.paint(text, ContentStyle::new().with(colour))
     }
 
-    /// The text beside a label. It is broken here, under its own column, so that no run of spaces in it
-    /// can make the terminal's wrapping draw a line that looks like the host's.
+    /// A labelled row. The text is wrapped and indented here, because if the terminal wrapped it,
+    /// padding in untrusted text could imitate another row.
     pub fn row(&self, label: &str, colour: Option<Color>, text: &str) -> String {
         let padded =
             format!("  {label}{} ", " ".repeat((INDENT - 3).saturating_sub(label.width())));
@@ -94,7 +94,8 @@ impl Screen {
         out
     }
 
-    /// A value in at most so many lines, or else marked as shortened, with its size and digest.
+    /// Renders a value in at most `lines` lines. A longer one is shortened and shown with its size
+    /// and digest.
     fn value(&self, value: &Value, lines: usize, cut: &mut bool) -> String {
         let name = if self.in_full { value.name.clone() } else { shorten(&value.name, 24) };
         let room = lines * (self.width - INDENT) - name.width().saturating_sub(INDENT - 3).min(16);
@@ -112,7 +113,7 @@ impl Screen {
         )
     }
 
-    /// Sets `cut` if anything is left out.
+    /// Renders a diff, and sets `cut` if anything was left out.
     pub fn diff(&self, diff: &Diff, cut: &mut bool) -> String {
         let shown = if self.in_full { diff.lines.len() } else { MAX_DIFF_LINES };
         let mut lines = vec![self.bold(&diff.path)];
@@ -142,7 +143,7 @@ impl Screen {
         } else {
             "Arguments"
         }));
-        // The short ones, such as recipients, end up nearest to the prompt.
+        // Put short arguments, such as recipients, last, where they are nearest to the prompt.
         let mut arguments: Vec<_> = request.arguments.iter().collect();
         arguments.sort_by_key(|value| value.text.len() <= self.width);
         out.extend(arguments.iter().map(|value| self.value(value, 2, &mut cut)));

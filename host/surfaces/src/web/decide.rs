@@ -6,32 +6,24 @@ use countersign_consent::device::PasskeyProof;
 use countersign_consent::grant::{Scope, ScopeKind};
 use countersign_consent::ids::{ApprovalId, KeyId};
 use countersign_consent::presentation::Presentation;
-use countersign_consent::signed::{Channel, Proof, Signed, Unsigned};
+use countersign_consent::signed::{Channel, Proof, Signed};
 use countersign_consent::text::visible;
 use countersign_consent::time::Seconds;
 use countersign_consent::{Digest, Reason, Result, ensure};
-use countersign_control::{Admission, Passphrase, Shown};
+use countersign_control::{Admission, Passphrase};
 use parking_lot::Mutex;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 use zeroize::Zeroizing;
 
-use super::Site;
-use super::entry::Visitor;
+use super::site::{OpenRequest, Site, User};
 use crate::terminal::MAX_PASSPHRASE_BYTES;
 
-/// A request as one page shows it.
-pub(super) struct Opened {
-    shown: Shown,
-    /// What a passkey has been asked to sign.
-    unsigned: Mutex<Option<Unsigned>>,
-}
-
-impl Opened {
+impl OpenRequest {
     fn find(site: &Site, handle: &str) -> Result<Arc<Self>> {
-        let gone =
+        let expired =
             Reason::PresentationExpired.because("this was shown too long ago; open it again");
-        site.opened.get(handle).ok_or(gone)
+        site.open_requests.get(handle).ok_or(expired)
     }
 
     fn scope(&self, kind: ScopeKind) -> Result<&Scope> {
@@ -41,7 +33,7 @@ impl Opened {
 }
 
 #[derive(Deserialize)]
-pub(super) struct Named {
+pub(super) struct ById {
     id: String,
 }
 
@@ -59,32 +51,35 @@ pub(super) struct Detail {
 struct Passkey {
     id: KeyId,
     name: String,
-    /// Those that its rule allows here.
+    /// The scopes that the device's rule allows for this request.
     scopes: Vec<ScopeKind>,
 }
 
-/// A choice's terms stay here. The page shows them as its sentence, and their paths are not escaped.
-fn for_the_page(presentation: &Presentation) -> Value {
+/// The presentation as the page receives it. Each choice's raw terms are left out, because their
+/// paths are not escaped. The page shows the choice's sentence.
+fn page_json(presentation: &Presentation) -> Value {
     let mut shown = json!(presentation);
     let choices = presentation.choices.iter();
     shown["choices"] = choices.map(|c| json!({"kind": c.kind, "sentence": c.sentence})).collect();
     shown
 }
 
-pub(super) fn open(site: &Site, visitor: &Visitor, Named { id }: Named) -> Result<Detail> {
+pub(super) fn open(site: &Site, user: &User, ById { id }: ById) -> Result<Detail> {
     let shown = site.control.present(&id.into())?;
     let mut passkeys = Vec::new();
-    for device in visitor.devices(site)? {
+    for device in user.devices(site)? {
         let scopes = site.control.scopes_for(&device, &shown)?;
         passkeys.push(Passkey { id: device.id(), name: visible(&device.name), scopes });
     }
     Ok(Detail {
-        presentation: for_the_page(&shown.presentation),
+        presentation: page_json(&shown.presentation),
         digest: shown.digest(),
         good_for: shown.good_for,
         takes_passphrase: site.is_local(),
         passkeys,
-        handle: site.opened.add(Arc::new(Opened { shown, unsigned: Mutex::default() }))?,
+        handle: site
+            .open_requests
+            .add(Arc::new(OpenRequest { shown, unsigned: Mutex::default() }))?,
     })
 }
 
@@ -107,18 +102,18 @@ pub(super) struct WithPassphrase {
     passphrase: String,
 }
 
-pub(super) fn passphrase(site: &Site, _: &Visitor, with: WithPassphrase) -> Result<Approved> {
+pub(super) fn passphrase(site: &Site, _: &User, with: WithPassphrase) -> Result<Approved> {
     let typed = Zeroizing::new(with.passphrase);
     let fits = (1..=MAX_PASSPHRASE_BYTES).contains(&typed.len());
     ensure!(fits, Reason::PassphraseUnfit, "a passphrase has 1 to 1,024 bytes.");
-    let opened = Opened::find(site, &with.handle)?;
-    let scope = opened.scope(with.scope)?;
+    let request = OpenRequest::find(site, &with.handle)?;
+    let scope = request.scope(with.scope)?;
     let signer = site.control.unlock(Channel::Web, &Passphrase::new(&typed))?;
-    site.control.approve(&signer, &opened.shown, scope).map(Approved::from)
+    site.control.approve(&signer, &request.shown, scope).map(Approved::from)
 }
 
 #[derive(Deserialize)]
-pub(super) struct Chosen {
+pub(super) struct ScopeChoice {
     handle: String,
     scope: ScopeKind,
     device: KeyId,
@@ -130,15 +125,15 @@ pub(super) struct ToSign {
     credential_id: String,
 }
 
-pub(super) fn assertion(site: &Site, visitor: &Visitor, chosen: Chosen) -> Result<ToSign> {
-    let opened = Opened::find(site, &chosen.handle)?;
-    let device = visitor.devices(site)?.into_iter().find(|device| device.id() == chosen.device);
+pub(super) fn assertion(site: &Site, user: &User, choice: ScopeChoice) -> Result<ToSign> {
+    let request = OpenRequest::find(site, &choice.handle)?;
+    let device = user.devices(site)?.into_iter().find(|device| device.id() == choice.device);
     let unknown = Reason::DeviceNotAuthorized.because("this device is not paired, or was removed");
     let credential_id = hex::encode(device.ok_or(unknown)?.credential_id);
-    let scope = opened.scope(chosen.scope)?;
-    let unsigned = site.control.assertion(&opened.shown, scope, Channel::Device, chosen.device)?;
+    let scope = request.scope(choice.scope)?;
+    let unsigned = site.control.assertion(&request.shown, scope, Channel::Device, choice.device)?;
     let challenge = unsigned.digest().hex();
-    *opened.unsigned.lock() = Some(unsigned);
+    *request.unsigned.lock() = Some(unsigned);
     Ok(ToSign { challenge, credential_id })
 }
 
@@ -148,8 +143,8 @@ pub(super) struct WithPasskey {
     proof: PasskeyProof,
 }
 
-pub(super) fn passkey(site: &Site, _: &Visitor, with: WithPasskey) -> Result<Approved> {
-    let claim = Opened::find(site, &with.handle)?.unsigned.lock().clone();
+pub(super) fn passkey(site: &Site, _: &User, with: WithPasskey) -> Result<Approved> {
+    let claim = OpenRequest::find(site, &with.handle)?.unsigned.lock().clone();
     let claim = claim.ok_or(Reason::ClaimIncomplete.because("no scope has been chosen"))?;
     site.control.admit(&Signed { claim, proof: Proof::Passkey(with.proof) }).map(Approved::from)
 }
@@ -160,10 +155,10 @@ pub(super) struct Denial {
     reason: Option<String>,
 }
 
-pub(super) fn deny(site: &Site, _: &Visitor, Denial { id, reason }: Denial) -> Result<()> {
+pub(super) fn deny(site: &Site, _: &User, Denial { id, reason }: Denial) -> Result<()> {
     site.control.deny(&id, reason.as_deref())
 }
 
-pub(super) fn revoke(site: &Site, _: &Visitor, Named { id }: Named) -> Result<()> {
+pub(super) fn revoke(site: &Site, _: &User, ById { id }: ById) -> Result<()> {
     site.control.revoke(&id)
 }

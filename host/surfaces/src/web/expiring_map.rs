@@ -1,4 +1,4 @@
-//! Values that the server keeps in memory, each under a random token, for a time.
+//! An in-memory map whose keys are random tokens and whose entries expire.
 
 use std::collections::VecDeque;
 use std::time::{Duration, SystemTime};
@@ -7,55 +7,58 @@ use countersign_consent::time::Seconds;
 use countersign_consent::{Digest, Result};
 use parking_lot::{Mutex, MutexGuard};
 
-pub(super) struct Kept<T> {
+use super::error::failed;
+
+pub(super) struct ExpiringMap<T> {
     capacity: usize,
     lifetime: Duration,
     /// Oldest first.
-    slots: Mutex<VecDeque<Slot<T>>>,
+    entries: Mutex<VecDeque<Entry<T>>>,
 }
 
-struct Slot<T> {
-    /// Digests are compared, so the time that takes says nothing of the token.
+struct Entry<T> {
+    /// The token's digest. Comparing digests does not leak the token through timing.
     token: Digest,
     /// By the wall clock, which counts sleep.
     added: SystemTime,
     value: T,
 }
 
-impl<T: Clone> Kept<T> {
+impl<T: Clone> ExpiringMap<T> {
     pub(super) fn new(capacity: usize, lifetime: Seconds) -> Self {
-        Self { capacity, lifetime: Duration::from_secs(lifetime.0), slots: Mutex::default() }
+        Self { capacity, lifetime: Duration::from_secs(lifetime.0), entries: Mutex::default() }
     }
 
-    fn live(&self) -> MutexGuard<'_, VecDeque<Slot<T>>> {
-        let mut slots = self.slots.lock();
-        // A clock that has stepped back must not lengthen a life, so distance counts both ways.
-        slots.retain(|slot| slot.added.elapsed().unwrap_or_else(|e| e.duration()) < self.lifetime);
-        slots
+    fn unexpired(&self) -> MutexGuard<'_, VecDeque<Entry<T>>> {
+        let mut entries = self.entries.lock();
+        // If the clock stepped back, count that distance as age, so that no entry lives longer.
+        entries
+            .retain(|entry| entry.added.elapsed().unwrap_or_else(|e| e.duration()) < self.lifetime);
+        entries
     }
 
-    /// Returns the token. When full, the oldest value makes room.
+    /// Stores a value and returns its new token. If the map is full, the oldest entry is dropped.
     pub(super) fn add(&self, value: T) -> Result<String> {
         let mut bytes = [0; 16];
-        getrandom::fill(&mut bytes).map_err(super::failed)?;
-        let (token, mut slots) = (hex::encode(bytes), self.live());
-        if slots.len() >= self.capacity {
-            slots.pop_front();
+        getrandom::fill(&mut bytes).map_err(failed)?;
+        let (token, mut entries) = (hex::encode(bytes), self.unexpired());
+        if entries.len() >= self.capacity {
+            entries.pop_front();
         }
-        slots.push_back(Slot { token: Digest::of(&token), added: SystemTime::now(), value });
+        entries.push_back(Entry { token: Digest::of(&token), added: SystemTime::now(), value });
         Ok(token)
     }
 
     pub(super) fn get(&self, token: &str) -> Option<T> {
         let token = Digest::of(token);
-        self.live().iter().find(|slot| slot.token == token).map(|slot| slot.value.clone())
+        self.unexpired().iter().find(|entry| entry.token == token).map(|entry| entry.value.clone())
     }
 
-    /// For a token that is good once.
+    /// Removes and returns a value, so that its token works only once.
     pub(super) fn take(&self, token: &str) -> Option<T> {
-        let (token, mut slots) = (Digest::of(token), self.live());
-        let index = slots.iter().position(|slot| slot.token == token)?;
-        slots.remove(index).map(|slot| slot.value)
+        let (token, mut entries) = (Digest::of(token), self.unexpired());
+        let index = entries.iter().position(|entry| entry.token == token)?;
+        entries.remove(index).map(|entry| entry.value)
     }
 }
 
@@ -65,9 +68,9 @@ mod tests {
 
     #[test]
     fn a_value_past_its_time_is_gone() {
-        let kept = Kept::new(2, Seconds(60));
-        let (old, new) = (kept.add(1).unwrap(), kept.add(2).unwrap());
-        kept.slots.lock()[0].added -= Duration::from_secs(60);
-        assert_eq!((kept.get(&old), kept.get(&new)), (None, Some(2)));
+        let map = ExpiringMap::new(2, Seconds(60));
+        let (old, new) = (map.add(1).unwrap(), map.add(2).unwrap());
+        map.entries.lock()[0].added -= Duration::from_secs(60);
+        assert_eq!((map.get(&old), map.get(&new)), (None, Some(2)));
     }
 }

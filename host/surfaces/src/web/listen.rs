@@ -6,8 +6,8 @@ use std::net::{Ipv4Addr, Ipv6Addr};
 use countersign_consent::{Reason, Result};
 use tokio::net::TcpListener;
 
-/// Takes the port on both loopback addresses. A browser may try either for `localhost`, so another
-/// program on the one left free would get the link and the passphrase.
+/// Binds the port on both loopback addresses. A browser may use either for `localhost`, so a
+/// program on the other one could receive the link and the passphrase.
 pub(super) async fn loopback(port: u16, flag: &str) -> Result<(u16, Vec<TcpListener>)> {
     let refusal = |error: io::Error| {
         Reason::IoFailed.because(match error.kind() {

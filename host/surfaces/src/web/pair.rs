@@ -1,6 +1,7 @@
 //! The terminal's side of pairing. Software can make a passkey too, so the person confirms it here.
 
 use std::net::{Ipv4Addr, TcpStream};
+use std::time::Duration;
 
 use countersign_consent::{Reason, Result, ensure};
 use countersign_control::Control;
@@ -8,9 +9,12 @@ use countersign_control::devices::{Invitation, Origin};
 use qrcode::render::unicode::Dense1x2;
 use qrcode::{EcLevel, QrCode};
 
+use super::error::failed;
 use crate::terminal::{say, unlock};
 
-/// Prints a link to the running page, waits for a passkey, and signs it in with no rule.
+const POLL_INTERVAL: Duration = Duration::from_millis(400);
+
+/// Prints a pairing link, waits for a passkey, and pairs it. The new device has no rule yet.
 pub fn pair(control: &Control, name: &str, origin: Origin) -> Result<()> {
     if let Some(port) = origin.local_port() {
         let advice = format!(
@@ -33,12 +37,12 @@ pub fn pair(control: &Control, name: &str, origin: Origin) -> Result<()> {
         "Open the link {place}. It works once, for {}:\n  {link}\n",
         Invitation::GOOD_FOR
     ))?;
-    // Last, so that all of it is in view in 24 rows.
+    // Print the QR code last, so that all of it is visible in a 24-row terminal.
     say(&qr_code(&link)?)?;
     let enrolment = loop {
         match invitation.answer()? {
             Some(enrolment) => break enrolment,
-            None => std::thread::sleep(super::WATCH_EVERY),
+            None => std::thread::sleep(POLL_INTERVAL),
         }
     };
     say(&format!(
@@ -48,7 +52,8 @@ pub fn pair(control: &Control, name: &str, origin: Origin) -> Result<()> {
     ))?;
     loop {
         match unlock(control, &format!("pair `{name}`")) {
-            // Starting again would leave a useless passkey on the device.
+            // Ask again, because restarting the pairing would leave an unused passkey on the
+            // device.
             Err(refusal) if refusal.reason == Reason::PassphraseWrong => say(&refusal.to_string())?,
             signer => return control.pair(&signer?, &enrolment),
         }
@@ -57,7 +62,7 @@ pub fn pair(control: &Control, name: &str, origin: Origin) -> Result<()> {
 
 /// Drawn in white on black whatever the terminal's own colours are, so that it is never inverted.
 fn qr_code(link: &str) -> Result<String> {
-    let code = QrCode::with_error_correction_level(link, EcLevel::L).map_err(super::failed)?;
+    let code = QrCode::with_error_correction_level(link, EcLevel::L).map_err(failed)?;
     let mut renderer = code.render::<Dense1x2>();
     let drawn = renderer.dark_color(Dense1x2::Light).light_color(Dense1x2::Dark).build();
     if std::env::var_os("NO_COLOR").is_some_and(|value| !value.is_empty()) {

@@ -1,4 +1,4 @@
-//! The routes, and what every request must pass first. They are the page's own, and no interface.
+//! The page's routes, and the checks on every request. The routes are not a stable interface.
 
 use std::sync::Arc;
 
@@ -14,8 +14,9 @@ use countersign_consent::{Reason, Refusal, Result, ensure};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
-use super::entry::{self, Visitor};
-use super::{Site, decide, sets, views};
+use super::error::failed;
+use super::site::{Site, User};
+use super::{auth, decide, sets, views};
 
 const MAX_BODY_BYTES: usize = 64 * 1024;
 
@@ -43,34 +44,34 @@ const ASSETS: &[(&str, &str, &str)] = assets! {
     "text/html; charset=utf-8": "index.html";
     "text/css; charset=utf-8": "page.css";
     "image/svg+xml": "icon.svg";
-    "text/javascript; charset=utf-8": "api.js", "decision.js", "detail.js", "dom.js", "door.js",
-        "main.js", "passkey.js", "queue.js", "records.js", "sets.js";
+    "text/javascript; charset=utf-8": "api.js", "decision.js", "detail.js", "dom.js", "main.js",
+        "passkey.js", "queue.js", "records.js", "sets.js", "sign-in.js";
 };
 
 pub(super) fn router(site: &Arc<Site>) -> Router {
     let mut router = Router::new()
-        .route("/api/challenge", for_anyone(entry::challenge))
-        .route("/api/sign-in", for_anyone(entry::sign_in))
-        .route("/api/invitation", for_anyone(entry::invitation))
-        .route("/api/offer", for_anyone(entry::offer))
-        .route("/api/queue", for_visitor(views::queue))
-        .route("/api/grants", for_visitor(views::grants))
-        .route("/api/history", for_visitor(views::history))
-        .route("/api/open", for_visitor(decide::open))
-        .route("/api/assertion", for_visitor(decide::assertion))
-        .route("/api/passkey", for_visitor(decide::passkey))
-        .route("/api/deny", for_visitor(decide::deny))
-        .route("/api/revoke", for_visitor(decide::revoke))
-        .route("/api/sets", for_visitor(sets::list))
-        .route("/api/set-review", for_visitor(sets::review))
-        .route("/api/set-revoke", for_visitor(sets::revoke));
-    // A passphrase travels only over loopback. Which listener took the request says whether it did:
-    // any local program can forge a proxy's headers.
+        .route("/api/challenge", public(auth::challenge))
+        .route("/api/sign-in", public(auth::sign_in))
+        .route("/api/invitation", public(auth::invitation))
+        .route("/api/offer", public(auth::offer))
+        .route("/api/queue", signed_in(views::queue))
+        .route("/api/grants", signed_in(views::grants))
+        .route("/api/history", signed_in(views::history))
+        .route("/api/open", signed_in(decide::open))
+        .route("/api/assertion", signed_in(decide::assertion))
+        .route("/api/passkey", signed_in(decide::passkey))
+        .route("/api/deny", signed_in(decide::deny))
+        .route("/api/revoke", signed_in(decide::revoke))
+        .route("/api/sets", signed_in(sets::list))
+        .route("/api/set-review", signed_in(sets::review))
+        .route("/api/set-revoke", signed_in(sets::revoke));
+    // Only the localhost listener accepts a passphrase. This depends on the listener and not on
+    // proxy headers, which any local program could forge.
     if site.is_local() {
         router = router
-            .route("/api/link", for_anyone(entry::link))
-            .route("/api/passphrase", for_visitor(decide::passphrase))
-            .route("/api/set-approve", for_visitor(sets::approve));
+            .route("/api/link", public(auth::link))
+            .route("/api/passphrase", signed_in(decide::passphrase))
+            .route("/api/set-approve", signed_in(sets::approve));
     }
     for &(path, kind, text) in ASSETS {
         let asset = get(move || async move { ([(header::CONTENT_TYPE, kind)], text) });
@@ -93,15 +94,15 @@ async fn guard(State(site): State<Arc<Site>>, request: Request, next: Next) -> R
     response
 }
 
-/// The Host stops a foreign name that resolves to loopback, and the Origin a page on another port.
+/// Checking Host stops DNS rebinding, and checking Origin stops pages from other sites and ports.
 fn check_origin(site: &Site, request: &Request) -> Result<()> {
     let (headers, origin) = (request.headers(), &site.origin);
     let is_only = |name: HeaderName, value: &str| headers.get_all(name).iter().eq([value]);
     let detail =
         format!("this page answers only at {origin}. A proxy must pass on the Host header.");
     ensure!(is_only(header::HOST, origin.authority()), Reason::OriginRefused, detail);
-    let is_visit = request.method() == Method::GET && !headers.contains_key(header::ORIGIN);
-    let is_own = is_visit || is_only(header::ORIGIN, origin.as_str());
+    let is_navigation = request.method() == Method::GET && !headers.contains_key(header::ORIGIN);
+    let is_own = is_navigation || is_only(header::ORIGIN, origin.as_str());
     ensure!(is_own, Reason::OriginRefused, "only the page itself may ask this.");
     Ok(())
 }
@@ -121,7 +122,7 @@ fn parse<I: DeserializeOwned>(body: &[u8]) -> Result<I> {
         .map_err(|_| Reason::MessageInvalid.because("a field is missing or malformed"))
 }
 
-fn for_anyone<I, O>(work: fn(&Site, I) -> Result<O>) -> MethodRouter<Arc<Site>>
+fn public<I, O>(work: fn(&Site, I) -> Result<O>) -> MethodRouter<Arc<Site>>
 where
     I: DeserializeOwned + 'static,
     O: Serialize + 'static,
@@ -129,21 +130,23 @@ where
     endpoint(move |site, _, body| work(site, parse(body)?))
 }
 
-fn for_visitor<I, O>(work: fn(&Site, &Visitor, I) -> Result<O>) -> MethodRouter<Arc<Site>>
+fn signed_in<I, O>(work: fn(&Site, &User, I) -> Result<O>) -> MethodRouter<Arc<Site>>
 where
     I: DeserializeOwned + 'static,
     O: Serialize + 'static,
 {
-    endpoint(move |site, headers, body| work(site, &entry::visitor(site, headers)?, parse(body)?))
+    endpoint(move |site, headers, body| {
+        work(site, &auth::authenticate(site, headers)?, parse(body)?)
+    })
 }
 
-/// Everything is a POST, for which a browser always says where it comes from.
+/// Every endpoint is a POST, because browsers always send an Origin header with one.
 fn endpoint<O: Serialize>(
     work: impl Fn(&Site, &HeaderMap, &[u8]) -> Result<O> + Copy + Send + Sync + 'static,
 ) -> MethodRouter<Arc<Site>> {
     post(move |State(site): State<Arc<Site>>, headers: HeaderMap, body: Bytes| async move {
         let answer = move || work(&site, &headers, &body).map(|value| Json(value).into_response());
-        let answer = tokio::task::spawn_blocking(answer).await.map_err(super::failed);
+        let answer = tokio::task::spawn_blocking(answer).await.map_err(failed);
         answer.flatten().unwrap_or_else(|refusal| refuse(&refusal))
     })
 }

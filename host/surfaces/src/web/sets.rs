@@ -13,11 +13,10 @@ use serde::de::IgnoredAny;
 use serde::{Deserialize, Serialize};
 use zeroize::Zeroizing;
 
-use super::Site;
-use super::entry::Visitor;
+use super::site::{Site, User};
 use crate::terminal::MAX_PASSPHRASE_BYTES;
 
-pub(super) fn list(site: &Site, _: &Visitor, _: IgnoredAny) -> Result<Vec<SetListing>> {
+pub(super) fn list(site: &Site, _: &User, _: IgnoredAny) -> Result<Vec<SetListing>> {
     let escaped = |set: SetListing| SetListing {
         actor: visible(&set.actor),
         reads: set.reads.iter().map(|read| visible(read)).collect(),
@@ -27,23 +26,24 @@ pub(super) fn list(site: &Site, _: &Visitor, _: IgnoredAny) -> Result<Vec<SetLis
 }
 
 #[derive(Deserialize)]
-pub(super) struct Named {
+pub(super) struct ById {
     id: SetId,
     /// Whether to prepare it again first, from its sources as they are now.
     #[serde(default)]
-    afresh: bool,
+    prepare_again: bool,
 }
 
 #[derive(Serialize)]
 pub(super) struct Reviewed {
     review: Review,
-    /// What the page signs by, or why it cannot sign.
+    /// The handle to approve the set with. If it is absent, `refusal` says why this page cannot
+    /// sign.
     handle: Option<String>,
     refusal: Option<Refusal>,
 }
 
-pub(super) fn review(site: &Site, _: &Visitor, Named { id, afresh }: Named) -> Result<Reviewed> {
-    let id = if afresh { site.control.prepare_set(&id, &[])?.id } else { id };
+pub(super) fn review(site: &Site, _: &User, ById { id, prepare_again }: ById) -> Result<Reviewed> {
+    let id = if prepare_again { site.control.prepare_set(&id, &[])?.id } else { id };
     let shown = site.control.present_set(&id)?;
     let review = shown.review.clone();
     if site.is_local() {
@@ -66,15 +66,16 @@ pub(super) struct WithPassphrase {
     passphrase: String,
 }
 
-pub(super) fn approve(site: &Site, _: &Visitor, with: WithPassphrase) -> Result<()> {
+pub(super) fn approve(site: &Site, _: &User, with: WithPassphrase) -> Result<()> {
     let typed = Zeroizing::new(with.passphrase);
     let fits = (1..=MAX_PASSPHRASE_BYTES).contains(&typed.len());
     ensure!(fits, Reason::PassphraseUnfit, "a passphrase has 1 to 1,024 bytes.");
-    let gone = Reason::PresentationExpired.because("this was shown too long ago; review it again");
-    let shown = site.reviews.get(&with.handle).ok_or(gone)?;
+    let expired =
+        Reason::PresentationExpired.because("this was shown too long ago; review it again");
+    let shown = site.reviews.get(&with.handle).ok_or(expired)?;
     site.control.approve_set(&site.control.unlock(Channel::Web, &Passphrase::new(&typed))?, &shown)
 }
 
-pub(super) fn revoke(site: &Site, _: &Visitor, Named { id, .. }: Named) -> Result<()> {
+pub(super) fn revoke(site: &Site, _: &User, ById { id, .. }: ById) -> Result<()> {
     site.control.revoke_set(&id)
 }

@@ -1,4 +1,4 @@
-//! The lists. None holds an argument, and hidden characters are escaped here, before the page has them.
+//! The page's listings. They contain no call arguments, and their text is escaped here.
 
 use countersign_consent::Result;
 use countersign_consent::text::{excerpt, visible};
@@ -9,8 +9,7 @@ use countersign_control::{GrantListing, Listed};
 use serde::Serialize;
 use serde::de::IgnoredAny;
 
-use super::Site;
-use super::entry::Visitor;
+use super::site::{Site, User};
 
 const HISTORY_ENTRIES: usize = 100;
 
@@ -27,7 +26,7 @@ pub(super) struct Queue {
     settings: [(&'static str, String); 10],
 }
 
-pub(super) fn queue(site: &Site, _: &Visitor, _: IgnoredAny) -> Result<Queue> {
+pub(super) fn queue(site: &Site, _: &User, _: IgnoredAny) -> Result<Queue> {
     let escaped = |listed: Listed| Listed {
         capability: line(&listed.capability),
         actor: line(&listed.actor),
@@ -45,8 +44,8 @@ pub(super) fn queue(site: &Site, _: &Visitor, _: IgnoredAny) -> Result<Queue> {
     })
 }
 
-pub(super) fn grants(site: &Site, _: &Visitor, _: IgnoredAny) -> Result<Vec<GrantListing>> {
-    // The page shows `allows`, which is the reach in escaped words.
+pub(super) fn grants(site: &Site, _: &User, _: IgnoredAny) -> Result<Vec<GrantListing>> {
+    // `reach` is not escaped, so it is left out. The page shows `allows`, which says the same.
     let escaped = |grant: GrantListing| GrantListing {
         servers: grant.servers.iter().map(|name| line(name)).collect(),
         reach: Vec::new(),
@@ -59,11 +58,11 @@ pub(super) fn grants(site: &Site, _: &Visitor, _: IgnoredAny) -> Result<Vec<Gran
 pub(super) struct History {
     hours: Vec<Hour>,
     /// Newest first.
-    entries: Vec<Happening>,
+    entries: Vec<HistoryEntry>,
 }
 
 #[derive(Serialize)]
-struct Happening {
+struct HistoryEntry {
     seq: u64,
     time: Moment,
     kind: Kind,
@@ -73,8 +72,8 @@ struct Happening {
     summary: String,
 }
 
-pub(super) fn history(site: &Site, _: &Visitor, _: IgnoredAny) -> Result<History> {
-    let happening = |Entry { seq, time, event, .. }: Entry| Happening {
+pub(super) fn history(site: &Site, _: &User, _: IgnoredAny) -> Result<History> {
+    let history_entry = |Entry { seq, time, event, .. }: Entry| HistoryEntry {
         seq,
         time,
         kind: event.kind,
@@ -87,6 +86,6 @@ pub(super) fn history(site: &Site, _: &Visitor, _: IgnoredAny) -> Result<History
         site.control.audit(&Filter { limit: Some(HISTORY_ENTRIES), ..Filter::default() })?;
     Ok(History {
         hours: site.activity.lock().last_day(&site.control)?,
-        entries: newest.into_iter().rev().map(happening).collect(),
+        entries: newest.into_iter().rev().map(history_entry).collect(),
     })
 }

@@ -13,7 +13,7 @@ use crate::output::{self, Format};
 
 #[derive(Subcommand)]
 pub(in crate::commands) enum Checking {
-    /// Run a plugin's cases in the sandbox, and hold it against a server's tools
+    /// Run a plugin's cases in the sandbox, and compare it with a server's tools
     Test(Test),
     /// List the calls that a change of plugin makes easier or harder; fail if any is easier
     Diff(Diff),
@@ -53,7 +53,7 @@ pub(in crate::commands) struct Test {
 pub(in crate::commands) struct Diff {
     /// A plugin's name or file, or a `.toml` table for `rules`
     old: String,
-    /// The same
+    /// The plugin to compare it with, in the same forms
     new: String,
     #[command(flatten)]
     options: Options,
@@ -84,35 +84,37 @@ impl Checking {
 }
 
 impl Test {
-    fn run(self, bench: &Workbench) -> Result<()> {
+    fn run(self, workbench: &Workbench) -> Result<()> {
         let Options { cases, policies, format } = self.options;
         let policies = policies.unwrap_or(PolicySource::Trusted);
         let subject = match &self.plugin {
-            Some(given) => Subject::load(bench, given)?,
-            None => Subject::here(bench)?,
+            Some(given) => Subject::load(workbench, given)?,
+            None => Subject::here(workbench)?,
         };
-        // A server's tools are something to check, even before there are cases.
+        // With a server to compare against, the test is useful even if there are no cases yet.
         let suites = if self.server.is_empty() || cases.cases.is_some() {
             cases.suites(&[&subject], Subject::cases)?
         } else {
             vec![subject.cases()?.unwrap_or_else(Suite::empty)]
         };
         suites.iter().try_for_each(|suite| {
-            let rig = TestHarness::for_plugin(bench, suite, &subject, &subject, &policies)?;
+            let harness = TestHarness::for_plugin(workbench, suite, &subject, &subject, &policies)?;
             let live = (!self.server.is_empty()).then(|| probe::list_tools(&self.server));
-            report(&checking::test(&rig, live.transpose()?.as_deref())?, format)
+            report(&checking::test(&harness, live.transpose()?.as_deref())?, format)
         })
     }
 }
 
 impl Diff {
-    fn run(self, bench: &Workbench) -> Result<()> {
+    fn run(self, workbench: &Workbench) -> Result<()> {
         let Options { cases, policies, format } = self.options;
         let policies = policies.unwrap_or(PolicySource::Trusted);
-        let (old, new) = (Subject::load(bench, &self.old)?, Subject::load(bench, &self.new)?);
+        let (old, new) =
+            (Subject::load(workbench, &self.old)?, Subject::load(workbench, &self.new)?);
         let suites = cases.suites(&[&old, &new], Subject::cases)?;
-        let rig = |suite, subject| TestHarness::for_plugin(bench, suite, subject, &old, &policies);
-        let pairs = suites.iter().map(|suite| Ok((rig(suite, &old)?, rig(suite, &new)?)));
+        let harness =
+            |suite, subject| TestHarness::for_plugin(workbench, suite, subject, &old, &policies);
+        let pairs = suites.iter().map(|suite| Ok((harness(suite, &old)?, harness(suite, &new)?)));
         report(&checking::compare(&pairs.collect::<Result<Vec<_>>>()?)?, format)
     }
 }

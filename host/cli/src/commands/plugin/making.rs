@@ -11,8 +11,8 @@ use countersign_control::Control;
 use countersign_gate::explain::Workbench;
 use countersign_ledger::StateDir;
 
+use crate::commands::parsers::{one_of, real_path};
 use crate::commands::trust::sign;
-use crate::commands::{one_of, real_path};
 use crate::output::{self, Format};
 
 #[derive(Subcommand)]
@@ -20,7 +20,7 @@ pub(in crate::commands) enum Making {
     /// Start a plugin: a folder with a working categorizer and its cases
     #[command(after_help = "Example:\n  countersign plugin new careful --lang python")]
     New {
-        /// The folder to make, whose last name is the plugin's
+        /// The folder to make, which also gives the plugin its name
         #[arg(value_name = "NAME", value_parser = real_path)]
         folder: String,
         /// The language to write it in
@@ -45,7 +45,7 @@ pub(in crate::commands) enum Making {
         /// A `.wasm` file
         #[arg(value_parser = component)]
         file: String,
-        /// What config.toml and `--plugin` will call it [default: the file's name, less `.wasm`]
+        /// What config.toml and `--plugin` will call it [default: the file's name without `.wasm`]
         #[arg(long)]
         name: Option<String>,
     },
@@ -100,7 +100,8 @@ fn new(folder: &str, language: Language) -> Result<()> {
 
 fn print(Inspection { sha256, wit_version, roles, imports, reach, .. }: &Inspection) -> Result<()> {
     let roles: Vec<_> = roles.iter().map(|role| role.word()).collect();
-    // A language's runtime brings dozens of these, and none gives it anything.
+    // Only count the WASI imports. A language runtime has dozens, and none gives access to
+    // anything.
     let (wasi, mut imports): (Vec<_>, Vec<_>) =
         imports.iter().cloned().partition(|import| import.starts_with("wasi:"));
     imports.extend((!wasi.is_empty()).then(|| count(wasi.len(), "WASI interface")));
@@ -120,8 +121,8 @@ fn print(Inspection { sha256, wit_version, roles, imports, reach, .. }: &Inspect
 
 fn add(control: &Control, file: &Path, name: Option<String>) -> Result<()> {
     let stem = || file.file_stem().map(|stem| stem.to_string_lossy().into_owned());
-    let nameless = || Reason::PluginInvalid.because("give the plugin a name with `--name`");
-    let name = name.or_else(stem).ok_or_else(nameless)?;
+    let no_name = || Reason::PluginInvalid.because("give the plugin a name with `--name`");
+    let name = name.or_else(stem).ok_or_else(no_name)?;
     // Read once, so that what is described, signed and kept are the same bytes.
     let bytes = read_component(file)?;
     let inspection = Inspection::load(control.home(), &name, &bytes)?;
