@@ -1,24 +1,42 @@
 //! The `files` provider, and a provider that tries to go past what was cleared.
 
+mod content;
+mod links;
+
 use std::fs;
 use std::os::unix::fs::{PermissionsExt, symlink};
 
-use serde_json::json;
+use serde_json::{Value, json};
 
-use crate::support::{Agent, World, assert_has, assert_lacks};
+use crate::support::{Agent, Answer, World, assert_has, assert_lacks};
 
 /// Behind `mcp`, with every eligible effect waived.
 fn provider(name: &str) -> (Agent, World) {
+    provider_under(name, "")
+}
+
+fn provider_under(name: &str, rules: &str) -> (Agent, World) {
     let world = World::bare();
     world
         .fake_plugin("rogue")
         .state_file("config.toml", &format!("[servers.p]\nprovider = '{name}'\nroots = ['$W']"));
     world.state_file(
         "policies/test.cedar",
-        r#"@consent("none") permit (principal, action, resource);"#,
+        &format!(r#"@consent("none") permit (principal, action, resource); {rules}"#),
     );
     let world = world.init("strict");
     (world.hub(), world)
+}
+
+/// Makes a call, and signs for it if it asks, as a delete that cannot be undone does.
+#[track_caller]
+fn signing(agent: &mut Agent, world: &World, tool: &str, arguments: Value) -> Answer {
+    let answer = agent.call(tool, arguments.clone());
+    if answer.status() != "pending" {
+        return answer;
+    }
+    world.approve(&answer.pending(), "once");
+    agent.call(tool, arguments)
 }
 
 fn content(world: &World, name: &str) -> Option<String> {
@@ -42,13 +60,11 @@ fn files_lists_reads_searches_writes_moves_and_deletes() {
     );
     assert_eq!(fs::metadata(world.path("f/a.txt")).unwrap().permissions().mode() & 0o777, 0o750);
 
-    assert_eq!(agent.call("p__delete", json!({"path": "f"})).json["result"]["isError"], true);
-    agent.call("p__delete", json!({"path": "f", "recursive": true})).ran();
-    agent.call("p__delete", json!({"path": "d"})).ran();
-    assert_eq!(
-        agent.call("p__delete", json!({"path": ".", "recursive": true})).json["result"]["isError"],
-        true
-    );
+    let mut delete = |arguments| signing(&mut agent, &world, "p__delete", arguments);
+    assert_eq!(delete(json!({"path": "f"})).json["result"]["isError"], true);
+    delete(json!({"path": "f", "recursive": true})).ran();
+    delete(json!({"path": "d"})).ran();
+    assert_eq!(delete(json!({"path": ".", "recursive": true})).json["result"]["isError"], true);
     assert_eq!(world.work.read_dir().unwrap().count(), 0);
 }
 

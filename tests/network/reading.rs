@@ -152,3 +152,18 @@ fn a_service_that_wants_another_scope_fails_the_call_by_name() {
     prowl.write("POST /api/a").refused("scope-missing");
     prowl.write("POST /api/a").ran();
 }
+
+#[test]
+fn a_reader_of_a_folder_cannot_open_a_forbidden_file_in_it() {
+    let rule = r#"forbid (principal, action, resource in Path::"$W/priv");"#;
+    let mut prowl = Prowl::under(&format!("{WAIVE_ALL} {rule}"));
+    let (open, private) = (prowl.world.file("a", ""), prowl.world.file("priv/d/k", ""));
+    let link = prowl.world.path("way");
+    std::os::unix::fs::symlink(&private, &link).unwrap();
+    let effects = [format!("search {}", prowl.world.work.display())];
+    let mut read = |file| prowl.send("GET /api/a", json!({"effects": effects, "file": file}));
+    for file in [private, link] {
+        read(file).refused("plugin-failed").says("policy keeps it out");
+    }
+    read(open).ran();
+}

@@ -20,5 +20,5 @@ mod writes;
 
 pub use plan::{Bounds, Locate};
 pub use provider::{Provider, ProviderCall};
-pub use read_scope::{ReadScope, Restricted};
+pub use read_scope::Restricted;
 pub use service::{Service, request_of};

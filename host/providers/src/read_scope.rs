@@ -18,7 +18,7 @@ const MAX_NAMED: usize = 10;
 pub type Restricted = Arc<dyn Fn(&str) -> bool + Send + Sync>;
 
 #[derive(Default)]
-pub struct ReadScope {
+pub(crate) struct ReadScope {
     /// The path and extent of each local read effect.
     reads: Vec<(String, Extent)>,
     restricted: Option<Restricted>,
@@ -36,14 +36,14 @@ enum Access {
 }
 
 impl ReadScope {
-    pub fn new(effects: &[Effect], restricted: Option<Restricted>) -> Self {
+    pub(crate) fn new(effects: &[Effect], restricted: Option<Restricted>) -> Self {
         let reads = effects.iter().filter(|effect| effect.category == Category::Read);
         let reads = reads.filter_map(|effect| Some((effect.path()?.to_owned(), effect.extent)));
         Self { reads: reads.collect(), restricted, ..Self::default() }
     }
 
     /// Whether the reader may open `typed`, whose real path is `real`. The error is for the reader.
-    pub fn check(&self, typed: &str, real: &str) -> Result<(), &'static str> {
+    pub(crate) fn check(&self, typed: &str, real: &str) -> Result<(), &'static str> {
         let access = self.access(real);
         if access == Access::OutsideEffects {
             return Err("it is outside this call's effects");
@@ -59,14 +59,14 @@ impl ReadScope {
 
     /// Whether the listing of a real folder shows its entry at `path`. A read effect on the folder
     /// itself is a plain listing, which shows every name.
-    pub fn lists(&self, folder: &str, path: &str) -> bool {
+    pub(crate) fn lists(&self, folder: &str, path: &str) -> bool {
         let is_plain_listing =
             self.reads.iter().any(|(top, extent)| top == folder && *extent == Extent::Itself);
         is_plain_listing || self.access(path) != Access::Restricted
     }
 
     /// The text that tells the agent which paths were hidden, if any were.
-    pub fn notice(&self) -> Option<String> {
+    pub(crate) fn notice(&self) -> Option<String> {
         let hidden = self.hidden.lock();
         if hidden.is_empty() {
             return None;

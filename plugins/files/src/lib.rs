@@ -1,5 +1,6 @@
 //! The `files` provider: list, read, search, write, move and delete inside the roots.
 
+mod encoding;
 mod reading;
 mod request;
 mod search;
@@ -44,7 +45,12 @@ impl Categorizer for Files {
     }
 
     fn categorize(call: &Call, _earlier: &[Effect]) -> Result<Vec<Effect>> {
-        let target = |argument, typed| inside_roots(call, argument, typed);
+        let look_up =
+            |argument, typed| Target::look_up(argument, typed, path::absolute(call, typed)?);
+        let target = |argument, typed| inside_roots(call, typed, look_up(argument, typed)?);
+        // A move or delete acts on a link itself.
+        let entry =
+            |argument, typed| inside_roots(call, typed, look_up(argument, typed)?.unfollowed());
         Ok(match Request::parse(call)? {
             Request::List { path } | Request::Read { path, .. } => {
                 vec![target("path", path)?.effect(Read)]
@@ -55,11 +61,17 @@ impl Categorizer for Files {
                 file.with_missing_parents(file.write())
             }
             Request::Move { source, destination } => {
-                target("source", source)?.move_to(&target("destination", destination)?)
+                let (from, to) = (entry("source", source)?, entry("destination", destination)?);
+                if from.is_folder() && to.is_link() {
+                    return Err(Failure::invalid(format!(
+                        "`{destination}` is a link, which a folder cannot replace; delete it first"
+                    )));
+                }
+                from.move_to(&to)
             }
-            Request::Delete { path, recursive: true } => vec![target("path", path)?.remove()],
+            Request::Delete { path, recursive: true } => vec![entry("path", path)?.remove()],
             Request::Delete { path, recursive: false } => {
-                vec![target("path", path)?.effect(Delete)]
+                vec![entry("path", path)?.effect(Delete)]
             }
         })
     }
@@ -78,10 +90,10 @@ impl Resolver for Files {
                 Outline::new("Move a file or folder").field("From", source).field("To", destination)
             }
             Request::Delete { recursive: true, .. } => {
-                Outline::new("Delete a file, or a folder and everything in it, for good")
+                Outline::new("Delete a file, a link, or a folder and everything in it, for good")
             }
             Request::Delete { recursive: false, .. } => {
-                Outline::new("Delete a file or an empty folder for good")
+                Outline::new("Delete a file, a link or an empty folder for good")
             }
         })
     }
@@ -124,8 +136,7 @@ impl Planner for Files {
 }
 
 /// The host opens nothing outside the roots. Saying so now spares the person a pointless question.
-fn inside_roots<'a>(call: &Call, argument: &'a str, typed: &'a str) -> Result<Target<'a>> {
-    let target = Target::look_up(argument, typed, path::absolute(call, typed)?)?;
+fn inside_roots<'a>(call: &Call, typed: &str, target: Target<'a>) -> Result<Target<'a>> {
     if target.is_known() || call.roots.is_empty() {
         return Ok(target);
     }

@@ -1,18 +1,20 @@
 //! The `search` tool: a breadth-first walk that stays well inside a plugin's time and memory.
 
-use std::collections::VecDeque;
+use std::collections::{BTreeMap, VecDeque};
 
 use countersign_plugin::ToolResult;
 use countersign_plugin::file::{self, Entry};
 use countersign_plugin::path::{self, Kind};
 
+use crate::encoding::{Decoded, decode};
 use crate::reading::one_line;
 
 const MAX_MATCHES: usize = 200;
 const MAX_ENTRIES: usize = 20_000;
 const MAX_TOTAL_MIB: usize = 16;
-const MAX_FILE_MIB: u32 = 1;
-const MAX_FILE_BYTES: u32 = MAX_FILE_MIB << 20;
+const MAX_FILE_BYTES: u32 = 1 << 20;
+/// How many of the paths that were skipped for one reason are named.
+const MAX_NAMED: usize = 5;
 
 /// How many bytes of a line are shown before and after the start of a match.
 const CONTEXT: (usize, usize) = (80, 160);
@@ -35,8 +37,29 @@ struct Search {
     matches: Vec<String>,
     entries: usize,
     bytes: usize,
-    too_large: usize,
-    unreadable: usize,
+    skipped: BTreeMap<Skip, Vec<String>>,
+}
+
+/// Why a path's content was not searched, or not all of it.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum Skip {
+    TooLarge,
+    Binary,
+    UnknownEncoding,
+    LinkOrSpecial,
+    Unreadable,
+}
+
+impl Skip {
+    fn reason(self) -> &'static str {
+        match self {
+            Self::TooLarge => "over 1 MiB",
+            Self::Binary => "binary, or in an unknown encoding",
+            Self::UnknownEncoding => "not Unicode, so only tried as Latin-1",
+            Self::LinkOrSpecial => "a link or special file",
+            Self::Unreadable => "could not be read",
+        }
+    }
 }
 
 /// The limit that ended a search.
@@ -49,7 +72,7 @@ impl Search {
         while let Some(folder) = waiting.pop_front() {
             match file::list_folder(&folder) {
                 Ok(entries) => self.folder(&folder, entries, &mut waiting)?,
-                Err(_) => self.unreadable += 1,
+                Err(_) => self.skip(Skip::Unreadable, &folder),
             }
         }
         Ok(())
@@ -72,9 +95,11 @@ impl Search {
             }
             match entry.kind {
                 Kind::Folder => waiting.push_back(path),
-                Kind::File if entry.size > MAX_FILE_BYTES.into() => self.too_large += 1,
+                Kind::File if entry.size > MAX_FILE_BYTES.into() => {
+                    self.skip(Skip::TooLarge, &path)
+                }
                 Kind::File => self.file(&path)?,
-                Kind::Other | Kind::Missing => {}
+                Kind::Other | Kind::Missing => self.skip(Skip::LinkOrSpecial, &path),
             }
         }
         Ok(())
@@ -85,12 +110,19 @@ impl Search {
             return Err(Stopped(format!("{MAX_TOTAL_MIB} MiB of content")));
         }
         match file::read(path, 0, MAX_FILE_BYTES + 1) {
-            Err(_) => self.unreadable += 1,
-            Ok(bytes) if bytes.len() > MAX_FILE_BYTES as usize => self.too_large += 1,
+            Err(_) => self.skip(Skip::Unreadable, path),
+            Ok(bytes) if bytes.len() > MAX_FILE_BYTES as usize => self.skip(Skip::TooLarge, path),
             Ok(bytes) => {
                 self.bytes += bytes.len();
-                if let Ok(text) = str::from_utf8(&bytes) {
-                    self.text(path, text)?;
+                match decode(&bytes) {
+                    Decoded::Unicode(text) => self.text(path, &text)?,
+                    Decoded::Guessed(text) => {
+                        if !self.query.is_ascii() {
+                            self.skip(Skip::UnknownEncoding, path);
+                        }
+                        self.text(path, &text)?;
+                    }
+                    Decoded::Binary => self.skip(Skip::Binary, path),
                 }
             }
         }
@@ -112,6 +144,10 @@ impl Search {
         Ok(())
     }
 
+    fn skip(&mut self, why: Skip, path: &str) {
+        self.skipped.entry(why).or_default().push(one_line(path));
+    }
+
     fn found(&mut self, line: String) -> Result<(), Stopped> {
         if self.matches.len() == MAX_MATCHES {
             return Err(Stopped(format!("{MAX_MATCHES} matches")));
@@ -123,19 +159,23 @@ impl Search {
     fn report(self, outcome: Result<(), Stopped>) -> String {
         let mut lines = self.matches;
         if lines.is_empty() {
-            lines.push("[No matches.]".into());
+            let is_complete = outcome.is_ok() && self.skipped.is_empty();
+            let none = if is_complete {
+                "[No matches.]"
+            } else {
+                "[Nothing matched, but not everything was searched.]"
+            };
+            lines.push(none.into());
         }
         if let Err(Stopped(limit)) = outcome {
             lines.push(format!("[Stopped early, after {limit}. Narrow the folder or the query.]"));
         }
-        if self.too_large > 0 {
-            lines.push(format!(
-                "[Files not searched, being over {MAX_FILE_MIB} MiB: {}.]",
-                self.too_large
-            ));
-        }
-        if self.unreadable > 0 {
-            lines.push(format!("[Files and folders that could not be read: {}.]", self.unreadable));
+        for (why, paths) in self.skipped {
+            let mut named = paths[..paths.len().min(MAX_NAMED)].join(", ");
+            if paths.len() > MAX_NAMED {
+                named += &format!(", and {} more", paths.len() - MAX_NAMED);
+            }
+            lines.push(format!("[Content not searched ({}): {named}]", why.reason()));
         }
         lines.join("\n")
     }

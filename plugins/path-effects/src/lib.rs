@@ -13,6 +13,8 @@ pub struct Target<'a> {
     typed: &'a str,
     absolute: String,
     kind: Option<Kind>,
+    /// Whether the call acts on a link itself, and not on its target.
+    no_follow: bool,
 }
 
 impl<'a> Target<'a> {
@@ -21,7 +23,20 @@ impl<'a> Target<'a> {
         if absolute.len() > LONGEST_PATH {
             return Err(Failure::invalid(format!("a path may be {LONGEST_PATH} bytes at most")));
         }
-        Ok(Self { argument, typed, kind: path::kind(&absolute), absolute })
+        Ok(Self { argument, typed, kind: path::kind(&absolute), absolute, no_follow: false })
+    }
+
+    /// For a call that acts on a link itself, as `rm` and `mv` do. Where the link leads no longer
+    /// matters, so it may dangle or leave the roots.
+    #[must_use]
+    pub fn unfollowed(self) -> Self {
+        let kind = if self.is_link() { Some(Kind::Other) } else { self.kind };
+        Self { kind, no_follow: true, ..self }
+    }
+
+    /// Whether it is known to be a folder.
+    pub fn is_folder(&self) -> bool {
+        self.kind == Some(Kind::Folder)
     }
 
     /// Whether its last name is a link. That is known only where its folder is inside the roots.
@@ -39,7 +54,9 @@ impl<'a> Target<'a> {
 
     /// An effect on this path alone.
     pub fn effect(&self, category: Category) -> Effect {
-        Effect::new(category, Operand::path(self.typed)).argument(&format!("/{}", self.argument))
+        let effect = Effect::new(category, Operand::path(self.typed));
+        let effect = effect.argument(&format!("/{}", self.argument));
+        if self.no_follow { effect.no_follow() } else { effect }
     }
 
     /// Putting content here. Without facts it is a create, which the host turns into an update if

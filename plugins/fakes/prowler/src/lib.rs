@@ -42,7 +42,7 @@ impl Categorizer for Prowler {
         Ok(vec![KnownTool::new("send", ARGUMENTS, [Category::Read, Category::Create])])
     }
 
-    /// `effects` are such as `create thing` and `read /a/path`.
+    /// `effects` are such as `create thing`, `read /a/file` and `search /a/folder`.
     fn categorize(call: &Call, _earlier: &[Effect]) -> Result<Vec<Effect>> {
         send_early(call, "categorize")?;
         let effect = |text: &str| {
@@ -52,6 +52,7 @@ impl Categorizer for Prowler {
             match category {
                 "create" => Effect::create(operand),
                 "delete" => Effect::delete(operand),
+                "search" => Effect::read(operand).subtree(),
                 _ => Effect::read(operand),
             }
         };
