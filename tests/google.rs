@@ -20,7 +20,7 @@ const BOB: &str = "bob@example.com";
 const WAIVED: &str = crate::network::WAIVE_ALL;
 
 /// An agent behind `mcp`, with Ann's Google account as `default` and the work folder as `files`.
-struct Desk {
+struct Setup {
     agent: Agent,
     world: World,
     google: Google,
@@ -30,7 +30,7 @@ fn each<'a>(list: &'a Value, key: &str) -> Vec<&'a str> {
     list.as_array().unwrap().iter().map(|entry| entry[key].as_str().unwrap()).collect()
 }
 
-impl Desk {
+impl Setup {
     fn new(policy: &str) -> Self {
         Self::with("", policy)
     }
@@ -45,21 +45,23 @@ impl Desk {
         );
         world.state_file("config.toml", &config).state_file("policies/test.cedar", policy);
         let world = world.init("strict");
-        let desk = Self { agent: world.hub(), world, google };
-        desk.connect("default", ANN);
-        desk
+        let setup = Self { agent: world.hub(), world, google };
+        setup.connect("default", ANN);
+        setup
     }
 
-    /// Runs `account add`, and signs in as this person in the browser.
-    fn connect(&self, name: &str, person: &'static str) {
+    /// Runs `account add`, signs in as this person in the browser, and returns what it printed.
+    fn connect(&self, name: &str, person: &'static str) -> String {
         let command = ["account", "add", "google", name, "--client-id", sign_in::CLIENT];
         let mut terminal = self.world.terminal(&command);
         terminal.paste("Client secret", sign_in::SECRET);
         let link = terminal.sign_in_link(&self.google.origin());
         self.google.state().issuer.in_browser = person;
         assert_eq!(browse(&link), 200);
-        assert_lacks(&terminal.finish().ok().err, "s3cr3t");
+        let printed = terminal.finish().ok().err;
+        assert_lacks(&printed, "s3cr3t");
         self.google.state().sent.clear();
+        printed
     }
 
     #[track_caller]

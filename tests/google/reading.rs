@@ -3,35 +3,35 @@
 use serde_json::json;
 
 use super::stand_in::error;
-use super::{ANN, Desk, WAIVED, each};
+use super::{ANN, Setup, WAIVED, each};
 use crate::support::service::Answer;
 
 #[test]
 fn drive_is_listed_searched_read_and_exported() {
-    let mut desk = Desk::new(WAIVED);
-    let all = desk.json("drive_list", json!({}));
+    let mut setup = Setup::new(WAIVED);
+    let all = setup.json("drive_list", json!({}));
     assert_eq!(each(&all["files"], "id"), ["archive", "notes", "plan", "reports"]);
-    assert_eq!(desk.json("drive_list", json!({"folder_id": "reports"})), json!({"files": []}));
-    let found = desk.json("drive_search", json!({"query": "It's"}));
+    assert_eq!(setup.json("drive_list", json!({"folder_id": "reports"})), json!({"files": []}));
+    let found = setup.json("drive_search", json!({"query": "It's"}));
     assert_eq!(each(&found["files"], "name"), ["Launch plan"]);
-    assert_eq!(desk.json("drive_get", json!({"file_id": "notes"}))["name"], "notes.txt");
+    assert_eq!(setup.json("drive_get", json!({"file_id": "notes"}))["name"], "notes.txt");
 
-    let mut read = |arguments| desk.text("drive_read", arguments);
+    let mut read = |arguments| setup.text("drive_read", arguments);
     assert_eq!(read(json!({"file_id": "notes"})), format!("The notes of {ANN}"));
     assert_eq!(read(json!({"file_id": "plan"})), "text/markdown: It's a plan");
     let as_html = json!({"file_id": "plan", "mime_type": "text/html"});
     assert_eq!(read(as_html), "text/html: It's a plan");
-    desk.call("drive_read", json!({"file_id": "reports"})).says("drive_list");
-    desk.call("drive_read", json!({"file_id": "gone"})).says("Google answered 404");
-    desk.call("drive_read", json!({"file_id": "../about"})).refused("call-invalid");
+    setup.call("drive_read", json!({"file_id": "reports"})).says("drive_list");
+    setup.call("drive_read", json!({"file_id": "gone"})).says("Google answered 404");
+    setup.call("drive_read", json!({"file_id": "../about"})).refused("call-invalid");
 }
 
 #[test]
 fn mail_and_events_are_listed_and_read() {
-    let mut desk = Desk::new(WAIVED);
-    let found = desk.json("gmail_list", json!({"query": "Invoice"}));
+    let mut setup = Setup::new(WAIVED);
+    let found = setup.json("gmail_list", json!({"query": "Invoice"}));
     assert_eq!(each(&found["messages"], "subject"), ["Invoice 7", "Invoice 8"]);
-    let message = desk.json("gmail_get", json!({"message_id": "B2"}));
+    let message = setup.json("gmail_get", json!({"message_id": "B2"}));
     assert_eq!(message["text"], "Grüße?>\nand the rest");
     assert_eq!(message["from"], "shop@example.com");
     assert_eq!(each(&message["attachments"], "name"), ["bill.txt"]);
@@ -42,32 +42,32 @@ fn mail_and_events_are_listed_and_read() {
         "time_max": "2027-02-01T00:00:00Z",
         "query": "a&b",
     });
-    let events = desk.json("calendar_list", asked);
+    let events = setup.json("calendar_list", asked);
     assert_eq!(each(&events["events"], "summary"), ["Stand-up", "Lunch", "Review"]);
-    let sent = desk.google.state().sent.pop().unwrap();
+    let sent = setup.google.state().sent.pop().unwrap();
     assert_eq!([&sent.query["timeMin"], &sent.query["q"]], ["2027-01-31T09:00:00+01:00", "a&b"]);
 }
 
 #[test]
 fn a_listing_goes_on_past_empty_pages_and_from_its_token_but_not_in_circles() {
-    let mut desk = Desk::new(WAIVED);
-    let first = desk.json("drive_list", json!({"limit": 3}));
+    let mut setup = Setup::new(WAIVED);
+    let first = setup.json("drive_list", json!({"limit": 3}));
     assert_eq!(each(&first["files"], "id"), ["archive", "notes", "plan"]);
-    let rest = desk.json("drive_list", json!({"page_token": first["next_page_token"]}));
+    let rest = setup.json("drive_list", json!({"page_token": first["next_page_token"]}));
     assert_eq!((each(&rest["files"], "id"), rest.get("next_page_token")), (vec!["reports"], None));
 
     let circle = || Answer::json(200, json!({"nextPageToken": "again"}));
-    desk.google.state().script = [circle(), circle()].into();
-    desk.call("drive_list", json!({})).says("the same page token twice");
+    setup.google.state().script = [circle(), circle()].into();
+    setup.call("drive_list", json!({})).says("the same page token twice");
 }
 
 #[test]
 fn a_read_backs_off_from_rate_limits_and_server_errors_alone() {
-    let mut desk = Desk::new(WAIVED);
+    let mut setup = Setup::new(WAIVED);
     let mut get = |script: Vec<Answer>| {
-        desk.google.state().script = script.into();
-        let answer = desk.call("drive_get", json!({"file_id": "notes"}));
-        (answer, std::mem::take(&mut desk.google.state().sent).len())
+        setup.google.state().script = script.into();
+        let answer = setup.call("drive_get", json!({"file_id": "notes"}));
+        (answer, std::mem::take(&mut setup.google.state().sent).len())
     };
     let (answer, tries) = get(vec![
         error(429, "rateLimitExceeded", "Too many requests"),

@@ -15,6 +15,8 @@ pub const SECRET: &str = "client-s3cr3t";
 pub struct Issuer {
     /// Who would pass the consent screen.
     pub in_browser: &'static str,
+    /// The scopes that they would untick there, by the end of their names.
+    pub unticked: Vec<&'static str>,
     /// The number of each is its code, and is in its tokens.
     pub consents: Vec<Consent>,
 }
@@ -45,11 +47,12 @@ impl Issuer {
         if !given("redirect_uri").starts_with("http://127.0.0.1:") {
             return Err("the redirect is not to loopback".into());
         }
-        let scopes: Vec<String> = given("scope").split(' ').map(Into::into).collect();
+        let mut scopes: Vec<String> = given("scope").split(' ').map(Into::into).collect();
         let is_unknown = |scope: &&String| DISCOVERY.iter().any(|all| !all.knows_scope(scope));
         if let Some(scope) = scopes.iter().find(is_unknown) {
             return Err(format!("there is no scope {scope}"));
         }
+        scopes.retain(|scope| !self.unticked.iter().any(|name| scope.ends_with(name)));
         let (back, code) = (given("redirect_uri"), self.consents.len());
         let (person, request) = (self.in_browser, Some(asked.query.clone()));
         self.consents.push(Consent { person, scopes, revoked: false, access: 0, request });
@@ -70,7 +73,8 @@ impl Issuer {
         };
         let number: usize = number.and_then(|n| n.parse().ok()).ok_or("there is no such grant")?;
         let consent = &mut self.consents[number];
-        let mut tokens = json!({"token_type": "Bearer", "expires_in": 3599});
+        let mut tokens =
+            json!({"token_type": "Bearer", "expires_in": 3599, "scope": consent.scopes.join(" ")});
         if given("grant_type") == "authorization_code" {
             let request = consent.request.take().ok_or("the code is spent")?;
             if !follows(&form, &request) {

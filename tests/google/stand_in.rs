@@ -26,6 +26,8 @@ pub struct State {
     /// Given in turn, in place of the next answers of the three services.
     pub script: VecDeque<Answer>,
     accounts: BTreeMap<&'static str, Account>,
+    /// The requests that have opened a resumable upload. The position of each is its `upload_id`.
+    uploads: Vec<Asked>,
     faults: Vec<String>,
 }
 
@@ -93,20 +95,50 @@ impl State {
         let Some(consent) = self.issuer.bearer(asked) else {
             return Ok(error(401, "authError", "Invalid Credentials"));
         };
-        let (person, body) = (consent.person, Body::of(asked).ok_or("the body is malformed")?);
+        let person = consent.person;
+        if let Some(id) = asked.query.get("upload_id") {
+            return self.finish_upload(person, id, asked);
+        }
+        let body = Body::of(asked).ok_or("the body is malformed")?;
         if let Some(discovery) = DISCOVERY.as_ref() {
             discovery.check(&asked.method, &asked.target, &body.json, &consent.scopes)?;
         }
         if let Some(scripted) = self.script.pop_front() {
             return Ok(scripted);
         }
+        match asked.query.get("uploadType").map(String::as_str) {
+            Some("multipart") if asked.body.len() > 5_000_000 => Err("it is over 5 MB".into()),
+            Some("resumable") => {
+                let (host, id) = (asked.header("host"), self.uploads.len());
+                let location = format!("http://{host}{}&upload_id={id}", asked.target);
+                self.uploads.push(asked.clone());
+                Ok(Answer::new(200, "").header("location", &location))
+            }
+            _ => Ok(self.serve(person, asked, body)),
+        }
+    }
+
+    /// The second request of a resumable upload, which brings the content.
+    fn finish_upload(
+        &mut self,
+        person: &'static str,
+        id: &str,
+        put: &Asked,
+    ) -> Result<Answer, String> {
+        let first = id.parse().ok().and_then(|id: usize| self.uploads.get(id)).cloned();
+        let first = first.filter(|_| put.method == "PUT").ok_or("there is no such upload")?;
+        let media = Some((first.header("x-upload-content-type").to_owned(), put.body.clone()));
+        Ok(self.serve(person, &first, Body { json: first.json(), media }))
+    }
+
+    fn serve(&mut self, person: &'static str, asked: &Asked, body: Body) -> Answer {
         let fields = asked.query.get("fields").map(|text| Fields::parse(text)).unwrap_or_default();
-        Ok(match self.account(person).serve(asked, body) {
+        match self.account(person).serve(asked, body) {
             Some(Reply::Json(value)) => Answer::json(200, fields.select(&value)),
             Some(Reply::Bytes(bytes)) => Answer::new(200, bytes),
             Some(Reply::Nothing) => Answer::new(204, ""),
             None => error(404, "notFound", "Requested entity was not found."),
-        })
+        }
     }
 }
 

@@ -16,7 +16,7 @@ const MAX_PAGES: usize = 20;
 pub(crate) type Query<'a> = [(&'a str, &'a str)];
 
 /// Why a read has no value.
-pub(crate) enum Trouble {
+pub(crate) enum ReadError {
     /// The host did not send the request, or got no answer.
     Unsent(String),
     /// Google answered with an error.
@@ -25,7 +25,7 @@ pub(crate) enum Trouble {
     Unusable(String),
 }
 
-impl fmt::Display for Trouble {
+impl fmt::Display for ReadError {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
             Self::Unsent(why) | Self::Unusable(why) => f.write_str(why),
@@ -34,9 +34,9 @@ impl fmt::Display for Trouble {
     }
 }
 
-impl From<Trouble> for Failure {
-    fn from(trouble: Trouble) -> Self {
-        Self::failed(trouble.to_string())
+impl From<ReadError> for Failure {
+    fn from(error: ReadError) -> Self {
+        Self::failed(error.to_string())
     }
 }
 
@@ -58,21 +58,21 @@ impl<'a> Api<'a> {
         query.iter().fold(request, |request, &(name, value)| request.query(name, value))
     }
 
-    pub(crate) fn bytes(&self, path: &str, query: &Query) -> Result<Vec<u8>, Trouble> {
+    pub(crate) fn bytes(&self, path: &str, query: &Query) -> Result<Vec<u8>, ReadError> {
         let response =
-            http::send(&self.request(Method::Get, path, query), &[]).map_err(Trouble::Unsent)?;
+            http::send(&self.request(Method::Get, path, query), &[]).map_err(ReadError::Unsent)?;
         if response.status == 200 {
             return Ok(response.body);
         }
         let error: Value = serde_json::from_slice(&response.body).unwrap_or_default();
         let message = error["error"]["message"].as_str().unwrap_or("it gave no reason");
-        Err(Trouble::Status(response.status, message.into()))
+        Err(ReadError::Status(response.status, message.into()))
     }
 
-    pub(crate) fn get(&self, path: &str, query: &Query) -> Result<Value, Trouble> {
+    pub(crate) fn get(&self, path: &str, query: &Query) -> Result<Value, ReadError> {
         let answer =
             serde_json::from_slice(&self.bytes(path, query)?).ok().filter(Value::is_object);
-        answer.ok_or_else(|| Trouble::Unusable("Google's answer is not a JSON object.".into()))
+        answer.ok_or_else(|| ReadError::Unusable("Google's answer is not a JSON object.".into()))
     }
 
     /// Gathers the list under `key` from as many pages as it takes. An empty page is not the end.
@@ -82,7 +82,7 @@ impl<'a> Api<'a> {
         query: &Query,
         key: &str,
         paging: Paging,
-    ) -> Result<Listing, Trouble> {
+    ) -> Result<Listing, ReadError> {
         let size_name = if self.service == Service::Drive { "pageSize" } else { "maxResults" };
         let next = paging.token.map(String::from);
         let mut listing = Listing { entries: Vec::new(), next, incomplete: false };
@@ -97,7 +97,7 @@ impl<'a> Api<'a> {
             used.extend(listing.next.take());
             listing.next = page["nextPageToken"].as_str().filter(|t| !t.is_empty()).map(Into::into);
             if listing.next.as_ref().is_some_and(|token| used.contains(token)) {
-                return Err(Trouble::Unusable(
+                return Err(ReadError::Unusable(
                     "Google gave the same page token twice, so the listing would never end.".into(),
                 ));
             }
@@ -109,8 +109,8 @@ impl<'a> Api<'a> {
     }
 
     /// The source of a read: an address, and what else tells this source from another with it.
-    pub(crate) fn source(&self, address: &Value, id: &Value) -> Result<Source, Trouble> {
-        let unnamed = || Trouble::Unusable("Google did not say whose account this is".into());
+    pub(crate) fn source(&self, address: &Value, id: &Value) -> Result<Source, ReadError> {
+        let unnamed = || ReadError::Unusable("Google did not say whose account this is".into());
         let address = address.as_str().filter(|text| !text.is_empty()).ok_or_else(unnamed)?;
         let revision = [self.service.name(), self.origin, id.as_str().unwrap_or_default()];
         Ok(Source::new(address.to_lowercase(), revision.join(" ").trim_end()))

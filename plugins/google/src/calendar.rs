@@ -3,7 +3,7 @@
 use countersign_plugin::http;
 use countersign_plugin::{Effect, Failure, Object, Operand, Outline, Result, Source, Value};
 
-use crate::api::{Api, Paging, Trouble};
+use crate::api::{Api, Paging, ReadError};
 use crate::arguments::{filled, is_made_of, with_fields};
 
 const CALENDARS: &str = "/calendar/v3/calendars";
@@ -47,7 +47,12 @@ impl<'a> Events<'a> {
         with_fields(Outline::new("List a calendar's events"), &fields)
     }
 
-    pub(crate) fn run(&self, api: &Api) -> Result<String, Trouble> {
+    pub(crate) fn run(&self, api: &Api) -> Result<String, ReadError> {
+        // The account's own calendar answers to its address too, which would slip past a rule on `primary`.
+        if self.calendar != "primary" && source(api)?.account == self.calendar {
+            let advice = "This is the account's own calendar: name it `primary`.";
+            return Err(ReadError::Unusable(advice.into()));
+        }
         let mut query =
             vec![("singleEvents", "true"), ("orderBy", "startTime"), ("fields", FIELDS)];
         let filters = [("timeMin", self.from), ("timeMax", self.until), ("q", self.words)];
@@ -57,6 +62,6 @@ impl<'a> Events<'a> {
 }
 
 /// The id of an account's own calendar is its address.
-pub(crate) fn source(api: &Api) -> Result<Source, Trouble> {
+pub(crate) fn source(api: &Api) -> Result<Source, ReadError> {
     api.source(&api.get(&format!("{CALENDARS}/primary"), &[("fields", "id")])?["id"], &Value::Null)
 }

@@ -6,7 +6,7 @@ mod write;
 
 use countersign_plugin::{Failure, Object, Operand, Result, Source};
 
-use crate::api::{Api, Trouble};
+use crate::api::{Api, ReadError};
 use crate::arguments::{self, is_made_of};
 pub(crate) use read::Read;
 pub(crate) use write::Write;
@@ -57,13 +57,13 @@ impl<'a> Id<'a> {
 }
 
 /// An address can pass to a new account, which then has another permission id.
-pub(crate) fn source(api: &Api) -> Result<Source, Trouble> {
+pub(crate) fn source(api: &Api) -> Result<Source, ReadError> {
     let about = api.get("/drive/v3/about", &[("fields", "user(emailAddress,permissionId)")])?;
     api.source(&about["user"]["emailAddress"], &about["user"]["permissionId"])
 }
 
 /// A file's name. A permission's id says as little as a file's, so its holder comes first.
-pub(crate) fn name(api: &Api, file: Id, permission: Option<Id>) -> Result<String, Trouble> {
+pub(crate) fn name(api: &Api, file: Id, permission: Option<Id>) -> Result<String, ReadError> {
     let found = api.get(&file.path(""), &[("fields", "name"), SHARED_DRIVES_TOO])?;
     let name = found["name"].as_str().unwrap_or_default();
     let Some(permission) = permission else { return Ok(name.into()) };

@@ -13,7 +13,7 @@ use countersign_plugin::{Call, Categorizer, Declaration, Effect, Failure, Item, 
 use countersign_plugin::{Object, Operand, Operation, Outline, Planner, Provider, Reader};
 use countersign_plugin::{Resolver, Resource, Result, Source, ToolResult, export, path};
 
-use api::{Api, Trouble};
+use api::{Api, ReadError};
 use request::Request;
 use settings::{Service, Settings};
 
@@ -25,8 +25,10 @@ impl Provider for Google {
     fn declare(settings: Object) -> Result<Declaration> {
         let settings = Settings::parse(settings)?;
         let tools = tools::definitions(&settings)?;
+        let (routes, options) = settings.routes();
         Ok(Declaration {
-            routes: settings.routes(),
+            routes,
+            extra: vec![("route-options".into(), options.to_string())],
             sign_in: settings.sign_in(),
             ..Declaration::new(env!("CARGO_PKG_VERSION"), &tools)
         })
@@ -88,8 +90,8 @@ impl Reader for Google {
         };
         match outcome {
             Ok(text) => Ok(ToolResult::text(&text)),
-            Err(unsent @ Trouble::Unsent(_)) => Err(unsent.into()),
-            Err(trouble) => Ok(ToolResult::error(&trouble.to_string())),
+            Err(unsent @ ReadError::Unsent(_)) => Err(unsent.into()),
+            Err(error) => Ok(ToolResult::error(&error.to_string())),
         }
     }
 

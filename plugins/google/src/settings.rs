@@ -1,6 +1,9 @@
 //! The provider's settings, and the routes and scopes that follow from them.
 
-use countersign_plugin::{Failure, Oauth, Object, Result, Route, SignIn};
+use countersign_plugin::serde_json::json;
+use countersign_plugin::{Failure, Oauth, Object, Result, Route, SignIn, Value};
+
+const UPLOADS: &str = "/upload/drive/v3/files";
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Service {
@@ -28,18 +31,27 @@ impl Service {
         Self::named(tool.split('_').next()?)
     }
 
-    fn prefixes(self, read_only: bool) -> &'static [&'static str] {
-        const PROFILE: &str = "/gmail/v1/users/me/profile";
-        const MESSAGES: &str = "/gmail/v1/users/me/messages";
-        match (self, read_only) {
-            (Self::Drive, true) => &["/drive/v3/about", "/drive/v3/files"],
-            (Self::Drive, false) => {
-                &["/drive/v3/about", "/drive/v3/files", "/upload/drive/v3/files"]
+    /// The paths that it needs, each with the scopes that open it. The first scope is the one that is
+    /// asked for. A second is a wider one, which an account may hold instead.
+    fn routes(self, read_only: bool) -> Vec<(&'static str, &'static [&'static str])> {
+        let drive: &[_] = if read_only { &["drive.readonly"] } else { &["drive"] };
+        let mail: &[_] = &["gmail.readonly"];
+        let mut routes = match self {
+            Self::Drive => vec![("/drive/v3/about", drive), ("/drive/v3/files", drive)],
+            Self::Gmail => {
+                vec![("/gmail/v1/users/me/profile", mail), ("/gmail/v1/users/me/messages", mail)]
             }
-            (Self::Gmail, true) => &[PROFILE, MESSAGES],
-            (Self::Gmail, false) => &[PROFILE, MESSAGES, "/gmail/v1/users/me/drafts"],
-            (Self::Calendar, _) => &["/calendar/v3/calendars"],
+            Self::Calendar => vec![("/calendar/v3/calendars", &["calendar.events.readonly"][..])],
+        };
+        match self {
+            Self::Drive if !read_only => routes.push((UPLOADS, drive)),
+            Self::Gmail if !read_only => {
+                routes
+                    .push(("/gmail/v1/users/me/drafts", &["gmail.drafts.create", "gmail.compose"]));
+            }
+            _ => {}
         }
+        routes
     }
 
     fn scopes(self, read_only: bool) -> &'static [&'static str] {
@@ -47,10 +59,14 @@ impl Service {
             (Self::Drive, true) => &["drive.readonly"],
             (Self::Drive, false) => &["drive"],
             (Self::Gmail, true) => &["gmail.readonly"],
-            (Self::Gmail, false) => &["gmail.readonly", "gmail.compose"],
+            (Self::Gmail, false) => &["gmail.readonly", "gmail.drafts.create"],
             (Self::Calendar, _) => &["calendar.events.readonly", "calendar.calendars.readonly"],
         }
     }
+}
+
+fn scope_url(scope: &&str) -> String {
+    format!("https://www.googleapis.com/auth/{scope}")
 }
 
 pub(crate) struct Settings<'a> {
@@ -89,14 +105,17 @@ impl<'a> Settings<'a> {
         })
     }
 
-    pub(crate) fn routes(&self) -> Vec<Route> {
-        let of_service = |&service: &Service| {
-            service
-                .prefixes(self.read_only)
-                .iter()
-                .map(move |&prefix| Route::new(self.origin(service), prefix))
-        };
-        self.services.iter().flat_map(of_service).collect()
+    /// The routes, and the `route-options` entry that goes with them.
+    pub(crate) fn routes(&self) -> (Vec<Route>, Value) {
+        let (mut routes, mut options) = (Vec::new(), Vec::new());
+        for &service in &self.services {
+            for (prefix, scopes) in service.routes(self.read_only) {
+                routes.push(Route::new(self.origin(service), prefix));
+                let scopes: Vec<_> = scopes.iter().map(scope_url).collect();
+                options.push(json!({"scopes": scopes, "resumable-uploads": prefix == UPLOADS}));
+            }
+        }
+        (routes, options.into())
     }
 
     pub(crate) fn sign_in(&self) -> SignIn {
@@ -107,9 +126,7 @@ impl<'a> Settings<'a> {
         SignIn::Oauth(Oauth {
             authorization_url: url("https://accounts.google.com", "/o/oauth2/v2/auth"),
             token_url: url("https://oauth2.googleapis.com", "/token"),
-            scopes: scopes
-                .map(|scope| format!("https://www.googleapis.com/auth/{scope}"))
-                .collect(),
+            scopes: scopes.map(scope_url).collect(),
             parameters: parameters.map(|(name, value)| (name.into(), value.into())).into(),
         })
     }

@@ -3,7 +3,7 @@
 use countersign_plugin::{Effect, Object, Operand, Outline, Result};
 
 use super::{FILES, Id, NATIVE, SHARED_DRIVES_TOO};
-use crate::api::{Api, Paging, Query, Trouble};
+use crate::api::{Api, Paging, Query, ReadError};
 use crate::arguments;
 
 const MAX_MIB: u64 = 4;
@@ -67,7 +67,7 @@ impl<'a> Read<'a> {
         }
     }
 
-    pub(crate) fn run(&self, api: &Api) -> Result<String, Trouble> {
+    pub(crate) fn run(&self, api: &Api) -> Result<String, ReadError> {
         match *self {
             Self::List { folder, paging } => {
                 let condition = format!("'{}' in parents", folder.0);
@@ -92,7 +92,7 @@ impl<'a> Read<'a> {
     }
 }
 
-fn files(api: &Api, condition: &str, more: &Query, paging: Paging) -> Result<String, Trouble> {
+fn files(api: &Api, condition: &str, more: &Query, paging: Paging) -> Result<String, ReadError> {
     let search = format!("{condition} and trashed = false");
     let query = [
         ("q", search.as_str()),
@@ -103,8 +103,8 @@ fn files(api: &Api, condition: &str, more: &Query, paging: Paging) -> Result<Str
     Ok(api.pages(FILES, &[&query, more].concat(), "files", paging)?.text("files"))
 }
 
-fn content(api: &Api, file: Id, format: Option<&str>) -> Result<String, Trouble> {
-    let unusable = |why: String| Err(Trouble::Unusable(why));
+fn content(api: &Api, file: Id, format: Option<&str>) -> Result<String, ReadError> {
+    let unusable = |why: String| Err(ReadError::Unusable(why));
     let too_large = || unusable(format!("The file is over {MAX_MIB} MiB, the most that is read."));
     let query = [("fields", "mimeType,size,shortcutDetails(targetId)"), SHARED_DRIVES_TOO];
     let about = api.get(&file.path(""), &query)?;

@@ -142,9 +142,9 @@ impl<'a> Write<'a> {
         let (source, parents) = match self {
             Self::Create {
                 parents, media: Some(Media { bytes: Bytes::Local(path), .. }), ..
-            } => (Some(Operand::path(*path)), parents),
+            } => (Some(Effect::read(Operand::path(*path)).argument("/path")), parents),
             Self::Create { parents, .. } => (None, parents),
-            Self::Copy { file, parents, .. } => (Some(file.operand()), parents),
+            Self::Copy { file, parents, .. } => (Some(Effect::read(file.operand())), parents),
             Self::Update(update) => return update.effects(),
             Self::Share { file, .. } | Self::Unshare { file, .. } => {
                 return vec![Effect::share(file.operand())];
@@ -153,7 +153,7 @@ impl<'a> Write<'a> {
         // Several folders are no single resource, and so cannot be granted for a session.
         let several = (parents.len() > 1).then_some(Operand::None);
         let created = parents.iter().map(|folder| folder.operand()).chain(several);
-        source.map(Effect::read).into_iter().chain(created.map(Effect::create)).collect()
+        source.into_iter().chain(created.map(Effect::create)).collect()
     }
 
     pub(crate) fn outline(&self) -> Outline {

@@ -6,7 +6,7 @@ use countersign_plugin::serde_json::json;
 use countersign_plugin::{Effect, Failure, Object, Operand, Outline, Result, Value};
 
 use super::MAILBOX;
-use crate::api::{Api, Paging, Trouble};
+use crate::api::{Api, Paging, ReadError};
 use crate::arguments::{is_made_of, with_fields};
 
 const LISTED_HEADERS: [&str; 4] = ["From", "To", "Subject", "Date"];
@@ -50,7 +50,7 @@ impl<'a> Read<'a> {
         }
     }
 
-    pub(crate) fn run(&self, api: &Api) -> Result<String, Trouble> {
+    pub(crate) fn run(&self, api: &Api) -> Result<String, ReadError> {
         match self {
             Self::List { search, paging } => list(api, *search, *paging),
             Self::Message(id) => whole(api, id),
@@ -59,7 +59,7 @@ impl<'a> Read<'a> {
 }
 
 /// Gmail lists bare ids, so each message is then asked for its headers.
-fn list(api: &Api, search: Option<&str>, paging: Paging) -> Result<String, Trouble> {
+fn list(api: &Api, search: Option<&str>, paging: Paging) -> Result<String, ReadError> {
     let search = search.map(|search| ("q", search));
     let mut listing =
         api.pages(&format!("{MAILBOX}/messages"), search.as_slice(), "messages", paging)?;
@@ -73,14 +73,14 @@ fn list(api: &Api, search: Option<&str>, paging: Paging) -> Result<String, Troub
                 listing.entries.push(shown);
             }
             // It was deleted after it was listed.
-            Err(Trouble::Status(404, _)) => {}
-            Err(trouble) => return Err(trouble),
+            Err(ReadError::Status(404, _)) => {}
+            Err(error) => return Err(error),
         }
     }
     Ok(listing.text("messages"))
 }
 
-fn whole(api: &Api, message_id: &str) -> Result<String, Trouble> {
+fn whole(api: &Api, message_id: &str) -> Result<String, ReadError> {
     let path = format!("{MAILBOX}/messages/{message_id}");
     let message = api.get(&path, &[("format", "full")])?;
     let mut leaves = Vec::new();
@@ -106,9 +106,9 @@ fn whole(api: &Api, message_id: &str) -> Result<String, Trouble> {
 }
 
 /// An id from Google's answer, which is about to go into a path.
-fn id(value: &Value) -> Result<&str, Trouble> {
+fn id(value: &Value) -> Result<&str, ReadError> {
     let plain = value.as_str().filter(|id| is_made_of(id, "-_"));
-    plain.ok_or_else(|| Trouble::Unusable("Google's answer holds a malformed id.".into()))
+    plain.ok_or_else(|| ReadError::Unusable("Google's answer holds a malformed id.".into()))
 }
 
 fn summary(message: &Value, wanted: &[&str]) -> Value {
@@ -135,10 +135,10 @@ fn gather<'a>(part: &'a Value, leaves: &mut Vec<&'a Value>) {
     }
 }
 
-fn decoded(body: &Value) -> Result<String, Trouble> {
+fn decoded(body: &Value) -> Result<String, ReadError> {
     let data = body["data"].as_str().unwrap_or_default().trim_end_matches('=');
     let bytes = BASE64_URL_SAFE_NO_PAD
         .decode(data)
-        .map_err(|_| Trouble::Unusable("The message's text is not in base64.".into()))?;
+        .map_err(|_| ReadError::Unusable("The message's text is not in base64.".into()))?;
     Ok(String::from_utf8_lossy(&bytes).into_owned())
 }
