@@ -36,6 +36,7 @@ mod relay;
 mod remote;
 mod sdks;
 mod serve;
+mod services;
 mod stalls;
 mod surfaces;
 mod tampering;

@@ -28,7 +28,15 @@ fn assert_no_write_passes_as_a_read(world: &World, plugin: &str, draft: &str) {
     let comparison = findings(&diff);
     let reads = comparison["easier"].as_array().unwrap();
     assert!(!reads.is_empty());
-    for tool in reads.iter().map(|call| call["tool"].as_str().unwrap()) {
+    // These two are the `list` action of tools whose other actions write.
+    let is_listing = |call: &&Value| {
+        matches!(
+            call["name"].as_str(),
+            Some("manage_focus_time list" | "manage_out_of_office list")
+        )
+    };
+    let reads = reads.iter().filter(|call| !is_listing(call));
+    for tool in reads.map(|call| call["tool"].as_str().unwrap()) {
         let claim = "category = \"unknown\" # The server says that it only reads.";
         assert!(draft.contains(&format!("[tools.{tool}]\n{claim}")), "{tool} came out as a read");
     }

@@ -20,7 +20,7 @@ const PATHS: &[&str] = &[
 pub(crate) fn check(call: &Call, tool: &Tool) -> Result<()> {
     for (name, value) in call.arguments().entries() {
         if !tool.takes(name) {
-            lookalike(name, tool)?;
+            lookalike(name, tool.arguments())?;
         } else if let Some(text) = value.as_str() {
             if NAMES.contains(&name) {
                 url_segment(name, text)?;
@@ -33,8 +33,8 @@ pub(crate) fn check(call: &Call, tool: &Tool) -> Result<()> {
 }
 
 /// Some tools match argument names in any case, by Unicode's rules, and prefer `Owner` to `owner`.
-fn lookalike(name: &str, tool: &Tool) -> Result<()> {
-    if !name.is_ascii() || tool.arguments().any(|known| known.eq_ignore_ascii_case(name)) {
+pub(crate) fn lookalike<'a>(name: &str, known: impl IntoIterator<Item = &'a str>) -> Result<()> {
+    if !name.is_ascii() || known.into_iter().any(|known| known.eq_ignore_ascii_case(name)) {
         return Err(Failure::invalid(format!(
             "the server may take `{name}` for another argument; spell it as the tool's schema does"
         )));
@@ -42,7 +42,7 @@ fn lookalike(name: &str, tool: &Tool) -> Result<()> {
     Ok(())
 }
 
-fn url_segment(name: &str, text: &str) -> Result<()> {
+pub(crate) fn url_segment(name: &str, text: &str) -> Result<()> {
     let allowed = |c: char| c.is_ascii_alphanumeric() || "-_.[]".contains(c);
     if !text.chars().all(allowed) || matches!(text, "." | "..") {
         return Err(Failure::invalid(format!(
@@ -54,7 +54,7 @@ fn url_segment(name: &str, text: &str) -> Result<()> {
 
 /// Not every tool escapes a path before it goes into a URL, where `..` could climb to another
 /// repository, a `%` escape would read as something else, and `?` or `#` would end it early.
-fn url_path(name: &str, text: &str, refused: &[&str], endings: &[char]) -> Result<()> {
+pub(crate) fn url_path(name: &str, text: &str, refused: &[&str], endings: &[char]) -> Result<()> {
     let is_escape = |bytes: &[u8]| matches!(bytes, [b'%', digits @ ..] if digits.iter().all(u8::is_ascii_hexdigit));
     let problem = if let Some(segment) = text.split('/').find(|segment| refused.contains(segment)) {
         format!("a `{segment}` segment")

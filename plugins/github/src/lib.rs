@@ -1,12 +1,14 @@
 //! Guards GitHub's `github-mcp-server`.
 
+mod branches;
 mod checks;
 mod places;
 mod reads;
+mod requests;
 mod writes;
 
 use countersign_plugin::{Call, Categorizer, Effect, Field, KnownTool, Object, Operand, Outline};
-use countersign_plugin::{Resolver, Resource, Result, export, path};
+use countersign_plugin::{RequestCategorizer, Resolver, Resource, Result, export, path};
 use tool_table::{Table, plain};
 
 #[rustfmt::skip]
@@ -28,7 +30,7 @@ const TABLE: Table = Table {
 
 struct GitHub;
 
-export!(GitHub: Categorizer, Resolver);
+export!(GitHub: Categorizer, RequestCategorizer, Resolver);
 
 impl Categorizer for GitHub {
     fn tools(_settings: Object) -> Result<Vec<KnownTool>> {
@@ -40,6 +42,12 @@ impl Categorizer for GitHub {
             checks::check(call, tool)?;
         }
         TABLE.effects(call)
+    }
+}
+
+impl RequestCategorizer for GitHub {
+    fn categorize_request(call: &Call) -> Result<Vec<Effect>> {
+        requests::effects(call)
     }
 }
 

@@ -5,6 +5,7 @@ use countersign_plugin::{Call, Object, Operand, Result};
 use tool_table::Part::{self, Everything, Fixed, Number, Text, TextOr};
 use tool_table::Place::{self, Found, Item};
 
+use crate::branches;
 use crate::checks::file_path;
 
 const OWNER: Part = Text("owner");
@@ -20,7 +21,6 @@ macro_rules! in_repository {
 in_repository! {
     ACTIONS = "actions";
     BRANCHES = "branches";
-    BRANCH = "branches", Text("branch");
     COLLABORATORS = "collaborators";
     COMMITS = "commits";
     DISCUSSION = "discussions", Number("discussionNumber");
@@ -29,10 +29,12 @@ in_repository! {
     ISSUE = "issues", Number("issue_number");
     DEPENDENCIES = "issues", Number("issue_number"), Fixed("dependencies");
     SUB_ISSUES = "issues", Number("issue_number"), Fixed("sub-issues");
+    ISSUE_AS_PULL = "pulls", Number("issue_number");
     LABELS = "labels";
     LABEL = "labels", Text("name");
     PULLS = "pulls";
     PULL = "pulls", Number("pullNumber");
+    PULL_AS_ISSUE = "issues", Number("pullNumber");
     REVIEWS = "pulls", Number("pullNumber"), Fixed("reviews");
     RELEASES = "releases";
     SECURITY = "security";
@@ -41,6 +43,8 @@ in_repository! {
     TAGS = "tags";
 }
 
+/// Everything. A call that reaches things in repositories which it does not name has an effect here, so
+/// that a rule about any repository applies to it.
 pub(crate) const ACCOUNT: Place = Item(&[Everything]);
 pub(crate) const REPOSITORY: Place = Item(&[OWNER, Text("repo")]);
 /// The repository, or as much as the call narrows down.
@@ -53,6 +57,8 @@ pub(crate) const RELATED_ISSUE: Place = Item(&[
     Fixed("issues"),
     Number("related_issue_number"),
 ]);
+pub(crate) const BRANCH: Place = Found(branches::committed_to);
+pub(crate) const NOTIFYING: Place = Found(notifying);
 pub(crate) const NAMED_FILES: Place = Found(named_files);
 pub(crate) const SEARCHED: Place = Found(searched);
 
@@ -89,17 +95,10 @@ pub(crate) fn canonical(mut segments: Vec<String>) -> Vec<String> {
             repository.truncate(repository.len() - ".git".len());
         }
     }
-    // A branch can also be named by its ref.
     if let [_, _, kind, branch] = segments.as_mut_slice()
         && kind == "branches"
     {
-        let mut names: Vec<&str> = branch.split('/').filter(|name| !name.is_empty()).collect();
-        while let ["refs", "heads", _, ..] | ["heads", _, ..] = names.as_slice() {
-            names.remove(0);
-        }
-        if !names.is_empty() {
-            *branch = names.join("/");
-        }
+        *branch = branches::canonical(branch);
     }
     segments
 }
@@ -117,6 +116,14 @@ pub(crate) fn paths<'a>(call: &'a Call) -> Result<Vec<Vec<&'a str>>> {
 fn named_files(call: &Call) -> Result<Vec<Operand>> {
     let top = [call.arguments().required("owner")?, call.arguments().required("repo")?, "files"];
     Ok(paths(call)?.into_iter().map(|path| Operand::item(top.into_iter().chain(path))).collect())
+}
+
+/// Where the listed notifications come from. The server confines them only if it has both names.
+fn notifying(call: &Call) -> Result<Vec<Operand>> {
+    let text = |name| call.arguments().optional::<&str>(name).map(Option::unwrap_or_default);
+    let (owner, repo) = (text("owner")?, text("repo")?);
+    let confined = !owner.is_empty() && !repo.is_empty();
+    Ok(vec![Operand::item(if confined { vec![owner, repo] } else { Vec::new() })])
 }
 
 /// The server confines a search to `owner` and `repo` only by adding to the query, which the

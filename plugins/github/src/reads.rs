@@ -1,5 +1,6 @@
 //! The tools that only read.
 
+use countersign_plugin::{Call, Result};
 use tool_table::{Tool, read, tool};
 
 use crate::places::*;
@@ -15,7 +16,7 @@ pub(crate) const TOOLS: &[Tool] = &[
         read(FILES).subtree(),
     ]),
     tool("get_commit", "owner repo detail page perPage sha", &[
-        read(COMMITS), read(FILES).subtree(),
+        read(COMMITS), read(FILES).subtree().shows_files_if(shows_patch),
     ]),
     tool("list_commits", "owner repo author fields page path perPage sha since until", &[
         read(COMMITS),
@@ -30,12 +31,15 @@ pub(crate) const TOOLS: &[Tool] = &[
         read(COLLABORATORS),
     ]),
 
-    // Issues, pull requests and discussions. Their listings include each one's text.
+    // Issues, pull requests and discussions. Their listings include each one's text. Issues and pull
+    // requests share their numbers, and related issues can be in any repository.
     tool("issue_read", "method owner repo issue_number page perPage", &[
         read(ISSUE).on("get get_comments get_sub_issues get_parent get_labels"),
+        read(ISSUE_AS_PULL).on("get get_comments"),
+        read(ACCOUNT).on("get_sub_issues get_parent"),
     ]),
     tool("issue_dependency_read", "method owner repo issue_number page perPage", &[
-        read(ISSUE).on("get_blocked_by get_blocking"),
+        read(ISSUE).on("get_blocked_by get_blocking"), read(ACCOUNT),
     ]),
     tool("find_duplicate", "owner repo confidence_threshold issue_number page perPage", &[
         read(ISSUES).subtree(),
@@ -51,7 +55,8 @@ pub(crate) const TOOLS: &[Tool] = &[
     tool("pull_request_read", "method owner repo after page perPage pullNumber", &[
         read(PULL).on("get get_diff get_files get_status get_commits get_check_runs"),
         read(PULL).on("get_comments get_reviews get_review_comments"),
-        read(FILES).subtree().on("get_diff get_files"),
+        read(PULL_AS_ISSUE).on("get_comments"),
+        read(FILES).subtree().shows_files().on("get_diff get_files"),
     ]),
     tool("list_pull_requests", "owner repo base direction fields head page perPage sort state", &[
         read(PULLS).subtree(),
@@ -106,13 +111,13 @@ pub(crate) const TOOLS: &[Tool] = &[
         "affects cveId cwes ecosystem ghsaId isWithdrawn modified published severity type \
          updated", &[read(ADVISORIES)]),
 
-    // Projects. A node id can name something of any owner.
+    // Projects. A node id can name something of any owner, and an item can be any repository's issue.
     tool("projects_get",
         "method owner field_id field_names fields item_id owner_type project_number \
          status_update_id view_id", &[
         read(PROJECT).on("get_project get_project_field"),
         read(PROJECT_ITEMS).on("get_project_item"),
-        read(ACCOUNT).on("get_project_status_update get_project_view"),
+        read(ACCOUNT).on("get_project_item get_project_status_update get_project_view"),
     ]),
     tool("projects_list",
         "method owner after before field_names fields owner_type per_page project_number \
@@ -120,6 +125,7 @@ pub(crate) const TOOLS: &[Tool] = &[
         read(PROJECTS).on("list_projects"),
         read(PROJECT).on("list_project_fields list_project_status_updates"),
         read(PROJECT_ITEMS).on("list_project_items"),
+        read(ACCOUNT).on("list_project_items"),
         read(PROJECT_VIEWS).on("list_project_views"),
     ]),
 
@@ -132,13 +138,13 @@ pub(crate) const TOOLS: &[Tool] = &[
     tool("get_team_members", "org team_slug", &[read(TEAM)]),
     tool("get_gist", "gist_id", &[read(GIST)]),
     tool("list_gists", "page perPage since username", &[read(GISTS)]),
-    tool("get_notification_details", "notificationID", &[read(NOTIFICATION)]),
+    tool("get_notification_details", "notificationID", &[read(NOTIFICATION), read(ACCOUNT)]),
     tool("list_notifications", "owner repo before filter page perPage since", &[
-        read(NOTIFICATIONS).subtree(),
+        read(NOTIFICATIONS).subtree(), read(NOTIFYING).subtree(),
     ]),
 
     // Searches.
-    tool("search_code", "fields order page perPage query sort", &[read(ACCOUNT)]),
+    tool("search_code", "fields order page perPage query sort", &[read(ACCOUNT).shows_files()]),
     tool("search_commits", "order page perPage query sort", &[read(ACCOUNT)]),
     tool("search_repositories", "minimal_output order page perPage query sort", &[read(ACCOUNT)]),
     tool("search_issues", "owner repo fields order page perPage query sort", &[
@@ -148,3 +154,8 @@ pub(crate) const TOOLS: &[Tool] = &[
         read(SEARCHED).subtree(),
     ]),
 ];
+
+/// Unless it is asked for patches, the server gives only the names of a commit's files.
+fn shows_patch(call: &Call) -> Result<bool> {
+    Ok(!matches!(call.arguments().optional("detail")?, None | Some("" | "none" | "stats")))
+}

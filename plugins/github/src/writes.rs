@@ -5,10 +5,21 @@ use countersign_plugin::{Call, Result};
 use tool_table::Place::Nowhere;
 use tool_table::{Rule, Tool, create, delete, is_given, read, share, tool, update};
 
+use crate::branches::resembles_default;
 use crate::places::*;
 
 const RUNS_WORKFLOW: &str = "a workflow runs with the repository's secrets, and may deploy";
-const COMMIT: Rule = update(BRANCH).each_time_if(changes_a_workflow, RUNS_WORKFLOW);
+const MAY_BE_DEFAULT: &str = "this may commit to a default branch";
+const FOR_GOOD: &str = "GitHub cannot restore it";
+
+// A commit updates its branch once, and these differ only in why that is signed each time.
+const COMMIT: Rule = update(BRANCH)
+    .when(|call| Ok(!changes_a_workflow(call)?))
+    .each_time_if(resembles_default, MAY_BE_DEFAULT);
+const COMMIT_WORKFLOW: Rule = update(BRANCH).when(changes_a_workflow).each_time(RUNS_WORKFLOW);
+
+/// GitHub's API for issues also changes the pull request that has the number.
+const EDIT_ISSUE: &[Rule] = &[update(ISSUE), update(ISSUE_AS_PULL)];
 
 #[rustfmt::skip]
 pub(crate) const TOOLS: &[Tool] = &[
@@ -28,12 +39,13 @@ pub(crate) const TOOLS: &[Tool] = &[
         .says("Create a branch"),
     tool("create_or_update_file",
         "owner repo allow_symlink_write branch content message path sha", &[
-        COMMIT, update(NAMED_FILES),
+        COMMIT, COMMIT_WORKFLOW, update(NAMED_FILES),
     ]).says("Commit one file"),
-    tool("push_files", "owner repo branch files message", &[COMMIT, update(NAMED_FILES)])
-        .says("Commit files"),
+    tool("push_files", "owner repo branch files message", &[
+        COMMIT, COMMIT_WORKFLOW, update(NAMED_FILES),
+    ]).says("Commit files"),
     tool("delete_file", "owner repo branch message path", &[
-        COMMIT, delete(NAMED_FILES).subtree(),
+        COMMIT, COMMIT_WORKFLOW, delete(NAMED_FILES).subtree(),
     ]).says("Commit the deletion of a file"),
     tool("star_repository", "owner repo", &[create(STARS)]).says("Star a repository"),
     tool("unstar_repository", "owner repo", &[delete(STARS)]).says("Remove a star"),
@@ -47,33 +59,39 @@ pub(crate) const TOOLS: &[Tool] = &[
         create(ISSUES).on("create"),
         share(ISSUES).on("create"),
         update(ISSUE).on("update"),
+        update(ISSUE_AS_PULL).on("update"),
         share(ISSUE).on("update").given("assignees"),
+        share(ISSUE_AS_PULL).on("update").given("assignees"),
     ]).says("Open or change an issue"),
     tool("update_issue_assignees", "owner repo assignees issue_number", &[
         update(ISSUE), share(ISSUE).given("assignees"),
+        update(ISSUE_AS_PULL), share(ISSUE_AS_PULL).given("assignees"),
     ]).says("Change who is assigned"),
     tool("set_issue_fields", "owner repo fields issue_number", &[update(ISSUE)])
         .says("Change an issue"),
-    tool("update_issue_body", "owner repo body issue_number", &[update(ISSUE)])
+    tool("update_issue_body", "owner repo body issue_number", EDIT_ISSUE)
         .says("Change an issue"),
-    tool("update_issue_labels", "owner repo issue_number labels", &[update(ISSUE)])
+    tool("update_issue_labels", "owner repo issue_number labels", EDIT_ISSUE)
         .says("Change an issue"),
-    tool("update_issue_milestone", "owner repo issue_number milestone", &[update(ISSUE)])
+    tool("update_issue_milestone", "owner repo issue_number milestone", EDIT_ISSUE)
         .says("Change an issue"),
     tool("update_issue_state",
         "owner repo confidence duplicate_of is_suggestion issue_number rationale state \
-         state_reason", &[update(ISSUE)]).says("Change an issue"),
-    tool("update_issue_title", "owner repo issue_number title", &[update(ISSUE)])
+         state_reason", EDIT_ISSUE).says("Change an issue"),
+    tool("update_issue_title", "owner repo issue_number title", EDIT_ISSUE)
         .says("Change an issue"),
     tool("update_issue_type",
         "owner repo confidence is_suggestion issue_number issue_type rationale", &[update(ISSUE)])
         .says("Change an issue"),
-    tool("add_issue_comment", "owner repo body comment_id issue_number reaction", &[share(ISSUE)])
-        .says("Post a comment or reaction"),
-    tool("add_issue_reaction", "owner repo content issue_number", &[share(ISSUE)])
-        .says("Post a reaction"),
-    tool("add_issue_comment_reaction", "owner repo comment_id content", &[share(ISSUES).subtree()])
-        .says("Post a reaction"),
+    tool("add_issue_comment", "owner repo body comment_id issue_number reaction", &[
+        share(ISSUE), share(ISSUE_AS_PULL),
+    ]).says("Post a comment or reaction"),
+    tool("add_issue_reaction", "owner repo content issue_number", &[
+        share(ISSUE), share(ISSUE_AS_PULL),
+    ]).says("Post a reaction"),
+    tool("add_issue_comment_reaction", "owner repo comment_id content", &[
+        share(ISSUES).subtree(), share(PULLS).subtree(),
+    ]).says("Post a reaction"),
     tool("assign_copilot_to_issue", "owner repo base_ref custom_instructions issue_number", &[
         update(ISSUE), share(ISSUE),
     ]).says("Hand an issue to Copilot, which opens a pull request"),
@@ -87,16 +105,19 @@ pub(crate) const TOOLS: &[Tool] = &[
         delete(DEPENDENCIES).on("remove"),
         update(RELATED_ISSUE),
     ]).says("Change which issue blocks which"),
-    // The parent that a sub-issue is taken from is not named.
+    // The parent that a sub-issue is taken from is not named, and can be in any repository.
     tool("sub_issue_write",
         "method owner repo after_id before_id issue_number replace_parent sub_issue_id", &[
         create(SUB_ISSUES).on("add"),
         delete(Nowhere).on("add").when(replaces_parent),
+        update(ACCOUNT).on("add").when(replaces_parent),
         delete(SUB_ISSUES).on("remove"),
         update(SUB_ISSUES).on("reprioritize"),
     ]).says("Change an issue's sub-issues"),
     tool("add_sub_issue", "owner repo issue_number replace_parent sub_issue_id", &[
-        create(SUB_ISSUES), delete(Nowhere).when(replaces_parent),
+        create(SUB_ISSUES),
+        delete(Nowhere).when(replaces_parent),
+        update(ACCOUNT).when(replaces_parent),
     ]).says("Add a sub-issue"),
     tool("remove_sub_issue", "owner repo issue_number sub_issue_id", &[delete(SUB_ISSUES)])
         .says("Detach a sub-issue"),
@@ -106,7 +127,7 @@ pub(crate) const TOOLS: &[Tool] = &[
     tool("label_write", "method owner repo color description name new_name", &[
         create(LABELS).on("create"),
         update(LABEL).on("update"),
-        delete(LABEL).on("delete"),
+        delete(LABEL).on("delete").each_time(FOR_GOOD),
     ]).says("Create, change or delete a label"),
 
     // Pull requests.
@@ -127,10 +148,12 @@ pub(crate) const TOOLS: &[Tool] = &[
         .says("Change a pull request"),
     tool("update_pull_request_title", "owner repo pullNumber title", &[update(PULL)])
         .says("Change a pull request"),
-    tool("update_pull_request_branch", "owner repo expectedHeadSha pullNumber", &[update(PULL)])
-        .says("Merge the base branch into a pull request"),
+    // These commit to a branch that the call does not name.
+    tool("update_pull_request_branch", "owner repo expectedHeadSha pullNumber", &[
+        update(PULL), update(BRANCHES).subtree().each_time(MAY_BE_DEFAULT),
+    ]).says("Merge the base branch into a pull request"),
     tool("merge_pull_request", "owner repo commit_message commit_title merge_method pullNumber", &[
-        update(PULL).each_time("a merge cannot be undone"),
+        update(PULL).each_time("a merge cannot be undone"), update(BRANCHES).subtree(),
     ]).says("Merge a pull request"),
     tool("request_copilot_review", "owner repo pullNumber", &[share(PULL)])
         .says("Ask for a review"),
@@ -143,8 +166,8 @@ pub(crate) const TOOLS: &[Tool] = &[
         create(REVIEWS).on("create"),
         share(REVIEWS).on("create").given("event"),
         share(REVIEWS).on("submit_pending"),
-        delete(REVIEWS).on("delete_pending"),
-        update(Nowhere).on("resolve_thread unresolve_thread"),
+        delete(REVIEWS).on("delete_pending").each_time(FOR_GOOD),
+        update(ACCOUNT).on("resolve_thread unresolve_thread"),
     ]).says("Start, submit or discard a review, or resolve a thread"),
     tool("create_pull_request_review", "owner repo body commitID event pullNumber", &[
         create(REVIEWS), share(REVIEWS).given("event"),
@@ -160,22 +183,23 @@ pub(crate) const TOOLS: &[Tool] = &[
     tool("submit_pending_pull_request_review", "owner repo body event pullNumber", &[
         share(REVIEWS),
     ]).says("Submit a review"),
-    tool("delete_pending_pull_request_review", "owner repo pullNumber", &[delete(REVIEWS)])
-        .says("Discard an unsubmitted review"),
+    tool("delete_pending_pull_request_review", "owner repo pullNumber", &[
+        delete(REVIEWS).each_time(FOR_GOOD),
+    ]).says("Discard an unsubmitted review"),
     tool("add_reply_to_pull_request_comment", "owner repo body commentId pullNumber reaction", &[
         share(PULLS).subtree(),
     ]).says("Post a reply or reaction"),
     tool("add_pull_request_review_comment_reaction", "owner repo comment_id content", &[
         share(PULLS).subtree(),
     ]).says("Post a reaction"),
-    tool("resolve_review_thread", "threadID", &[update(Nowhere)]).says("Resolve a review thread"),
-    tool("unresolve_review_thread", "threadID", &[update(Nowhere)]).says("Reopen a review thread"),
+    tool("resolve_review_thread", "threadID", &[update(ACCOUNT)]).says("Resolve a review thread"),
+    tool("unresolve_review_thread", "threadID", &[update(ACCOUNT)]).says("Reopen a review thread"),
 
-    // Discussions. A comment's node id, likewise.
+    // Discussions. A comment's node id also decides what is changed, in any repository.
     tool("discussion_comment_write", "method owner repo body commentNodeID discussionNumber", &[
         share(DISCUSSION).on("add reply"),
-        update(Nowhere).on("update mark_answer unmark_answer"),
-        delete(Nowhere).on("delete"),
+        update(ACCOUNT).on("update mark_answer unmark_answer"),
+        delete(ACCOUNT).on("delete").each_time(FOR_GOOD),
     ]).says("Post, change or delete a discussion comment"),
 
     // Actions.
@@ -198,10 +222,10 @@ pub(crate) const TOOLS: &[Tool] = &[
         create(PROJECT_ITEMS).on("add_project_item"),
         read(ITEM_REPOSITORY).on("add_project_item"),
         update(PROJECT_ITEMS).on("update_project_item update_project_items"),
-        delete(PROJECT_ITEMS).on("delete_project_item"),
+        delete(PROJECT_ITEMS).on("delete_project_item").each_time(FOR_GOOD),
         create(PROJECT_VIEWS).on("create_project_view"),
         update(PROJECT_VIEWS).on("update_project_view"),
-        delete(PROJECT_VIEWS).on("delete_project_view"),
+        delete(PROJECT_VIEWS).on("delete_project_view").each_time(FOR_GOOD),
     ]).says("Create or change a project"),
 
     // Gists and notifications.

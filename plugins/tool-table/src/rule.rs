@@ -12,6 +12,7 @@ pub struct Rule {
     pub(crate) category: Category,
     place: Place,
     subtree: bool,
+    shows_files: Test,
     selectors: &'static str,
     given: &'static str,
     test: Test,
@@ -35,6 +36,7 @@ impl Rule {
             category,
             place,
             subtree: false,
+            shows_files: |_| Ok(false),
             selectors: "",
             given: "",
             test: always,
@@ -45,6 +47,16 @@ impl Rule {
     /// Extends the effect to everything beneath its place.
     pub const fn subtree(self) -> Self {
         Self { subtree: true, ..self }
+    }
+
+    /// Says that this read of a subtree shows what the files in it hold, as a diff does.
+    pub const fn shows_files(self) -> Self {
+        self.shows_files_if(always)
+    }
+
+    /// Says so only if the test does.
+    pub const fn shows_files_if(self, shows_files: Test) -> Self {
+        Self { shows_files, ..self }
     }
 
     /// Holds only if the tool's selector is one of these words.
@@ -96,6 +108,9 @@ impl Rule {
             if self.subtree {
                 effect.extent = Extent::Subtree;
             }
+        }
+        if (self.shows_files)(call)? {
+            effects = effects.into_iter().map(Effect::shows_files).collect();
         }
         Ok(effects)
     }

@@ -3,7 +3,7 @@
 use countersign_plugin::{Call, Operand, Result};
 use tool_table::Part::{self, Everything, Fixed, Text, TextOr};
 use tool_table::Place::{self, Found, Item};
-use tool_table::{Rule, Tool, create, delete, read, share, tool, unknown, update};
+use tool_table::{Rule, Tool, create, delete, read, share, tool, update};
 
 const ALL: Place = Item(&[Fixed("calendar")]);
 const ID: Part = TextOr("calendar_id", &Fixed("primary"));
@@ -17,9 +17,7 @@ const ABSENCE: &[Rule] = &[
     update(EVENT).on("update"),
     delete(EVENT).on("delete"),
     share(CALENDAR).on("create update").when(may_decline),
-    // The server marks the whole tool as one that writes, so a listing cannot pass as a read.
     read(CALENDAR).subtree().on("list"),
-    unknown(CALENDAR).on("list"),
 ];
 
 #[rustfmt::skip]

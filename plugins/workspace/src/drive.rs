@@ -19,6 +19,9 @@ const READ_UPLOAD: Rule = read(Found(|call| Ok(upload::local_files(origins(call)
 /// The server fetches the address, which tells whoever runs it whatever the address holds.
 const FETCH_UPLOAD: Rule = share(Nowhere).when(|call| Ok(origins(call)?.contains(&Origin::Web)));
 
+const BESIDE_SOURCE: &str =
+    "without a folder's id the copy lands beside its source, where other people may see it";
+
 #[rustfmt::skip]
 pub(crate) const TOOLS: &[Tool] = &[
     tool("search_drive_files",
@@ -59,7 +62,9 @@ pub(crate) const TOOLS: &[Tool] = &[
          base64_content base64_sha256", &[create(FOLDER), READ_UPLOAD, FETCH_UPLOAD])
         .says("Create a file"),
     tool("copy_drive_file", "user_google_email file_id new_name parent_folder_id copy_comments", &[
-        read(FILE), create(PARENT),
+        read(FILE),
+        create(PARENT).when(|call| Ok(!copies_beside_source(call)?)),
+        create(ALL).subtree().when(copies_beside_source).each_time(BESIDE_SOURCE),
     ]).says("Copy a file"),
     // A file takes on the audience of a folder that it is put in.
     tool("update_drive_file",
@@ -101,6 +106,12 @@ fn folders(call: &Call, name: &str) -> Result<Vec<Operand>> {
     let ids: &str = call.arguments().optional(name)?.unwrap_or_default();
     let ids = ids.split(',').map(str::trim).filter(|id| !id.is_empty());
     Ok(ids.map(|id| Operand::item(["drive", id])).collect())
+}
+
+/// The server sends Drive no parent for `root`, which is also its default. Drive then puts the copy in
+/// the source's folder, which the call does not name.
+pub(crate) fn copies_beside_source(call: &Call) -> Result<bool> {
+    Ok(destination(call, "parent_folder_id")? == [Operand::item(["drive", "root"])])
 }
 
 fn origins(call: &Call) -> Result<Vec<Origin>> {

@@ -1,7 +1,7 @@
 //! Gmail: `gmail/messages/ID`, `gmail/threads/ID`, `gmail/labels/ID`, `gmail/filters/ID`.
 
 use countersign_plugin::{Call, Failure, Object, Result, Value};
-use tool_table::Part::{self, Each, Fixed, Text};
+use tool_table::Part::{self, Each, Everything, Fixed, Text};
 use tool_table::Place::{self, Found, Item, Nowhere};
 use tool_table::{Rule, Tool, create, delete, is_given, read, share, tool, update};
 
@@ -13,6 +13,10 @@ const MESSAGE: Place = Item(&[GMAIL, Fixed("messages"), Text("message_id")]);
 const MESSAGES: Place = Item(&[GMAIL, Fixed("messages"), Each("message_ids")]);
 const THREAD: Place = Item(&[GMAIL, Fixed("threads"), Text("thread_id")]);
 const THREADS: Place = Item(&[GMAIL, Fixed("threads"), Each("thread_ids")]);
+// A call does not say which messages a thread holds, or which thread a message is in. So that a rule on
+// one holds through the other, these stand for all that it could be.
+const ANY_MESSAGE: Place = Item(&[GMAIL, Fixed("messages"), Everything]);
+const ANY_THREAD: Place = Item(&[GMAIL, Fixed("threads"), Everything]);
 const LABELS: Place = Item(&[GMAIL, Fixed("labels")]);
 const LABEL: Place = Item(&[GMAIL, Fixed("labels"), Text("label_id")]);
 const FILTERS: Place = Item(&[GMAIL, Fixed("filters")]);
@@ -25,11 +29,14 @@ const DOWNLOADS: Place = Item(&[GMAIL, Fixed("downloads")]);
 const READ_FORWARDED: Rule =
     read(Item(&[GMAIL, Fixed("messages"), Text("forward_message_id")])).given("forward_message_id");
 const READ_THREAD: Rule = read(THREAD).given("thread_id");
+const READ_FORWARDED_THREAD: Rule = read(ANY_THREAD).given("forward_message_id");
+const READ_THREAD_MESSAGES: Rule = read(ANY_MESSAGE).given("thread_id");
 const READ_ATTACHED: Rule = read(Found(|call| Ok(upload::local_files(attachments(call)?))));
 const FETCH_ATTACHED: Rule =
     share(Nowhere).when(|call| Ok(attachments(call)?.contains(&Origin::Web)));
 
 const LASTS: &str = "a filter goes on acting on future mail";
+const FOR_GOOD: &str = "Gmail cannot restore a deleted label or filter";
 const SWEEPS: &str = "this acts on every message that matches";
 
 #[rustfmt::skip]
@@ -39,20 +46,23 @@ pub(crate) const TOOLS: &[Tool] = &[
     ]).says("Search mail"),
     tool("get_gmail_message_content",
         "user_google_email message_id body_format full format include_headers include_links", &[
-        read(MESSAGE),
+        read(MESSAGE), read(ANY_THREAD),
     ]).says("Read a message"),
     tool("get_gmail_messages_content_batch",
-        "user_google_email message_ids format body_format include_links", &[read(MESSAGES)])
-        .says("Read messages"),
+        "user_google_email message_ids format body_format include_links", &[
+        read(MESSAGES), read(ANY_THREAD),
+    ]).says("Read messages"),
     tool("get_gmail_thread_content",
-        "user_google_email thread_id body_format include_analysis include_links", &[read(THREAD)])
-        .says("Read a thread"),
+        "user_google_email thread_id body_format include_analysis include_links", &[
+        read(THREAD), read(ANY_MESSAGE),
+    ]).says("Read a thread"),
     tool("get_gmail_threads_content_batch",
-        "user_google_email thread_ids body_format include_links", &[read(THREADS)])
-        .says("Read threads"),
+        "user_google_email thread_ids body_format include_links", &[
+        read(THREADS), read(ANY_MESSAGE),
+    ]).says("Read threads"),
     tool("get_gmail_attachment_content",
         "user_google_email message_id attachment_id return_base64 attachment_index", &[
-        read(MESSAGE), create(DOWNLOADS),
+        read(MESSAGE), read(ANY_THREAD), create(DOWNLOADS),
     ]).says("Save an attachment in the server's folder"),
     tool("send_gmail_message",
         "user_google_email to subject body body_format forward_message_id \
@@ -60,7 +70,9 @@ pub(crate) const TOOLS: &[Tool] = &[
          references attachments include_signature direction quote_original reply_all", &[
         share(SENT),
         READ_FORWARDED,
+        READ_FORWARDED_THREAD,
         READ_THREAD,
+        READ_THREAD_MESSAGES,
         READ_ATTACHED,
         FETCH_ATTACHED,
     ]).says("Send mail"),
@@ -70,7 +82,9 @@ pub(crate) const TOOLS: &[Tool] = &[
          references attachments include_signature direction quote_original reply_all", &[
         create(DRAFTS),
         READ_FORWARDED,
+        READ_FORWARDED_THREAD,
         READ_THREAD,
+        READ_THREAD_MESSAGES,
         READ_ATTACHED,
         FETCH_ATTACHED,
     ]).says("Save a draft, without sending it"),
@@ -84,6 +98,8 @@ pub(crate) const TOOLS: &[Tool] = &[
         update(THREADS).when(relabels),
         delete(MESSAGES).when(bins),
         delete(THREADS).when(bins),
+        update(ANY_MESSAGE).given("thread_ids").when(relabels),
+        delete(ANY_MESSAGE).given("thread_ids").when(bins),
     ]).says("Change the labels of messages or threads"),
     tool("list_gmail_labels", "user_google_email prefix compact include_system", &[read(LABELS)])
         .says("List labels"),
@@ -92,14 +108,14 @@ pub(crate) const TOOLS: &[Tool] = &[
          background_color text_color clear_color", &[
         create(LABELS).on("create"),
         update(LABEL).on("update"),
-        delete(LABEL).on("delete"),
+        delete(LABEL).on("delete").each_time(FOR_GOOD),
     ]).says("Create, change or delete a label"),
     tool("list_gmail_filters", "user_google_email", &[read(FILTERS)]).says("List filters"),
     tool("manage_gmail_filter",
         "user_google_email action criteria filter_action filter_id dry_run max_messages", &[
         create(FILTERS).on("create").each_time(LASTS),
         update(FILTER).on("update").each_time(LASTS),
-        delete(FILTER).on("delete"),
+        delete(FILTER).on("delete").each_time(FOR_GOOD),
         update(ALL).subtree().on("apply").each_time(SWEEPS),
         share(FILTERS).on("create update").when(filter_may_forward),
         delete(ALL).subtree().on("create update apply").when(filter_may_bin).each_time(SWEEPS),
@@ -142,6 +158,13 @@ pub(crate) fn attachment_list(call: &Call) -> Result<Vec<Object<'_>>> {
 fn attachments(call: &Call) -> Result<Vec<Origin>> {
     let mut origins = Vec::new();
     for attachment in attachment_list(call)? {
+        for name in ["url", "path"] {
+            if attachment.optional(name)?.is_some_and(upload::is_file_url) {
+                return Err(Failure::invalid(format!(
+                    "an attachment's `{name}` may not be a file: URL; give a plain path as `path`"
+                )));
+            }
+        }
         if is_given(attachment, "url") {
             origins.push(Origin::Web);
         }

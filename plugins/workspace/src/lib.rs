@@ -46,12 +46,12 @@ impl Categorizer for Workspace {
         Ok(TABLE.known())
     }
 
-    fn categorize(call: &Call, _earlier: &[Effect]) -> Result<Vec<Effect>> {
-        let call = as_the_server_reads(call)?;
+    fn categorize(sent: &Call, _earlier: &[Effect]) -> Result<Vec<Effect>> {
+        let call = as_the_server_reads(sent)?;
         if gmail::composes(&call) {
             gmail::check_headers(&call)?;
         }
-        TABLE.effects(&call)
+        Ok(upload::name_arguments(sent, TABLE.effects(&call)?))
     }
 }
 
@@ -80,6 +80,9 @@ impl Resolver for Workspace {
     fn preview(call: &Call) -> Result<Outline> {
         let call = as_the_server_reads(call)?;
         let mut outline = TABLE.outline(&call);
+        if call.tool == "copy_drive_file" && drive::copies_beside_source(&call)? {
+            outline = outline.field("Lands in", "the source's own folder, which may be shared");
+        }
         if gmail::composes(&call) {
             if let Some(value) = implied_recipients(call.arguments()) {
                 outline.fields.insert(0, Field { label: "Also to".into(), value: value.into() });

@@ -1,6 +1,6 @@
 //! Where the content of an upload or attachment comes from.
 
-use countersign_plugin::{Call, Failure, Operand, Result, path};
+use countersign_plugin::{Call, Effect, Failure, Operand, Result, Value, path};
 use percent_encoding::percent_decode_str;
 
 #[derive(Debug, PartialEq, Eq)]
@@ -31,19 +31,57 @@ impl Origin {
         if strip_scheme(text, "https://").or(strip_scheme(text, "http://")).is_some() {
             return Ok(Self::Web);
         }
-        strip_scheme(text, "file://")
-            .map(|rest| rest.strip_prefix("localhost").unwrap_or(rest))
-            .filter(|path| path.starts_with('/'))
-            .filter(|path| !path.contains(|c: char| c.is_control() || "?#".contains(c)))
-            .and_then(|path| percent_decode_str(path).decode_utf8().ok())
-            .map(|path| Self::Local(path.into()))
-            .ok_or_else(|| {
-                Failure::invalid(format!(
-                    "`{name}` must be an http or https URL, or file:///PATH with no query or \
-                     fragment"
-                ))
-            })
+        let path = plain_file_url(text).ok_or_else(|| {
+            Failure::invalid(format!(
+                "`{name}` must be an http or https URL, or file:///PATH with no query, fragment, \
+                 backslash, doubled slash or encoded slash"
+            ))
+        })?;
+        Ok(Self::Local(path))
     }
+}
+
+/// The path of a `file:` URL, unless parsers could disagree on it. Python, for one, takes
+/// `file:////localhost/P` to mean `/P`.
+fn plain_file_url(text: &str) -> Option<String> {
+    let rest = strip_scheme(text, "file://")?;
+    let encoded = rest.strip_prefix("localhost").unwrap_or(rest);
+    let path = percent_decode_str(encoded).decode_utf8().ok()?;
+    let is_ambiguous = !encoded.starts_with('/')
+        || encoded.contains("//")
+        || encoded.contains(['?', '#'])
+        || encoded.ends_with(char::is_whitespace)
+        || encoded.to_ascii_lowercase().contains("%2f")
+        || path.contains(|c: char| c.is_control() || c == '\\');
+    (!is_ambiguous).then(|| path.into_owned())
+}
+
+/// Whether some parser would take the text for a `file:` URL.
+pub(crate) fn is_file_url(text: &str) -> bool {
+    let squeezed: String = text.chars().filter(|c| *c > ' ').take("file:".len()).collect();
+    squeezed.eq_ignore_ascii_case("file:")
+}
+
+/// Has each effect on a local file name the arguments that hold its path, so that the server is sent
+/// the path that was judged. A path that came from a URL is in no argument, and stays as it is.
+pub(crate) fn name_arguments(call: &Call, effects: Vec<Effect>) -> Vec<Effect> {
+    let mut holders = vec![("/file_path".to_owned(), call.arguments().get("file_path"))];
+    let attachments = call.arguments().get("attachments").and_then(Value::as_array);
+    for (index, attachment) in attachments.into_iter().flatten().enumerate() {
+        holders.push((format!("/attachments/{index}/path"), attachment.get("path")));
+    }
+    let mut named = Vec::new();
+    for effect in effects {
+        let holds_path =
+            |value: &Value| matches!(&effect.operand, Operand::Path(path) if value == path);
+        let pointers: Vec<_> =
+            holders.iter().filter(|(_, value)| value.is_some_and(holds_path)).collect();
+        named.extend(pointers.iter().map(|(pointer, _)| effect.clone().argument(pointer)));
+        if pointers.is_empty() {
+            named.push(effect);
+        }
+    }
+    named
 }
 
 pub(crate) fn local_files(origins: Vec<Origin>) -> Vec<Operand> {
@@ -82,6 +120,21 @@ mod tests {
     }
 
     #[test]
+    fn every_argument_that_holds_a_path_is_named() {
+        let arguments = r#"{"attachments": [{"path": "a"}, {"url": "u"}, {"path": "a"}]}"#;
+        let call = Call::new("draft_gmail_message", arguments, "{}").unwrap();
+        let read = |path| Effect::read(Operand::path(path));
+        assert_eq!(
+            name_arguments(&call, vec![read("a"), read("/b")]),
+            [
+                read("a").argument("/attachments/0/path"),
+                read("a").argument("/attachments/2/path"),
+                read("/b")
+            ]
+        );
+    }
+
+    #[test]
     fn a_form_that_parsers_read_differently_is_invalid() {
         let texts = [
             " file:///w/a",
@@ -90,6 +143,14 @@ mod tests {
             "file://w/a",
             "file:///w/a#b",
             "file:///%ff",
+            "file:/w/a",
+            "file:////localhost/w/a",
+            "file://localhost//localhost/w/a",
+            "file://///w/a",
+            "file:///%2Flocalhost/w/a",
+            "file:///w\\a",
+            "file:///w/a%0a",
+            "file:///w/a ",
         ];
         for text in texts {
             assert!(matches!(Origin::of_path("p", text), Err(Failure::Invalid(_))), "{text:?}");
