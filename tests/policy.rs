@@ -3,12 +3,11 @@
 use std::collections::BTreeMap;
 use std::fs;
 
-use countersign_consent::Json;
 use countersign_consent::effect::{Category, Effect, Extent, Resource};
 use countersign_consent::snapshot::Snapshot;
 use countersign_disk::paths::PathContext;
 use countersign_gate::explain::Explanation;
-use countersign_policy::{Policy, Question};
+use countersign_policy::{Description, Narrowing, Policy, Question};
 use proptest::prelude::*;
 use serde_json::json;
 
@@ -366,15 +365,22 @@ fn judge(rules: String, effects: &[Effect]) -> Explanation {
         ..Snapshot::default()
     };
     let question = Question {
-        actor: "agent",
-        server: "fs",
-        tool: "t",
-        arguments: &Json::EMPTY,
-        around: &PathContext::here(vec![]),
+        actor: "agent".into(),
+        server: "fs".into(),
+        tool: "t".into(),
+        paths: PathContext::here(vec![]),
+        narrowing: Narrowing::ByHost,
     };
-    Explanation::of(
-        Policy::load(&snapshot, "/no-state".as_ref()).unwrap().judge(&question, effects),
-    )
+    let effects: Vec<_> = effects.iter().cloned().map(Into::into).collect();
+    let call = Description {
+        effects: &effects,
+        unexplained: &[],
+        bases: &[],
+        has_input: false,
+        made_by_session: &|_| false,
+    };
+    let policy = std::sync::Arc::new(Policy::load(&snapshot, "/no-state".as_ref()).unwrap());
+    Explanation::of(policy.judge(question, &call).rulings)
 }
 
 proptest! {

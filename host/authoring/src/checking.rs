@@ -12,11 +12,11 @@ mod coverage;
 mod default_cases;
 mod draft;
 mod expect;
+mod harness;
 mod http_reply;
 mod lint;
 mod planning;
 mod reading;
-mod rig;
 mod stand_in;
 mod subject;
 
@@ -28,8 +28,8 @@ pub use compare::{Comparison, compare};
 pub use default_cases::DefaultCases;
 pub use draft::{draft, how_to_use_draft};
 pub use expect::{TestReport, test};
+pub use harness::TestHarness;
 pub use lint::{Findings, check, policy_warnings};
-pub use rig::TestHarness;
 pub use subject::{PolicySource, Subject};
 
 /// What a check found. Its JSON is the `--json` output.

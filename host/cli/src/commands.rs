@@ -7,7 +7,7 @@ mod clients;
 mod explain;
 mod grants;
 mod guarded;
-mod hook;
+pub(crate) mod hook;
 mod hosts;
 mod lineage;
 mod parsers;

@@ -20,7 +20,11 @@ use commands::Cli;
 fn main() -> ExitCode {
     let matches = Cli::command().get_matches();
     let cli = Cli::from_arg_matches(&matches).unwrap_or_else(|error| error.exit());
-    let done = log::start().and_then(|()| check_party(&matches)).and_then(|()| cli.run(&home()?));
+    let done = match log::start().and_then(|()| check_party(&matches)).and_then(|()| home()) {
+        Ok(home) => cli.run(&home),
+        Err(refusal) if matches.subcommand_name() == Some("hook") => commands::hook::fail(refusal),
+        Err(refusal) => Err(refusal),
+    };
     countersign_mcp::Diagnostics::drain();
     match done {
         Ok(()) => ExitCode::SUCCESS,

@@ -82,6 +82,14 @@ impl Resource {
         Self::Item(escaped.join("/"))
     }
 
+    /// An item's account and then its segments, as they were before they were escaped. A path has none.
+    pub fn item_names(&self) -> impl Iterator<Item = String> {
+        let item = if let Self::Item(item) = self { Some(item) } else { None };
+        item.into_iter()
+            .flat_map(|item| item.split('/'))
+            .map(|name| name.replace("%2F", "/").replace("%25", "%"))
+    }
+
     pub fn as_path(&self) -> Option<&str> {
         if let Self::Path(path) = self { Some(path) } else { None }
     }
@@ -204,6 +212,26 @@ impl fmt::Display for Effect {
         }
         Ok(())
     }
+}
+
+/// An effect, with what its plugin says about which files it reaches.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct DescribedEffect {
+    pub effect: Effect,
+    pub shows: Option<Shows>,
+    pub git: Option<GitOperation>,
+}
+
+impl From<Effect> for DescribedEffect {
+    fn from(effect: Effect) -> Self {
+        Self { effect, shows: None, git: None }
+    }
+}
+
+/// Whether a call with these effects moves local files: it removes one path and writes another.
+pub fn is_move<'a>(effects: impl Iterator<Item = &'a Effect> + Clone) -> bool {
+    let has = |category| effects.clone().any(|e| e.path().is_some() && e.category == category);
+    has(Category::Delete) && (has(Category::Create) || has(Category::Update))
 }
 
 pub fn only_reads(effects: &[Effect]) -> bool {

@@ -30,7 +30,11 @@ pub struct Intent {
     pub generation: u64,
     pub request_id: RequestId,
     pub revision: u32,
+    /// As they will be sent.
     pub arguments: Json,
+    /// What else the agent sends with the call, such as its answers to the server's questions.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub continuation: Option<Json>,
     pub plan: Option<Plan>,
     /// The local files that the call would overwrite, delete or upload, as they are now.
     pub contents: Vec<Content>,

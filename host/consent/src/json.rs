@@ -109,6 +109,16 @@ impl Json {
             _ => value.get(&token.replace("~1", "/").replace("~0", "~")),
         })
     }
+
+    /// As [`Json::pointer`], for changing the value.
+    pub fn pointer_mut(&mut self, pointer: &str) -> Option<&mut Self> {
+        let mut tokens = pointer.split('/');
+        tokens.next().filter(|before_first_slash| before_first_slash.is_empty())?;
+        tokens.try_fold(self, |value, token| match value {
+            Self::Array(items) => items.get_mut(token.parse::<usize>().ok()?),
+            _ => value.get_mut(&token.replace("~1", "/").replace("~0", "~")),
+        })
+    }
 }
 
 fn write_string(out: &mut String, text: &str) {

@@ -21,6 +21,9 @@ const MAX_LABEL_CHARS: usize = 120;
 pub struct Held {
     pub version: u32,
     pub intent: Intent,
+    /// The arguments as the agent gave them, where the host has changed them for the intent.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub asked_with: Option<Json>,
     pub preview: Preview,
     /// Why it asks.
     pub reasons: Vec<String>,
@@ -142,7 +145,7 @@ impl Presentation {
             fields: preview.fields.iter().map(field).collect(),
             diffs: preview.diffs.iter().map(Diff::escaped).collect(),
             plan: intent.plan.as_ref().map(|plan| visible(&describe(plan))),
-            arguments: intent.arguments.members().iter().map(Value::argument).collect(),
+            arguments: arguments(intent),
             choices: offers.scopes.iter().map(Choice::of).collect(),
             withheld: offers.withheld.iter().map(|(kind, why)| (*kind, visible(why))).collect(),
             suggested: held.suggested,
@@ -156,6 +159,15 @@ impl Presentation {
     pub fn choice(&self, kind: ScopeKind) -> Option<&Choice> {
         self.choices.iter().find(|choice| choice.kind == kind)
     }
+}
+
+/// The arguments, and then whatever is sent beside them.
+fn arguments(intent: &Intent) -> Vec<Value> {
+    let beside = intent.continuation.iter().flat_map(Json::members);
+    let beside: Vec<_> = beside
+        .map(|(name, value)| (format!("(beside the arguments) {name}"), value.clone()))
+        .collect();
+    intent.arguments.members().iter().chain(&beside).map(Value::argument).collect()
 }
 
 fn headline(intent: &Intent) -> String {

@@ -18,6 +18,8 @@ crate::words! {
         TooManyCalls = "too-many-calls",
         PathUnresolvable = "path-unresolvable",
         OutsideRoots = "outside-roots",
+        CallTooWide = "call-too-wide",
+        RepositoryUnchecked = "repository-unchecked",
         // Policy.
         PolicyForbids = "policy-forbids",
         PolicyNoPermit = "policy-no-permit",

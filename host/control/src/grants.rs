@@ -1,16 +1,18 @@
 //! Making timed grants, and listing and revoking grants of every kind.
 
 use countersign_consent::admit::Status;
+use countersign_consent::decide::{CallContext, Verdict, decide};
 use countersign_consent::effect::{Category, Resource};
 use countersign_consent::grant::{Ending, GrantKind, GrantState, Reach, Target, Terms};
 use countersign_consent::ids::{AgentTokenId, ApprovalId, GrantId, SessionId};
 use countersign_consent::intent::ServerIdentity;
+use countersign_consent::request::is_protocol_method;
 use countersign_consent::session::Actor;
 use countersign_consent::snapshot::Mode;
 use countersign_consent::text::quoted;
 use countersign_consent::time::{Moment, Seconds};
-use countersign_consent::{Reason, Result, ensure};
-use countersign_gate::covers_held;
+use countersign_consent::{Digest, Reason, Result, ensure};
+use countersign_ledger::approvals::Approval;
 use countersign_ledger::audit::Kind;
 use countersign_ledger::tokens::Token;
 use countersign_ledger::{SeenServer, Tx};
@@ -230,11 +232,35 @@ fn pick_servers(seen: Vec<SeenServer>, request: &GrantRequest) -> Result<Vec<See
 pub(crate) fn release_covered(tx: &Tx) -> Result<usize> {
     let mut released = 0;
     for approval in tx.open_approvals()? {
-        if approval.status == Status::Pending && covers_held(tx, &approval)? {
+        if approval.status == Status::Pending && is_covered(tx, &approval)? {
             tx.set_status(&approval.id, Status::Released)?;
             tx.record(approval.event(Kind::ApprovalEnded).outcome(Status::Released))?;
             released += 1;
         }
     }
     Ok(released)
+}
+
+fn is_covered(tx: &Tx, Approval { request, session, .. }: &Approval) -> Result<bool> {
+    if request.repeats_unknown {
+        return Ok(false);
+    }
+    let Ok(session) = tx.session(session) else { return Ok(false) };
+    let unwaived = request.needs.iter().filter(|need| !need.waived);
+    let grants =
+        tx.grants_near(&session, &unwaived.map(|need| &need.effect).collect::<Vec<_>>())?;
+    let same_tool_in = |toolset: &Digest| {
+        is_protocol_method(&request.tool, &request.tool_definition)
+            || tx.toolset_has(toolset, &request.tool, &request.tool_definition)
+    };
+    let context = CallContext {
+        now: tx.now(),
+        generation: tx.lineage().generation,
+        mode: tx.snapshot()?.settings.mode,
+        session: &session,
+        server: &request.server,
+        server_identity: request.server_identity,
+        same_tool_in: &same_tool_in,
+    };
+    Ok(matches!(decide(&request.needs, &grants, &context), Verdict::Covered(_)))
 }

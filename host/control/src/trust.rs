@@ -17,7 +17,7 @@ use countersign_consent::snapshot::{self, Snapshot};
 use countersign_consent::text::{check_name, listed, quoted};
 use countersign_consent::{Digest, Json, Reason, Result, ensure};
 use countersign_disk::text_file::{self, IgnoredFile};
-use countersign_gate::server::Binding;
+use countersign_gate::Binding;
 use countersign_ledger::StateDir;
 use countersign_policy as policy;
 use countersign_policy::{MANIFEST, Policy, Preset};

@@ -1,54 +1,103 @@
-//! The digests of the files that a call would overwrite, delete or upload.
+//! Fingerprints of the files that a call would overwrite, delete or upload.
 
-use std::fs::File;
+use std::collections::BTreeSet;
+use std::fs::{File, Metadata};
 use std::io::{self, Read};
+use std::os::unix::fs::MetadataExt;
+use std::path::Path;
 
 use countersign_consent::effect::{Category, Effect, only_reads};
 use countersign_consent::intent::{Content, Intent};
-use countersign_consent::{Digest, Result};
-use rustix::fs::{Mode, OFlags};
+use countersign_consent::text::quoted;
+use countersign_consent::{Digest, Refusal, Result};
 use sha2::{Digest as _, Sha256};
 
 use crate::error::io_refusal;
+use crate::file_system::open_regular;
 
-/// A call that only reads is bound to no content: it asks for whatever is there.
+/// How much is hashed for one call. Past this, a file is known by its metadata, so that moving a
+/// disk image is answered at once.
+const MAX_HASHED_BYTES: u64 = 32 << 20;
+
+/// One version of one file. It stays the same when the file is renamed.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct FileVersion {
+    device: u64,
+    inode: u64,
+    size: u64,
+    modified: (i64, i64),
+}
+
+impl FileVersion {
+    /// None unless a regular file is there.
+    pub fn at(path: &str) -> Option<Self> {
+        Path::new(path)
+            .symlink_metadata()
+            .ok()
+            .filter(Metadata::is_file)
+            .map(|found| Self::of(&found))
+    }
+
+    fn of(found: &Metadata) -> Self {
+        let modified = (found.mtime(), found.mtime_nsec());
+        Self { device: found.dev(), inode: found.ino(), size: found.len(), modified }
+    }
+}
+
+/// What an intent is bound to. A call that only reads is bound to no content: it asks for whatever is
+/// there.
 pub fn of(effects: &[Effect]) -> Result<Vec<Content>> {
     let bound = effects.iter().filter(|e| !only_reads(effects) && e.category != Category::Unknown);
-    let paths: std::collections::BTreeSet<&str> = bound.filter_map(Effect::path).collect();
-    paths
-        .into_iter()
-        .map(|path| Ok(Content { path: path.to_owned(), digest: digest(path)? }))
-        .collect()
+    fingerprints(bound.filter_map(Effect::path).collect::<BTreeSet<_>>())
 }
 
 /// Whether the files that an intent is bound to still hold what they held.
 pub fn are_unchanged(intent: &Intent) -> bool {
-    intent.contents.iter().all(|content| digest(&content.path) == Ok(content.digest))
+    let paths = intent.contents.iter().map(|content| content.path.as_str());
+    fingerprints(paths).is_ok_and(|now| now == intent.contents)
 }
 
-/// None unless a regular file is there.
-pub fn digest(path: &str) -> Result<Option<Digest>> {
-    let hash = |mut file: File| {
-        let (mut hasher, mut buffer) = (Sha256::new(), vec![0; 1 << 16]);
-        loop {
-            match file.read(&mut buffer)? {
-                0 => return Ok(Digest(hasher.finalize().into())),
-                length => hasher.update(&buffer[..length]),
-            }
-        }
+fn fingerprints<'a>(paths: impl IntoIterator<Item = &'a str>) -> Result<Vec<Content>> {
+    let mut budget = MAX_HASHED_BYTES;
+    let content = |path: &str| {
+        // An effect's path is real, so a link here is one that is itself deleted or moved.
+        let digest = match Path::new(path).read_link() {
+            Ok(target) => Some(Digest::of(format!("link to {target:?}"))),
+            Err(_) => with_file(path, |file| fingerprint(file, &mut budget))?,
+        };
+        Ok(Content { path: path.to_owned(), digest })
     };
-    let hashed = open(path).and_then(|file| file.map(hash).transpose());
-    hashed.map_err(|error| {
-        io_refusal(format!("cannot read {}", countersign_consent::text::quoted(path)), &error)
-    })
+    paths.into_iter().map(content).collect()
 }
 
-/// Opens a regular file. It never waits, as opening a pipe would.
-pub(crate) fn open(path: &str) -> io::Result<Option<File>> {
-    if !std::path::Path::new(path).is_file() {
-        return Ok(None);
+fn fingerprint(file: File, budget: &mut u64) -> io::Result<Digest> {
+    let found = file.metadata()?;
+    let Some(left) = budget.checked_sub(found.len()) else {
+        // The change time moves with every write, and no program can set it back.
+        let changed = (found.ctime(), found.ctime_nsec());
+        return Ok(Digest::of(format!("{:?} {changed:?}", FileVersion::of(&found))));
+    };
+    *budget = left;
+    hash(file)
+}
+
+/// The digest of a whole file, or none unless a regular file is there.
+pub fn digest(path: &str) -> Result<Option<Digest>> {
+    with_file(path, hash)
+}
+
+fn with_file(path: &str, work: impl FnOnce(File) -> io::Result<Digest>) -> Result<Option<Digest>> {
+    let unreadable =
+        |error| -> Refusal { io_refusal(format!("cannot read {}", quoted(path)), &error) };
+    open_regular(Path::new(path)).and_then(|file| file.map(work).transpose()).map_err(unreadable)
+}
+
+fn hash(mut file: File) -> io::Result<Digest> {
+    let (mut hasher, mut buffer) = (Sha256::new(), vec![0; 1 << 16]);
+    loop {
+        match file.read(&mut buffer)? {
+            0 => return Ok(Digest(hasher.finalize().into())),
+            length => hasher.update(&buffer[..length]),
+        }
     }
-    let flags = OFlags::RDONLY | OFlags::NONBLOCK | OFlags::CLOEXEC;
-    let file = File::from(rustix::fs::open(path, flags, Mode::empty())?);
-    Ok(file.metadata()?.is_file().then_some(file))
 }

@@ -1,19 +1,20 @@
 //! The diffs on a prompt. The host draws them from the arguments and the disk, never from a plugin.
 
 use std::io::Read;
+use std::path::Path;
 use std::time::Duration;
 
 use countersign_consent::presentation::{Diff, LineKind};
 use similar::{ChangeTag, TextDiff};
 
-use crate::contents;
+use crate::file_system::open_regular;
 
 const MAX_BYTES: usize = 2 << 20;
 
 /// Compares with what the file holds now; a missing file holds nothing.
 pub fn overwrite(path: &str, new: &str) -> Diff {
     let mut old = String::new();
-    let read = contents::open(path).and_then(|file| {
+    let read = open_regular(Path::new(path)).and_then(|file| {
         file.map_or(Ok(0), |file| file.take(MAX_BYTES as u64 + 1).read_to_string(&mut old))
     });
     match read {

@@ -1,26 +1,17 @@
 //! What a path really names. The host works this out itself, whatever a plugin says.
 
-use std::ffi::OsString;
-use std::io;
 use std::path::{Component, Path, PathBuf};
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::Arc;
 
 use countersign_consent::text::quoted;
 use countersign_consent::{Reason, Refusal, Result};
 use unicode_normalization::UnicodeNormalization;
 
+use crate::file_system::without_data_volume;
+pub use crate::file_system::{Cached, Disk, FileSystem, Kind, Node};
+
 const MAX_LINKS: u32 = 40;
 const MAX_PATH_BYTES: usize = 4096;
-
-/// What is at a path, once links are followed.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Kind {
-    Missing,
-    File,
-    Folder,
-    /// A socket, device or pipe.
-    Other,
-}
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Matching {
@@ -35,77 +26,32 @@ pub struct Facts {
     pub real: String,
 }
 
-/// What one name holds, without following it.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub enum Node {
-    Plain(Kind),
-    Link(PathBuf),
-}
-
-/// The disk, or an author's stand-in for it.
-pub trait FileSystem: Send + Sync {
-    fn node(&self, path: &Path) -> io::Result<Node>;
-    fn names(&self, folder: &Path) -> Vec<String>;
-}
-
-pub struct Disk;
-
-impl FileSystem for Disk {
-    fn node(&self, path: &Path) -> io::Result<Node> {
-        use io::ErrorKind::{NotADirectory, NotFound};
-        Ok(Node::Plain(match path.symlink_metadata() {
-            Ok(found) if found.is_symlink() => return path.read_link().map(Node::Link),
-            Ok(found) if found.is_file() => Kind::File,
-            Ok(found) if found.is_dir() => Kind::Folder,
-            Ok(_) => Kind::Other,
-            Err(error) if matches!(error.kind(), NotFound | NotADirectory) => Kind::Missing,
-            Err(error) => return Err(error),
-        }))
-    }
-
-    fn names(&self, folder: &Path) -> Vec<String> {
-        let entries = folder.read_dir().into_iter().flatten().flatten();
-        entries.filter_map(|entry| entry.file_name().into_string().ok()).collect()
-    }
-}
-
-/// A file system as one call first saw it, so that a plugin and the host need not both walk a path.
-pub struct Seen {
-    files: Arc<dyn FileSystem>,
-    nodes: Mutex<Vec<(OsString, Node)>>,
-}
-
-impl Seen {
-    const MAX_NODES: usize = 64;
-
-    pub fn of(files: &Arc<dyn FileSystem>) -> Arc<dyn FileSystem> {
-        Arc::new(Self { files: files.clone(), nodes: Mutex::default() })
-    }
-}
-
-impl FileSystem for Seen {
-    fn node(&self, path: &Path) -> io::Result<Node> {
-        let mut nodes = self.nodes.lock().unwrap_or_else(PoisonError::into_inner);
-        if let Some((_, node)) = nodes.iter().find(|(seen, _)| seen == path.as_os_str()) {
-            return Ok(node.clone());
-        }
-        let node = self.files.node(path)?;
-        if nodes.len() < Self::MAX_NODES {
-            nodes.push((path.into(), node.clone()));
-        }
-        Ok(node)
-    }
-
-    fn names(&self, folder: &Path) -> Vec<String> {
-        self.files.names(folder)
-    }
-}
-
 /// Follows every link in an absolute path, as the system would. A missing tail stays as it is.
 pub fn real(files: &dyn FileSystem, path: &str) -> Result<Facts> {
     follow(files, path, Matching::Exact)
 }
 
+/// Where the name itself is, which is what a delete or a move acts on: the links above it are
+/// followed, and it is not. None unless the name is a link.
+pub fn link_itself(files: &dyn FileSystem, path: &str) -> Result<Option<String>> {
+    let Some((folder, name)) = path.rsplit_once('/') else { return Ok(None) };
+    let entry = join(&real(files, &format!("{folder}/"))?.real, name);
+    let node = files.node(Path::new(&entry)).map_err(|error| unresolvable(path, &error))?;
+    Ok(matches!(node, Node::Link(_)).then_some(entry))
+}
+
+/// Refuses an absolute path in which `..` comes after a link. Some programs then go up from the link,
+/// and others from its target.
+pub fn check_one_meaning(files: &dyn FileSystem, path: &str) -> Result<()> {
+    if path.split('/').any(|name| name == "..")
+        && real(files, &normalize(path))?.real != real(files, path)?.real
+    {
+        return Err(unresolvable(path, &"`..` after a link can mean two places"));
+    }
+    Ok(())
+}
+
+/// As [`real`], with a choice of how names are matched.
 pub fn follow(files: &dyn FileSystem, path: &str, matching: Matching) -> Result<Facts> {
     let cannot = |why: &dyn std::fmt::Display| unresolvable(path, why);
     if !path.starts_with('/') || path.contains('\0') || path.len() > MAX_PATH_BYTES {
@@ -142,7 +88,11 @@ pub fn follow(files: &dyn FileSystem, path: &str, matching: Matching) -> Result<
         }
         rest = after;
     }
-    let real = done.into_os_string().into_string().map_err(|_| cannot(&"it is not UTF-8"))?;
+    let real = files
+        .stored_spelling(done)
+        .into_os_string()
+        .into_string()
+        .map_err(|_| cannot(&"it is not UTF-8"))?;
     Ok(Facts { kind, real })
 }
 
@@ -202,8 +152,40 @@ pub fn working_directory() -> Option<String> {
 /// One spelling for all the names that a file system, or a server, may take for the same file.
 /// It is only ever used to refuse more.
 pub fn fold(path: &str) -> String {
-    let composed: String = if path.is_ascii() { path.to_owned() } else { path.nfc().collect() };
-    if cfg!(target_os = "macos") { composed.to_lowercase() } else { composed }
+    if cfg!(target_os = "macos") {
+        return fold_case(without_data_volume(path));
+    }
+    if path.is_ascii() { path.to_owned() } else { path.nfc().collect() }
+}
+
+/// One spelling for the names that a case-insensitive file system takes for the same. To such a
+/// system `ß` is `ss` and a ligature is its letters, which changing case twice brings about.
+pub fn fold_case(path: &str) -> String {
+    if path.is_ascii() {
+        return path.to_ascii_lowercase();
+    }
+    let decomposed = path.nfd().flat_map(char::to_lowercase);
+    decomposed.flat_map(char::to_uppercase).flat_map(char::to_lowercase).nfc().collect()
+}
+
+/// `name`, which may be a relative path, beneath `folder`.
+pub fn join(folder: &str, name: &str) -> String {
+    if name.is_empty() {
+        folder.to_owned()
+    } else {
+        format!("{}/{name}", folder.trim_end_matches('/'))
+    }
+}
+
+/// The rest of `path` after `folder`, by whole segments. It is empty for the folder itself.
+pub fn relative<'a>(path: &'a str, folder: &str) -> Option<&'a str> {
+    let rest = path.strip_prefix(folder.trim_end_matches('/'))?;
+    if rest.is_empty() { Some(rest) } else { rest.strip_prefix('/') }
+}
+
+/// The path and each folder above it, nearest first.
+pub fn ancestors(path: &str) -> impl Iterator<Item = &str> {
+    Path::new(path).ancestors().filter_map(Path::to_str)
 }
 
 /// By whole segments.
@@ -211,7 +193,7 @@ pub fn is_within(path: &str, folder: &str) -> bool {
     Path::new(path).starts_with(folder)
 }
 
-/// Where a server works.
+/// The disk that a server works on, and the folders from which its paths start.
 #[derive(Clone)]
 pub struct PathContext {
     pub files: Arc<dyn FileSystem>,
@@ -226,5 +208,32 @@ impl PathContext {
     pub fn here(roots: Vec<String>) -> Self {
         let working_directory = working_directory().unwrap_or_else(|| "/".to_owned());
         Self { files: Arc::new(Disk), roots, home: home(), working_directory }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn names_that_macos_takes_for_one_file_fold_to_one_spelling() {
+        let on_macos = |path| fold_case(without_data_volume(path));
+        let expected = on_macos("/Users/me/caf\u{e9}/office/strasse");
+        for spelling in [
+            "/users/ME/CAFE\u{301}/O\u{fb03}ce/Stra\u{df}e",
+            "/System/Volumes/Data/Users/me/caf\u{e9}/of\u{fb01}ce/STRA\u{1e9e}E",
+            "/system/volumes/data/Users/me/caf\u{e9}/office/\u{17f}trasse",
+        ] {
+            assert_eq!(on_macos(spelling), expected, "{spelling}");
+        }
+        assert_ne!(on_macos("/System/Volumes/Database/Users"), on_macos("/Users"));
+    }
+
+    #[test]
+    fn a_relative_path_goes_by_whole_segments() {
+        assert_eq!(relative("/w/app/a/b", "/w/app"), Some("a/b"));
+        assert_eq!(relative("/w/app", "/w/app"), Some(""));
+        assert_eq!(relative("/w", "/"), Some("w"));
+        assert_eq!(relative("/w/app-old", "/w/app"), None);
     }
 }

@@ -1,45 +1,73 @@
-//! Asking a server's plugins what a call would do, and checking every word of the answer.
+//! Asking a server's plugins about a call, and checking every word of their answers.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::HashMap;
 use std::sync::Arc;
 
-use countersign_components::{Configured, Instance, PathFacts, wit};
-use countersign_consent::effect::{
-    Category, DEFAULT_ACCOUNT, Effect, Extent, MAX_EFFECTS, Resource,
-};
+use countersign_components::extra::{self, EffectExtra, ToolExtra};
+use countersign_components::{Configured, Instance, PathFacts, Role, wit};
+use countersign_consent::effect::{Category, DEFAULT_ACCOUNT, Extent, MAX_EFFECTS, Resource};
 use countersign_consent::text::quoted;
 use countersign_consent::{Json, Reason, Result, ensure};
-use countersign_disk::paths::{self, FileSystem, Kind, Matching, PathContext, Seen};
+use countersign_disk::paths::{self, Cached, Matching, PathContext};
 
+pub(crate) const TOO_MANY_EFFECTS: &str =
+    "a call may have 1,024 effects at most; split it into smaller ones";
+const MAX_ITEM_BYTES: usize = 4096;
+
+/// One server's plugins, by role.
 pub struct Classifier {
+    /// The first decides what is unknown. The others are stacked on it, and can only add effects.
     categorizers: Vec<Configured>,
     resolver: Option<Configured>,
-    /// What the first categorizer knows. It alone decides what is unknown.
+    request_categorizer: Option<Configured>,
+    narrower: Option<Configured>,
+    /// The tools that the first categorizer knows.
     known: Vec<wit::KnownTool>,
-    around: PathContext,
+    paths: PathContext,
 }
 
 impl Classifier {
+    /// Each other role is played by the first of `others` that has it.
     pub fn new(
         categorizers: Vec<Configured>,
-        resolver: Option<Configured>,
-        around: PathContext,
+        others: &[Configured],
+        paths: PathContext,
     ) -> Result<Self> {
         let known = categorizers.iter().map(known_tools).collect::<Result<Vec<_>>>()?;
-        let known = known.into_iter().next().unwrap_or_default();
-        Ok(Self { categorizers, resolver, known, around })
+        let first_with =
+            |role| others.iter().chain(&categorizers).find(|c| c.plugin.has(role)).cloned();
+        Ok(Self {
+            resolver: others.iter().find(|other| other.plugin.has(Role::Resolver)).cloned(),
+            request_categorizer: first_with(Role::RequestCategorizer),
+            narrower: first_with(Role::Narrower),
+            known: known.into_iter().next().unwrap_or_default(),
+            categorizers,
+            paths,
+        })
     }
 
     pub fn known_tools(&self) -> &[wit::KnownTool] {
         &self.known
     }
 
-    pub fn surroundings(&self) -> &PathContext {
-        &self.around
+    pub fn paths(&self) -> &PathContext {
+        &self.paths
     }
 
-    fn known_tool(&self, name: &str) -> Option<&wit::KnownTool> {
+    pub(crate) fn known_tool(&self, name: &str) -> Option<&wit::KnownTool> {
         self.known.iter().find(|tool| tool.name == name)
+    }
+
+    pub(crate) fn has_categorizer(&self) -> bool {
+        !self.categorizers.is_empty()
+    }
+
+    pub(crate) fn has_resolver(&self) -> bool {
+        self.resolver.is_some()
+    }
+
+    pub(crate) fn has_narrower(&self) -> bool {
+        self.narrower.is_some()
     }
 
     /// Whether the agent may suggest a scope for this tool: it writes, and never shares.
@@ -51,16 +79,14 @@ impl Classifier {
         })
     }
 
-    /// Begins one call's questions. Each plugin gets one fresh instance for all of them.
-    pub fn examine<'a>(&'a self, tool: &str, arguments: &'a Json) -> Examination<'a> {
-        let call = wit::Call::new(tool, arguments, &self.around);
-        let files = Seen::of(&self.around.files);
+    /// Begins a round of questions about one call. Each plugin gets one fresh instance for all of them.
+    pub fn examine(&self, tool: &str, arguments: &Json) -> Examination<'_> {
+        let paths = PathContext { files: Cached::of(&self.paths.files), ..self.paths.clone() };
         Examination {
             classifier: self,
-            facts: Arc::new(RootFacts { files: files.clone(), roots: self.around.roots.clone() }),
-            files,
-            arguments,
-            call,
+            call: wit::Call::new(tool, arguments, &paths),
+            facts: Arc::new(RootFacts(paths.clone())),
+            paths,
             instances: Vec::new(),
             resolved: HashMap::new(),
         }
@@ -76,95 +102,244 @@ fn known_tools(Configured { plugin, settings }: &Configured) -> Result<Vec<wit::
         )),
         _ => refusal,
     })?;
-    tools.iter().try_for_each(|tool| plugin.check_no_extra(&tool.extra))?;
+    for tool in &tools {
+        extra::parse::<ToolExtra>(&tool.extra).map_err(|why| plugin.failed(&why))?;
+    }
     Ok(tools)
+}
+
+/// An effect as a plugin declared it, before the host has looked at the disk.
+#[derive(Clone, Debug)]
+pub struct Declared {
+    pub category: Category,
+    /// A path here is absolute and plain, and may still hold links.
+    pub resource: Option<Resource>,
+    pub extent: Extent,
+    pub each_time: Option<String>,
+    /// For a path, how the categorizer spelled it, which is how the agent typed it.
+    pub operand: Option<String>,
+    pub extra: EffectExtra,
+}
+
+impl Declared {
+    pub(crate) fn new(category: Category, resource: Option<Resource>) -> Self {
+        Self {
+            category,
+            resource,
+            extent: Extent::Itself,
+            each_time: None,
+            operand: None,
+            extra: EffectExtra::default(),
+        }
+    }
+
+    pub(crate) fn unknown(why: impl Into<String>) -> Self {
+        Self { each_time: Some(why.into()), ..Self::new(Category::Unknown, None) }
+    }
+
+    /// As a stacked categorizer sees it.
+    fn as_earlier(&self) -> wit::Effect {
+        let category = match self.category {
+            Category::Read => wit::Category::Read,
+            Category::Create => wit::Category::Create,
+            Category::Update => wit::Category::Update,
+            Category::Delete => wit::Category::Delete,
+            Category::Share => wit::Category::Share,
+            Category::Unknown => wit::Category::Unknown,
+        };
+        let operand = match &self.resource {
+            None => wit::Operand::None,
+            Some(Resource::Path(path)) => wit::Operand::Path(path.clone()),
+            Some(item) => wit::Operand::Item(item.item_names().skip(1).collect()),
+        };
+        let extent =
+            if self.extent == Extent::Subtree { wit::Extent::Subtree } else { wit::Extent::Itself };
+        wit::Effect {
+            category,
+            operand,
+            extent,
+            each_time: self.each_time.clone(),
+            extra: Vec::new(),
+        }
+    }
 }
 
 pub struct Examination<'a> {
     classifier: &'a Classifier,
-    files: Arc<dyn FileSystem>,
+    /// The server's folders, on the disk as this examination first saw it.
+    pub paths: PathContext,
     facts: Arc<dyn PathFacts>,
-    arguments: &'a Json,
     call: wit::Call,
     instances: Vec<(&'a Configured, Instance<'a>)>,
-    resolved: HashMap<wit::Operand, Located>,
-}
-
-/// An operand after the resolver and the host have had their say.
-#[derive(Clone)]
-pub(crate) struct Located {
-    /// The operand as the resolver spelled it.
-    spelled: wit::Operand,
-    pub(crate) resource: Option<Resource>,
-    pub(crate) kind: Option<Kind>,
+    resolved: HashMap<wit::Operand, Option<Resource>>,
 }
 
 impl<'a> Examination<'a> {
-    /// Everything that the call would do. Never empty.
-    pub fn effects(&mut self) -> Result<Vec<Effect>> {
-        let (classifier, facts) = (self.classifier, &self.facts.clone());
-        let (mut effects, mut earlier) = (Vec::new(), Vec::new());
-        for (position, categorizer) in classifier.categorizers.iter().enumerate() {
-            if position == 0 && classifier.known_tool(&self.call.tool).is_none() {
-                continue;
-            }
-            let mut answer =
-                self.ask(categorizer, |instance, call| instance.categorize(facts, call, &earlier))?;
-            answer.retain(|effect| position == 0 || effect.category != wit::Category::Unknown);
-            let limit = "a call may have 1,024 effects at most; split it into smaller ones";
-            ensure!(answer.len() <= MAX_EFFECTS, Reason::TooManyEffects, limit);
-            if position == 0 && answer.is_empty() {
-                effects.push(Effect::unknown("its plugin found no effect in it".to_owned()));
-            }
-            for effect in answer {
-                countersign_components::extra::parse::<countersign_components::extra::EffectExtra>(
-                    &effect.extra,
-                )
-                .map_err(|why| categorizer.plugin.failed(&why))?;
-                let located = self.locate(&effect.operand)?;
-                effects.push(settle(&effect, &located));
-                earlier.push(wit::Effect { operand: located.spelled, ..effect });
-            }
-            effects = merged(effects);
-            ensure!(effects.len() <= MAX_EFFECTS, Reason::TooManyEffects, limit);
-        }
-        effects.extend(self.not_understood().map(Effect::unknown));
-        Ok(merged(effects))
+    /// Everything that a call of the tool would do. Never empty.
+    pub fn tool_effects(&mut self, arguments: &Json) -> Result<Vec<Declared>> {
+        let (classifier, facts) = (self.classifier, self.facts.clone());
+        let Some(first) = classifier.categorizers.first() else {
+            return Ok(vec![Declared::unknown(
+                "this server has no plugin, so nothing is known of its tools",
+            )]);
+        };
+        let does_not_know = |what: &str| {
+            Declared::unknown(format!("plugin {} does not know {what}", quoted(&first.plugin.name)))
+        };
+        let Some(tool) = classifier.known_tool(&self.call.tool) else {
+            return Ok([self.with_stacked(Vec::new())?, vec![does_not_know("this tool")]].concat());
+        };
+        let answer = self.ask(first, |instance, call| instance.categorize(&facts, call, &[]))?;
+        let declared = self.declared(first, answer)?;
+        let nothing_found =
+            declared.is_empty().then(|| Declared::unknown("its plugin found no effect in it"));
+        let mut names = arguments.members().iter().map(|(name, _)| name);
+        let stray = names.find(|name| !tool.arguments.contains(name));
+        let stray = stray.map(|name| does_not_know(&format!("the argument {}", quoted(name))));
+        Ok(nothing_found.into_iter().chain(self.with_stacked(declared)?).chain(stray).collect())
     }
 
-    fn not_understood(&self) -> Option<String> {
-        let Some(first) = self.classifier.categorizers.first() else {
-            return Some("this server has no plugin, so nothing is known of its tools".to_owned());
-        };
-        let what = match self.classifier.known_tool(&self.call.tool) {
-            None => "this tool".to_owned(),
-            Some(known) => {
-                let mut names = self.arguments.members().iter().map(|(name, _)| name);
-                format!("the argument {}", quoted(names.find(|n| !known.arguments.contains(n))?))
+    /// What a request other than a tool call would do. Empty if no plugin understands it.
+    pub(crate) fn request_effects(&mut self) -> Result<Vec<Declared>> {
+        let Some(categorizer) = &self.classifier.request_categorizer else { return Ok(Vec::new()) };
+        let facts = self.facts.clone();
+        let answer =
+            self.ask(categorizer, |instance, call| instance.categorize_request(&facts, call))?;
+        self.declared(categorizer, answer)
+    }
+
+    /// These effects, and those that the stacked categorizers add to them.
+    pub(crate) fn with_stacked(&mut self, mut effects: Vec<Declared>) -> Result<Vec<Declared>> {
+        let facts = self.facts.clone();
+        for stacked in self.classifier.categorizers.iter().skip(1) {
+            let earlier: Vec<_> = effects.iter().map(Declared::as_earlier).collect();
+            let mut answer =
+                self.ask(stacked, |instance, call| instance.categorize(&facts, call, &earlier))?;
+            answer.retain(|effect| {
+                effect.category != wit::Category::Unknown || !effect.extra.is_empty()
+            });
+            for mut added in self.declared(stacked, answer)? {
+                // An effect that it only repeats, to mark it each-time, keeps what the first plugin said.
+                let is_same = |old: &&Declared| {
+                    (old.category, &old.resource, old.extent)
+                        == (added.category, &added.resource, added.extent)
+                };
+                if let Some(original) = effects.iter().find(is_same) {
+                    added = Declared { each_time: added.each_time, ..original.clone() };
+                }
+                effects.push(added);
             }
+        }
+        Ok(effects)
+    }
+
+    fn declared(&mut self, by: &Configured, answer: Vec<wit::Effect>) -> Result<Vec<Declared>> {
+        ensure!(answer.len() <= MAX_EFFECTS, Reason::TooManyEffects, TOO_MANY_EFFECTS);
+        let declare = |effect: wit::Effect| {
+            let extra: EffectExtra =
+                extra::parse(&effect.extra).map_err(|why| by.plugin.failed(&why))?;
+            let category = match effect.category {
+                // Policy has no words for contacting a site or running a program, so both are unknown.
+                _ if extra.connect.is_some() || extra.execute.is_some() => Category::Unknown,
+                wit::Category::Read => Category::Read,
+                wit::Category::Create => Category::Create,
+                wit::Category::Update => Category::Update,
+                wit::Category::Delete => Category::Delete,
+                wit::Category::Share => Category::Share,
+                wit::Category::Unknown => Category::Unknown,
+            };
+            Ok(Declared {
+                category,
+                resource: self.resolve(&effect.operand)?,
+                extent: if effect.extent == wit::Extent::Subtree {
+                    Extent::Subtree
+                } else {
+                    Extent::Itself
+                },
+                each_time: effect
+                    .each_time
+                    .or_else(|| (category == Category::Unknown).then(|| why_unknown(&extra))),
+                operand: if let wit::Operand::Path(typed) = effect.operand {
+                    Some(typed)
+                } else {
+                    None
+                },
+                extra,
+            })
         };
-        Some(format!("plugin {} does not know {what}", quoted(&first.plugin.name)))
+        answer.into_iter().map(declare).collect()
+    }
+
+    /// Asks further questions about other arguments for the same tool.
+    pub(crate) fn change_arguments(&mut self, arguments: &Json) {
+        self.call.arguments = arguments.text();
+        self.resolved.clear();
     }
 
     /// The resolver's outline, for a call that a person has to decide.
     pub fn outline(&mut self) -> Result<Option<wit::Outline>> {
-        let (resolver, facts) = (&self.classifier.resolver, &self.facts.clone());
+        let (resolver, facts) = (&self.classifier.resolver, self.facts.clone());
         let is_known = self.classifier.known_tool(&self.call.tool).is_some();
         let Some(resolver) = resolver.as_ref().filter(|_| is_known) else { return Ok(None) };
-        let outline = self.ask(resolver, |instance, call| instance.preview(facts, call))?;
+        let outline = self.ask(resolver, |instance, call| instance.preview(&facts, call))?;
         resolver.plugin.check_no_extra(&outline.extra)?;
         Ok(Some(outline))
     }
 
-    /// The real path of an operand and what is there, or none if it is not a local path.
-    pub fn local_path(&mut self, path: String) -> Result<Option<(String, Kind)>> {
-        let located = self.locate(&wit::Operand::Path(path))?;
-        Ok(located
-            .resource
+    /// How the call could be kept away from these paths.
+    pub(crate) fn narrow(&mut self, restricted: &[String]) -> Result<wit::Narrowing> {
+        let Some(narrower) = &self.classifier.narrower else {
+            return Ok(wit::Narrowing::Impossible(None));
+        };
+        let facts = self.facts.clone();
+        self.ask(narrower, |instance, call| instance.narrow(&facts, call, restricted))
+    }
+
+    /// A text of the server's result, without these paths.
+    pub(crate) fn filter(&mut self, restricted: &[String], text: &str) -> Result<String> {
+        let narrower = self
+            .classifier
+            .narrower
             .as_ref()
-            .and_then(Resource::as_path)
-            .map(str::to_owned)
-            .zip(located.kind))
+            .ok_or(Reason::PluginFailed.because("no plugin can filter the result"))?;
+        let facts = self.facts.clone();
+        self.ask(narrower, |instance, call| instance.filter(&facts, call, restricted, text))
+    }
+
+    /// What the server would act on for an operand. A path may still hold links.
+    pub(crate) fn resolve(&mut self, operand: &wit::Operand) -> Result<Option<Resource>> {
+        if let Some(resource) = self.resolved.get(operand) {
+            return Ok(resource.clone());
+        }
+        let (resolver, facts) = (&self.classifier.resolver, self.facts.clone());
+        let answer = match resolver {
+            Some(resolver) => {
+                self.ask(resolver, |instance, call| instance.resolve(&facts, call, operand))?
+            }
+            None => resolve_plainly(operand, &self.paths)?,
+        };
+        let malformed = |what: &str| match resolver {
+            Some(resolver) => resolver.plugin.failed(&format!("it resolved an operand to {what}")),
+            None => Reason::CallInvalid.because(format!("the call names {what}")),
+        };
+        let resource = match answer {
+            wit::Resource::None => None,
+            wit::Resource::Path(path) if path == paths::normalize(&path) => {
+                Some(Resource::Path(path))
+            }
+            wit::Resource::Path(_) => {
+                return Err(malformed("a path that is not absolute and plain"));
+            }
+            wit::Resource::Item(wit::Item { account, segments }) => {
+                let account = account.as_deref().unwrap_or(DEFAULT_ACCOUNT);
+                if account.is_empty() || segments.iter().any(String::is_empty) {
+                    return Err(malformed("an item with an empty name"));
+                }
+                Some(item(account, &segments)?)
+            }
+        };
+        self.resolved.insert(operand.clone(), resource.clone());
+        Ok(resource)
     }
 
     fn ask<T>(
@@ -182,118 +357,48 @@ impl<'a> Examination<'a> {
         self.instances.push((whom, instance));
         Ok(answer)
     }
+}
 
-    pub(crate) fn locate(&mut self, operand: &wit::Operand) -> Result<Located> {
-        if let Some(located) = self.resolved.get(operand) {
-            return Ok(located.clone());
+/// An item, unless its name is too long to show and to log.
+pub(crate) fn item(account: &str, segments: &[String]) -> Result<Resource> {
+    let length = account.len() + segments.iter().map(|name| name.len() + 1).sum::<usize>();
+    ensure!(length <= MAX_ITEM_BYTES, Reason::CallInvalid, "an item's name is past 4,096 bytes");
+    Ok(Resource::item(account, segments))
+}
+
+fn why_unknown(extra: &EffectExtra) -> String {
+    match (&extra.connect, &extra.execute) {
+        (Some(site), _) => {
+            format!("it contacts {}", quoted(&format!("{}:{}", site.host, site.port)))
         }
-        let (Classifier { resolver, around, .. }, facts) = (self.classifier, &self.facts.clone());
-        let answer = match resolver {
-            Some(resolver) => {
-                self.ask(resolver, |instance, call| instance.resolve(facts, call, operand))?
-            }
-            None => resolve_plainly(operand, around)?,
-        };
-        let malformed = |what: &str| match resolver {
-            Some(resolver) => resolver.plugin.failed(&format!("it resolved an operand to {what}")),
-            None => Reason::CallInvalid.because(format!("the call names {what}")),
-        };
-        let located = match answer {
-            wit::Resource::None => {
-                Located { spelled: wit::Operand::None, resource: None, kind: None }
-            }
-            wit::Resource::Path(path) => {
-                if path != paths::normalize(&path) {
-                    return Err(malformed("a path that is not absolute and plain"));
-                }
-                let found = paths::real(&*self.files, &path)?;
-                let resource = Some(Resource::Path(found.real));
-                Located { spelled: wit::Operand::Path(path), resource, kind: Some(found.kind) }
-            }
-            wit::Resource::Item(wit::Item { account, segments }) => {
-                let account = account.as_deref().unwrap_or(DEFAULT_ACCOUNT);
-                if account.is_empty() || segments.iter().any(String::is_empty) {
-                    return Err(malformed("an item with an empty name"));
-                }
-                if account.len() + segments.iter().map(|s| s.len() + 1).sum::<usize>() > 4096 {
-                    return Err(Reason::CallInvalid.because("an item's name is past 4,096 bytes"));
-                }
-                let resource = Some(Resource::item(account, &segments));
-                Located { spelled: wit::Operand::Item(segments), resource, kind: None }
-            }
-        };
-        self.resolved.insert(operand.clone(), located.clone());
-        Ok(located)
+        (_, Some(words)) => format!("it runs {}", quoted(&words.join(" "))),
+        _ => "its plugin does not understand it".to_owned(),
     }
 }
 
-/// The resolver of a server that has none.
-fn resolve_plainly(operand: &wit::Operand, around: &PathContext) -> Result<wit::Resource> {
+/// The resolver of a server that has none: a relative path starts at the first root.
+fn resolve_plainly(operand: &wit::Operand, context: &PathContext) -> Result<wit::Resource> {
     Ok(match operand {
         wit::Operand::None => wit::Resource::None,
         wit::Operand::Item(segments) => {
             wit::Resource::Item(wit::Item { account: None, segments: segments.clone() })
         }
         wit::Operand::Path(typed) => {
-            let base = around.roots.first().map(String::as_str);
-            let whole = paths::absolute(typed, base, around.home.as_deref());
+            let whole = paths::absolute(
+                typed,
+                context.roots.first().map(String::as_str),
+                context.home.as_deref(),
+            );
             let whole =
                 whole.ok_or_else(|| paths::unresolvable(typed, &"the server has no --root"))?;
-            // Some servers take `..` from the text and some from the link's target.
-            let plain = paths::normalize(&whole);
-            if paths::real(&*around.files, &plain)?.real
-                != paths::real(&*around.files, &whole)?.real
-            {
-                return Err(paths::unresolvable(typed, &"`..` after a link can mean two places"));
-            }
-            wit::Resource::Path(plain)
+            paths::check_one_meaning(&*context.files, &whole)?;
+            wit::Resource::Path(paths::normalize(&whole))
         }
     })
 }
 
-fn settle(effect: &wit::Effect, located: &Located) -> Effect {
-    let category = match effect.category {
-        wit::Category::Read => Category::Read,
-        wit::Category::Create if matches!(located.kind, Some(Kind::File | Kind::Other)) => {
-            Category::Update
-        }
-        wit::Category::Create => Category::Create,
-        wit::Category::Update => Category::Update,
-        wit::Category::Delete => Category::Delete,
-        wit::Category::Share => Category::Share,
-        wit::Category::Unknown => Category::Unknown,
-    };
-    let extent = match effect.extent {
-        wit::Extent::Itself => Extent::Itself,
-        wit::Extent::Subtree => Extent::Subtree,
-    };
-    let typed = match (&located.spelled, &located.resource) {
-        (wit::Operand::Path(typed), Some(Resource::Path(real))) if typed != real => {
-            Some(typed.clone())
-        }
-        _ => None,
-    };
-    let puzzled =
-        (category == Category::Unknown).then(|| "its plugin does not understand it".to_owned());
-    let each_time = effect.each_time.clone().or(puzzled);
-    Effect { category, resource: located.resource.clone(), extent, each_time, typed }
-}
-
-/// Each effect once. Of two that differ only in the each-time mark, the marked one stays.
-fn merged(mut effects: Vec<Effect>) -> Vec<Effect> {
-    let unmarked = |effect: &Effect| Effect { each_time: None, ..effect.clone() };
-    let marked: HashSet<_> =
-        effects.iter().filter(|e| e.each_time.is_some()).map(unmarked).collect();
-    let mut seen = HashSet::new();
-    effects.retain(|effect| !marked.contains(effect) && seen.insert(unmarked(effect)));
-    effects
-}
-
 /// The path facts that a plugin may have: those under its server's roots.
-pub(crate) struct RootFacts {
-    pub(crate) files: Arc<dyn FileSystem>,
-    pub(crate) roots: Vec<String>,
-}
+struct RootFacts(PathContext);
 
 impl PathFacts for RootFacts {
     fn look_up(&self, path: &str, matching: wit::Matching) -> Option<wit::Facts> {
@@ -301,10 +406,8 @@ impl PathFacts for RootFacts {
             wit::Matching::Exact => Matching::Exact,
             wit::Matching::UnicodeEquivalent => Matching::UnicodeEquivalent,
         };
-        let paths::Facts { kind, real } = paths::follow(&*self.files, path, matching).ok()?;
-        self.roots
-            .iter()
-            .any(|root| paths::is_within(&real, root))
-            .then(|| wit::Facts { kind: kind.into(), real })
+        let paths::Facts { kind, real } = paths::follow(&*self.0.files, path, matching).ok()?;
+        let is_under_a_root = self.0.roots.iter().any(|root| paths::is_within(&real, root));
+        is_under_a_root.then(|| wit::Facts { kind: kind.into(), real })
     }
 }

@@ -1,23 +1,21 @@
-//! What the gate would make of a call, for authors. Nothing is run, recorded or granted, so this takes
-//! plugins and policies that nobody has trusted, and needs no installation.
+//! What the gate would make of a call, for authors. It takes the pipeline's own first steps, so it cannot
+//! disagree with the gate. Nothing is run, recorded or granted.
 
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::sync::Arc;
 
-use countersign_components::{Plugin, Runtime, bundled, names_a_component, read_component};
 use countersign_consent::effect::Effect;
-use countersign_consent::snapshot::Snapshot;
-use countersign_consent::text::{listed, quoted};
-use countersign_consent::{Json, Reason, Refusal, Result};
-use countersign_disk::text_file;
-use countersign_ledger::{StateDir, Store};
-use countersign_policy as policy;
-use countersign_policy::{Policy, Preset, Question, Ruling};
+use countersign_consent::{Reason, Refusal};
+use countersign_policy::{Policy, Ruling};
 use serde::Serialize;
 
-use crate::Call;
-use crate::classify::Classifier;
-use crate::server::Binding;
+use crate::binding::Binding;
+use crate::call::Call;
+use crate::pipeline::{Described, Judged, Offline, Runner, Target, describe, judge};
+pub use crate::workbench::Workbench;
+
+/// The bundled plugin whose tools the agent's client runs by itself.
+const CLIENT_PLUGIN: &str = "claude-code";
 
 /// The actor of a call that names none.
 pub const DEFAULT_ACTOR: &str = "agent";
@@ -41,6 +39,9 @@ pub struct Explanation {
     /// The rules that decided.
     pub rules: Vec<String>,
     pub effects: Vec<Explained>,
+    /// The restricted paths that the call would be kept away from.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub left_out: Vec<String>,
 }
 
 #[derive(Clone, Debug, Serialize)]
@@ -53,107 +54,29 @@ pub struct Explained {
     pub rules: Vec<String>,
 }
 
-/// Plugins and policies as an author has them: trusted, bundled, or just files.
-pub struct Workbench {
-    home: PathBuf,
-    store: Option<Store>,
-    sandbox: Runtime,
-    /// The snapshot in force; before `init`, the `strict` preset.
-    pub snapshot: Arc<Snapshot>,
+/// Who would carry out the calls of a server whose first plugin has this name or file.
+pub fn runner(first_plugin: Option<&str>, is_provider: bool) -> Runner {
+    match first_plugin.and_then(|plugin| Path::new(plugin).file_stem()?.to_str()) {
+        _ if is_provider => Runner::Provider,
+        Some(CLIENT_PLUGIN) => Runner::Client,
+        _ => Runner::Server,
+    }
 }
 
-impl Workbench {
-    pub fn open(home: &Path) -> Result<Self> {
-        let store = match Store::open(home) {
-            Err(refusal) if refusal.reason == Reason::NotInitialized => None,
-            opened => Some(opened?),
-        };
-        let snapshot = match &store {
-            Some(store) => store.read(|tx| tx.snapshot())?,
-            None => Arc::new(Snapshot { policies: Preset::Strict.files(), ..Snapshot::default() }),
-        };
-        let sandbox =
-            Runtime::new(store.as_ref().map(|store| store.dir().path().join(StateDir::CACHE)))?;
-        Ok(Self { home: home.to_owned(), store, sandbox, snapshot })
-    }
+/// Policy's verdict on a call to this server.
+pub fn explain_call(server: &Binding, policy: Policy, actor: &str, call: Call) -> Explanation {
+    let runner = runner(server.config.plugins.first().map(String::as_str), server.is_provider());
+    let (name, classifier) = (&server.identity.name, server.classifier.clone());
+    let target = Target::offline(name, actor, runner, classifier, Arc::new(policy));
+    describe(target, call).map_or_else(Explanation::refused, explain)
+}
 
-    /// Takes a file's path, or the name of a trusted or else a bundled plugin.
-    pub fn plugin(&self, given: &str) -> Result<Arc<Plugin>> {
-        let bytes = match self.store.as_ref().zip(self.snapshot.plugins.get(given)) {
-            _ if names_a_component(given) => read_component(Path::new(given))?,
-            Some((store, digest)) => {
-                read_component(&store.dir().path().join(StateDir::trusted_file(digest)))?
-            }
-            None => bundled::plugin(given).ok_or_else(|| self.no_such_plugin(given))?.to_vec(),
-        };
-        self.sandbox.load(given, &bytes).map(Arc::new)
-    }
-
-    /// A server's name and classifier. A trusted name brings whatever is not given.
-    pub fn server(
-        &self,
-        name: Option<&str>,
-        plugins: Vec<String>,
-        roots: Vec<String>,
-    ) -> Result<(String, Classifier)> {
-        let mut config =
-            name.and_then(|name| self.snapshot.servers.get(name)).cloned().unwrap_or_default();
-        if !plugins.is_empty() {
-            (config.plugins, config.categorizers) = (plugins, Vec::new());
+/// Policy's verdict on a described call. No session is taken to have made any file.
+pub fn explain(described: Described<Offline>) -> Explanation {
+    match judge(described, &|_| false) {
+        Ok(Judged { rulings, left_out, .. }) => {
+            Explanation { left_out: left_out.paths, ..Explanation::of(rulings) }
         }
-        if !roots.is_empty() {
-            config.roots = roots;
-        }
-        let first =
-            config.plugins.first().and_then(|plugin| Path::new(plugin).file_stem()?.to_str());
-        let name = name.or(first).unwrap_or("server").to_owned();
-        let binding = Binding::new(&name, &config, &|plugin| self.plugin(plugin))?;
-        Ok((name, binding.classifier))
-    }
-
-    fn no_such_plugin(&self, given: &str) -> Refusal {
-        let bundled = bundled::PLUGINS.iter().map(|(name, _)| *name);
-        let known: std::collections::BTreeSet<_> =
-            bundled.chain(self.snapshot.plugins.keys().map(String::as_str)).collect();
-        let detail = format!(
-            "there is no plugin {}. Give a `.wasm` file, or one of {}.",
-            quoted(given),
-            listed(known)
-        );
-        Reason::PluginInvalid.because(detail)
-    }
-
-    /// The policy in force, or the one in a folder of Cedar files.
-    pub fn policy(&self, folder: Option<&Path>) -> Result<Policy> {
-        let Some(folder) = folder else { return Policy::load(&self.snapshot, &self.home) };
-        let mut snapshot =
-            Snapshot { policies: text_file::read_policies(folder)?, ..Snapshot::default() };
-        snapshot.links = policy::links(&snapshot)?;
-        self.policy_of(&snapshot)
-    }
-
-    /// The policy of a snapshot that nobody has signed.
-    pub fn policy_of(&self, snapshot: &Snapshot) -> Result<Policy> {
-        Policy::load(snapshot, &self.home)
-    }
-}
-
-/// Who calls which tool, with what.
-pub struct Example<'a> {
-    pub actor: &'a str,
-    pub server: &'a str,
-    pub tool: &'a str,
-    pub arguments: &'a Json,
-}
-
-pub fn explain(classifier: &Classifier, policy: &Policy, example: &Example) -> Explanation {
-    let Example { actor, server, tool, .. } = *example;
-    let mut arguments = example.arguments.clone();
-    arguments.remove(Call::GRANT_SCOPE);
-    let question =
-        Question { actor, server, tool, arguments: &arguments, around: classifier.surroundings() };
-    match classifier.examine(tool, &arguments).effects() {
-        Ok(effects) => Explanation::of(policy.judge(&question, &effects)),
         Err(refusal) => Explanation::refused(refusal),
     }
 }
@@ -161,7 +84,7 @@ pub fn explain(classifier: &Classifier, policy: &Policy, example: &Example) -> E
 impl Explanation {
     pub fn of(rulings: Vec<Ruling>) -> Self {
         let refusal = rulings.iter().find_map(|ruling| ruling.refusal.clone());
-        let explained = |Ruling { need, rules, refusal }| Explained {
+        let explained = |Ruling { need, rules, refusal, .. }| Explained {
             verdict: match refusal {
                 Some(_) => Verdict::Refuse,
                 None if need.waived => Verdict::Allow,
@@ -174,7 +97,7 @@ impl Explanation {
         Self::new(refusal, rulings.into_iter().map(explained).collect())
     }
 
-    /// Of a call that was refused before policy had a say.
+    /// For a call that was refused before policy had a say.
     pub fn refused(refusal: Refusal) -> Self {
         Self::new(Some(refusal), Vec::new())
     }
@@ -191,6 +114,6 @@ impl Explanation {
         rules.sort();
         rules.dedup();
         let (reason, detail) = refusal.map(|refusal| (refusal.reason, refusal.detail)).unzip();
-        Self { verdict, reason, detail, rules, effects }
+        Self { verdict, reason, detail, rules, effects, left_out: Vec::new() }
     }
 }

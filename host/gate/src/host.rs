@@ -1,22 +1,26 @@
-//! One running host: its place in the store, its session, and what it has loaded of the snapshot.
+//! One running host: its handle on the ledger, and what it keeps between calls.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::path::{Path, PathBuf};
-use std::sync::{Arc, OnceLock};
+use std::sync::Arc;
 
 use countersign_components::{Plugin, Runtime, names_a_component, read_component};
-use countersign_consent::ids::{AgentTokenId, HostId, SessionId, SessionToken};
+use countersign_consent::ids::{AgentTokenId, SessionId, SessionToken};
 use countersign_consent::session::Session;
 use countersign_consent::snapshot::Snapshot;
 use countersign_consent::text::quoted;
-use countersign_consent::{Digest, Reason, Result, ensure};
-use countersign_ledger::sessions::Holder;
-use countersign_ledger::{Durability, HostLock, StateDir, Store, Tx};
+use countersign_consent::{Digest, Reason, Result};
+use countersign_disk::contents::FileVersion;
+use countersign_ledger::{Identity, Ledger, RefusedCall, StateDir, View};
 use countersign_policy::Policy;
 use parking_lot::Mutex;
 
-use crate::Catalog;
-use crate::server::{Binding, Server};
+use crate::binding::Binding;
+use crate::catalog::Catalog;
+use crate::server::Server;
+
+/// Past this, deleting a file that the session made is asked about like any other.
+const MAX_REMEMBERED_FILES: usize = 100_000;
 
 /// How a host was started. Nothing that a client says of itself changes this.
 #[derive(Clone, Debug)]
@@ -29,138 +33,82 @@ pub struct Launch {
     pub agent_token: Option<AgentTokenId>,
 }
 
-pub struct Gate {
-    launch: Launch,
-    /// Opened at first need, so that a host started before `init` works after it.
-    host: Mutex<Option<Arc<Host>>>,
-}
-
-pub(crate) struct Host {
-    launch: Launch,
-    pub(crate) store: Store,
-    sandbox: Runtime,
-    last_in_force: Mutex<Option<InForce>>,
-    token_actor: OnceLock<String>,
-    lock: Mutex<Option<HostLock>>,
-    own_session: Mutex<Option<SessionId>>,
+/// Only [`Gate`](crate::Gate) can open one. It is public so that the steps of the pipeline can be.
+pub struct Host {
+    identity: Identity,
+    pub(crate) ledger: Arc<dyn Ledger>,
+    pub(crate) state: StateDir,
+    runtime: Runtime,
+    view: Mutex<Option<Arc<View>>>,
+    session: Mutex<Option<Arc<Session>>>,
     plugins: Mutex<HashMap<(String, Digest), Arc<Plugin>>>,
     policy: Mutex<Option<(Digest, Arc<Policy>)>>,
-}
-
-/// The snapshot in force when a call began.
-#[derive(Clone)]
-pub(crate) struct InForce {
-    pub(crate) digest: Digest,
-    pub(crate) snapshot: Arc<Snapshot>,
-    paused: bool,
-}
-
-impl InForce {
-    pub(crate) fn of(tx: &Tx) -> Result<Self> {
-        let lineage = tx.lineage();
-        Ok(Self { digest: lineage.snapshot, snapshot: tx.snapshot()?, paused: lineage.paused })
-    }
-
-    pub(crate) fn is(&self, other: &Self) -> bool {
-        (self.digest, self.paused) == (other.digest, other.paused)
-    }
-
-    pub(crate) fn check_not_paused(&self) -> Result<()> {
-        let detail =
-            "a person has paused every call. They can lift that with `countersign resume`.";
-        ensure!(!self.paused, Reason::Paused, detail);
-        Ok(())
-    }
-}
-
-impl Gate {
-    pub fn new(launch: Launch) -> Self {
-        Self { launch, host: Mutex::default() }
-    }
-
-    pub(crate) fn host(&self) -> Result<Arc<Host>> {
-        let mut slot = self.host.lock();
-        if let Some(host) = &*slot {
-            return Ok(host.clone());
-        }
-        let store = Store::open(&self.launch.home)?;
-        let sandbox = Runtime::new(Some(store.dir().path().join(StateDir::CACHE)))?;
-        let host = Host {
-            launch: self.launch.clone(),
-            store,
-            sandbox,
-            last_in_force: Mutex::default(),
-            token_actor: OnceLock::new(),
-            lock: Mutex::default(),
-            own_session: Mutex::default(),
-            plugins: Mutex::default(),
-            policy: Mutex::default(),
-        };
-        Ok(slot.insert(Arc::new(host)).clone())
-    }
-
-    pub fn snapshot(&self) -> Result<Arc<Snapshot>> {
-        Ok(self.host()?.in_force()?.snapshot)
-    }
-
-    /// Does ahead of time what the first call would otherwise wait for.
-    pub fn warm_up(&self, servers: &[&Server]) -> Result<()> {
-        let host = self.host()?;
-        host.store.write(Durability::Buffered, |tx| tx.sweep().and_then(|()| host.attend(tx)))?;
-        let in_force = host.in_force()?;
-        host.policy(&in_force)?;
-        servers.iter().try_for_each(|server| host.bind(server, &in_force).map(drop))
-    }
-
-    pub fn binding(&self, server: &Server) -> Result<Arc<Binding>> {
-        let host = self.host()?;
-        host.bind(server, &host.in_force()?)
-    }
-
-    /// A provider's tools.
-    pub fn provided(&self, server: &Server) -> Result<Arc<Catalog>> {
-        let catalog = self.binding(server)?.provided.clone();
-        catalog.ok_or_else(crate::pipeline::no_executor)
-    }
-
-    /// Tells the store what a server and its tools are, so that a person can grant ahead of a call.
-    pub fn introduce(&self, server: &Server, catalog: &Catalog) -> Result<()> {
-        self.host()?.note(server, &*self.binding(server)?, catalog)
-    }
-
-    /// Ends this host's session and withdraws its requests. A host that dies has it done by the next
-    /// process to look.
-    pub fn close(&self) {
-        let Some(host) = self.host.lock().clone() else { return };
-        let closed = host.store.write(Durability::Buffered, |tx| {
-            host.lock.lock().as_ref().map_or(Ok(()), |lock| tx.end_host(lock.id()))
-        });
-        if let Err(refusal) = closed {
-            tracing::warn!(reason = %refusal.reason, "the session could not be closed");
-        }
-    }
+    /// The files that a session has made through this host, and that nothing else has changed since.
+    made: Mutex<HashSet<(SessionId, FileVersion)>>,
 }
 
 impl Host {
-    pub(crate) fn in_force(&self) -> Result<InForce> {
-        let in_force = self.store.read(InForce::of)?;
-        Ok(self.last_in_force.lock().insert(in_force).clone())
+    pub(crate) fn open(launch: &Launch) -> Result<Self> {
+        let (ledger, state) =
+            (countersign_ledger::open(&launch.home)?, StateDir::open(&launch.home)?);
+        Ok(Self {
+            identity: Identity {
+                actor: launch.actor.clone(),
+                token: launch.token.clone(),
+                agent_token: launch.agent_token.clone(),
+            },
+            runtime: Runtime::new(Some(state.path().join(StateDir::CACHE)))?,
+            ledger,
+            state,
+            view: Mutex::default(),
+            session: Mutex::default(),
+            plugins: Mutex::default(),
+            policy: Mutex::default(),
+            made: Mutex::default(),
+        })
     }
 
-    /// What [`Host::in_force`] last found, which may no longer hold.
-    pub(crate) fn last_in_force(&self) -> Option<InForce> {
-        self.last_in_force.lock().clone()
+    /// The authority in force now.
+    pub(crate) fn view(&self) -> Result<Arc<View>> {
+        let view = self.ledger.view()?;
+        Ok(self.view.lock().insert(view).clone())
     }
 
-    pub(crate) fn policy(&self, in_force: &InForce) -> Result<Arc<Policy>> {
-        let load = || Policy::load(&in_force.snapshot, self.store.dir().path());
-        cached(&self.policy, in_force.digest, load)
+    /// The last view that was fetched, which may be out of date.
+    pub(crate) fn cached_view(&self) -> Option<Arc<View>> {
+        self.view.lock().clone()
     }
 
-    pub(crate) fn bind(&self, server: &Server, in_force: &InForce) -> Result<Arc<Binding>> {
-        cached(&server.bound, in_force.digest, || {
-            let config = server.spec.configuration(&in_force.snapshot)?;
-            Binding::new(&server.spec.name, &config, &|name| self.plugin(name, &in_force.snapshot))
+    /// The session that this host last joined. The ledger checks at each commit that it is still open.
+    pub(crate) fn session(&self) -> Result<Arc<Session>> {
+        let known = self.session.lock().clone();
+        known.map_or_else(|| self.join(), Ok)
+    }
+
+    /// Registers this host and its session, unless the ledger has both already.
+    pub(crate) fn join(&self) -> Result<Arc<Session>> {
+        let session = Arc::new(self.ledger.join(&self.identity)?);
+        Ok(self.session.lock().insert(session).clone())
+    }
+
+    /// Whom policy is asked about. Only a token's actor has to be looked up.
+    pub(crate) fn actor(&self) -> Result<String> {
+        match self.identity.token {
+            Some(_) => Ok(self.session()?.actor.clone()),
+            None => Ok(self.identity.actor.clone()),
+        }
+    }
+
+    pub(crate) fn policy(&self, view: &View) -> Result<Arc<Policy>> {
+        cached(&self.policy, view.lineage.snapshot, || {
+            Policy::load(&view.snapshot, self.state.path())
+        })
+    }
+
+    pub(crate) fn bind(&self, server: &Server, view: &View) -> Result<Arc<Binding>> {
+        cached(&server.bound, view.lineage.snapshot, || {
+            let config = server.spec.configuration(&view.snapshot)?;
+            Binding::new(&server.spec.name, &config, &|name| self.plugin(name, &view.snapshot))
         })
     }
 
@@ -183,60 +131,54 @@ impl Host {
         if let Some(plugin) = loaded.get(&(name.clone(), *digest)) {
             return Ok(plugin.clone());
         }
-        let bytes = self.store.dir().read(&StateDir::trusted_file(digest))?;
+        let bytes = self.state.read(&StateDir::trusted_file(digest))?;
         let bytes = bytes.filter(|bytes| Digest::of(bytes) == *digest).ok_or_else(|| {
             Reason::PluginUntrusted.because(format!(
                 "the trusted copy of plugin {} is lost or changed. A person must run `countersign trust`.",
                 quoted(name)
             ))
         })?;
-        let plugin = Arc::new(self.sandbox.load(name, &bytes)?);
+        let plugin = Arc::new(self.runtime.load(name, &bytes)?);
         loaded.insert((name.clone(), *digest), plugin.clone());
         Ok(plugin)
     }
 
-    pub(crate) fn note(&self, server: &Server, binding: &Binding, catalog: &Catalog) -> Result<()> {
+    /// Tells the ledger what a server and its tools are, whenever that changes.
+    pub(crate) fn note_server(
+        &self,
+        server: &Server,
+        binding: &Binding,
+        catalog: &Catalog,
+    ) -> Result<()> {
         let current = Some((binding.digest, catalog.digest));
         if *server.noted.lock() != current {
-            let note = |tx: &Tx| tx.note_server(&binding.identity, &catalog.toolset);
-            self.store.write(Durability::Buffered, note)?;
+            self.ledger.note_server(&binding.identity, &catalog.toolset)?;
             *server.noted.lock() = current;
         }
         Ok(())
     }
 
-    /// This host's id and session, registering or opening them if the store does not have them. That
-    /// also mends what a rolled-back transaction or a restore has left this host believing.
-    pub(crate) fn attend(&self, tx: &Tx) -> Result<(HostId, Session)> {
-        let mut lock = self.lock.lock();
-        let host = match &*lock {
-            Some(lock) if tx.knows_host(lock.id())? => lock.id().clone(),
-            _ => lock.insert(tx.add_host()?).id().clone(),
-        };
-        if let Some(token) = &self.launch.token {
-            return Ok((host, tx.session(&tx.session_of(token)?)?));
+    /// The refusal stands whether or not it can be logged.
+    pub(crate) fn record_refusal(&self, call: &RefusedCall) {
+        // Trying would only wait for the same lock again.
+        if call.reason == Reason::StoreBusy {
+            return;
         }
-        let mut own = self.own_session.lock();
-        match own.as_ref().map(|id| tx.session(id)) {
-            Some(Ok(session)) => Ok((host, session)),
-            Some(Err(refusal)) if refusal.reason != Reason::SessionClosed => Err(refusal),
-            _ => {
-                let holder = Holder::Host(&host, self.launch.agent_token.as_ref());
-                let id = tx.open_session(&self.launch.actor, holder, None)?;
-                Ok((host, tx.session(own.insert(id))?))
-            }
+        if let Err(failure) = self.ledger.record_refusal(&self.identity, call) {
+            tracing::warn!(reason = %failure.reason, "a refusal could not be recorded");
         }
     }
 
-    /// Whom policy is asked about. Neither a token's actor nor the launch's ever changes.
-    pub(crate) fn actor(&self) -> Result<String> {
-        match (&self.launch.token, self.token_actor.get()) {
-            (None, _) => Ok(self.launch.actor.clone()),
-            (_, Some(actor)) => Ok(actor.clone()),
-            (Some(token), None) => {
-                let actor = self.store.read(|tx| Ok(tx.session(&tx.session_of(token)?)?.actor))?;
-                Ok(self.token_actor.get_or_init(|| actor).clone())
-            }
+    /// Whether this host's session made this very version of a file.
+    pub(crate) fn has_made(&self, file: &FileVersion) -> bool {
+        let session = self.session.lock().clone();
+        session.is_some_and(|session| self.made.lock().contains(&(session.id.clone(), *file)))
+    }
+
+    pub(crate) fn note_made(&self, session: &SessionId, file: FileVersion) {
+        let mut made = self.made.lock();
+        if made.len() < MAX_REMEMBERED_FILES {
+            made.insert((session.clone(), file));
         }
     }
 }

@@ -5,10 +5,11 @@
 
 use countersign_components::wit;
 use countersign_consent::Result;
-use countersign_consent::effect::{Effect, Resource};
+use countersign_consent::effect::Resource;
 use countersign_consent::intent::Intent;
+use countersign_providers::ProviderCall;
 
-use crate::Gate;
+use crate::gate::Gate;
 use crate::server::{Server, Spec};
 
 const MAX_LABELS: usize = 8;
@@ -16,40 +17,50 @@ const MAX_LABELS: usize = 8;
 impl Gate {
     /// Whatever cannot be had quickly is left out.
     pub fn labels(&self, intent: &Intent) -> Vec<(Resource, String)> {
-        let mut items = Vec::new();
-        for item in intent.effects.iter().filter_map(item_of) {
-            items.extend((items.len() < MAX_LABELS && !items.contains(&item)).then_some(item));
+        let mut items: Vec<&Resource> = Vec::new();
+        for resource in intent.effects.iter().filter_map(|effect| effect.resource.as_ref()) {
+            let is_below_an_account = resource.item_names().count() > 1;
+            if is_below_an_account && items.len() < MAX_LABELS && !items.contains(&resource) {
+                items.push(resource);
+            }
         }
         if items.is_empty() || !intent.placement.starts_with("provider:") {
             return Vec::new();
         }
-        self.ask_for_labels(intent, items).unwrap_or_default()
+        self.ask_for_labels(intent, &items).unwrap_or_default()
     }
 
     fn ask_for_labels(
         &self,
         intent: &Intent,
-        items: Vec<(&Resource, wit::Resource)>,
+        items: &[&Resource],
     ) -> Result<Vec<(Resource, String)>> {
         let binding =
             self.binding(&Server::new(Spec { name: intent.server.clone(), ..Spec::default() }))?;
-        let provider =
-            binding.provider.as_ref().filter(|_| binding.digest == intent.server_identity);
-        let Some(provider) = provider else { return Ok(Vec::new()) };
+        let Some((provider, _)) =
+            binding.provider.as_ref().filter(|_| binding.digest == intent.server_identity)
+        else {
+            return Ok(Vec::new());
+        };
         let host = self.host()?;
-        let provider_call =
-            binding.provider_call(&host.store, &intent.tool, &intent.arguments, &intent.effects);
-        let (resources, targets): (Vec<_>, Vec<_>) = items.into_iter().unzip();
-        let labels = resources.into_iter().zip(provider.labels(&provider_call, &targets)?);
-        Ok(labels.filter_map(|(resource, label)| Some((resource.clone(), label?))).collect())
+        let call = ProviderCall {
+            state: &host.state,
+            server: &intent.server,
+            paths: binding.classifier.paths(),
+            tool: &intent.tool,
+            arguments: &intent.arguments,
+            effects: &intent.effects,
+            restricted: None,
+        };
+        let as_resolved = |item: &&Resource| {
+            let mut names = item.item_names();
+            wit::Resource::Item(wit::Item { account: names.next(), segments: names.collect() })
+        };
+        let labels = provider.labels(&call, &items.iter().map(as_resolved).collect::<Vec<_>>())?;
+        Ok(items
+            .iter()
+            .zip(labels)
+            .filter_map(|(item, label)| Some(((*item).clone(), label?)))
+            .collect())
     }
-}
-
-/// An item below its account, as the resolver gave it.
-fn item_of(effect: &Effect) -> Option<(&Resource, wit::Resource)> {
-    let resource @ Resource::Item(item) = effect.resource.as_ref()? else { return None };
-    let plain = |name: &str| name.replace("%2F", "/").replace("%25", "%");
-    let (account, rest) = item.split_once('/')?;
-    let (account, segments) = (Some(plain(account)), rest.split('/').map(plain).collect());
-    Some((resource, wit::Resource::Item(wit::Item { account, segments })))
 }

@@ -1,19 +1,33 @@
-//! The gate that every call passes: categorize, resolve, policy, authority, record, execute.
+//! The gate: the one pipeline that every request from an agent passes.
 //!
-//! Read [`Gate::call`] first. The gate can ask a person and can check a signature, but it cannot
-//! admit one: that is the control crate, which depends on this one and not the other way round.
+//! Start at [`pipeline`], which lists the steps, and then read `run.rs`, which takes a call through them. The gate
+//! can ask a person and can check a signature, but it cannot admit one. That is the job of the control
+//! crate, which depends on this one and not the other way round.
 //!
 //! This crate is internal to the `countersign` binary and has no stable Rust interface.
 
+mod binding;
+mod call;
+mod catalog;
 pub mod classify;
 pub mod explain;
+mod gate;
 mod host;
 mod labels;
-mod pipeline;
+pub mod pipeline;
 pub mod readsets;
+mod resume;
+mod run;
 pub mod server;
+mod tasks;
 mod upstream;
+mod waiting;
+mod workbench;
 
-pub use host::{Gate, Launch};
-pub use pipeline::{Call, Caller, Cleared, Interruption, Outcome, Progress, Resumed, covers_held};
-pub use upstream::{Catalog, Tool, Upstream};
+pub use binding::{Binding, Plugins};
+pub use call::{Call, Caller, Interruption, Method, Outcome};
+pub use catalog::{Catalog, Tool};
+pub use gate::Gate;
+pub use host::Launch;
+pub use resume::Resumed;
+pub use upstream::{Connection, OnDelivery, Outgoing, Upstream};

@@ -1,21 +1,22 @@
-//! The agent's side of read sets, and observing a source for a person who prepares or reviews one.
+//! Read sets in the gate. Each of a set's reads takes the same steps as any call, and the set covers it.
 
-mod reading;
+use std::sync::Arc;
 
-use countersign_consent::ids::Selector;
-use countersign_consent::readset::confirm::Readable;
-use countersign_consent::readset::{DescribedRead, Draft, ObservedSource, Origin, Read, Terms};
+use countersign_consent::ids::{Selector, SetId};
+use countersign_consent::readset::confirm::check_size;
+use countersign_consent::readset::receipt::Attempt;
+use countersign_consent::readset::{Draft, Read, Terms};
 use countersign_consent::text::{listed, quoted};
-use countersign_consent::{Reason, Refusal, Reply, Result, ensure};
-use countersign_ledger::audit::{Event, Kind};
+use countersign_consent::{Delivery, Reason, Refusal, Reply, Result, ensure};
 use countersign_ledger::readsets::SetRow;
-use countersign_ledger::{Durability, Tx};
-use countersign_providers::{Provider, ProviderCall};
+use countersign_ledger::{ReadEnding, RefusedCall, Revision, View};
 
-use crate::host::{Host, InForce};
-use crate::pipeline::{Derived, no_executor};
+use crate::call::Call;
+use crate::gate::Gate;
+use crate::host::Host;
+use crate::pipeline::{self, Planned, Record, Recorded};
+use crate::run::{MAX_PASSES, keeps_changing};
 use crate::server::{Server, Spec};
-use crate::{Call, Gate};
 
 pub const SUGGEST: &str = "countersign_readset_suggest";
 pub const LIST: &str = "countersign_readset_list";
@@ -29,58 +30,71 @@ impl Gate {
         Ok(providers.map(|(name, _)| name.clone()).collect())
     }
 
-    /// Holds reads to policy, and to what a set may hold. No reader runs, and no service is asked.
+    /// Checks reads against policy, and against what a set may hold. No service is asked.
     pub fn draft(&self, reads: Vec<Read>) -> Result<Draft> {
         let (draft, host, sources) = (Draft::new(reads)?, self.host()?, self.sources()?);
+        let (view, known) =
+            (host.view()?, if sources.is_empty() { "none".into() } else { listed(&sources) });
         for (read, number) in draft.reads.iter().zip(1..) {
-            let known = if sources.is_empty() { "none".into() } else { listed(&sources) };
-            let unknown =
-                format!("{} is no trusted provider. There are: {known}", quoted(&read.source));
-            ensure!(
-                sources.contains(&read.source),
-                Reason::SetInvalid,
-                format!("read {number}: {unknown}")
+            let unknown = format!(
+                "read {number}: {} is no trusted provider. There are: {known}",
+                quoted(&read.source)
             );
-            host.vet(read).map_err(|refusal| of_read(number, refusal))?;
+            ensure!(sources.contains(&read.source), Reason::SetInvalid, unknown);
+            plan_read(&host, &view, read).map_err(|refusal| of_read(number, refusal))?;
         }
         Ok(draft)
     }
 
-    /// Leaves a draft for a person to look at. It gives nothing.
+    /// Leaves a draft for a person to look at. It gives no access.
     pub fn suggest(&self, reads: Vec<Read>) -> Result<SetRow> {
         let host = self.host()?;
-        let suggested = self.draft(reads).and_then(|draft| {
-            host.store.write(Durability::Buffered, |tx| {
-                let (_, session) = host.attend(tx)?;
-                tx.touch_session(&session)?;
-                tx.add_draft(&session.id, Origin::Agent, &draft)
-            })
-        });
-        suggested.inspect_err(|refusal| host.record_set_refusal(SUGGEST, refusal))
+        let suggested =
+            self.draft(reads).and_then(|draft| host.ledger.suggest(&*host.join()?, &draft));
+        suggested.inspect_err(|refusal| record_refusal(&host, SUGGEST, refusal))
     }
 
     /// The handles of this session's approved set, during a turn.
     pub fn handles(&self) -> Result<Vec<Selector>> {
         let host = self.host()?;
-        let readable = host.readable_now();
-        Ok(readable.inspect_err(|refusal| host.record_set_refusal(LIST, refusal))?.handles())
+        let readable = host.join().and_then(|session| host.ledger.readable(&session));
+        Ok(readable.inspect_err(|refusal| record_refusal(&host, LIST, refusal))?.handles())
     }
 
-    /// Reads one entry, as it was signed.
+    /// Reads one entry, as it was signed. The value is handed over only once its receipt is stored.
     pub fn read_entry(&self, handle: &Selector) -> Result<Reply> {
-        self.host()?.read_entry(handle)
+        let host = self.host()?;
+        let (recorded, terms, revision) = record_read(&host, handle)
+            .inspect_err(|refusal| record_refusal(&host, READ, refusal))?;
+        let attempt = recorded
+            .attempt()
+            .cloned()
+            .ok_or(Reason::ReadInterrupted.because("the read was not recorded as a set's"))?;
+        read_recorded(&host, recorded, &attempt, &terms, revision).inspect_err(|refusal| {
+            // An attempt that is left without an outcome is not replayed, which is the safe side.
+            if let Err(failure) =
+                host.ledger.finish_read(&attempt, ReadEnding::Failed(refusal.reason))
+            {
+                tracing::warn!(reason = %failure.reason, "a failed read could not be recorded");
+            }
+        })
     }
 
-    /// A read's terms as they are now. This asks the service, once policy has let the read through.
+    /// A read's terms as they are now. This asks the service, once policy has permitted the read.
     pub fn observe(&self, read: &Read) -> Result<Terms> {
         let host = self.host()?;
-        let vetted = host.vet(read)?;
-        Ok(Terms { read: read.clone(), observed: vetted.sight()?, described: vetted.footing })
+        let planned = plan_read(&host, &host.view()?, read)?;
+        Ok(Terms {
+            read: read.clone(),
+            observed: planned.observe(&host)?,
+            described: planned.as_read(),
+        })
     }
 
     /// Refuses unless a read's terms are still these.
     pub fn observe_again(&self, terms: &Terms) -> Result<()> {
-        self.host()?.vet_again(terms)?.sight().and_then(|now| terms.check_observed(&now))
+        let host = self.host()?;
+        check_terms(&host, &host.view()?, terms)
     }
 }
 
@@ -89,68 +103,70 @@ pub fn of_read(number: usize, Refusal { reason, detail }: Refusal) -> Refusal {
     reason.because(format!("read {number}: {detail}"))
 }
 
-/// A read that policy permits, and that has no effect but reading.
-struct Vetted<'a> {
-    host: &'a Host,
-    read: &'a Read,
-    derived: Derived,
-    footing: DescribedRead,
+/// The pipeline's first steps, for a read that a set may hold.
+fn plan_read(host: &Host, view: &Arc<View>, read: &Read) -> Result<Planned> {
+    let server = Server::new(Spec { name: read.source.clone(), ..Spec::default() });
+    let call = Call::tool(read.tool.clone(), read.arguments.clone());
+    let described = pipeline::describe(pipeline::target(host, view, &server, None, &call)?, call)?;
+    let planned = pipeline::plan(pipeline::permit(described, &|_| false)?, host)?;
+    planned.as_read().check()?;
+    Ok(planned)
 }
 
-impl Host {
-    fn vet<'a>(&'a self, read: &'a Read) -> Result<Vetted<'a>> {
-        let server = Server::new(Spec { name: read.source.clone(), ..Spec::default() });
-        let mut call = Call::tool(read.tool.clone(), read.arguments.clone());
-        let derived = self.derive(self.in_force()?, &server, None, &mut call, &mut Vec::new())?;
-        let footing = DescribedRead {
-            server_identity: derived.binding.digest,
-            tool_definition: derived.tool_definition,
-            effects: derived.effects.clone(),
-        };
-        footing.check()?;
-        Ok(Vetted { host: self, read, derived, footing })
-    }
-
-    fn vet_again<'a>(&'a self, terms: &'a Terms) -> Result<Vetted<'a>> {
-        let vetted = self.vet(&terms.read)?;
-        terms.check_described(&vetted.footing).map(|()| vetted)
-    }
-
-    /// A refusal is committed too: it may name a session that has only just been opened.
-    fn readable_now(&self) -> Result<Readable> {
-        self.store.write(Durability::Buffered, |tx| Ok(self.readable(tx)))?
-    }
-
-    fn readable(&self, tx: &Tx) -> Result<Readable> {
-        InForce::of(tx)?.check_not_paused()?;
-        tx.readable(&self.attend(tx)?.1.id)
-    }
-
-    fn record_set_refusal(&self, tool: &str, refusal: &Refusal) {
-        if refusal.reason == Reason::StoreBusy {
-            return;
-        }
-        let recorded = self.store.write(Durability::Buffered, |tx| {
-            let (actor, session) = self.attend(tx).ok().map(|(_, s)| (s.actor, s.id)).unzip();
-            let event = Event::new(Kind::Call).refused(refusal.reason);
-            tx.record(Event { actor, session, tool: Some(tool.to_owned()), ..event })
-        });
-        if let Err(failure) = recorded {
-            tracing::warn!(reason = %failure.reason, "a refusal could not be recorded");
-        }
-    }
+fn check_terms(host: &Host, view: &Arc<View>, terms: &Terms) -> Result<()> {
+    let planned = plan_read(host, view, &terms.read)?;
+    terms.check_described(&planned.as_read())?;
+    terms.check_observed(&planned.observe(host)?)
 }
 
-impl Vetted<'_> {
-    fn ask<T>(&self, question: impl FnOnce(&Provider, &ProviderCall) -> Result<T>) -> Result<T> {
-        let (Read { tool, arguments, .. }, binding) = (self.read, &*self.derived.binding);
-        let (store, effects) = (&self.host.store, &self.footing.effects);
-        let provider = binding.provider.as_ref().ok_or_else(no_executor)?;
-        question(provider, &binding.provider_call(store, tool, arguments, effects))
+/// The recorded read, its signed terms, and the revision that it was judged under.
+fn record_read(host: &Host, handle: &Selector) -> Result<(Recorded, Terms, Revision)> {
+    for _ in 0..MAX_PASSES {
+        let (session, view) = (host.join()?, host.view()?);
+        let readable = host.ledger.readable(&session)?;
+        let (set, entry) = readable.entry(handle)?;
+        let planned = plan_read(host, &view, &entry.terms.read);
+        let covered = planned
+            .and_then(|planned| pipeline::cover_by_read_set(planned, session, &readable, handle));
+        if let Record::Done(recorded) =
+            pipeline::record(covered.map_err(|why| without_detail(set, why))?, host)?
+        {
+            return Ok((recorded, entry.terms.clone(), view.revision));
+        }
     }
+    Err(keeps_changing())
+}
 
-    fn sight(&self) -> Result<ObservedSource> {
-        let source = self.ask(|provider, provider_call| provider.observe(provider_call))?;
-        Ok(ObservedSource { account: source.account, revision: source.revision })
-    }
+/// Checks the source and the approval before and after the read.
+fn read_recorded(
+    host: &Host,
+    recorded: Recorded,
+    attempt: &Attempt,
+    terms: &Terms,
+    revision: Revision,
+) -> Result<Reply> {
+    let hidden = |why| without_detail(&attempt.set, why);
+    recorded.planned().observe(host).and_then(|now| terms.check_observed(&now)).map_err(hidden)?;
+    // Asking the service takes time, in which the person may have changed their mind.
+    host.ledger.check_read(attempt, revision)?;
+    let reply = match pipeline::execute_and_wait(recorded, host) {
+        Delivery::Answered(reply) => reply,
+        Delivery::NotSent(why) | Delivery::Lost(why) => return Err(hidden(why)),
+    };
+    let (Reply::Result(value) | Reply::Error(value)) = &reply;
+    check_size(value)?;
+    let view = host.view()?;
+    check_terms(host, &view, terms).map_err(hidden)?;
+    host.ledger
+        .finish_read(attempt, ReadEnding::Value { terms, value, judged_under: view.revision })?;
+    Ok(reply)
+}
+
+/// The detail could quote the entry's terms or its source, of which the agent knows only a handle.
+fn without_detail(set: &SetId, refusal: Refusal) -> Refusal {
+    refusal.reason.because(format!("this entry's value is withheld. A person can check its source with `countersign readset review {set}`."))
+}
+
+fn record_refusal(host: &Host, tool: &str, refusal: &Refusal) {
+    host.record_refusal(&RefusedCall { server: None, tool, effects: &[], reason: refusal.reason });
 }

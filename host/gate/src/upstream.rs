@@ -1,71 +1,67 @@
-//! What the gate needs of a server that someone else runs.
+//! What the gate needs of a server that someone else runs, and all that it gives such a server.
 
 use std::sync::Arc;
 
-use countersign_consent::text::quoted;
-use countersign_consent::{Delivery, Digest, Json, Reason, Result};
-use countersign_ledger::Toolset;
+use countersign_consent::snapshot::ServerConfig;
+use countersign_consent::{Delivery, Json, Result};
+use countersign_ledger::{Committed, Executor};
 
-use crate::Cleared;
+use crate::call::{Call, Method};
+use crate::catalog::Catalog;
 
 pub trait Upstream {
-    /// The server's tools, listed afresh if `tool` is not among them. It also makes sure that the
-    /// server is running, so that no approval is spent on one that is not.
+    /// The process or remote session that has this very command, environment, URL and headers. One that
+    /// was started otherwise is stopped first.
+    fn connect(&self, config: &ServerConfig) -> Result<Arc<dyn Connection>>;
+
+    /// Who carries out the calls that are sent here.
+    fn executor(&self) -> Executor {
+        Executor::Host
+    }
+}
+
+/// One running process, or one session with a remote server. A call is sent on the connection that it
+/// was judged for, or not at all.
+pub trait Connection: Send + Sync {
+    /// The server's tools, listed afresh if `tool` is not among them.
     fn catalog(&self, tool: Option<&str>) -> Result<Arc<Catalog>>;
 
-    /// Sends the very call that was cleared, once.
-    fn send(&self, cleared: Cleared) -> Delivery;
+    /// Sends the request once, without waiting for the answer.
+    fn send(&self, request: Outgoing, on_delivery: OnDelivery);
 }
 
-#[derive(Debug)]
-pub struct Catalog {
-    /// What the server says its version is.
-    pub version: String,
-    pub tools: Vec<Tool>,
-    pub(crate) toolset: Toolset,
-    pub(crate) digest: Digest,
+/// Runs exactly once, on whichever thread learns what came of a request.
+pub type OnDelivery = Box<dyn FnOnce(Delivery) + Send>;
+
+/// A recorded request on its way to a server. Making one uses up the ledger's proof of the commit.
+pub struct Outgoing {
+    call: Call,
+    /// The host has to see the result, so the server may not turn the call into a task.
+    needs_result: bool,
 }
 
-#[derive(Debug)]
-pub struct Tool {
-    pub name: String,
-    pub definition: Json,
-    pub(crate) digest: Digest,
-}
+impl Outgoing {
+    pub(crate) fn new(_: Committed, call: Call, needs_result: bool) -> Self {
+        Self { call, needs_result }
+    }
 
-impl Catalog {
-    pub fn new(version: String, definitions: Vec<Json>) -> Result<Self> {
-        let (mut tools, mut toolset) = (Vec::new(), Toolset::new());
-        for definition in definitions {
-            let name = definition.get("name").and_then(Json::as_str).map(str::to_owned);
-            let name = name.ok_or(Reason::UpstreamInvalid.because("a listed tool has no name"))?;
-            let digest = Digest::of(definition.canonical());
-            match toolset.insert(name.clone(), digest) {
-                None => tools.push(Tool { name, definition, digest }),
-                Some(earlier) if earlier == digest => {}
-                Some(_) => {
-                    let detail = format!("two different tools are listed as {}", quoted(&name));
-                    return Err(Reason::UpstreamInvalid.because(detail));
-                }
+    /// Puts what was judged into the parameters of the client's message.
+    pub fn write_into(self, params: &mut Json) {
+        let Call { method, name, arguments, continuation, .. } = self.call;
+        let arguments = Arc::unwrap_or_clone(arguments);
+        if method != Method::CallTool {
+            arguments.members().iter().for_each(|(name, value)| params.set(name, value.clone()));
+        } else {
+            params.set("name", Json::String(name));
+            if params.get("arguments").is_some() || !arguments.members().is_empty() {
+                params.set("arguments", arguments);
             }
         }
-        Ok(Self { version, tools, digest: Digest::of_value(&toolset), toolset })
-    }
-
-    pub fn tool(&self, name: &str) -> Option<&Tool> {
-        self.tools.iter().find(|tool| tool.name == name)
-    }
-}
-
-impl Tool {
-    /// Whether its server says that it writes. The opposite claim is never believed.
-    pub fn admits_to_writing(&self) -> bool {
-        self.definition.pointer("/annotations/readOnlyHint") == Some(&Json::Bool(false))
-    }
-
-    pub fn has_argument(&self, name: &str) -> bool {
-        self.definition
-            .pointer("/inputSchema/properties")
-            .is_some_and(|all| all.get(name).is_some())
+        for (name, value) in continuation.iter().flat_map(Json::members) {
+            params.set(name, value.clone());
+        }
+        if self.needs_result {
+            params.remove("task");
+        }
     }
 }

@@ -1,19 +1,23 @@
-//! The client's own file tools, as a server behind the gate. The client carries out what is cleared.
+//! The client's own file tools, as a server behind the gate. The client carries out what the gate allows.
 
 use std::sync::Arc;
+use std::time::Instant;
 
 use countersign_consent::ids::SessionToken;
+use countersign_consent::snapshot::ServerConfig;
 use countersign_consent::text::quoted;
 use countersign_consent::{Delivery, Json, Reason, Reply, Result};
 use countersign_disk::paths;
 use countersign_gate::server::{Server, Spec};
 use countersign_gate::{
-    Call, Caller, Catalog, Cleared, Gate, Interruption, Launch, Outcome, Upstream,
+    Call, Caller, Catalog, Connection, Gate, Launch, OnDelivery, Outcome, Outgoing, Upstream,
 };
+use countersign_ledger::Executor;
 
+use crate::answer::Answer;
 use crate::event::Event;
+use crate::options::{Hook, NAME};
 use crate::sessions::Sessions;
-use crate::{Answer, Hook, NAME};
 
 pub(crate) const TOOLS: [&str; 9] =
     ["Read", "Write", "Edit", "MultiEdit", "NotebookEdit", "NotebookRead", "Glob", "Grep", "LS"];
@@ -21,14 +25,25 @@ pub(crate) const TOOLS: [&str; 9] =
 struct Client;
 
 impl Upstream for Client {
+    fn connect(&self, _: &ServerConfig) -> Result<Arc<dyn Connection>> {
+        Ok(Arc::new(Self))
+    }
+
+    fn executor(&self) -> Executor {
+        Executor::Client
+    }
+}
+
+impl Connection for Client {
     /// The client does not say what its tools are, so a grant pins their names.
     fn catalog(&self, _: Option<&str>) -> Result<Arc<Catalog>> {
         let definitions = TOOLS.map(|name| Json::Object(vec![("name".to_owned(), name.into())]));
         Catalog::new(String::new(), definitions.into()).map(Arc::new)
     }
 
-    fn send(&self, _: Cleared) -> Delivery {
-        Delivery::Answered(Reply::Result(Json::EMPTY.text()))
+    /// Nothing is sent. The hook raises no objection, and the client goes ahead.
+    fn send(&self, _: Outgoing, on_delivery: OnDelivery) {
+        on_delivery(Delivery::Answered(Reply::Result(Json::EMPTY.text())));
     }
 }
 
@@ -66,23 +81,18 @@ pub(crate) fn gate(
     hook: &Hook,
     event: &Event,
     (tool, arguments): (&str, Json),
-    must_leave: &dyn Fn() -> bool,
+    stop_holding: Instant,
 ) -> Result<Answer> {
-    let sessions = Sessions::of(hook, event)?;
-    let (gate, server) = set_up(hook, event, sessions.join()?)?;
-    let interruption = || must_leave().then_some(Interruption::Leaving);
-    let caller = Caller { hold: hook.hold, interruption: &interruption };
-    let call = Call::released(tool.to_owned(), arguments);
+    let (gate, server) = set_up(hook, event, Sessions::of(hook, event)?.join()?)?;
+    let caller = Caller { hold: hook.hold, deadline: Some(stop_holding), interruption: &|| None };
+    let call = Call::tool(tool.to_owned(), arguments);
     let answer = match gate.call(&server, Some(&Client), call, &caller) {
         Outcome::Ran(_) => Answer::NoObjection,
-        Outcome::Pending { approval, why } => {
-            sessions.leave_request(&approval)?;
-            Answer::Deny(format!(
-                "This call has not run: it is waiting for a person's approval, as {approval}. {why} \
+        Outcome::Pending { approval, why } => Answer::Deny(format!(
+            "This call has not run: it is waiting for a person's approval, as {approval}. {why} \
                  You cannot give it. Ask them to run `countersign approve {approval}` in their own \
                  terminal, and then make exactly the same call again."
-            ))
-        }
+        )),
         Outcome::Denied { why, .. } => Answer::Deny(format!(
             "A person denied this call.{} Do not retry it or work around it; ask them how to go on.",
             why.map(|why| format!(" Their reason: \"{why}\".")).unwrap_or_default()

@@ -8,10 +8,10 @@ mod split;
 use countersign_consent::operation::{COMMANDS, Operation, Party};
 use countersign_consent::{Json, Reason, Result};
 
+use split::{PROGRAM, name};
+
 /// The client's tools whose `command` a shell runs.
 pub(crate) const TOOLS: [&str; 3] = ["Bash", "PowerShell", "Monitor"];
-
-const PROGRAM: &str = "countersign";
 
 /// Programs whose arguments are taken for text. Any other may be `env`, `sudo` or `sh -c` by another
 /// name.
@@ -54,11 +54,6 @@ fn persons_verb(script: &str) -> Option<&'static str> {
         }
     }
     None
-}
-
-/// The program that a word names: `x` for `/bin/x`, and for `$(which x)`.
-fn name(word: &str) -> &str {
-    word.trim_end_matches([')', '`']).rsplit(['/', ' ']).next().unwrap_or(word)
 }
 
 fn verb(arguments: &[String]) -> Option<&'static str> {

@@ -302,6 +302,8 @@ pub struct TakenUp {
     pub server: String,
     pub tool: String,
     pub tool_definition: Digest,
+    /// What was sent beside the arguments of the open request.
+    pub continuation: Option<Json>,
     pub next: Resumption,
 }
 

@@ -6,8 +6,9 @@ use countersign_gate::Outcome;
 use serde_json::{Value, json};
 
 use crate::message::INTERNAL_ERROR;
-use crate::tools::RESUME;
 
+/// The host's own tool, which takes up a pending call.
+pub(crate) const RESUME: &str = "countersign_resume";
 const OUTCOME: &str = "countersign/outcome";
 
 /// A result in the generation of MCP that the request was in.
@@ -38,9 +39,11 @@ pub(crate) fn to_tool_call(outcome: Outcome, stateless: bool) -> Reply {
     })
 }
 
-/// A resource's result has no way to say that it is an error.
-pub(crate) fn to_resource_read(outcome: Outcome) -> Reply {
-    describe(outcome, "read it again", |text, outcome| rpc_error(INTERNAL_ERROR, &text, outcome))
+/// Only a tool's result has a way to say that it is an error.
+pub(crate) fn to_other_request(outcome: Outcome) -> Reply {
+    describe(outcome, "send the same request again", |text, outcome| {
+        rpc_error(INTERNAL_ERROR, &text, outcome)
+    })
 }
 
 fn describe(outcome: Outcome, retry: &str, wrap: impl FnOnce(String, Value) -> Reply) -> Reply {
@@ -85,11 +88,13 @@ fn advice(reason: Reason) -> &'static str {
     use Reason::*;
     match reason {
         PolicyForbids | PolicyNoPermit | ManifestForbids | StateDirectory | OutsideRoots => {
-            "No approval can change that. Do not try another way to the same thing; tell the person."
+            "No approval can change that, so do not look for another way to the same data. Go on with the \
+             rest of your work, and tell the person what you left out."
         }
         CallInvalid | ToolUnlisted | PathUnresolvable | TooManyEffects => {
             "Correct the call and try again."
         }
+        CallTooWide => "Ask for a smaller folder.",
         SetInvalid | HandleUnknown | ResultTooLarge | SetsOnly => "Nothing was returned.",
         TurnRequired | ReadInterrupted => "Ask the person; you cannot start a turn.",
         StoreBusy | TooManyCalls | TooManyPending => "Wait a little and try again.",

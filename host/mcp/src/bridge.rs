@@ -9,9 +9,9 @@ use countersign_disk::io_refusal;
 use countersign_gate::Outcome;
 
 use crate::client::{Client, PendingRequest, Service};
-use crate::conduit::UpstreamConnection;
 use crate::message::Request;
-use crate::peer::{Endpoint, Listener, Process, Way};
+use crate::peer::{Endpoint, Listener, Location, Process};
+use crate::relay::Relay;
 use crate::{Address, answer, stdio};
 
 /// Serves on standard input and output, until the client leaves. `server` picks one server's endpoint.
@@ -28,46 +28,45 @@ pub fn bridge(address: Address, server: Option<&str>, token: &str) -> Result<()>
     let endpoint = Endpoint { remote, serve: Some(address) };
 
     let client = stdio::client();
-    let way = Way::Remote(Box::new(move || Ok(endpoint.clone())));
-    let bridge = Bridge(UpstreamConnection::new(way, Arc::new(ClientSink(client.clone()))));
+    let relay = Relay::new(Arc::new(ClientSink(client.clone())));
+    let bridge = Bridge { relay, location: Location::Remote(endpoint) };
     stdio::serve(&client, Arc::new(bridge)).map_err(|error| io_refusal("cannot serve", &error))
 }
 
-struct Bridge(UpstreamConnection);
+struct Bridge {
+    relay: Relay,
+    location: Location,
+}
 
 impl Service for Bridge {
-    fn request(self: Arc<Self>, request: Request, flight: Arc<PendingRequest>) {
+    fn request(self: Arc<Self>, request: Request, pending: Arc<PendingRequest>) {
+        let connect = || self.relay.peer.running_at(self.location.clone());
         if request.method != "tools/call" {
-            return self.0.relay(request, &flight);
+            return self.relay.pass_on(request, &pending, connect);
         }
-        let waiting = flight.clone();
+        let waiting = pending.clone();
+        // The bridge cannot tell a read from a write, so it takes every call for a write.
         let finish = move |delivery| {
-            let outcome = match delivery {
-                Delivery::Answered(reply) => Outcome::Ran(reply),
-                Delivery::NotSent(refusal) => Outcome::Refused(refusal),
-                // From here a read cannot be told from a write.
-                Delivery::Lost(refusal) => Outcome::Unknown(refusal),
-            };
-            waiting.answer(&answer::to_tool_call(outcome, waiting.stateless));
+            waiting.answer(&answer::to_tool_call(Outcome::of_write(delivery), waiting.stateless));
         };
-        let sent = self.0.peer.running().and_then(|process| {
-            flight.forward(&process, Some(&request.id), request.body, finish.clone())
-        });
-        if let Err(refusal) = sent {
-            finish(Delivery::NotSent(refusal));
+        match connect() {
+            Ok(process) => {
+                pending.forward(&process, Some(&request.id), request.body, Box::new(finish))
+            }
+            Err(refusal) => finish(Delivery::NotSent(refusal)),
         }
     }
 
     fn notification(&self, method: &str, body: Json) {
-        self.0.notify(method, body);
+        self.relay.notify(method, body);
     }
 
     fn response(&self, _: &Json, body: &Json) {
-        self.0.write(body);
+        self.relay.write(body);
     }
 
     fn stop_servers(&self) {
-        self.0.peer.stop();
+        self.relay.peer.stop();
     }
 
     fn shut_down(&self) {

@@ -3,12 +3,13 @@
 use std::collections::HashMap;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
+use std::thread::{self, Thread};
 use std::time::Duration;
 
 use countersign_consent::operation::{self, METHODS};
 use countersign_consent::text::quoted;
-use countersign_consent::{Delivery, Json, Reason, Refusal, Reply, Result, ensure};
-use countersign_gate::Interruption;
+use countersign_consent::{Delivery, Json, Reason, Refusal, Reply, Result};
+use countersign_gate::{Interruption, OnDelivery};
 use parking_lot::{Condvar, Mutex};
 
 use crate::answer;
@@ -23,7 +24,7 @@ const MAX_IN_FLIGHT: usize = 256;
 /// What stands behind the edge. Its methods run on the thread that reads the client, so whatever can
 /// wait for a person or a server has to go through [`PendingRequest::spawn`].
 pub(crate) trait Service: Send + Sync {
-    fn request(self: Arc<Self>, request: Request, flight: Arc<PendingRequest>);
+    fn request(self: Arc<Self>, request: Request, pending: Arc<PendingRequest>);
     fn notification(&self, method: &str, body: Json);
     fn response(&self, id: &Json, body: &Json);
     /// Ends the servers, and leaves the session to whoever else has it.
@@ -34,7 +35,7 @@ pub(crate) trait Service: Send + Sync {
 
 pub(crate) struct Client {
     send: Box<dyn Fn(String) + Send + Sync>,
-    flights: Mutex<HashMap<String, Arc<PendingRequest>>>,
+    requests: Mutex<HashMap<String, Arc<PendingRequest>>>,
     /// How many answers have yet to be written.
     owed: Mutex<usize>,
     answered: Condvar,
@@ -54,14 +55,17 @@ pub(crate) struct PendingRequest {
     /// A subscription is never answered, so nothing waits for it.
     endless: bool,
     cancelled: AtomicBool,
+    answered: AtomicBool,
+    /// The thread that works on it, which sleeps while the call is held.
+    worker: Mutex<Option<Thread>>,
     /// Where it has been sent, and under which id.
     sent: Mutex<Option<(Arc<Process>, Json)>>,
 }
 
 impl Client {
     pub(crate) fn new(send: impl Fn(String) + Send + Sync + 'static) -> Arc<Self> {
-        let (flights, owed, answered, leaving, kept) = Default::default();
-        Arc::new(Self { send: Box::new(send), flights, owed, answered, leaving, kept })
+        let (requests, owed, answered, leaving, kept) = Default::default();
+        Arc::new(Self { send: Box::new(send), requests, owed, answered, leaving, kept })
     }
 
     pub(crate) fn send(&self, message: String) {
@@ -101,8 +105,8 @@ impl Client {
     ) -> Result<(), Invalid> {
         match message {
             Message::Request(request) => {
-                let flight = self.take_off(&request)?;
-                service.clone().request(request, flight);
+                let pending = self.register(&request)?;
+                service.clone().request(request, pending);
             }
             Message::Response { id, body } => service.response(&id, &body),
             Message::Notification { method, body } if method == "notifications/cancelled" => {
@@ -124,43 +128,46 @@ impl Client {
         Ok(())
     }
 
-    fn take_off(self: &Arc<Self>, request: &Request) -> Result<Arc<PendingRequest>, Invalid> {
+    fn register(self: &Arc<Self>, request: &Request) -> Result<Arc<PendingRequest>, Invalid> {
         let invalid = |code, refusal| Err(Invalid::new(Some(request.id.clone()), code, refusal));
         if operation::find(METHODS, &request.method).is_none() {
             return invalid(METHOD_NOT_FOUND, unknown_method(&request.method));
         }
-        let (mut flights, key) = (self.flights.lock(), request.id.text());
-        if flights.contains_key(&key) {
+        let (mut requests, key) = (self.requests.lock(), request.id.text());
+        if requests.contains_key(&key) {
             return invalid(
                 INVALID_REQUEST,
                 Reason::MessageInvalid.because("that id is still in use"),
             );
         }
-        if flights.len() >= MAX_IN_FLIGHT {
+        if requests.len() >= MAX_IN_FLIGHT {
             let limit = format!("{MAX_IN_FLIGHT} requests are in flight already");
             return invalid(INTERNAL_ERROR, Reason::TooManyCalls.because(limit));
         }
-        let flight = Arc::new(PendingRequest {
+        let pending = Arc::new(PendingRequest {
             client: self.clone(),
             id: request.id.clone(),
             stateless: request.is_stateless(),
             endless: request.method == "subscriptions/listen",
             cancelled: AtomicBool::new(false),
+            answered: AtomicBool::new(false),
+            worker: Mutex::default(),
             sent: Mutex::default(),
         });
-        flights.insert(key, flight.clone());
-        *self.owed.lock() += usize::from(!flight.endless);
-        Ok(flight)
+        requests.insert(key, pending.clone());
+        *self.owed.lock() += usize::from(!pending.endless);
+        Ok(pending)
     }
 
     /// The server hears of a cancellation only if it heard of the request.
     fn cancel(&self, notice: Json) {
         let key = notice.pointer("/params/requestId").map(Json::text);
-        let Some(flight) = key.and_then(|key| self.flights.lock().get(&key).cloned()) else {
+        let Some(pending) = key.and_then(|key| self.requests.lock().get(&key).cloned()) else {
             return;
         };
-        flight.cancelled.store(true, Ordering::SeqCst);
-        let sent = flight.sent.lock().take();
+        pending.cancelled.store(true, Ordering::SeqCst);
+        pending.wake();
+        let sent = pending.sent.lock().take();
         if let Some((process, id)) = sent {
             process.cancel(&id, notice);
         }
@@ -175,13 +182,14 @@ impl Client {
     }
 
     pub(crate) fn abandon_all(&self) {
-        let flights: Vec<_> = self.flights.lock().values().cloned().collect();
-        flights.iter().for_each(|flight| self.abandon(&flight.id));
+        let requests: Vec<_> = self.requests.lock().values().cloned().collect();
+        requests.iter().for_each(|pending| self.abandon(&pending.id));
     }
 
     /// Stops holding calls, and gives those that are running some time to be answered.
     pub(crate) fn leave(&self, patience: Duration) {
         self.leaving.store(true, Ordering::SeqCst);
+        self.requests.lock().values().for_each(|pending| pending.wake());
         self.answered.wait_while_for(&mut self.owed.lock(), |owed| *owed > 0, patience);
     }
 }
@@ -191,10 +199,13 @@ pub(crate) fn unknown_method(method: &str) -> Refusal {
 }
 
 impl PendingRequest {
-    /// Answers, unless the client has cancelled.
+    /// Answers, unless the client has cancelled or has its answer already.
     pub(crate) fn answer(&self, reply: &Reply) {
+        if self.answered.swap(true, Ordering::SeqCst) {
+            return;
+        }
         // Its id is free again before the client can learn that.
-        self.client.flights.lock().remove(&self.id.text());
+        self.client.requests.lock().remove(&self.id.text());
         if !self.cancelled.load(Ordering::SeqCst) {
             self.client.send(message::response(&self.id, reply));
         }
@@ -206,7 +217,7 @@ impl PendingRequest {
 
     /// Works out the answer without holding up the client's other messages.
     pub(crate) fn spawn(self: Arc<Self>, work: impl FnOnce(&Self) -> Reply + Send + 'static) {
-        self.start(|flight| Some(work(flight)));
+        self.start(|pending| Some(work(pending)));
     }
 
     /// As [`PendingRequest::spawn`], for work that may leave the answering to whoever hears the server.
@@ -214,23 +225,28 @@ impl PendingRequest {
         self: Arc<Self>,
         work: impl FnOnce(&Arc<Self>) -> Option<Reply> + Send + 'static,
     ) {
-        let flight = self.clone();
+        let pending = self.clone();
         let run = move || {
-            let reply = std::panic::catch_unwind(std::panic::AssertUnwindSafe(|| work(&flight)));
+            *pending.worker.lock() = Some(thread::current());
+            let reply = std::panic::catch_unwind(std::panic::AssertUnwindSafe(|| work(&pending)));
             let bug =
                 || Reason::IoFailed.because("Countersign hit a bug of its own; see its stderr");
             let reply = reply.unwrap_or_else(|_| Some(answer::error(INTERNAL_ERROR, &bug())));
-            reply.inspect(|reply| flight.answer(reply));
+            reply.inspect(|reply| pending.answer(reply));
         };
         if let Some(kept) = self.client.kept.lock().as_mut() {
             return kept.push(Box::new(run));
         }
-        if let Err(error) = std::thread::Builder::new().spawn(run) {
+        if let Err(error) = thread::Builder::new().spawn(run) {
             self.answer(&answer::error(
                 INTERNAL_ERROR,
                 &Reason::TooManyCalls.because(error.to_string()),
             ));
         }
+    }
+
+    fn wake(&self) {
+        self.worker.lock().iter().for_each(Thread::unpark);
     }
 
     pub(crate) fn interruption(&self) -> Option<Interruption> {
@@ -255,15 +271,26 @@ impl PendingRequest {
         process: &Arc<Process>,
         wanted_id: Option<&Json>,
         message: Json,
-        on_reply: impl FnOnce(Delivery) + Send + 'static,
-    ) -> Result<()> {
+        on_delivery: OnDelivery,
+    ) {
+        let waiting = Arc::new(Mutex::new(Some(on_delivery)));
+        let deliver = move |delivery| {
+            let on_delivery = waiting.lock().take();
+            if let Some(on_delivery) = on_delivery {
+                on_delivery(delivery);
+            }
+        };
         let mut sent = self.sent.lock();
-        ensure!(
-            !self.cancelled.load(Ordering::SeqCst),
-            Reason::CallCancelled,
-            "the client cancelled it"
-        );
-        *sent = Some((process.clone(), process.request(wanted_id, message, Box::new(on_reply))?));
-        Ok(())
+        let id = match self.cancelled.load(Ordering::SeqCst) {
+            true => Err(Reason::CallCancelled.because("the client cancelled it")),
+            false => process.request(wanted_id, message, Box::new(deliver.clone())),
+        };
+        match id {
+            Ok(id) => *sent = Some((process.clone(), id)),
+            Err(refusal) => {
+                drop(sent);
+                deliver(Delivery::NotSent(refusal));
+            }
+        }
     }
 }

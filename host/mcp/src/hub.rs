@@ -1,6 +1,6 @@
 //! `mcp`: the tools of every trusted server and provider behind one endpoint.
 
-pub(crate) mod member;
+mod member;
 mod names;
 
 use std::collections::BTreeMap;
@@ -10,23 +10,20 @@ use std::{io, thread};
 use countersign_consent::text::quoted;
 use countersign_consent::time::Seconds;
 use countersign_consent::{Json, Reason, Reply, Result};
-use countersign_gate::{Call, Caller, Gate, Outcome, Resumed, Upstream};
+use countersign_gate::{Caller, Gate, Outcome, Resumed, Upstream};
 use parking_lot::Mutex;
 use serde_json::{Value, json};
 
 use crate::client::{Client, PendingRequest, Service, unknown_method};
+use crate::forward::ForwardedRequest;
 use crate::message::{
     self, META_SERVER, METHOD_NOT_FOUND, Request, STATEFUL_VERSIONS, STATELESS_VERSION,
     UNSUPPORTED_VERSION,
 };
-use crate::passage::ForwardedRequest;
+use crate::own_client::identity;
 use crate::tools::{self, Wanted};
 use crate::{answer, readsets, stdio};
 use member::Member;
-
-fn identity() -> Value {
-    json!({"name": "countersign", "version": env!("CARGO_PKG_VERSION")})
-}
 
 /// Serves on standard input and output, until the client leaves.
 pub fn hub(gate: Gate, hold: Option<Seconds>) -> io::Result<()> {
@@ -72,17 +69,17 @@ struct Hub {
 }
 
 impl Service for Hub {
-    fn request(self: Arc<Self>, request: Request, flight: Arc<PendingRequest>) {
+    fn request(self: Arc<Self>, request: Request, pending: Arc<PendingRequest>) {
         let version = message::stated_version(&request.body);
         if let Some(version) = version.filter(|version| version.as_str() != Some(STATELESS_VERSION))
         {
             let data = json!({"supported": [STATELESS_VERSION], "requested": version.as_str()});
             let error = json!({"code": UNSUPPORTED_VERSION, "message": "Unsupported protocol version", "data": data});
-            return flight.answer(&Reply::Error(error.to_string()));
+            return pending.answer(&Reply::Error(error.to_string()));
         }
         let result = match request.method.as_str() {
-            "tools/call" => return flight.spawn(move |flight| self.call_tool(request, flight)),
-            "tools/list" => return flight.spawn(move |_| self.list_tools(&request)),
+            "tools/call" => return pending.start(move |pending| self.call_tool(request, pending)),
+            "tools/list" => return pending.spawn(move |_| self.list_tools(&request)),
             "initialize" => {
                 let wanted = request.param("protocolVersion").and_then(Json::as_str);
                 let version = wanted
@@ -96,10 +93,10 @@ impl Service for Hub {
             ),
             "ping" => json!({}),
             other => {
-                return flight.answer(&answer::error(METHOD_NOT_FOUND, &unknown_method(other)));
+                return pending.answer(&answer::error(METHOD_NOT_FOUND, &unknown_method(other)));
             }
         };
-        flight.answer(&answer::result(Json::of(&result), flight.stateless));
+        pending.answer(&answer::result(Json::of(&result), pending.stateless));
     }
 
     /// The hub keeps no state that a client's notification could change.
@@ -131,13 +128,13 @@ fn uncached(mut result: Value) -> Value {
 }
 
 impl Hub {
-    /// The servers of the snapshot in force. One that it has dropped or changed is stopped.
+    /// The servers of the snapshot in force. One that it has dropped or replaced is stopped.
     fn members(&self) -> Result<Vec<Arc<Member>>> {
         let trusted = &self.gate.snapshot()?.servers;
         let mut members = self.members.lock();
         let Some(members) = members.as_mut() else { return Ok(Vec::new()) };
         let outdated = |name: &String, member: &mut Arc<Member>| {
-            !trusted.get(name).is_some_and(|c| member.runs_as(c))
+            !trusted.get(name).is_some_and(|c| member.is_described_by(c))
         };
         members.extract_if(.., outdated).for_each(|(_, member)| member.stop());
         for (name, config) in trusted {
@@ -168,7 +165,7 @@ impl Hub {
     }
 
     fn tools_of(&self, member: &Member) -> Vec<Json> {
-        let server = &member.server.spec.name;
+        let server = member.name();
         let renamed = |(tool, mut definition): (&str, Json)| {
             definition.set("name", Json::String(names::exposed(server, tool)));
             definition
@@ -185,52 +182,51 @@ impl Hub {
         }
     }
 
-    fn call_tool(&self, mut request: Request, flight: &PendingRequest) -> Reply {
+    /// None once the gate has the call, which is then answered whenever its outcome comes.
+    fn call_tool(&self, mut request: Request, pending: &Arc<PendingRequest>) -> Option<Reply> {
         let outcome = match tools::wanted(&mut request) {
-            Ok(wanted) => self.pass(wanted, request, flight).unwrap_or_else(Outcome::Refused),
-            Err(reply) => return reply,
+            Ok(wanted) => self
+                .dispatch(wanted, request, pending)
+                .unwrap_or_else(|refusal| Some(Outcome::Refused(refusal))),
+            Err(reply) => return Some(reply),
         };
-        match answer::to_tool_call(outcome, flight.stateless) {
-            // The server may be of the older generation.
-            Reply::Result(text) if flight.stateless => Json::parse(&text)
-                .map_or(Reply::Result(text), |result| answer::result(result, true)),
-            reply => reply,
-        }
+        outcome.map(|outcome| reply_to(outcome, pending.stateless))
     }
 
-    fn pass(&self, wanted: Wanted, request: Request, flight: &PendingRequest) -> Result<Outcome> {
+    fn dispatch(
+        &self,
+        wanted: Wanted,
+        mut request: Request,
+        pending: &Arc<PendingRequest>,
+    ) -> Result<Option<Outcome>> {
         let members = self.members()?;
-        let named = |name: &str| members.iter().find(|member| member.server.spec.name == name);
+        let named = |name: &str| members.iter().find(|member| member.name() == name);
         let (member, call) = match wanted {
             Wanted::Tool { name, arguments } if readsets::serves(&name) => {
-                return readsets::call(&self.gate, &name, arguments).map(Outcome::Ran);
+                return Ok(Some(Outcome::Ran(readsets::call(&self.gate, &name, arguments)?)));
             }
             Wanted::Tool { name, arguments } => {
                 let (member, tool) = self.route(&members, &name)?;
-                (member, Call::tool(tool, arguments))
+                (member, tools::call(tool, arguments, &mut request))
             }
             Wanted::Resume { approval, arguments } => {
                 match self.gate.resume(&approval, arguments, &|name| named(name).is_some()) {
                     Resumed::Call { server, call } => {
                         (named(&server).ok_or_else(|| unlisted(&server))?, call)
                     }
-                    Resumed::Over(outcome) => return Ok(outcome),
+                    Resumed::Over(outcome) => return Ok(Some(outcome)),
                 }
             }
         };
-        let passage = member.peer.as_ref().map(|peer| ForwardedRequest {
-            peer,
-            flight,
-            id: None,
-            message: request.body,
-        });
-        let caller = Caller { hold: self.hold, interruption: &|| flight.interruption() };
-        Ok(self.gate.call(
-            &member.server,
-            passage.as_ref().map(|p| p as &dyn Upstream),
-            call,
-            &caller,
-        ))
+        let forward = |peer| ForwardedRequest { peer, pending, id: None, message: request.body };
+        let forwarded = member.peer.as_ref().map(forward);
+        let upstream = forwarded.as_ref().map(|forwarded| forwarded as &dyn Upstream);
+        let caller =
+            Caller { hold: self.hold, deadline: None, interruption: &|| pending.interruption() };
+        let waiting = pending.clone();
+        let done = move |outcome| waiting.answer(&reply_to(outcome, waiting.stateless));
+        self.gate.start(&member.server, upstream, call, &caller, Box::new(done));
+        Ok(None)
     }
 
     /// The server and the original name of an exposed tool.
@@ -241,11 +237,9 @@ impl Hub {
     ) -> Result<(&'a Arc<Member>, String)> {
         let mut failure = unlisted(exposed);
         for afresh in [false, true] {
-            for member in
-                members.iter().filter(|m| exposed.starts_with(&names::prefix(&m.server.spec.name)))
-            {
+            for member in members.iter().filter(|m| exposed.starts_with(&names::prefix(m.name()))) {
                 let is_it = |tool: &&countersign_gate::Tool| {
-                    names::exposed(&member.server.spec.name, &tool.name) == exposed
+                    names::exposed(member.name(), &tool.name) == exposed
                 };
                 match member
                     .catalog(&self.gate, afresh)
@@ -258,6 +252,16 @@ impl Hub {
             }
         }
         Err(failure)
+    }
+}
+
+fn reply_to(outcome: Outcome, stateless: bool) -> Reply {
+    match answer::to_tool_call(outcome, stateless) {
+        // The server may be of the older generation.
+        Reply::Result(text) if stateless => {
+            Json::parse(&text).map_or(Reply::Result(text), |result| answer::result(result, true))
+        }
+        reply => reply,
     }
 }
 

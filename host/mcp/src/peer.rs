@@ -1,4 +1,4 @@
-//! A server that the host runs or reaches. If it dies, or ends its session, the next call starts afresh.
+//! A server that the host runs or reaches. If it dies, or ends its session, the next call starts it again.
 
 mod child;
 mod listing;
@@ -8,31 +8,42 @@ mod remote;
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
+use countersign_consent::snapshot::ServerConfig;
 use countersign_consent::{Reason, Result, ensure};
 use parking_lot::Mutex;
 
 pub(crate) use listing::Unlisted;
-pub(crate) use process::{Envelope, Listener, Process, gone};
+pub(crate) use process::{Envelope, Listener, Process};
 pub(crate) use remote::Endpoint;
 
 /// Brings a new process to where it can take calls.
-type Greeting = Box<dyn Fn(&Process) -> Result<()> + Send + Sync>;
+type Handshake = Box<dyn Fn(&Process) -> Result<()> + Send + Sync>;
 
-pub(crate) enum Way {
+/// How a server is started or reached.
+#[derive(Clone, PartialEq, Eq)]
+pub(crate) enum Location {
+    /// `env` is added to the host's own environment.
     Program {
         command: Vec<String>,
         env: BTreeMap<String, String>,
     },
-    /// Asked before each call, since a `trust` may have changed the headers.
-    Remote(Box<dyn Fn() -> Result<Endpoint> + Send + Sync>),
+    Remote(Endpoint),
+}
+
+impl Location {
+    pub(crate) fn of(config: &ServerConfig) -> Self {
+        match &config.remote {
+            Some(remote) => Self::Remote(Endpoint::of(remote.clone())),
+            None => Self::Program { command: config.command.clone(), env: config.env.clone() },
+        }
+    }
 }
 
 pub(crate) struct Peer {
-    way: Way,
     listener: Arc<dyn Listener>,
-    greeting: Greeting,
-    /// Held while a process is started and greeted, so that only one is.
-    starting: Mutex<()>,
+    handshake: Handshake,
+    /// Where the latest process is. Held while one is started, so that only one is.
+    location: Mutex<Option<Location>>,
     state: Mutex<State>,
 }
 
@@ -44,12 +55,11 @@ struct State {
 
 impl Peer {
     pub(crate) fn new(
-        way: Way,
         listener: Arc<dyn Listener>,
-        greeting: impl Fn(&Process) -> Result<()> + Send + Sync + 'static,
+        handshake: impl Fn(&Process) -> Result<()> + Send + Sync + 'static,
     ) -> Self {
-        let (starting, state) = Default::default();
-        Self { way, listener, greeting: Box::new(greeting), starting, state }
+        let (location, state) = Default::default();
+        Self { listener, handshake: Box::new(handshake), location, state }
     }
 
     /// The process that is running, if one is. This never waits.
@@ -57,35 +67,37 @@ impl Peer {
         self.state.lock().process.clone().filter(|process| process.is_alive())
     }
 
-    pub(crate) fn running(&self) -> Result<Arc<Process>> {
-        let _starting = self.starting.lock();
-        let process = match (&self.way, self.current()) {
-            (Way::Program { .. }, Some(process)) => return Ok(process),
-            (Way::Program { command, env }, None) => {
+    /// The process at this location. One that was started in another way is stopped, because a call
+    /// that is judged for one environment must not run in another.
+    pub(crate) fn running_at(&self, wanted: Location) -> Result<Arc<Process>> {
+        let mut location = self.location.lock();
+        match self.current() {
+            Some(process) if location.as_ref() == Some(&wanted) => return Ok(process),
+            Some(outdated) => {
+                self.state.lock().process = None;
+                outdated.stop();
+            }
+            None => {}
+        }
+        let process = match location.insert(wanted) {
+            Location::Program { command, env } => {
                 Process::start(command, env, self.listener.clone())?
             }
-            (Way::Remote(locate), current) => {
-                let endpoint = locate()?;
-                match current {
-                    Some(process) if process.reaches(&endpoint) => return Ok(process),
-                    Some(outdated) => outdated.stop(),
-                    None => {}
-                }
-                Process::connect(endpoint, self.listener.clone())?
+            Location::Remote(endpoint) => {
+                Process::connect(endpoint.clone(), self.listener.clone())?
             }
         };
-        let greeted = (self.greeting)(&process).and_then(|()| {
+        let ready = (self.handshake)(&process).and_then(|()| {
             let mut state = self.state.lock();
             ensure!(!state.stopped, Reason::UpstreamUnavailable, "the server is being shut down");
             Ok(state.process.insert(process.clone()).clone())
         });
-        greeted.inspect_err(|_| process.stop())
+        ready.inspect_err(|_| process.stop())
     }
 
     pub(crate) fn stop(&self) {
-        let process =
-            std::mem::replace(&mut *self.state.lock(), State { process: None, stopped: true })
-                .process;
+        let stopped = State { process: None, stopped: true };
+        let process = std::mem::replace(&mut *self.state.lock(), stopped).process;
         if let Some(process) = process {
             process.stop();
         }

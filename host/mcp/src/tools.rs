@@ -1,16 +1,15 @@
 //! Tools as the agent sees them and calls them: the server's own, `grant_scope`, and the host's one tool.
 
 use countersign_consent::ids::ApprovalId;
+use countersign_consent::request::GRANT_SCOPE;
 use countersign_consent::text::quoted;
 use countersign_consent::{Json, Reason, Refusal, Reply, Result};
 use countersign_gate::server::Server;
 use countersign_gate::{Call, Catalog, Gate};
 use serde_json::json;
 
-use crate::answer;
+use crate::answer::{self, RESUME};
 use crate::message::{self, INVALID_PARAMS, Request};
-
-pub(crate) const RESUME: &str = "countersign_resume";
 
 pub(crate) fn resume_definition() -> Json {
     Json::of(&json!({
@@ -30,7 +29,7 @@ pub(crate) fn resume_definition() -> Json {
     }))
 }
 
-/// The definitions to list, with their original names. It also tells the store of the server. Before
+/// The definitions to list, with their original names. It also tells the ledger of the server. Before
 /// `init`, or if a plugin will not load, the tools are still listed, and each call says what is wrong.
 pub(crate) fn definitions<'a>(
     gate: &Gate,
@@ -48,11 +47,11 @@ pub(crate) fn definitions<'a>(
     for tool in &catalog.tools {
         let mut definition = tool.definition.clone();
         if binding.as_ref().is_some_and(|binding| binding.classifier.takes_grant_scope(&tool.name))
-            && !tool.has_argument(Call::GRANT_SCOPE)
+            && !tool.has_argument(GRANT_SCOPE)
             && let Some(schema) = definition.get_mut("inputSchema")
         {
             let mut properties = schema.get("properties").cloned().unwrap_or(Json::EMPTY);
-            properties.set(Call::GRANT_SCOPE, scope.clone());
+            properties.set(GRANT_SCOPE, scope.clone());
             schema.set("properties", properties);
         }
         definitions.push((tool.name.as_str(), definition));
@@ -75,9 +74,20 @@ pub(crate) fn wanted(request: &mut Request) -> Result<Wanted, Reply> {
     if name != RESUME {
         return Ok(Wanted::Tool { name, arguments });
     }
+    // A resumed call is sent as it was first asked, so nothing else from this message may go with it.
+    call(name, Json::EMPTY, request);
     resumption(arguments).map_err(|refusal| {
         answer::to_tool_call(countersign_gate::Outcome::Refused(refusal), request.is_stateless())
     })
+}
+
+/// The call for the gate. Anything else that the agent sent with it moves from the message into the call.
+pub(crate) fn call(name: String, arguments: Json, request: &mut Request) -> Call {
+    let call = Call::tool(name, arguments);
+    match request.body.get_mut("params") {
+        Some(params) => call.with_continuation_from(params),
+        None => call,
+    }
 }
 
 fn resumption(mut given: Json) -> Result<Wanted> {

@@ -1,99 +1,108 @@
-//! `wrap`: one server under its own tool names, with everything that is not gated relayed as it is.
+//! `wrap`: one server under its own tool names. A request that can return data or change something goes
+//! to the gate, and the few that cannot are relayed as they are.
 
-use std::collections::{BTreeMap, HashSet};
+mod client_sink;
+
 use std::sync::Arc;
 use std::{io, thread};
 
 use countersign_consent::time::Seconds;
-use countersign_consent::{Json, Reason, Refusal, Reply, Result, ensure};
+use countersign_consent::{Json, Reply, Result};
 use countersign_gate::server::{Server, Spec};
-use countersign_gate::{Call, Caller, Gate, Outcome, Progress, Resumed};
-use parking_lot::Mutex;
+use countersign_gate::{Call, Caller, Gate, Method, Outcome, Resumed};
 
+use crate::answer::{self, RESUME};
 use crate::client::{Client, PendingRequest, Service, unknown_method};
-use crate::conduit::UpstreamConnection;
-use crate::message::{
-    INTERNAL_ERROR, INVALID_PARAMS, META_CAPABILITIES, METHOD_NOT_FOUND, Request,
-};
-use crate::passage::ForwardedRequest;
-use crate::peer::{Endpoint, Listener, Process, Unlisted, Way};
-use crate::tools::{self, RESUME, Wanted};
-use crate::{answer, stdio};
+use crate::forward::ForwardedRequest;
+use crate::message::{INTERNAL_ERROR, INVALID_PARAMS, METHOD_NOT_FOUND, Request};
+use crate::peer::{Location, Process, Unlisted};
+use crate::relay::Relay;
+use crate::stdio;
+use crate::tools::{self, Wanted};
+use client_sink::ClientSink;
+
+/// The requests that skip the gate. They say what the server is and offers, or tune the conversation.
+const RELAYED: [&str; 8] = [
+    "initialize",
+    "ping",
+    "server/discover",
+    "prompts/list",
+    "resources/templates/list",
+    "resources/unsubscribe",
+    "subscriptions/listen",
+    "logging/setLevel",
+];
 
 /// Guards the server on standard input and output, until the client leaves.
 pub fn wrap(gate: Gate, spec: Spec, hold: Option<Seconds>) -> io::Result<()> {
     let client = stdio::client();
-    stdio::serve(&client, start(Arc::new(gate), spec, BTreeMap::new(), hold, &client)?)
+    stdio::serve(&client, start(Arc::new(gate), spec, hold, &client)?)
 }
 
-/// `env` is added to the host's own environment, for a server that is a program.
 pub(crate) fn start(
     gate: Arc<Gate>,
     spec: Spec,
-    env: BTreeMap<String, String>,
     hold: Option<Seconds>,
     client: &Arc<Client>,
 ) -> io::Result<Arc<dyn Service>> {
     let server = Arc::new(Server::new(spec));
-    let back = Arc::new(ClientSink {
-        client: client.clone(),
-        gate: gate.clone(),
-        server: server.clone(),
-        asked: Mutex::default(),
-    });
-    let way = if server.spec.url.is_some() {
-        let (gate, server) = (gate.clone(), server.clone());
-        Way::Remote(Box::new(move || {
-            let config = server.spec.configuration(&*gate.snapshot()?)?;
-            Ok(Endpoint::of(config.remote.unwrap_or_default()))
-        }))
-    } else {
-        Way::Program { command: server.spec.command.clone(), env }
-    };
-    let conduit = UpstreamConnection::new(way, back.clone());
-    let relay = Arc::new(Relay { gate, server, hold, conduit, back });
+    let sink = Arc::new(ClientSink::new(client.clone(), gate.clone(), server.clone()));
+    let wrapped = Arc::new(Wrapped { gate, server, hold, relay: Relay::new(sink.clone()), sink });
 
     // Neither the handshake nor the server's start waits for plugins to compile.
-    let warming = relay.clone();
+    let warming = wrapped.clone();
     thread::Builder::new().spawn(move || {
         if let Err(refusal) = warming.gate.warm_up(&[&warming.server]) {
             tracing::warn!("every call will be refused until this is mended: {refusal}");
         }
     })?;
-    Ok(relay)
+    Ok(wrapped)
 }
 
-struct Relay {
+struct Wrapped {
     gate: Arc<Gate>,
     server: Arc<Server>,
     hold: Option<Seconds>,
-    conduit: UpstreamConnection,
-    back: Arc<ClientSink>,
+    relay: Relay,
+    sink: Arc<ClientSink>,
 }
 
-impl Service for Relay {
-    fn request(self: Arc<Self>, mut request: Request, flight: Arc<PendingRequest>) {
-        if let Err(refusal) = self.back.withhold_roots(&mut request) {
-            return flight.answer(&answer::error(INVALID_PARAMS, &refusal));
+impl Service for Wrapped {
+    fn request(self: Arc<Self>, mut request: Request, pending: Arc<PendingRequest>) {
+        if let Err(refusal) = self.sink.withhold_roots(&mut request) {
+            return pending.answer(&answer::error(INVALID_PARAMS, &refusal));
         }
-        match request.method.as_str() {
-            "tools/call" => flight.start(move |flight| self.call_tool(request, flight)),
-            "tools/list" => flight.spawn(move |_| self.list_tools(&request)),
-            "resources/read" => flight.start(move |flight| self.read_resource(request, flight)),
-            _ => self.conduit.relay(request, &flight),
+        match (request.method.parse(), request.method.as_str()) {
+            (Ok(Method::CallTool), _) => {
+                pending.start(move |pending| self.call_tool(request, pending))
+            }
+            (Ok(method), _) => pending.start(move |pending| {
+                let mut none = Json::EMPTY;
+                let call =
+                    Call::request(method, request.body.get_mut("params").unwrap_or(&mut none));
+                self.start_call(call, request, pending, answer::to_other_request);
+                None
+            }),
+            (_, "tools/list") => pending.spawn(move |_| self.list_tools(&request)),
+            (_, method) if RELAYED.contains(&method) => {
+                self.relay.pass_on(request, &pending, || self.process())
+            }
+            (_, method) => {
+                pending.answer(&answer::error(METHOD_NOT_FOUND, &unknown_method(method)))
+            }
         }
     }
 
     fn notification(&self, method: &str, body: Json) {
-        if method == "notifications/roots/list_changed" && self.back.withholds_roots() {
+        if method == "notifications/roots/list_changed" && self.sink.withholds_roots() {
             return;
         }
-        self.conduit.notify(method, body);
+        self.relay.notify(method, body);
     }
 
     fn response(&self, id: &Json, body: &Json) {
-        if self.back.asked.lock().remove(&id.text()) {
-            self.conduit.write(body);
+        if self.sink.take_question(id) {
+            self.relay.write(body);
         }
     }
 
@@ -103,16 +112,29 @@ impl Service for Relay {
     }
 
     fn stop_servers(&self) {
-        self.conduit.peer.stop();
+        self.relay.peer.stop();
     }
 }
 
-impl Relay {
+impl Wrapped {
+    /// The process for a request that skips the gate. A program starts even where the configuration
+    /// cannot be had, as before `init`, so that the client connects and each call can say what is wrong.
+    fn process(&self) -> Result<Arc<Process>> {
+        let (spec, peer) = (&self.server.spec, &self.relay.peer);
+        let as_typed =
+            || Location::Program { command: spec.command.clone(), env: Default::default() };
+        match self.gate.snapshot().and_then(|snapshot| spec.configuration(&snapshot)) {
+            Ok(config) => peer.running_at(Location::of(&config)),
+            Err(refusal) if spec.url.is_some() => Err(refusal),
+            Err(_) => peer.current().map_or_else(|| peer.running_at(as_typed()), Ok),
+        }
+    }
+
     fn list_tools(&self, request: &Request) -> Reply {
         if let Err(reply) = tools::check_no_cursor(request) {
             return reply;
         }
-        let process = self.conduit.peer.running().map_err(Unlisted::from);
+        let process = self.process().map_err(Unlisted::from);
         match process.and_then(|process| process.list_tools(request.param("_meta"))) {
             Ok((catalog, mut result)) => {
                 let definitions =
@@ -131,12 +153,13 @@ impl Relay {
         }
     }
 
-    fn call_tool(&self, mut request: Request, flight: &Arc<PendingRequest>) -> Option<Reply> {
-        let stateless = flight.stateless;
+    /// None once the gate has the call.
+    fn call_tool(&self, mut request: Request, pending: &Arc<PendingRequest>) -> Option<Reply> {
+        let stateless = pending.stateless;
         let reply_to = move |outcome| answer::to_tool_call(outcome, stateless);
         let call = match tools::wanted(&mut request) {
             Err(reply) => return Some(reply),
-            Ok(Wanted::Tool { name, arguments }) => Call::tool(name, arguments),
+            Ok(Wanted::Tool { name, arguments }) => tools::call(name, arguments, &mut request),
             Ok(Wanted::Resume { approval, arguments }) => {
                 match self.gate.resume(&approval, arguments, &|name| name == self.server.spec.name)
                 {
@@ -145,100 +168,28 @@ impl Relay {
                 }
             }
         };
-        self.pass(call, request, flight, reply_to)
+        self.start_call(call, request, pending, reply_to);
+        None
     }
 
-    fn read_resource(&self, request: Request, flight: &Arc<PendingRequest>) -> Option<Reply> {
-        match request.param("uri").and_then(Json::as_str).map(Call::resource) {
-            Some(call) => self.pass(call, request, flight, answer::to_resource_read),
-            None => Some(answer::error(
-                INVALID_PARAMS,
-                &Reason::MessageInvalid.because("`uri` must be a string"),
-            )),
-        }
-    }
-
-    /// None for a read that is on its way: the thread that hears the server answers it.
-    fn pass(
+    /// Hands the call to the gate. The client is answered whenever its outcome comes.
+    fn start_call(
         &self,
         call: Call,
         request: Request,
-        flight: &Arc<PendingRequest>,
-        reply_to: impl Fn(Outcome) -> Reply + Copy + Send + 'static,
-    ) -> Option<Reply> {
-        let passage = ForwardedRequest {
-            peer: &self.conduit.peer,
-            flight,
-            id: Some(&request.id),
+        pending: &Arc<PendingRequest>,
+        reply_to: impl FnOnce(Outcome) -> Reply + Send + 'static,
+    ) {
+        let forwarded = ForwardedRequest {
+            peer: &self.relay.peer,
+            pending,
+            id: Some(request.id),
             message: request.body,
         };
-        let caller = Caller { hold: self.hold, interruption: &|| flight.interruption() };
-        match self.gate.begin(&self.server, Some(&passage), call, &caller) {
-            Progress::Over(outcome) => Some(reply_to(outcome)),
-            Progress::Sendable(cleared) => {
-                let waiting = flight.clone();
-                let answer = move |delivery| waiting.answer(&reply_to(Outcome::of(delivery)));
-                passage.send_then(cleared, answer).err().map(Outcome::Refused).map(reply_to)
-            }
-        }
-    }
-}
-
-/// From the server to the client.
-struct ClientSink {
-    client: Arc<Client>,
-    gate: Arc<Gate>,
-    server: Arc<Server>,
-    /// The ids of the server's requests that the client has yet to answer.
-    asked: Mutex<HashSet<String>>,
-}
-
-impl ClientSink {
-    /// A client's roots can replace the folders that a server resolves paths in, and then a plugin would
-    /// judge one file while the server opened another. They pass only where no plugin is involved, and
-    /// to a remote server that has no roots, for which no relative path is resolved.
-    fn withholds_roots(&self) -> bool {
-        let spec @ Spec { name, url, roots, plugins, .. } = &self.server.spec;
-        if url.is_some() {
-            let config = self.gate.snapshot().and_then(|snapshot| spec.configuration(&snapshot));
-            return !config.is_ok_and(|config| config.roots.is_empty());
-        }
-        let is_configured =
-            || self.gate.snapshot().is_ok_and(|snapshot| snapshot.servers.contains_key(name));
-        !roots.is_empty() || !plugins.is_empty() || is_configured()
-    }
-
-    fn withhold_roots(&self, request: &mut Request) -> Result<(), Refusal> {
-        let mut answers = request.param("inputResponses").into_iter().flat_map(Json::members);
-        let sends_roots = answers.any(|(_, answer)| answer.get("roots").is_some());
-        ensure!(
-            !(sends_roots && self.withholds_roots()),
-            Reason::MessageInvalid,
-            "a client's roots are not passed on to a guarded server"
-        );
-        let capabilities = match request.method.as_str() {
-            "initialize" => request.param_mut("capabilities"),
-            _ => request.param_mut("_meta").and_then(|meta| meta.get_mut(META_CAPABILITIES)),
-        };
-        if let Some(capabilities) =
-            capabilities.filter(|c| c.get("roots").is_some() && self.withholds_roots())
-        {
-            capabilities.remove("roots");
-        }
-        Ok(())
-    }
-}
-
-impl Listener for ClientSink {
-    fn notification(&self, _: &str, line: &str) {
-        self.client.send(line.to_owned());
-    }
-
-    fn request(&self, process: &Process, id: Json, method: &str, line: &str) {
-        if method == "roots/list" && self.withholds_roots() {
-            return process.respond(&id, &answer::error(METHOD_NOT_FOUND, &unknown_method(method)));
-        }
-        self.asked.lock().insert(id.text());
-        self.client.send(line.to_owned());
+        let caller =
+            Caller { hold: self.hold, deadline: None, interruption: &|| pending.interruption() };
+        let waiting = pending.clone();
+        let done = move |outcome| waiting.answer(&reply_to(outcome));
+        self.gate.start(&self.server, Some(&forwarded), call, &caller, Box::new(done));
     }
 }

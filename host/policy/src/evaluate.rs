@@ -1,7 +1,7 @@
-//! Evaluating one effect against a set of rules.
+//! Evaluating one effect against a set of Cedar rules.
 //!
-//! To Cedar an id is opaque, so the host asks about every resource that the effect stands for: each
-//! spelling of its path, and for a subtree, each place beneath it that a rule names.
+//! To Cedar an id is opaque, so the host asks it about every resource that the effect stands for: each
+//! spelling of its path, and for a subtree, a child of no particular name.
 
 use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 
@@ -10,15 +10,16 @@ use cedar_policy::{
 };
 use countersign_consent::effect::{Category, Effect, Extent, Resource};
 use countersign_consent::{Reason, Result};
-use countersign_disk::paths;
+use countersign_disk::paths::{self, FileSystem};
 
 use crate::question::Question;
 use crate::rules::{Rule, RuleKind, TYPES, uid};
+use crate::safeguards::Safeguard;
 
 #[derive(Default)]
 pub(crate) struct RuleSet {
-    /// The kind and name of each rule, by the id that Cedar knows it by.
-    rules: HashMap<PolicyId, (RuleKind, String)>,
+    /// By the id that Cedar knows each by.
+    rules: HashMap<PolicyId, Summary>,
     /// Rules by the action and the resource that their scope confines them to. Cedar's time grows with
     /// the size of a set, and only those anchored at a resource's ancestors can match it.
     slices: HashMap<(Category, Option<Resource>), PolicySet>,
@@ -26,6 +27,22 @@ pub(crate) struct RuleSet {
     named: HashSet<Resource>,
     /// The places where a rule may be stricter than above them, by their folded spelling.
     exceptions: BTreeMap<Resource, BTreeSet<Resource>>,
+    /// Each path that a restricting rule names, as it was written and as it resolved when signed.
+    restricted_paths: BTreeMap<String, String>,
+    /// For each action that has rules on `resource.path` or `resource.name`, names that those match.
+    matching_names: HashMap<Category, BTreeSet<String>>,
+}
+
+struct Summary {
+    name: String,
+    kind: RuleKind,
+    lifts: Option<Safeguard>,
+}
+
+/// A place that a restricting rule covers because of a link, and the path that Cedar knows it by.
+pub(crate) struct Alias {
+    place: String,
+    known_as: String,
 }
 
 /// What the rules said of an effect, over all the resources that it stands for.
@@ -35,13 +52,14 @@ pub(crate) struct Finding {
     pub(crate) forbids: Vec<String>,
     pub(crate) insists: Vec<String>,
     pub(crate) permits: Vec<String>,
+    pub(crate) lifted: Vec<Safeguard>,
     pub(crate) permitted: bool,
     pub(crate) waived: bool,
 }
 
 /// Where a literal leads now. One that cannot be followed stands for itself.
-pub(crate) fn leads_to(path: &str) -> String {
-    paths::real(&paths::Disk, path).map_or_else(|_| path.to_owned(), |facts| facts.real)
+pub(crate) fn leads_to(files: &dyn FileSystem, path: &str) -> String {
+    paths::real(files, path).map_or_else(|_| path.to_owned(), |facts| facts.real)
 }
 
 fn fold(resource: &Resource) -> Resource {
@@ -67,11 +85,16 @@ fn beneath(resource: &Resource, rest: &str) -> Resource {
 }
 
 impl RuleSet {
+    /// Each path in a rule is replaced by where it led when the rule was signed, which `links` says.
     pub(crate) fn new(rules: Vec<Rule>, links: &BTreeMap<String, String>) -> Result<Self> {
+        let as_signed = |path: &str| links.get(path).map_or(path, String::as_str).to_owned();
         let mut set = Self::default();
         for rule in rules {
-            let added =
-                readings(&rule, links).and_then(|all| all.into_iter().try_for_each(|r| set.add(r)));
+            if rule.restricts() {
+                set.restricted_paths
+                    .extend(rule.paths().map(|path| (path.to_owned(), as_signed(path))));
+            }
+            let added = rule.with_paths(as_signed).and_then(|rule| set.add(rule));
             added.map_err(|why| Reason::PolicyInvalid.because(format!("{}: {why}", rule.name)))?;
         }
         Ok(set)
@@ -84,45 +107,81 @@ impl RuleSet {
                 self.exceptions.entry(fold(&resource)).or_default().insert(resource);
             }
         }
-        let id = PolicyId::new(self.rules.len().to_string());
+        let (id, names) = (PolicyId::new(self.rules.len().to_string()), rule.matching_names());
         for &action in Category::ALL.iter().filter(|action| rule.is_about(**action)) {
             let slice = self.slices.entry((action, rule.anchor())).or_default();
             slice.add(rule.policy.new_id(id.clone())).map_err(|error| error.to_string())?;
+            if let Some(names) = &names {
+                self.matching_names.entry(action).or_default().extend(names.iter().cloned());
+            }
         }
         self.named.extend(rule.resources());
-        self.rules.insert(id, (rule.kind, rule.name));
+        self.rules.insert(id, Summary { name: rule.name, kind: rule.kind, lifts: rule.lifts });
         Ok(())
     }
 
+    /// A rule that restricts follows its links at the time of the call, so turning one lifts nothing.
+    pub(crate) fn aliases(&self, files: &dyn FileSystem) -> Vec<Alias> {
+        let mut aliases = Vec::new();
+        for (written, signed) in &self.restricted_paths {
+            let places =
+                BTreeSet::from([paths::fold(written), paths::fold(&leads_to(files, written))]);
+            let elsewhere = places.into_iter().filter(|place| *place != paths::fold(signed));
+            aliases.extend(elsewhere.map(|place| Alias { place, known_as: signed.clone() }));
+        }
+        aliases
+    }
+
+    /// None unless some rule for this action tests the path or the name of its resource.
+    pub(crate) fn matching_names(&self, action: Category) -> Option<&BTreeSet<String>> {
+        self.matching_names.get(&action)
+    }
+
+    /// The places beneath `top` that a rule may treat more strictly than `top`.
+    pub(crate) fn exceptions_beneath(&self, top: &Resource, aliases: &[Alias]) -> Vec<Resource> {
+        let top = fold(top);
+        let is_beneath = |place: &Resource| place.is_within(&top) && *place != top;
+        let near =
+            self.exceptions.range(&top..).take_while(|(key, _)| id(key).starts_with(id(&top)));
+        let named = near
+            .filter(|(key, _)| is_beneath(key))
+            .flat_map(|(_, literals)| literals.iter().cloned());
+        let linked =
+            aliases.iter().map(|alias| Resource::Path(alias.place.clone())).filter(is_beneath);
+        named.chain(linked).collect()
+    }
+
     /// With `also_as_read`, rules that restrict reading the resource apply as well.
+    ///
+    /// The places that rules name beneath an item are evaluated here. Those beneath a folder are not,
+    /// because the host looks at what a folder really holds.
     pub(crate) fn evaluate(
         &self,
         question: &Question,
+        aliases: &[Alias],
         effect: &Effect,
         also_as_read: bool,
     ) -> Finding {
         let real = match &effect.resource {
             Some(Resource::Path(path)) => Resource::Path(path.clone()),
             Some(Resource::Item(item)) => Resource::Item(format!("{}/{item}", question.server)),
-            None => Resource::Item(question.server.to_owned()),
+            None => Resource::Item(question.server.clone()),
         };
-        let covered = self.stands_for(&real, effect.extent);
-        let mut aliases = BTreeSet::new();
+        let mut spellings = BTreeSet::new();
         for spelling in effect.typed.clone().map(Resource::Path).iter().chain([&real]) {
-            for alias in self.spellings(spelling) {
-                aliases.extend(self.stands_for(&alias, effect.extent));
-            }
+            spellings.extend(self.spellings(spelling));
+            let path = spelling.as_path().map(paths::fold).unwrap_or_default();
+            let known = |alias: &Alias| {
+                Some(paths::join(&alias.known_as, paths::relative(&path, &alias.place)?))
+            };
+            spellings.extend(aliases.iter().filter_map(known).map(Resource::Path));
         }
-
+        let real = self.stands_for(&real, effect.extent);
+        let all: BTreeSet<_> =
+            spellings.iter().flat_map(|top| self.stands_for(top, effect.extent)).collect();
         let mut finding = Finding { permitted: true, waived: true, ..Finding::default() };
-        for resource in &aliases {
-            self.note(
-                &mut finding,
-                question,
-                effect.category,
-                resource,
-                covered.contains(resource),
-            );
+        for resource in &all {
+            self.note(&mut finding, question, effect.category, resource, real.contains(resource));
             if also_as_read {
                 self.note(&mut finding, question, Category::Read, resource, false);
             }
@@ -130,16 +189,13 @@ impl RuleSet {
         finding
     }
 
-    /// The resource; and for a subtree, an ordinary child and each exception beneath it.
     fn stands_for(&self, top: &Resource, extent: Extent) -> BTreeSet<Resource> {
         let mut all = BTreeSet::from([top.clone()]);
         if extent == Extent::Subtree {
             all.insert(beneath(top, "*"));
-            let top = fold(top);
-            let near =
-                self.exceptions.range(&top..).take_while(|(key, _)| id(key).starts_with(id(&top)));
-            let within = near.filter(|(key, _)| key.is_within(&top));
-            all.extend(within.flat_map(|(_, literals)| literals.iter().cloned()));
+            if top.as_path().is_none() {
+                all.extend(self.exceptions_beneath(top, &[]));
+            }
         }
         all
     }
@@ -155,7 +211,8 @@ impl RuleSet {
         all
     }
 
-    /// Adds what the rules say of one resource. Only a real resource needs to be, or can be, permitted.
+    /// Adds what the rules say of one resource. Any spelling can be restricted, but only the real
+    /// resource has to be, or can be, permitted.
     fn note(
         &self,
         finding: &mut Finding,
@@ -168,7 +225,7 @@ impl RuleSet {
             finding.error = Some(error);
             Vec::new()
         });
-        for (kind, name) in &matched {
+        for Summary { name, kind, .. } in &matched {
             let names = match kind {
                 RuleKind::Forbid => &mut finding.forbids,
                 RuleKind::Insist => &mut finding.insists,
@@ -180,9 +237,10 @@ impl RuleSet {
             }
         }
         if is_real {
-            let has = |wanted| matched.iter().any(|(kind, _)| *kind == wanted);
+            let has = |wanted| matched.iter().any(|rule| rule.kind == wanted);
             finding.permitted &= has(RuleKind::Permit) || has(RuleKind::Waive);
             finding.waived &= has(RuleKind::Waive);
+            finding.lifted.extend(matched.iter().filter_map(|rule| rule.lifts));
         }
     }
 
@@ -192,7 +250,7 @@ impl RuleSet {
         question: &Question,
         action: Category,
         resource: &Resource,
-    ) -> Result<Vec<&(RuleKind, String)>, String> {
+    ) -> Result<Vec<&Summary>, String> {
         let named: Vec<_> =
             resource.ancestry().filter(|above| self.named.contains(above)).collect();
         let (request, entities) =
@@ -204,35 +262,13 @@ impl RuleSet {
             if let Some(cedar_policy::AuthorizationError::PolicyEvaluationError(error)) =
                 response.diagnostics().errors().next()
             {
-                let name = self.rules.get(error.policy_id()).map_or("?", |(_, name)| name);
+                let name = self.rules.get(error.policy_id()).map_or("?", |rule| &rule.name);
                 return Err(format!("the rule `{name}` failed: {}", error.inner()));
             }
             matched.extend(response.diagnostics().reason().filter_map(|id| self.rules.get(id)));
         }
         Ok(matched)
     }
-}
-
-/// A rule that allows is read with its links as they were signed. One that restricts is also read with
-/// them as they are now, and with its scope as it was written.
-fn readings(rule: &Rule, links: &BTreeMap<String, String>) -> Result<Vec<Rule>, String> {
-    let as_signed = |path: &str| links.get(path).map_or(path, String::as_str).to_owned();
-    let mut readings = vec![rule.with_paths(as_signed)?];
-    if rule.restricts() {
-        if rule.paths().any(|path| leads_to(path) != as_signed(path)) {
-            readings.push(rule.with_paths(leads_to)?);
-        }
-        if let Some(Resource::Path(scope)) =
-            rule.anchor().filter(|anchor| links.contains_key(id(anchor)))
-        {
-            readings.push(
-                rule.with_paths(
-                    |path| if path == scope { scope.clone() } else { as_signed(path) },
-                )?,
-            );
-        }
-    }
-    Ok(readings)
 }
 
 fn request(
@@ -250,8 +286,8 @@ fn request(
     let parents = parents.map(|parent| uid(kind, id(parent))).collect();
     let entity = Entity::new(this.clone(), attributes.into(), parents)?;
     let context =
-        Context::from_pairs([text("server", question.server), text("tool", question.tool)])?;
-    let (agent, action) = (uid(&TYPES.agent, question.actor), uid(&TYPES.action, action.word()));
+        Context::from_pairs([text("server", &question.server), text("tool", &question.tool)])?;
+    let (agent, action) = (uid(&TYPES.agent, &question.actor), uid(&TYPES.action, action.word()));
     Ok((
         Request::new(agent, action, this, context, None)?,
         Entities::from_entities([entity], None)?,

@@ -1,215 +1,205 @@
-//! Whether a call may run at all, and whether policy waives or insists on the question.
+//! Ruling on one resource at a time, for one call.
 //!
-//! Three things bound a call, in this order: the state directory is out of reach, the account's
-//! policy must permit it, and so must the manifest of each project that it belongs to.
+//! Four things bound an effect: the state directory is out of reach, the account's policy must permit
+//! it, so must the manifest of each project that the call belongs to, and the host's safeguards may
+//! insist on a signature.
 
-use std::collections::BTreeMap;
+use std::collections::BTreeSet;
 use std::path::Path;
+use std::sync::{Arc, OnceLock};
 
-use countersign_consent::decide::Need;
-use countersign_consent::effect::{Category, Effect, Extent};
-use countersign_consent::snapshot::Snapshot;
-use countersign_consent::text::{listed, quoted, visible};
-use countersign_consent::{Json, Reason, Refusal, Result, ensure};
-use countersign_disk::paths::{self, PathContext};
-use countersign_disk::text_file;
+use countersign_consent::effect::{Category, DescribedEffect, Effect, Extent, Resource, Shows};
+use countersign_consent::{Reason, Refusal, Result};
+use countersign_disk::paths::{self, Kind, Node};
 
-use crate::evaluate::{self, Finding, RuleSet};
+use crate::evaluate::{Alias, RuleSet};
+use crate::lists::{PROTECTED, SECRET};
+use crate::policy::Policy;
 use crate::question::Question;
-use crate::rules::{Rule, parse};
+use crate::ruling::Ruling;
+use crate::safeguards::{self, Safeguard};
 
-pub const MANIFEST: &str = ".countersign/manifest.cedar";
-
-pub struct Policy {
-    account: RuleSet,
-    manifests: Vec<Manifest>,
-    state_dir: String,
+/// The policy as it applies to one call, with the links in its rules followed at that moment.
+pub(crate) struct Judge {
+    policy: Arc<Policy>,
+    pub(crate) question: Question,
+    aliases: Vec<Alias>,
+    ceilings: Vec<Ceiling>,
+    written: Vec<String>,
+    /// Finding these runs git, so it waits until a write needs them.
+    hidden_protected_places: OnceLock<Result<Vec<String>>>,
 }
 
-struct Manifest {
-    project: String,
-    text: String,
-    rules: RuleSet,
+/// A manifest that governs the call.
+struct Ceiling {
+    index: usize,
+    aliases: Vec<Alias>,
+    unchanged: Result<()>,
 }
 
-/// Policy's word on one effect.
-#[derive(Clone, Debug)]
-pub struct Ruling {
-    /// The effect, marked each-time if a rule insists.
-    pub need: Need,
-    /// The rules that decided.
-    pub rules: Vec<String>,
-    pub refusal: Option<Refusal>,
+fn is_write(category: Category) -> bool {
+    matches!(category, Category::Create | Category::Update | Category::Delete)
 }
 
-/// The real path of each path literal that holds a link, for a snapshot to pin. A link that is made
-/// or turned after a person signs must not widen what a `permit` covers.
-pub fn links(snapshot: &Snapshot) -> Result<BTreeMap<String, String>> {
-    let mut rules = parse(&snapshot.policies, None)?;
-    for (project, text) in &snapshot.manifests {
-        rules.extend(parse_manifest(project, text)?);
-    }
-    let literals = rules.iter().flat_map(|rule| rule.paths());
-    let led = literals.map(|path| (path.to_owned(), evaluate::leads_to(path)));
-    Ok(led.filter(|(path, real)| path != real).collect())
-}
-
-fn parse_manifest(project: &str, text: &str) -> Result<Vec<Rule>> {
-    parse(&BTreeMap::from([(format!("{project}/{MANIFEST}"), text.to_owned())]), Some(project))
-}
-
-impl Policy {
-    pub fn load(snapshot: &Snapshot, state_dir: &Path) -> Result<Self> {
-        let manifest = |(project, text): (&String, &String)| {
-            let rules = RuleSet::new(parse_manifest(project, text)?, &snapshot.links)?;
-            Ok(Manifest { project: project.clone(), text: text.clone(), rules })
-        };
-        Ok(Self {
-            account: RuleSet::new(parse(&snapshot.policies, None)?, &snapshot.links)?,
-            manifests: snapshot.manifests.iter().map(manifest).collect::<Result<_>>()?,
-            state_dir: paths::fold(&paths::from_command_line(&state_dir.to_string_lossy())?),
-        })
+impl Judge {
+    pub(crate) fn new(policy: &Arc<Policy>, question: Question, effects: &[&Effect]) -> Self {
+        let files = &*question.paths.files;
+        let manifests = policy.manifests.iter().enumerate();
+        let ceilings = manifests
+            .filter(|(_, manifest)| manifest.governs(&question.paths, effects))
+            .map(|(index, manifest)| Ceiling {
+                index,
+                aliases: manifest.rules.aliases(files),
+                unchanged: manifest.check_unchanged(),
+            })
+            .collect();
+        let written = effects.iter().filter(|effect| is_write(effect.category));
+        Self {
+            aliases: policy.account.aliases(files),
+            ceilings,
+            written: written.filter_map(|effect| effect.path().map(str::to_owned)).collect(),
+            hidden_protected_places: OnceLock::new(),
+            policy: policy.clone(),
+            question,
+        }
     }
 
-    /// One ruling for each effect.
-    pub fn judge(&self, question: &Question, effects: &[Effect]) -> Vec<Ruling> {
-        let ceilings = self.manifests.iter().filter(|manifest| manifest.governs(question, effects));
-        let ceilings: Vec<_> =
-            ceilings.map(|manifest| (manifest, manifest.check_unchanged())).collect();
-        let writes_a_path = effects.iter().any(|e| {
-            e.path().is_some() && matches!(e.category, Category::Create | Category::Update)
-        });
-        let rule_on = |effect: &Effect| {
-            // What is moved can be read at its new place, so a rule against reading it holds too.
-            let moved = writes_a_path && effect.category == Category::Delete;
-            let found = self.account.evaluate(question, effect, moved);
-            let mut ruling = Ruling::of(effect, &found);
-            for (manifest, unchanged) in &ceilings {
-                let found = manifest.rules.evaluate(question, effect, moved);
-                ruling.lower_to(Ruling::of(effect, &found), &manifest.project, unchanged);
+    /// Rules on the effect's own resource, whatever a folder may hold.
+    pub(crate) fn rule(&self, described: &DescribedEffect) -> Ruling {
+        let (effect, question) = (&described.effect, &self.question);
+        let also_as_read = self.updates_a_file(described);
+        let found = self.policy.account.evaluate(question, &self.aliases, effect, also_as_read);
+        let mut ruling = Ruling::of(effect, &found);
+        for Ceiling { index, aliases, unchanged } in &self.ceilings {
+            let manifest = &self.policy.manifests[*index];
+            let found = manifest.rules.evaluate(question, aliases, effect, also_as_read);
+            ruling.lower_to(Ruling::of(effect, &found), &manifest.project, unchanged);
+        }
+        for (safeguard, why) in self.safeguards(described) {
+            if !found.lifted.contains(&safeguard) {
+                ruling.insist(why);
             }
-            ruling.refusal = self.keep_out(question, effect).err().or(ruling.refusal);
-            ruling
+        }
+        if self.touches_state_directory(effect) {
+            ruling.refusal = Some(state_directory());
+        }
+        ruling
+    }
+
+    /// An edit can tell the agent what a file holds, by its reply or by failing to match. So the rules
+    /// that restrict reading a file restrict changing it too.
+    fn updates_a_file(&self, DescribedEffect { effect, git, .. }: &DescribedEffect) -> bool {
+        effect.category == Category::Update
+            && git.is_none()
+            && effect.path().is_some_and(|path| self.kind_at(path) == Kind::File)
+    }
+
+    /// The safeguards that the effect meets by its name, each with the reason to show.
+    pub(crate) fn safeguards(&self, described: &DescribedEffect) -> Vec<(Safeguard, String)> {
+        let DescribedEffect { effect, shows, git } = described;
+        let mut met = Vec::new();
+        let Some(real) = effect.path() else {
+            if safeguards::changes_default_branch(effect) {
+                met.push((Safeguard::Permanent, "it changes a default branch".to_owned()));
+            }
+            return met;
         };
-        effects.iter().map(rule_on).collect()
+        let mut spellings = effect.typed.as_deref().into_iter().chain([real]);
+        let is_listing = *shows == Some(Shows::Names)
+            || (effect.extent == Extent::Itself && self.kind_at(real) == Kind::Folder);
+        if (effect.category == Category::Read && !is_listing) || self.updates_a_file(described) {
+            let kind =
+                spellings.clone().find_map(|path| SECRET.kind_of(path, &self.question.paths));
+            met.extend(
+                kind.map(|kind| (Safeguard::Secret, format!("it is a secret file ({kind})"))),
+            );
+        }
+        if is_write(effect.category) {
+            let kind = spellings.find_map(|path| self.protected_kind(path, git.is_some()));
+            met.extend(
+                kind.map(|kind| (Safeguard::Protected, format!("it is a protected file ({kind})"))),
+            );
+        }
+        met
     }
 
-    /// What policy leaves to be covered, or its first refusal.
-    pub fn needs(&self, question: &Question, effects: &[Effect]) -> Result<Vec<Need>> {
-        let rulings = self.judge(question, effects).into_iter();
-        rulings.map(|ruling| ruling.refusal.map_or(Ok(ruling.need), Err)).collect()
+    /// `by_git` is for git's own verbs, which are the ordinary way to change its store.
+    fn protected_kind(&self, path: &str, by_git: bool) -> Option<&str> {
+        let context = &self.question.paths;
+        if safeguards::is_named_git_store(path) {
+            return (!by_git).then_some("part of git's store");
+        }
+        if let Some(kind) = PROTECTED.kind_of(path, context) {
+            return Some(kind);
+        }
+        if !by_git && safeguards::is_in_unnamed_git_store(path, context) {
+            return Some("part of a folder that git takes for a store");
+        }
+        let find = || {
+            safeguards::hidden_protected_places(self.written.iter().map(String::as_str), context)
+        };
+        let Ok(places) = self.hidden_protected_places.get_or_init(find) else {
+            return Some("git's configuration cannot be read, so any file may be one of its hooks");
+        };
+        let path = paths::fold_case(path);
+        let is_hidden = places.iter().any(|place| paths::is_within(&path, place));
+        is_hidden.then_some("git's configuration or a protected link leads to it")
     }
 
-    fn keep_out(&self, question: &Question, effect: &Effect) -> Result<()> {
-        let inside = |path: &str| paths::is_within(&paths::fold(path), &self.state_dir);
-        let holds = |path: &str| paths::is_within(&self.state_dir, &paths::fold(path));
+    /// Whether a signed rule lifts this safeguard for the effect.
+    pub(crate) fn lifts(&self, safeguard: Safeguard, effect: &Effect) -> bool {
+        self.policy
+            .account
+            .evaluate(&self.question, &self.aliases, effect, false)
+            .lifted
+            .contains(&safeguard)
+    }
+
+    pub(crate) fn is_in_state_directory(&self, path: &str) -> bool {
+        paths::is_within(&paths::fold(path), &self.policy.state_dir)
+    }
+
+    fn touches_state_directory(&self, effect: &Effect) -> bool {
+        let holds_it = |path| {
+            effect.extent == Extent::Subtree
+                && paths::is_within(&self.policy.state_dir, &paths::fold(path))
+        };
         let mut spellings = effect.path().into_iter().chain(effect.typed.as_deref());
-        let touches = spellings.any(|path| inside(path) || (effect.extent == Extent::Subtree && holds(path)))
-            // Nobody knows what an unknown call does with its text, so none of it may lead there.
-            || (effect.category == Category::Unknown && any_path(question.arguments, question.around, &inside));
-        let detail = "no call may touch Countersign's state directory, or a subtree that holds it";
-        ensure!(!touches, Reason::StateDirectory, detail);
-        Ok(())
+        spellings.any(|path| self.is_in_state_directory(path) || holds_it(path))
+    }
+
+    /// The places beneath a folder that some rule names and may treat more strictly.
+    pub(crate) fn exceptions_beneath(&self, folder: &str) -> BTreeSet<String> {
+        let top = Resource::Path(folder.to_owned());
+        let places =
+            self.rule_sets().flat_map(|(rules, aliases)| rules.exceptions_beneath(&top, aliases));
+        places.map(String::from).collect()
+    }
+
+    /// None unless some rule for this action goes by a pattern. Otherwise, names that such rules match.
+    pub(crate) fn matching_names(&self, action: Category) -> Option<BTreeSet<&str>> {
+        let mut sets =
+            self.rule_sets().filter_map(|(rules, _)| rules.matching_names(action)).peekable();
+        sets.peek()?;
+        Some(sets.flatten().map(String::as_str).collect())
+    }
+
+    fn rule_sets(&self) -> impl Iterator<Item = (&RuleSet, &[Alias])> {
+        let ceilings =
+            self.ceilings.iter().map(|c| (&self.policy.manifests[c.index].rules, &c.aliases[..]));
+        ceilings.chain([(&self.policy.account, &self.aliases[..])])
+    }
+
+    /// What is at a real path. A link counts as `Other`.
+    pub(crate) fn kind_at(&self, path: &str) -> Kind {
+        match self.question.paths.files.node(Path::new(path)) {
+            Ok(Node::Plain(kind)) => kind,
+            Ok(Node::Link(_)) | Err(_) => Kind::Other,
+        }
     }
 }
 
-/// Whether any string in the value, taken for a path, really names one that passes the test.
-fn any_path(value: &Json, around: &PathContext, test: &dyn Fn(&str) -> bool) -> bool {
-    match value {
-        Json::Array(items) => items.iter().any(|item| any_path(item, around, test)),
-        Json::Object(members) => members.iter().any(|(_, member)| any_path(member, around, test)),
-        Json::String(text) if text.len() <= 4096 => {
-            let text = text.strip_prefix("file://").unwrap_or(text);
-            let mut bases = around.roots.iter().chain([&around.working_directory]);
-            bases.any(|base| {
-                let whole = paths::absolute(text, Some(base), around.home.as_deref());
-                whole.is_some_and(|path| {
-                    paths::real(&*around.files, &path).is_ok_and(|f| test(&f.real))
-                })
-            })
-        }
-        _ => false,
-    }
-}
-
-impl Manifest {
-    /// A call belongs to a project if its server runs or is rooted there, or if it reaches into it.
-    fn governs(&self, question: &Question, effects: &[Effect]) -> bool {
-        let project = paths::fold(&self.project);
-        let inside = |path: &str| paths::is_within(&paths::fold(path), &project);
-        let reaches = |effect: &Effect| {
-            effect.path().into_iter().chain(effect.typed.as_deref()).any(|path| {
-                inside(path)
-                    || (effect.extent == Extent::Subtree
-                        && paths::is_within(&project, &paths::fold(path)))
-            })
-        };
-        inside(&question.around.working_directory)
-            || question.around.roots.iter().any(|root| inside(root))
-            || effects.iter().any(reaches)
-    }
-
-    fn check_unchanged(&self) -> Result<()> {
-        let path = Path::new(&self.project).join(MANIFEST);
-        // A pipe in its place would never finish being read.
-        let unchanged =
-            path.is_file() && text_file::read(&path).is_ok_and(|text| text == self.text);
-        let detail = format!(
-            "{} is missing or has been edited since it was trusted. A person must look at it and run \
-             `countersign trust`.",
-            path.display()
-        );
-        ensure!(unchanged, Reason::ManifestChanged, visible(&detail));
-        Ok(())
-    }
-}
-
-impl Ruling {
-    fn of(effect: &Effect, found: &Finding) -> Self {
-        let rule_names = |names: &[String]| listed(names.iter().map(|name| quoted(name)));
-        let what = || quoted(&effect.to_string());
-        let (rules, refusal) = if let Some(error) = &found.error {
-            let detail =
-                format!("{error}. A person must mend the rule and run `countersign trust`.");
-            (Vec::new(), Some(Reason::PolicyError.because(visible(&detail))))
-        } else if !found.forbids.is_empty() {
-            let detail = format!("{} is forbidden by {}", what(), rule_names(&found.forbids));
-            (found.forbids.clone(), Some(Reason::PolicyForbids.because(detail)))
-        } else if !found.permitted {
-            (
-                Vec::new(),
-                Some(Reason::PolicyNoPermit.because(format!("no rule permits {}", what()))),
-            )
-        } else if !found.insists.is_empty() {
-            (found.insists.clone(), None)
-        } else {
-            (found.permits.clone(), None)
-        };
-        let mut effect = effect.clone();
-        if effect.each_time.is_none() && !found.insists.is_empty() {
-            effect.each_time = Some(format!("the rule {} insists", rule_names(&found.insists)));
-        }
-        let waived = found.waived && effect.is_eligible();
-        Self { need: Need { effect, waived }, rules, refusal }
-    }
-
-    /// Takes what is stricter in a manifest's ruling, and nothing else.
-    fn lower_to(&mut self, ceiling: Self, project: &str, unchanged: &Result<()>) {
-        if self.refusal.is_some() {
-            return;
-        }
-        let forbids = |Refusal { detail, .. }| {
-            Reason::ManifestForbids
-                .because(format!("in the manifest of {}, {detail}", quoted(project)))
-        };
-        self.refusal = unchanged.clone().err().or(ceiling.refusal.map(forbids));
-        let insists =
-            self.need.effect.each_time.is_none() && ceiling.need.effect.each_time.is_some();
-        if insists {
-            self.need = Need { effect: ceiling.need.effect, waived: false };
-        }
-        if insists || self.refusal.is_some() {
-            self.rules = ceiling.rules;
-        }
-    }
+pub(crate) fn state_directory() -> Refusal {
+    Reason::StateDirectory
+        .because("no call may touch Countersign's state directory, or a subtree that holds it")
 }

@@ -18,10 +18,6 @@ impl Preset {
             Self::ReadsPass => include_str!("../policies/presets/reads-pass.cedar"),
             Self::ReadOnly => include_str!("../policies/presets/read-only.cedar"),
         };
-        let protected = include_str!("../policies/presets/protected.cedar");
-        BTreeMap::from([
-            (format!("{self}.cedar"), rules.to_owned()),
-            ("protected.cedar".to_owned(), protected.to_owned()),
-        ])
+        BTreeMap::from([(format!("{self}.cedar"), rules.to_owned())])
     }
 }

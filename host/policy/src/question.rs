@@ -1,13 +1,22 @@
-//! What policy is told of a call.
+//! What policy is told of a call, apart from its effects.
 
-use countersign_consent::Json;
 use countersign_disk::paths::PathContext;
 
-/// A call, apart from its effects.
-pub struct Question<'a> {
-    pub actor: &'a str,
-    pub server: &'a str,
-    pub tool: &'a str,
-    pub arguments: &'a Json,
-    pub around: &'a PathContext,
+#[derive(Clone)]
+pub struct Question {
+    pub actor: String,
+    pub server: String,
+    pub tool: String,
+    pub paths: PathContext,
+    pub narrowing: Narrowing,
+}
+
+/// Who can leave restricted files out when the call reads a whole folder.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Narrowing {
+    /// The host opens each file itself, and asks policy about it then.
+    ByHost,
+    /// The server's plugin may be able to, once it is told which files they are.
+    ByPlugin,
+    Nobody,
 }

@@ -13,6 +13,9 @@ use countersign_consent::text::{quoted, visible};
 use countersign_consent::{Reason, Refusal, Result};
 use countersign_disk::{paths, text_file};
 use miette::Diagnostic;
+use serde_json::Value;
+
+use crate::safeguards::Safeguard;
 
 const SCHEMA: &str = include_str!("../policies/schema.cedarschema");
 
@@ -35,6 +38,8 @@ pub struct Rule {
     pub policy: Policy,
     /// Whether the schema shows that no call can match it.
     pub impossible: bool,
+    /// The safeguard that `@lift` names.
+    pub lifts: Option<Safeguard>,
     literals: Vec<EntityUid>,
 }
 
@@ -114,7 +119,8 @@ impl Source<'_> {
         let place = format!("{}:{line}", self.name);
         let name = policy.annotation("id").map_or(place.clone(), |id| format!("{id} ({place})"));
         let (kind, literals) = (kind_of(policy)?, policy.entity_literals());
-        let rule = Rule { name, kind, policy: policy.clone(), impossible: false, literals };
+        let rule =
+            Rule { name, kind, policy: policy.clone(), impossible: false, lifts: None, literals };
         let home = paths::home();
         let mut plain = BTreeMap::new();
         for literal in &rule.literals {
@@ -128,7 +134,8 @@ impl Source<'_> {
                 plain.insert(literal.clone(), uid(&TYPES.item, id.trim_matches('/')));
             }
         }
-        rule.substituted(plain)
+        let rule = rule.substituted(plain)?;
+        Ok(Rule { lifts: lifted_by(&rule)?, ..rule })
     }
 
     fn diagnosis(&self, error: &dyn Diagnostic) -> Refusal {
@@ -179,6 +186,20 @@ fn kind_of(policy: &Policy) -> Result<RuleKind, String> {
     }
 }
 
+/// A safeguard is lifted only for a place that the rule names, so that no broad rule does it in passing.
+fn lifted_by(rule: &Rule) -> Result<Option<Safeguard>, String> {
+    let Some(word) = rule.policy.annotation("lift") else { return Ok(None) };
+    let safeguard =
+        word.parse().map_err(|expected| format!("`@lift` has {}; {expected}", quoted(word)))?;
+    if rule.restricts() {
+        return Err("`@lift` goes on a `permit` that is not each-time".to_owned());
+    }
+    if rule.anchor().is_none_or(|place| place.as_path() == Some("/")) {
+        return Err("`@lift` needs a named place in the rule's scope, such as `resource in Path::\"~/app/tests\"`".to_owned());
+    }
+    Ok(Some(safeguard))
+}
+
 impl Rule {
     /// Whether it can only make a call harder.
     pub fn restricts(&self) -> bool {
@@ -193,6 +214,30 @@ impl Rule {
             ActionConstraint::Eq(one) => one == action,
             ActionConstraint::In(several) => several.contains(&action),
         }
+    }
+
+    /// If it tests a resource's `path` or `name`, some names that its strings and patterns match.
+    /// Such a rule can single out any file, so the host has to look at each.
+    pub(crate) fn matching_names(&self) -> Option<Vec<String>> {
+        fn nodes(tree: &Value) -> Vec<&Value> {
+            let members = tree.as_object().into_iter().flat_map(|members| members.values());
+            let children = members.chain(tree.as_array().into_iter().flatten());
+            std::iter::once(tree).chain(children.flat_map(nodes)).collect()
+        }
+        if !self.policy.has_non_scope_constraint() {
+            return None;
+        }
+        let Ok(tree) = self.policy.to_json() else { return Some(Vec::new()) };
+        let nodes = nodes(&tree["conditions"]);
+        let example = |node: &&Value| match node["like"]["pattern"].as_array() {
+            Some(parts) => {
+                Some(parts.iter().map(|part| part["Literal"].as_str().unwrap_or("x")).collect())
+            }
+            None => node["Value"].as_str().map(str::to_owned),
+        };
+        let tests_names =
+            nodes.iter().any(|node| matches!(node["attr"].as_str(), Some("path" | "name")));
+        tests_names.then(|| nodes.iter().filter_map(example).collect())
     }
 
     /// The paths that it names.

@@ -9,7 +9,7 @@ use countersign_consent::text::{listed, quoted};
 use countersign_consent::{Delivery, Json, Reason, Reply, Result, ensure};
 use countersign_disk::contents;
 use countersign_disk::paths::{self, PathContext};
-use countersign_ledger::StateDir;
+use countersign_ledger::{Committed, StateDir};
 
 use crate::atomic_write;
 use crate::credential::Credential;
@@ -94,8 +94,9 @@ impl Provider {
         Ok(Some(plan))
     }
 
-    /// Carries out a call that has been recorded: its plan if it has one, or else its read.
-    pub fn execute(&self, call: &ProviderCall, plan: Option<&Plan>) -> Delivery {
+    /// Carries out a call: its plan if it has one, or else its read. It uses up the ledger's proof that
+    /// the call was recorded.
+    pub fn execute(&self, _: Committed, call: &ProviderCall, plan: Option<&Plan>) -> Delivery {
         let delivery = match plan {
             None => self.read(call).map(Delivery::Answered),
             Some(plan) => self.write(call, plan),
@@ -146,7 +147,7 @@ impl Provider {
     }
 
     /// The reader's result. If paths were hidden from it, a last text block names them.
-    pub fn read(&self, call: &ProviderCall) -> Result<Reply> {
+    fn read(&self, call: &ProviderCall) -> Result<Reply> {
         let folders = Arc::new(call.folders());
         let (text, _) = self.ask_reader(call, folders.clone(), |reader, imports, asked| {
             reader.read(imports, asked)

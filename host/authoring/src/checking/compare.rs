@@ -9,7 +9,7 @@ use countersign_gate::explain::{Explained, Explanation, Verdict};
 use serde::Serialize;
 
 use super::coverage::{Missing, ToolArguments};
-use super::rig::Observation;
+use super::harness::Observation;
 use super::{Report, TestHarness};
 
 #[derive(Default, Serialize)]

@@ -83,7 +83,7 @@ impl ServerComparison {
             !categories.is_empty() && categories.iter().all(|category| *category == Category::Read)
         };
         let writes =
-            |tool: &&KnownTool| catalog.tool(&tool.name).is_some_and(Tool::admits_to_writing);
+            |tool: &&KnownTool| catalog.tool(&tool.name).is_some_and(Tool::is_marked_as_writing);
         let mislabelled = known.iter().filter(only_reads).filter(writes);
         Self {
             listed: catalog.tools.len(),

@@ -10,8 +10,8 @@ use serde::Serialize;
 
 use super::cases::Case;
 use super::coverage::ServerComparison;
+use super::harness::Observation;
 use super::reading::Reading;
-use super::rig::Observation;
 use super::{Report, TestHarness};
 
 /// How much of a result is shown when it is not what was expected.

@@ -6,8 +6,8 @@ use countersign_components::Configured;
 use countersign_consent::effect::{Effect, only_reads};
 use countersign_consent::intent::{Part, Plan};
 use countersign_consent::presentation::describe;
-use countersign_consent::{Digest, Json, Reason, Result, ensure};
-use countersign_gate::classify::Classifier;
+use countersign_consent::{Digest, Reason, Result, ensure};
+use countersign_gate::pipeline::{Described, Offline, locate};
 use countersign_providers::{Bounds, Service};
 
 use super::stand_in::Paths;
@@ -16,20 +16,20 @@ use super::stand_in::Paths;
 /// that a person would be shown.
 pub(super) fn plan(
     planner: &Configured,
-    classifier: &Classifier,
+    described: &Described<Offline>,
     tool: &str,
-    arguments: &Json,
     disk: &Paths,
     effects: &[Effect],
 ) -> Result<String> {
     ensure!(!only_reads(effects), Reason::CallInvalid, "a read has no plan");
+    let (arguments, mut examination) = (&**described.arguments(), described.examine());
     let content = |path: &str| disk.content(Path::new(path));
     let digest = &|path: &str| Ok(content(path).map(Digest::of));
     let bounds =
         Bounds { arguments, effects, service: &Service::of(planner)?, account: None, digest };
-    let call = planner.call(tool, arguments, classifier.surroundings());
-    let mut examination = classifier.examine(tool, arguments);
-    let plan = bounds.plan(&planner.plugin, &call, &mut |path| examination.local_path(path))?;
+    let call = planner.call(tool, arguments, &examination.paths);
+    let plan =
+        bounds.plan(&planner.plugin, &call, &mut |path| locate(&mut examination, effects, path))?;
     let Plan::Http { request, body, .. } = &plan else { return Ok(describe(&plan)) };
     let text = |part: &Part| match part {
         Part::File { path, .. } => content(path).unwrap_or_default().to_owned(),

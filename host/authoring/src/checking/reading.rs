@@ -24,7 +24,7 @@ pub(super) struct Reading {
 pub(super) fn read(
     reader: &Configured,
     case: &Case,
-    around: &PathContext,
+    context: &PathContext,
     disk: Paths,
     effects: &[Effect],
 ) -> Reading {
@@ -33,7 +33,7 @@ pub(super) fn read(
     let traffic = Mutex::new(Traffic { left: case.http.clone(), unanswered: Vec::new(), refusal });
     let network = Arc::new(Network { service: service.unwrap_or_default(), traffic });
     let files = Arc::new(Files { disk, effects: effects.to_vec() });
-    let call = reader.call(&case.tool, &case.arguments, around);
+    let call = reader.call(&case.tool, &case.arguments, context);
     let run = || {
         ensure!(only_reads(effects), Reason::CallInvalid, "only a read is given to a reader");
         let imports = ReaderImports { files, http: network.clone() };

@@ -1,6 +1,7 @@
 //! The disk that a case describes.
 
 use std::collections::BTreeMap;
+use std::ffi::OsString;
 use std::io;
 use std::path::{Path, PathBuf};
 
@@ -91,10 +92,17 @@ impl FileSystem for Paths {
         })
     }
 
-    fn names(&self, folder: &Path) -> Vec<String> {
-        let first = |rest: &Path| Some(rest.iter().next()?.to_str()?.to_owned());
-        let mut names: Vec<_> = self.beneath(folder).filter_map(first).collect();
+    fn entries(&self, folder: &Path) -> io::Result<Vec<(OsString, Node)>> {
+        let mut names: Vec<_> =
+            self.beneath(folder).filter_map(|rest| rest.iter().next()).collect();
         names.dedup();
         names
+            .into_iter()
+            .map(|name| Ok((name.to_owned(), self.node(&folder.join(name))?)))
+            .collect()
+    }
+
+    fn start_of(&self, file: &Path, length: u64) -> Option<Vec<u8>> {
+        Some(self.content(file)?.bytes().take(usize::try_from(length).ok()?).collect())
     }
 }

@@ -5,7 +5,8 @@ use std::path::{Path, PathBuf};
 use clap::Args;
 use countersign_consent::text::visible;
 use countersign_consent::{Json, Result};
-use countersign_gate::explain::{DEFAULT_ACTOR, Example, Explanation, Verdict, Workbench, explain};
+use countersign_gate::Call;
+use countersign_gate::explain::{DEFAULT_ACTOR, Explanation, Verdict, Workbench, explain_call};
 
 use super::parsers::{plain_name, real_path};
 use crate::output::{self, Format};
@@ -47,14 +48,10 @@ fn object(text: &str) -> Result<Json, String> {
 impl Explain {
     pub(super) fn run(self, home: &Path) -> Result<()> {
         let bench = Workbench::open(home)?;
-        let (server, classifier) = bench.server(self.name.as_deref(), self.plugins, self.roots)?;
-        let example = Example {
-            actor: &self.actor,
-            server: &server,
-            tool: &self.tool,
-            arguments: &self.arguments,
-        };
-        let explanation = explain(&classifier, &bench.policy(self.policies.as_deref())?, &example);
+        let server = bench.server(self.name.as_deref(), self.plugins, self.roots)?;
+        let policy = bench.policy(self.policies.as_deref())?;
+        let explanation =
+            explain_call(&server, policy, &self.actor, Call::tool(self.tool, self.arguments));
         if self.format.json { output::json(&explanation) } else { print(&explanation) }
     }
 }
@@ -64,6 +61,9 @@ fn print(explanation: &Explanation) -> Result<()> {
         let why = explained.effect.each_time.clone().unwrap_or_else(|| explained.rules.join(", "));
         [explained.verdict.to_string(), explained.effect.to_string(), why]
     }))?;
+    for path in &explanation.left_out {
+        output::print(&visible(&format!("Left out: {path}")))?;
+    }
     let grantable = explanation.effects.iter().all(|explained| explained.grantable);
     output::print(&visible(&match (
         explanation.verdict,

@@ -3,9 +3,9 @@
 use std::path::Path;
 
 use clap::{Args, Subcommand};
-use countersign_consent::Result;
 use countersign_consent::text::visible;
 use countersign_consent::time::Seconds;
+use countersign_consent::{Refusal, Result};
 use countersign_control::parse_duration;
 use countersign_hook::Answer;
 
@@ -57,13 +57,22 @@ impl Hook {
             hold,
             deadline,
         };
-        match hook.answer(std::io::stdin()) {
-            Answer::NoObjection => Ok(()),
-            Answer::Trouble(refusal) => Err(refusal),
-            Answer::Deny(why) => {
-                output::note(&visible(&why));
-                std::process::exit(DENY)
-            }
+        report(hook.answer(std::io::stdin()))
+    }
+}
+
+/// For a failure before the hook could run. Plain failure would let the tool call through.
+pub(crate) fn fail(refusal: Refusal) -> Result<()> {
+    report(countersign_hook::answer_failure(refusal, std::io::stdin()))
+}
+
+fn report(answer: Answer) -> Result<()> {
+    match answer {
+        Answer::NoObjection => Ok(()),
+        Answer::Trouble(refusal) => Err(refusal),
+        Answer::Deny(why) => {
+            output::note(&visible(&why));
+            std::process::exit(DENY)
         }
     }
 }

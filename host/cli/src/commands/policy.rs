@@ -89,8 +89,8 @@ impl Policy {
             Self::Test { policies, cases, format } => {
                 let source = policies.source(home)?;
                 cases.suites(&[&source], PolicySource::cases)?.iter().try_for_each(|suite| {
-                    let rig = TestHarness::for_policy(&bench, suite, &source)?;
-                    report(&checking::test(&rig, None)?, format)
+                    let harness = TestHarness::for_policy(&bench, suite, &source)?;
+                    report(&checking::test(&harness, None)?, format)
                 })
             }
             Self::Diff { old, new, cases, format } => diff(&bench, &old, &new, &cases, format),

@@ -3,7 +3,7 @@
 
 use countersign_consent::snapshot::Snapshot;
 use countersign_consent::text::quoted;
-use countersign_gate::server::Binding;
+use countersign_gate::Binding;
 
 pub(super) fn if_changed(binding: &Binding, old: &Snapshot, new: &Snapshot) -> Vec<String> {
     let name = &binding.identity.name;

@@ -1,70 +1,123 @@
-//! What it takes to put a call to a person: its contents, its preview, its project and why it asks.
+//! The request that a person is shown: its intent, its preview, the scopes on offer, and why it asks.
 
 use std::path::Path;
 
 use countersign_components::wit;
-use countersign_consent::admit::Status;
-use countersign_consent::decide::Gap;
+use countersign_consent::decide::{Gap, Verdict};
 use countersign_consent::effect::{Effect, Resource};
 use countersign_consent::grant::Pin;
-use countersign_consent::intent::Content;
-use countersign_consent::presentation::Preview;
-use countersign_consent::time::{Moment, Seconds};
+use countersign_consent::intent::{self, Intent};
+use countersign_consent::offer::{OfferContext, offers};
+use countersign_consent::presentation::{Held, Preview};
+use countersign_consent::session::Session;
 use countersign_consent::{Json, Reason, Result};
 use countersign_disk::{contents, diff, paths};
-use countersign_ledger::Tx;
-use countersign_ledger::approvals::Approval;
+use countersign_ledger::{SeenServer, fresh};
 
-use super::Call;
-use super::derive::Derived;
+use super::cover::verdict;
+use super::paths::locate;
+use super::plan::Planned;
+use crate::call::Method;
+use crate::host::Host;
 
-/// How long an earlier try at the same call is worth mentioning.
-const RECENT: Seconds = Seconds(600);
+const MAX_REASONS: usize = 4;
 
-pub(super) struct Detail {
-    pub(super) contents: Vec<Content>,
-    pub(super) preview: Preview,
-    pub(super) project: Option<Resource>,
+pub(super) fn draft(planned: &Planned, session: &Session, host: &Host) -> Result<Held> {
+    let (live, described) = (planned.live(), planned.described());
+    // Files are hashed before the diff is drawn. If one changes in between, the request is stale.
+    let intent = intent(planned, session)?;
+    let preview = preview(planned)?;
+    let facts = host.ledger.prompt_facts()?;
+    let gaps = match verdict(planned, session, host, facts.recent_grants) {
+        Verdict::Ask(gaps) => gaps,
+        Verdict::Covered(_) => Vec::new(),
+    };
+    let project = project(planned.effects(), &live.binding.identity.roots);
+    let offers = offers(&OfferContext {
+        effects: planned.effects(),
+        session,
+        settings: &live.view.snapshot.settings,
+        server: &Pin {
+            name: intent.server.clone(),
+            identity: live.binding.digest,
+            tools: live.catalog.digest,
+        },
+        project: project.map(|project| {
+            let others = other_servers_in(&project, &intent.server, &facts.seen_servers);
+            (project, others)
+        }),
+    });
+    let asked_with = &described.call().arguments;
+    Ok(Held {
+        version: Held::VERSION,
+        asked_with: (asked_with != described.arguments()).then(|| Json::clone(asked_with)),
+        intent,
+        preview,
+        reasons: gaps.iter().take(MAX_REASONS).map(Gap::sentence).collect(),
+        offers,
+        suggested: described.suggested(),
+    })
 }
 
-impl Detail {
-    pub(super) fn of(derived: &Derived, call: &Call) -> Result<Self> {
-        // Hashed before the diff is drawn: if a file changes in between, the request is stale.
-        let contents = contents::of(&derived.effects)?;
-        let preview =
-            if call.reads_resource { Preview::default() } else { preview(derived, call)? };
-        Ok(Self {
-            contents,
-            preview,
-            project: project(&derived.effects, &derived.binding.identity.roots),
-        })
+fn intent(planned: &Planned, session: &Session) -> Result<Intent> {
+    let (live, described) = (planned.live(), planned.described());
+    let (call, lineage) = (described.call(), &live.view.lineage);
+    let (request_id, revision) = call.revises.clone().unwrap_or_else(|| (fresh(), 1));
+    Ok(Intent {
+        schema: intent::SCHEMA.to_owned(),
+        effects: planned.effects().to_vec(),
+        server: live.binding.identity.name.clone(),
+        server_identity: live.binding.digest,
+        server_version: live.catalog.version.clone(),
+        tool: call.name.clone(),
+        tool_definition: described.tool_definition(),
+        actor: session.actor.clone(),
+        session: session.id.clone(),
+        placement: live.binding.placement(),
+        snapshot: lineage.snapshot,
+        installation: lineage.installation.clone(),
+        generation: lineage.generation,
+        request_id,
+        revision,
+        arguments: Json::clone(described.arguments()),
+        continuation: call.continuation.clone(),
+        plan: planned.plan().cloned(),
+        contents: contents::of(planned.effects())?,
+    })
+}
+
+fn preview(planned: &Planned) -> Result<Preview> {
+    let (described, effects) = (planned.described(), planned.effects());
+    if described.call().method != Method::CallTool {
+        return Ok(Preview::default());
     }
-}
-
-fn preview(derived: &Derived, call: &Call) -> Result<Preview> {
-    let mut examination = derived.binding.classifier.examine(&call.tool, &call.arguments);
+    let mut examination = described.examine();
     let Some(outline) = examination.outline()? else { return Ok(Preview::default()) };
     let misdescribed =
         || Reason::PluginFailed.because("the resolver describes a change that the call lacks");
     let text = |pointer: &str| {
-        call.arguments.pointer(pointer).and_then(Json::as_str).ok_or_else(misdescribed)
+        described.arguments().pointer(pointer).and_then(Json::as_str).ok_or_else(misdescribed)
     };
     let mut diffs = Vec::new();
     for wit::Change { path, old, new } in outline.changes {
-        let resource = examination.locate(&wit::Operand::Path(path))?.resource;
-        // A swapped categorizer may not name the file, and then nothing has cleared the host to open it.
-        let effect = derived.effects.iter().find(|effect| effect.resource == resource);
-        let Some(path) = effect.and_then(Effect::path) else { continue };
+        // A swapped categorizer may not name the file, and then policy has not let the host open it.
+        let is_an_effect =
+            |(path, _): &(String, _)| effects.iter().any(|effect| effect.path() == Some(path));
+        let Some((path, _)) = locate(&mut examination, effects, path)?.filter(is_an_effect) else {
+            continue;
+        };
         diffs.push(match old {
-            Some(old) => diff::edit(path, text(&old)?, text(&new)?),
-            None => diff::overwrite(path, text(&new)?),
+            Some(old) => diff::edit(&path, text(&old)?, text(&new)?),
+            None => diff::overwrite(&path, text(&new)?),
         });
     }
     let fields = outline.fields.into_iter().map(|field| (field.label, field.value)).collect();
     Ok(Preview { summary: outline.summary, fields, diffs })
 }
 
-/// For paths, the nearest repository or project that holds them all, or else their root. For items,
+/// What the scope `wider` would cover.
+///
+/// For paths, it is the nearest repository or project that holds them all, or else their root. For items,
 /// their first two segments, such as an owner and a repository.
 fn project(effects: &[Effect], roots: &[String]) -> Option<Resource> {
     let holds_all = |place: &Resource| {
@@ -85,52 +138,14 @@ fn project(effects: &[Effect], roots: &[String]) -> Option<Resource> {
         .filter(|place| place.parent().is_some())
 }
 
-/// The project, with the other servers that were last seen rooted in it.
-pub(super) fn with_neighbours(
-    tx: &Tx,
-    project: Option<Resource>,
-    server: &str,
-) -> Result<Option<(Resource, Vec<Pin>)>> {
-    let Some(project) = project else { return Ok(None) };
-    let mut neighbours: Vec<Pin> = Vec::new();
-    for seen in tx.seen_servers()? {
+/// The other servers that were last seen with a root in the project.
+fn other_servers_in(project: &Resource, server: &str, seen: &[SeenServer]) -> Vec<Pin> {
+    let mut others: Vec<Pin> = Vec::new();
+    for seen in seen.iter().filter(|seen| seen.works_in(project)) {
         let name = &seen.identity.name;
-        if seen.works_in(&project)
-            && name != server
-            && neighbours.iter().all(|pin| pin.name != *name)
-        {
-            neighbours.push(seen.pin());
+        if name != server && others.iter().all(|pin| pin.name != *name) {
+            others.push(seen.pin());
         }
     }
-    Ok(Some((project, neighbours)))
-}
-
-pub(super) fn reasons(
-    gaps: &[Gap],
-    earlier: Option<&Approval>,
-    revision: u32,
-    in_doubt: bool,
-    now: Moment,
-) -> Vec<String> {
-    let doubt =
-        "An identical write was sent and its outcome is unknown: it may have happened already.";
-    let history =
-        earlier.filter(|approval| now < approval.changed.plus(RECENT)).and_then(|approval| {
-            let ago = approval.changed.until(now).roughly();
-            Some(match approval.status {
-                Status::Spent if !in_doubt => format!("An identical call just ran, {ago} ago."),
-                Status::Denied => format!("An identical call was denied {ago} ago."),
-                Status::Stale => {
-                    "A file or tool that it touches changed since it was last asked.".into()
-                }
-                Status::Outdated => {
-                    "Settings, policies or keys changed since it was last asked.".into()
-                }
-                Status::Expired => "An earlier request for it expired unused.".into(),
-                _ => return None,
-            })
-        });
-    let revised = (revision > 1).then(|| format!("This is revision {revision} of the request."));
-    let notes = in_doubt.then(|| doubt.to_owned()).into_iter().chain(history).chain(revised);
-    notes.chain(gaps.iter().take(4).map(Gap::sentence)).collect()
+    others
 }

@@ -3,7 +3,12 @@
 
 use std::mem::take;
 
-use super::{PROGRAM, name};
+pub(super) const PROGRAM: &str = "countersign";
+
+/// The program that a word names: `x` for `/bin/x`, and for `$(which x)`.
+pub(super) fn name(word: &str) -> &str {
+    word.trim_end_matches([')', '`']).rsplit(['/', ' ']).next().unwrap_or(word)
+}
 
 #[derive(Default)]
 struct Splitter {

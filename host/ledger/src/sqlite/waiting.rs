@@ -62,8 +62,10 @@ pub(super) fn take_up(
     let own = tx.approval(id)?.filter(|approval| approval.session == session.id);
     let approval = own.ok_or_else(missing)?;
     let revisions = tx.revisions(&session.id, &approval.request.id)?;
+    let held = tx.held(&approval)?;
+    let continuation = held.as_ref().and_then(|held| held.intent.continuation.clone());
     let stored = Resumable {
-        arguments: tx.held(&approval)?.map(|held| held.intent.arguments),
+        arguments: held.map(|held| held.asked_with.unwrap_or(held.intent.arguments)),
         last_revision: revisions.iter().map(|other| other.request.revision).max().unwrap_or(1),
         id: approval.request.id,
         status: approval.status,
@@ -73,6 +75,7 @@ pub(super) fn take_up(
         server: approval.request.server,
         tool: approval.request.tool,
         tool_definition: approval.request.tool_definition,
+        continuation,
         next: resume(stored, arguments),
     })
 }

@@ -232,10 +232,6 @@ impl Process {
         !is_closed && self.waiting.lock().is_some()
     }
 
-    pub(super) fn reaches(&self, endpoint: &Endpoint) -> bool {
-        matches!(&self.transport, Transport::Remote(connection) if connection.endpoint == *endpoint)
-    }
-
     /// Sends a notification or a response. It never waits for the server to read.
     pub(crate) fn write(&self, message: String) -> Result<()> {
         self.send(message, None)

@@ -51,9 +51,7 @@ impl HttpSession {
         let sink = streams.clone();
         let client = Client::new(move |message| sink.route(&message));
         let service = match &server {
-            Some((name, config)) => {
-                wrap::start(gate, Spec::trusted(name, config), config.env.clone(), hold, &client)
-            }
+            Some((name, config)) => wrap::start(gate, Spec::trusted(name, config), hold, &client),
             None => hub::start(gate, hold, &client),
         };
         let service = service.map_err(|error| io_refusal("cannot serve", &error))?;

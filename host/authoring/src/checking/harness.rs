@@ -9,12 +9,13 @@ use countersign_components::{Configured, Plugin, Role, names_a_component, wit};
 use countersign_consent::effect::Effect;
 use countersign_consent::snapshot::ServerConfig;
 use countersign_consent::text::quoted;
-use countersign_consent::{Json, Reason, Result};
+use countersign_consent::{Json, Reason, Refusal, Result};
 use countersign_disk::paths::{self, PathContext};
 use countersign_gate::Call;
 use countersign_gate::classify::Classifier;
-use countersign_gate::explain::{DEFAULT_ACTOR, Explanation, Verdict, Workbench};
-use countersign_policy::{Policy, Question};
+use countersign_gate::explain::{DEFAULT_ACTOR, Explanation, Verdict, Workbench, explain, runner};
+use countersign_gate::pipeline::{Target, describe};
+use countersign_policy::Policy;
 use toml::{Spanned, Value};
 
 use super::case_path::whole_path;
@@ -32,14 +33,15 @@ pub struct TestHarness<'a> {
     default_server: Option<String>,
     /// The home folder, unless the suite gives one.
     home: Option<String>,
-    policy: Policy,
+    policy: Arc<Policy>,
 }
 
 /// One server's plugins.
 #[derive(Clone)]
 struct Stack {
     categorizers: Vec<Configured>,
-    resolver: Option<Configured>,
+    /// All of them, in the order in which they are tried for each other role.
+    plugins: Vec<Configured>,
     reader: Option<Configured>,
     roots: Vec<String>,
 }
@@ -55,6 +57,20 @@ pub(super) struct Observation {
     pub(super) reading: Option<Reading>,
     /// For a case that expects a `plan`.
     pub(super) plan: Option<Result<String>>,
+}
+
+impl Observation {
+    /// For a call that its plugins could not describe.
+    fn refused(refusal: Refusal) -> Self {
+        let (effects, fields) = (Err(refusal.clone()), Err(refusal.clone()));
+        Self {
+            effects,
+            fields,
+            explanation: Explanation::refused(refusal),
+            reading: None,
+            plan: None,
+        }
+    }
 }
 
 impl<'a> TestHarness<'a> {
@@ -88,16 +104,18 @@ impl<'a> TestHarness<'a> {
         stack.reader = having(Role::Reader, &[configured(subject)]).next();
         if let Some(kept) = file.resolver.as_ref().map(named).transpose()? {
             let why = format!("plugin {} is not a resolver", quoted(&kept.plugin.name));
-            stack.resolver = having(Role::Resolver, &[kept]).next();
-            stack.resolver.as_ref().ok_or_else(|| suite.invalid(&why))?;
+            if !kept.plugin.has(Role::Resolver) {
+                return Err(suite.invalid(&why));
+            }
+            stack.plugins.insert(0, kept);
         }
-        stack.resolver = stack.resolver.or(having(Role::Resolver, &[configured(replaced)]).next());
+        stack.plugins.push(configured(replaced));
 
         let name = replaced.name().to_owned();
         let names = file.cases.iter().filter_map(|case| case.get_ref().server.as_ref());
         let names = names.chain([file.server.as_ref().unwrap_or(&name)]);
         let servers = names.map(|name| (name.clone(), stack.clone())).collect();
-        let policy = policies.load(bench, &file.paths)?;
+        let policy = Arc::new(policies.load(bench, &file.paths)?);
         Ok(Self { suite, servers, default_server: Some(name), home: None, policy })
     }
 
@@ -114,8 +132,9 @@ impl<'a> TestHarness<'a> {
             ));
         }
         // `~` in a rule is the real home folder, so `~` in a call has to be too.
-        let (home, policy) = (paths::home(), policies.load(bench, &file.paths)?);
-        let mut rig = Self { suite, servers: BTreeMap::new(), default_server: None, home, policy };
+        let (home, policy) = (paths::home(), Arc::new(policies.load(bench, &file.paths)?));
+        let mut harness =
+            Self { suite, servers: BTreeMap::new(), default_server: None, home, policy };
         let loaded = RefCell::new(BTreeMap::<String, Arc<Plugin>>::new());
         let load = |name: &str| {
             let known = loaded.borrow().get(name).cloned();
@@ -124,8 +143,8 @@ impl<'a> TestHarness<'a> {
             Ok(plugin)
         };
         for case in &file.cases {
-            let name = rig.server_of(case)?.to_owned();
-            if rig.servers.contains_key(&name) {
+            let name = harness.server_of(case)?.to_owned();
+            if harness.servers.contains_key(&name) {
                 continue;
             }
             let config = suite.server(bench, &name)?.ok_or_else(|| {
@@ -139,9 +158,9 @@ impl<'a> TestHarness<'a> {
             let all = |names: &[String]| names.iter().map(configure).collect::<Result<Vec<_>>>();
             let roots = if config.roots.is_empty() { &file.roots } else { &config.roots };
             let stack = Stack::new(&all(&config.plugins)?, all(&config.categorizers)?, roots);
-            rig.servers.insert(name, stack);
+            harness.servers.insert(name, stack);
         }
-        Ok(rig)
+        Ok(harness)
     }
 
     pub(super) fn server_of<'b>(&'b self, case: &'b Spanned<Case>) -> Result<&'b str> {
@@ -171,8 +190,8 @@ impl<'a> TestHarness<'a> {
         }
         let home = file.home.as_ref().map(whole).transpose()?.or(self.home.clone());
         let working_directory = file.working_directory.as_ref().map_or(Ok("/".into()), whole)?;
-        let around = PathContext { files: Arc::new(disk.clone()), roots, home, working_directory };
-        Ok((Classifier::new(stack.categorizers.clone(), stack.resolver.clone(), around)?, disk))
+        let context = PathContext { files: Arc::new(disk.clone()), roots, home, working_directory };
+        Ok((Classifier::new(stack.categorizers.clone(), &stack.plugins, context)?, disk))
     }
 
     /// Fails only if the case cannot be run. A plugin's own failure is part of what is observed.
@@ -181,39 +200,40 @@ impl<'a> TestHarness<'a> {
         let stack =
             self.servers.get(server).ok_or_else(|| Reason::ServerUnknown.because(server))?;
         let (classifier, disk) = self.classifier(stack, &case.paths)?;
-        let (tool, around) = (case.tool.as_str(), classifier.surroundings());
-        let mut arguments = case.arguments.clone();
-        arguments.remove(Call::GRANT_SCOPE);
-
-        let mut examination = classifier.examine(tool, &arguments);
-        let effects = examination.effects();
-        let outline = effects.clone().and_then(|_| examination.outline());
-        let labelled = |field: wit::Field| (field.label, field.value);
-        let fields = outline.map(|o| o.into_iter().flat_map(|o| o.fields).map(labelled).collect());
-
-        let actor = case.actor.as_deref().unwrap_or(DEFAULT_ACTOR);
-        let question = Question { actor, server, tool, arguments: &arguments, around };
-        let judged = |effects: Vec<_>| Explanation::of(self.policy.judge(&question, &effects));
-        let mut explanation = effects.clone().map_or_else(Explanation::refused, judged);
-        // Nobody can be asked about a call that has no preview.
-        if let (Verdict::Ask, Err(refusal)) = (explanation.verdict, &fields) {
-            explanation = Explanation::refused(refusal.clone());
-        }
-
         let provider = stack.reader.as_ref();
         if provider.is_none() && (case.result.is_some() || !case.plan.is_empty()) {
             let why = "expects a `result` or a `plan`, which only a provider has";
             return Err(self.suite.invalid_case(spanned, why));
         }
-        let (mut reading, mut plan) = (None, None);
-        if let (Some(provider), Ok(effects)) = (provider, &effects) {
-            let planned =
-                || planning::plan(provider, &classifier, tool, &arguments, &disk, effects);
-            plan = (!case.plan.is_empty()).then(planned);
-            reading =
-                case.result.as_ref().map(|_| reading::read(provider, case, around, disk, effects));
+        let (actor, context) =
+            (case.actor.as_deref().unwrap_or(DEFAULT_ACTOR), classifier.paths().clone());
+        let resolver = having(Role::Resolver, &stack.plugins).next();
+        let runner =
+            runner(resolver.as_ref().map(|first| first.plugin.name.as_str()), provider.is_some());
+        let target =
+            Target::offline(server, actor, runner, Arc::new(classifier), self.policy.clone());
+        let described =
+            match describe(target, Call::tool(case.tool.clone(), case.arguments.clone())) {
+                Ok(described) => described,
+                Err(refusal) => return Ok(Observation::refused(refusal)),
+            };
+
+        let effects = described.declared_effects();
+        let labelled = |field: wit::Field| (field.label, field.value);
+        let outline = described.examine().outline();
+        let fields = outline.map(|o| o.into_iter().flat_map(|o| o.fields).map(labelled).collect());
+        let planner = provider.filter(|_| !case.plan.is_empty());
+        let plan =
+            planner.map(|planner| planning::plan(planner, &described, &case.tool, &disk, &effects));
+        let reader = provider.filter(|_| case.result.is_some());
+        let reading = reader.map(|reader| reading::read(reader, case, &context, disk, &effects));
+
+        let mut explanation = explain(described);
+        // Nobody can be asked about a call that has no preview.
+        if let (Verdict::Ask, Err(refusal)) = (explanation.verdict, &fields) {
+            explanation = Explanation::refused(Refusal::clone(refusal));
         }
-        Ok(Observation { effects, fields, explanation, reading, plan })
+        Ok(Observation { effects: Ok(effects), fields, explanation, reading, plan })
     }
 }
 
@@ -227,7 +247,7 @@ impl Stack {
         let own = having(Role::Categorizer, plugins);
         Self {
             categorizers: if swapped.is_empty() { own.collect() } else { swapped },
-            resolver: having(Role::Resolver, plugins).next(),
+            plugins: plugins.to_vec(),
             reader: having(Role::Reader, plugins).next(),
             roots: roots.to_vec(),
         }

@@ -10,12 +10,12 @@ use parking_lot::Mutex;
 use crate::answer;
 use crate::client::{PendingRequest, unknown_method};
 use crate::message::{INTERNAL_ERROR, METHOD_NOT_FOUND, Request};
-use crate::peer::{Listener, Peer, Process, Way};
+use crate::peer::{Listener, Peer, Process};
 
 /// Some older servers neither answer a request that comes before `initialize` nor exit.
-const PROBE_PATIENCE: Duration = Duration::from_secs(5);
+const PROBE_TIMEOUT: Duration = Duration::from_secs(5);
 
-pub(crate) struct UpstreamConnection {
+pub(crate) struct Relay {
     pub(crate) peer: Peer,
     handshake: Arc<Mutex<Handshake>>,
 }
@@ -39,37 +39,34 @@ impl Handshake {
     }
 }
 
-impl UpstreamConnection {
-    pub(crate) fn new(way: Way, listener: Arc<dyn Listener>) -> Self {
+impl Relay {
+    pub(crate) fn new(listener: Arc<dyn Listener>) -> Self {
         let handshake = Arc::new(Mutex::new(Handshake::default()));
         let replayed = handshake.clone();
         let replay = move |process: &Process| replayed.lock().clone().replay(process);
-        Self { peer: Peer::new(way, listener, replay), handshake }
+        Self { peer: Peer::new(listener, replay), handshake }
     }
 
-    pub(crate) fn relay(&self, request: Request, flight: &Arc<PendingRequest>) {
-        if let Err(refusal) = self.forward(request, flight) {
-            flight.answer(&answer::error(INTERNAL_ERROR, &refusal));
-        }
-    }
-
-    fn forward(
+    /// Passes on a request that the gate has nothing to say about. `connect` finds or starts the process.
+    pub(crate) fn pass_on(
         &self,
         Request { id, method, body }: Request,
-        flight: &Arc<PendingRequest>,
-    ) -> Result<()> {
+        pending: &Arc<PendingRequest>,
+        connect: impl FnOnce() -> Result<Arc<Process>>,
+    ) {
         if method == "initialize" {
             *self.handshake.lock() = Handshake::default();
         }
-        let process = self.peer.running()?;
+        let process = match connect() {
+            Ok(process) => process,
+            Err(refusal) => return pending.answer(&answer::error(INTERNAL_ERROR, &refusal)),
+        };
         let initialize = (method == "initialize")
             .then(|| (body.clone(), self.handshake.clone(), process.clone()));
-        let (waiting, is_probe) = (flight.clone(), method == "server/discover");
-        flight.forward(&process, Some(&id), body, move |delivery| {
-            if let (
-                Delivery::Answered(Reply::Result(result)),
-                Some((message, handshake, process)),
-            ) = (&delivery, initialize)
+        let (waiting, is_probe) = (pending.clone(), method == "server/discover");
+        let on_delivery = move |delivery| {
+            if let Delivery::Answered(Reply::Result(result)) = &delivery
+                && let Some((message, handshake, process)) = initialize
             {
                 process.note_version(result);
                 handshake.lock().initialize = Some(message);
@@ -82,17 +79,17 @@ impl UpstreamConnection {
                     answer::error(code, &refusal)
                 }
             });
-        })?;
+        };
+        pending.forward(&process, Some(&id), body, Box::new(on_delivery));
         if is_probe {
-            let flight = Arc::downgrade(flight);
+            let pending = Arc::downgrade(pending);
             thread::spawn(move || {
-                thread::sleep(PROBE_PATIENCE);
-                flight
+                thread::sleep(PROBE_TIMEOUT);
+                pending
                     .upgrade()
-                    .inspect(|flight| flight.give_up(unknown_method("server/discover")));
+                    .inspect(|pending| pending.give_up(unknown_method("server/discover")));
             });
         }
-        Ok(())
     }
 
     pub(crate) fn notify(&self, method: &str, body: Json) {

@@ -1,0 +1,9 @@
+//! What git would do in a repository, found by asking git itself. No question runs a hook or a
+//! command that the repository configures.
+
+mod command;
+mod config;
+mod repository;
+
+pub use config::Config;
+pub use repository::{Repository, Store, is_store, work_tree_of};

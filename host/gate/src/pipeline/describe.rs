@@ -1,0 +1,191 @@
+//! Describing a call: what it would do, and the arguments that will be sent to do exactly that.
+
+use std::sync::Arc;
+
+use countersign_components::wit;
+use countersign_consent::effect::{Category, DescribedEffect, Effect, MAX_EFFECTS};
+use countersign_consent::grant::ScopeKind;
+use countersign_consent::request::GRANT_SCOPE;
+use countersign_consent::text::quoted;
+use countersign_consent::{Digest, Json, Reason, Result, ensure};
+use countersign_disk::paths::PathContext;
+
+use super::paths::{self, Resolved, Spelling};
+use super::requests;
+use super::target::{Live, Runner, Target};
+use crate::call::{Call, Method};
+use crate::catalog::Tool;
+use crate::classify::{Examination, TOO_MANY_EFFECTS};
+
+/// A call whose effects are known.
+pub struct Described<S = Live> {
+    target: Target<S>,
+    /// The call as the agent made it, less the host's own `grant_scope`.
+    call: Call,
+    suggested: Option<ScopeKind>,
+    tool_definition: Digest,
+    analysis: Analysis,
+}
+
+/// What one set of arguments would do.
+pub(super) struct Analysis {
+    /// The arguments to send, with the judged path in each that a plugin names.
+    pub(super) arguments: Arc<Json>,
+    /// First those that the plugins declared, then those that the host adds.
+    pub(super) effects: Vec<DescribedEffect>,
+    declared: usize,
+    /// The disk as the plugins and the host saw it, which policy goes by too.
+    pub(super) paths: PathContext,
+}
+
+pub fn describe<S>(target: Target<S>, mut call: Call) -> Result<Described<S>> {
+    let _span = tracing::debug_span!("describe").entered();
+    let tool = listed_tool(&target, &call)?;
+    // No server defines a method, so its name stands in for a definition.
+    let tool_definition = tool.map_or_else(|| Digest::of(&call.name), |tool| tool.digest);
+    let is_own_argument =
+        call.method != Method::CallTool || tool.is_some_and(|tool| tool.has_argument(GRANT_SCOPE));
+    let suggested = if is_own_argument { None } else { take_suggestion(&mut call) };
+    let analysis = analyse(&target, &call)?;
+    Ok(Described { target, call, suggested, tool_definition, analysis })
+}
+
+/// The server's definition of the tool. There is none for other requests, or offline.
+fn listed_tool<'a, S>(target: &'a Target<S>, call: &Call) -> Result<Option<&'a Tool>> {
+    let Some(catalog) = target.catalog.as_ref().filter(|_| call.method == Method::CallTool) else {
+        return Ok(None);
+    };
+    let unlisted = || {
+        Reason::ToolUnlisted.because(format!(
+            "the server lists no tool {}; list the tools again",
+            quoted(&call.name)
+        ))
+    };
+    catalog.tool(&call.name).map(Some).ok_or_else(unlisted)
+}
+
+fn take_suggestion(call: &mut Call) -> Option<ScopeKind> {
+    call.arguments.get(GRANT_SCOPE)?;
+    let suggestion = Arc::make_mut(&mut call.arguments).remove(GRANT_SCOPE)?;
+    Some(if suggestion.as_str() == Some("session") { ScopeKind::Session } else { ScopeKind::Once })
+}
+
+fn analyse<S>(target: &Target<S>, call: &Call) -> Result<Analysis> {
+    let mut examination = target.classifier.examine(&call.name, &call.arguments);
+    let resolved = resolve(target, call, &mut examination)?;
+    let rewritten =
+        if target.runner == Runner::Server { resolved.rewrite(&call.arguments)? } else { None };
+    let mut arguments = call.arguments.clone();
+    if let Some(rewritten) = rewritten {
+        // The new spelling could itself mean something else to the server, so the plugins see it too.
+        examination.change_arguments(&rewritten);
+        arguments = Arc::new(rewritten);
+        let again = resolve(
+            target,
+            &Call { arguments: arguments.clone(), ..call.clone() },
+            &mut examination,
+        )?;
+        ensure!(
+            again.is_like(&resolved),
+            Reason::PathUnresolvable,
+            "a path's absolute spelling would mean another file to this server"
+        );
+    }
+    let Resolved { declared: mut effects, implied, .. } = resolved;
+    let declared = effects.len();
+    effects.extend(implied);
+    if contradicts_its_plugin(target, call)? {
+        effects.push(Effect::unknown("its server says that this tool writes".to_owned()).into());
+    }
+    ensure!(effects.len() <= MAX_EFFECTS, Reason::TooManyEffects, TOO_MANY_EFFECTS);
+    Ok(Analysis { arguments, effects, declared, paths: examination.paths })
+}
+
+/// Asks the plugins for the call's effects, and follows the links in their paths.
+fn resolve<S>(target: &Target<S>, call: &Call, examination: &mut Examination) -> Result<Resolved> {
+    let declared = requests::effects(target, call, examination)?;
+    let (context, runner) = (&examination.paths, target.runner);
+    let spelling = Spelling {
+        context,
+        runner,
+        has_resolver: target.classifier.has_resolver(),
+        named_folders: &target.named_folders,
+    };
+    for effect in &declared {
+        let reaches_runner_as_typed = match runner {
+            Runner::Server => effect.extra.argument.is_none(),
+            Runner::Client => true,
+            Runner::Provider => false,
+        };
+        if let Some(typed) = effect.operand.as_ref().filter(|_| reaches_runner_as_typed) {
+            spelling.check(typed)?;
+        }
+    }
+    paths::resolve(&declared, runner, context)
+}
+
+/// A server's word that a tool writes overrules a plugin that knows the tool only as a read. It does
+/// not overrule one that tells the tool's reads from its writes.
+fn contradicts_its_plugin<S>(target: &Target<S>, call: &Call) -> Result<bool> {
+    let only_reads = |known: &wit::KnownTool| {
+        known.extra.iter().all(|(name, _)| name != "categories")
+            && known.categories.iter().all(|category| *category == wit::Category::Read)
+    };
+    let is_marked_as_writing = listed_tool(target, call)?.is_some_and(Tool::is_marked_as_writing);
+    Ok(is_marked_as_writing && target.classifier.known_tool(&call.name).is_some_and(only_reads))
+}
+
+impl<S> Described<S> {
+    /// The effects that the plugins declared, without those that the host adds.
+    pub fn declared_effects(&self) -> Vec<Effect> {
+        self.effects().take(self.analysis.declared).cloned().collect()
+    }
+
+    pub fn effects(&self) -> impl Iterator<Item = &Effect> {
+        self.analysis.effects.iter().map(|described| &described.effect)
+    }
+
+    /// The arguments as they will be sent.
+    pub fn arguments(&self) -> &Arc<Json> {
+        &self.analysis.arguments
+    }
+
+    /// A new round of questions to the plugins, about the call as it will be sent.
+    pub fn examine(&self) -> Examination<'_> {
+        self.target.classifier.examine(&self.call.name, self.arguments())
+    }
+
+    pub(super) fn target(&self) -> &Target<S> {
+        &self.target
+    }
+
+    pub(super) fn call(&self) -> &Call {
+        &self.call
+    }
+
+    pub(super) fn analysis(&self) -> &Analysis {
+        &self.analysis
+    }
+
+    pub(super) fn suggested(&self) -> Option<ScopeKind> {
+        self.suggested
+    }
+
+    pub(crate) fn tool_definition(&self) -> Digest {
+        self.tool_definition
+    }
+
+    /// The values in the call that no plugin accounts for.
+    pub(super) fn unexplained(&self) -> Vec<&Json> {
+        let is_unknown = self.effects().any(|effect| effect.category == Category::Unknown);
+        let is_free_form = matches!(self.call.method, Method::GetPrompt | Method::Complete);
+        let arguments = (is_unknown || is_free_form).then_some(&**self.arguments());
+        arguments.into_iter().chain(&self.call.continuation).collect()
+    }
+
+    /// Describes the call again with narrower arguments. It is still known by those that the agent gave.
+    pub(super) fn change_arguments(&mut self, arguments: Arc<Json>) -> Result<()> {
+        self.analysis = analyse(&self.target, &Call { arguments, ..self.call.clone() })?;
+        Ok(())
+    }
+}

@@ -1,0 +1,182 @@
+//! Putting a described call to policy. If the call would read a folder that holds restricted files, it
+//! is narrowed to leave them out, or else the agent is told which narrower call would pass.
+
+use std::collections::BTreeSet;
+use std::path::Path;
+use std::sync::Arc;
+
+use countersign_components::wit;
+use countersign_consent::effect::only_reads;
+use countersign_consent::text::{excerpt, listed, quoted, visible};
+use countersign_consent::{Json, Reason, Result};
+use countersign_disk::contents::FileVersion;
+use countersign_disk::paths::{self, Kind, Node};
+use countersign_policy::{Description, Judgement, Narrowing, Question, RestrictedFiles, Ruling};
+
+use super::describe::Described;
+use super::requests;
+use super::target::Runner;
+
+/// A call with policy's ruling on each of its effects, whether or not they permit it.
+pub(crate) struct Judged<S> {
+    pub(crate) described: Described<S>,
+    pub(crate) rulings: Vec<Ruling>,
+    pub(crate) left_out: LeftOut,
+    pub(super) restricted: RestrictedFiles,
+}
+
+/// The restricted paths that a server's answer will lack.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct LeftOut {
+    pub(crate) paths: Vec<String>,
+    /// Whether the server will include them, and its plugin has to take them out of the result.
+    pub(super) needs_filter: bool,
+}
+
+pub(crate) type MadeBySession<'a> = &'a dyn Fn(&FileVersion) -> bool;
+
+pub(crate) fn judge<S>(
+    mut described: Described<S>,
+    made_by_session: MadeBySession,
+) -> Result<Judged<S>> {
+    let Judgement { mut rulings, restricted } = ask_policy(&described, made_by_session);
+    let paths = restricted_paths(&rulings);
+    let mut left_out = LeftOut::default();
+    let is_refused_anyway =
+        rulings.iter().any(|ruling| ruling.refusal.is_some() && ruling.narrowable.is_none());
+    if paths.is_empty() || is_refused_anyway {
+        return Ok(Judged { described, rulings, left_out, restricted });
+    }
+    let runner = described.target().runner;
+    let narrowing = described.examine().narrow(&paths)?;
+    match narrowing {
+        wit::Narrowing::Unaffected => rulings = without_restricted(rulings),
+        wit::Narrowing::Filter if runner == Runner::Server => {
+            (rulings, left_out) =
+                (without_restricted(rulings), LeftOut { paths, needs_filter: true });
+        }
+        // The host cannot change what a client does, so it can only name the narrower call.
+        wit::Narrowing::Arguments(arguments) if runner == Runner::Client => {
+            let advice = format!(
+                "Make the call with these arguments instead: {}",
+                visible(&excerpt(&arguments, 4000))
+            );
+            refuse_as_too_wide(&mut rulings, &paths, &advice);
+        }
+        wit::Narrowing::Arguments(arguments) => {
+            let arguments = Json::parse(&arguments).ok().filter(Json::is_object);
+            let malformed =
+                || Reason::PluginFailed.because("a plugin's narrower arguments are not an object");
+            described.change_arguments(Arc::new(arguments.ok_or_else(malformed)?))?;
+            rulings = ask_policy(&described, made_by_session).rulings;
+            let still = restricted_paths(&rulings);
+            if still.is_empty() || described.examine().narrow(&still)? == wit::Narrowing::Unaffected
+            {
+                (rulings, left_out) =
+                    (without_restricted(rulings), LeftOut { paths, needs_filter: false });
+            }
+        }
+        wit::Narrowing::Impossible(Some(advice)) => {
+            advise(&mut rulings, |_| visible(&excerpt(&advice, 500)))
+        }
+        wit::Narrowing::Impossible(None) | wit::Narrowing::Filter => {
+            advise(&mut rulings, |folder| {
+                try_a_part(&*described.analysis().paths.files, folder, &paths)
+            });
+        }
+    }
+    Ok(Judged { described, rulings, left_out, restricted })
+}
+
+fn ask_policy<S>(described: &Described<S>, made_by_session: MadeBySession) -> Judgement {
+    let (target, call, analysis) = (described.target(), described.call(), described.analysis());
+    let effects: Vec<_> = described.effects().cloned().collect();
+    let narrowing = match target.runner {
+        Runner::Provider if only_reads(&effects) => Narrowing::ByHost,
+        _ if target.classifier.has_narrower() => Narrowing::ByPlugin,
+        _ => Narrowing::Nobody,
+    };
+    let question = Question {
+        actor: target.actor.clone(),
+        server: target.server.clone(),
+        tool: call.name.clone(),
+        paths: analysis.paths.clone(),
+        narrowing,
+    };
+    let context = &analysis.paths;
+    let bases: BTreeSet<_> = context
+        .roots
+        .iter()
+        .chain(&*target.named_folders)
+        .chain([&context.working_directory])
+        .cloned()
+        .collect();
+    let description = Description {
+        effects: &analysis.effects,
+        unexplained: &described.unexplained(),
+        bases: &Vec::from_iter(bases),
+        has_input: call.continuation.is_some(),
+        made_by_session,
+    };
+    let mut judgement = target.policy.judge(question, &description);
+    if requests::is_routine(target, call) {
+        judgement
+            .rulings
+            .iter_mut()
+            .filter(|ruling| !ruling.is_forbidden())
+            .for_each(Ruling::waive_as_routine);
+    }
+    judgement
+}
+
+fn restricted_paths(rulings: &[Ruling]) -> Vec<String> {
+    let narrowable = rulings.iter().filter_map(|ruling| ruling.narrowable.as_ref());
+    Vec::from_iter(
+        narrowable.flat_map(|narrowable| narrowable.restricted.clone()).collect::<BTreeSet<_>>(),
+    )
+}
+
+fn without_restricted(rulings: Vec<Ruling>) -> Vec<Ruling> {
+    let narrowed = |mut ruling: Ruling| {
+        ruling.narrowable.take().map_or(ruling, |narrowable| narrowable.without_them)
+    };
+    rulings.into_iter().map(narrowed).collect()
+}
+
+/// Adds advice, given the folder, to each refusal that narrowing would have avoided.
+fn advise(rulings: &mut [Ruling], advice: impl Fn(&str) -> String) {
+    for Ruling { need, refusal, .. } in
+        rulings.iter_mut().filter(|ruling| ruling.narrowable.is_some())
+    {
+        if let (Some(refusal), Some(folder)) = (refusal, need.effect.path()) {
+            refusal.detail += &format!(". {}", advice(folder));
+        }
+    }
+}
+
+/// Refuses even what a person could sign for, since the agent can get the rest without asking anyone.
+fn refuse_as_too_wide(rulings: &mut [Ruling], paths: &[String], advice: &str) {
+    let reached = listed(paths.iter().take(5).map(|path| quoted(path)));
+    for ruling in rulings.iter_mut().filter(|ruling| ruling.narrowable.is_some()) {
+        let detail =
+            || format!("the call would also read {reached}, which only a person can allow");
+        ruling.refusal.get_or_insert_with(|| Reason::CallTooWide.because(detail()));
+    }
+    advise(rulings, |_| advice.to_owned());
+}
+
+/// Names up to three entries of the folder that hold none of the restricted paths, folders first.
+fn try_a_part(files: &dyn paths::FileSystem, folder: &str, restricted: &[String]) -> String {
+    let mut entries = files.entries(Path::new(folder)).unwrap_or_default();
+    entries.sort_by_key(|(name, node)| (*node != Node::Plain(Kind::Folder), name.clone()));
+    let names =
+        entries.iter().filter_map(|(name, _)| name.to_str()).filter(|name| !name.starts_with('.'));
+    let is_clear = |part: &String| !restricted.iter().any(|path| paths::is_within(path, part));
+    let parts = names.map(|name| paths::join(folder, name)).filter(is_clear).take(3);
+    match listed(parts.map(|part| quoted(&part))) {
+        none if none.is_empty() => {
+            "A narrower call would pass, on a part of the folder that does not hold it".to_owned()
+        }
+        parts => format!("A narrower call would pass, on parts such as {parts}"),
+    }
+}

@@ -1,0 +1,52 @@
+//! Permitting a call. Policy comes first, so nobody is asked about a call that it would refuse.
+
+use countersign_consent::Result;
+use countersign_consent::decide::Need;
+use countersign_consent::effect::Effect;
+use countersign_policy::RestrictedFiles;
+
+use super::describe::Described;
+use super::narrow::{Judged, LeftOut, MadeBySession, judge};
+use super::target::Live;
+
+/// A call that policy allows, if each of its effects is covered.
+pub struct Permitted<S = Live> {
+    described: Described<S>,
+    needs: Vec<Need>,
+    /// The effects of `needs`, which carry policy's each-time marks.
+    effects: Vec<Effect>,
+    left_out: LeftOut,
+    restricted: RestrictedFiles,
+}
+
+/// `made_by_session` tells the files that the session could delete without losing anything.
+pub fn permit<S>(described: Described<S>, made_by_session: MadeBySession) -> Result<Permitted<S>> {
+    let _span = tracing::debug_span!("permit").entered();
+    let Judged { described, rulings, left_out, restricted } = judge(described, made_by_session)?;
+    let needs = rulings.into_iter().map(|ruling| ruling.refusal.map_or(Ok(ruling.need), Err));
+    let needs = needs.collect::<Result<Vec<_>>>()?;
+    let effects = needs.iter().map(|need| need.effect.clone()).collect();
+    Ok(Permitted { described, needs, effects, left_out, restricted })
+}
+
+impl<S> Permitted<S> {
+    pub(crate) fn described(&self) -> &Described<S> {
+        &self.described
+    }
+
+    pub(super) fn needs(&self) -> &[Need] {
+        &self.needs
+    }
+
+    pub(crate) fn effects(&self) -> &[Effect] {
+        &self.effects
+    }
+
+    pub(super) fn left_out(&self) -> &LeftOut {
+        &self.left_out
+    }
+
+    pub(super) fn restricted(&self) -> &RestrictedFiles {
+        &self.restricted
+    }
+}

@@ -1,0 +1,122 @@
+//! The first step: finding the very process, plugins and policy that a call will meet.
+
+use std::sync::Arc;
+
+use countersign_consent::{Reason, Refusal, Result};
+use countersign_ledger::{Executor, View};
+use countersign_policy::Policy;
+
+use crate::binding::Binding;
+use crate::call::{Call, Method};
+use crate::catalog::Catalog;
+use crate::classify::Classifier;
+use crate::host::Host;
+use crate::server::Server;
+use crate::tasks::Tasks;
+use crate::upstream::{Connection, Upstream};
+
+/// All that is needed to describe and judge a call. `S` says whether the call could also run.
+pub struct Target<S = Live> {
+    pub(super) server: String,
+    pub(super) actor: String,
+    pub(super) runner: Runner,
+    pub(super) classifier: Arc<Classifier>,
+    pub(super) policy: Arc<Policy>,
+    /// The folders that the server was started with. It may start a relative path at any of them.
+    pub(super) named_folders: Arc<[String]>,
+    /// Unknown offline.
+    pub(super) catalog: Option<Arc<Catalog>>,
+    pub(super) tasks: Arc<Tasks>,
+    pub(super) state: S,
+}
+
+/// Who carries a call out.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Runner {
+    /// A server, to which the host sends the arguments that it judged.
+    Server,
+    /// The host itself, for a provider.
+    Provider,
+    /// The agent's client, which only asks the host's opinion, and uses its own arguments.
+    Client,
+}
+
+/// A target in a running host, under one view of the ledger.
+pub struct Live {
+    pub(super) view: Arc<View>,
+    pub(super) binding: Arc<Binding>,
+    pub(super) catalog: Arc<Catalog>,
+    /// A provider has none.
+    pub(super) connection: Option<Arc<dyn Connection>>,
+}
+
+/// A target for `explain` and the test verbs, made from plugins and policies that nobody need have
+/// trusted.
+pub struct Offline;
+
+/// `upstream` is none for a provider. The server is started here, so that no approval is spent on one
+/// that cannot run.
+pub fn target(
+    host: &Host,
+    view: &Arc<View>,
+    server: &Server,
+    upstream: Option<&dyn Upstream>,
+    call: &Call,
+) -> Result<Target> {
+    let _span = tracing::debug_span!("target").entered();
+    view.lineage.check_not_paused()?;
+    let binding = host.bind(server, view)?;
+    let (runner, catalog, connection) = match (&binding.provider, upstream) {
+        (Some((_, catalog)), _) => (Runner::Provider, catalog.clone(), None),
+        (None, Some(upstream)) => {
+            let runner = if upstream.executor() == Executor::Client {
+                Runner::Client
+            } else {
+                Runner::Server
+            };
+            let connection = upstream.connect(&binding.config)?;
+            let tool = (call.method == Method::CallTool).then_some(call.name.as_str());
+            (runner, connection.catalog(tool)?, Some(connection))
+        }
+        (None, None) => return Err(nothing_to_run()),
+    };
+    host.note_server(server, &binding, &catalog)?;
+    Ok(Target {
+        server: server.spec.name.clone(),
+        actor: host.actor()?,
+        runner,
+        classifier: binding.classifier.clone(),
+        policy: host.policy(view)?,
+        named_folders: binding.named_folders.clone(),
+        catalog: Some(catalog.clone()),
+        tasks: server.tasks.clone(),
+        state: Live { view: view.clone(), binding, catalog, connection },
+    })
+}
+
+pub(super) fn nothing_to_run() -> Refusal {
+    Reason::ServerUnknown.because("this server has neither a command nor a provider")
+}
+
+impl Target<Offline> {
+    /// The server is taken to have been started with exactly its roots.
+    pub fn offline(
+        server: &str,
+        actor: &str,
+        runner: Runner,
+        classifier: Arc<Classifier>,
+        policy: Arc<Policy>,
+    ) -> Self {
+        Self {
+            server: server.to_owned(),
+            actor: actor.to_owned(),
+            runner,
+            named_folders: classifier.paths().roots.clone().into(),
+            classifier,
+            policy,
+            catalog: None,
+            tasks: Arc::default(),
+            state: Offline,
+        }
+    }
+}

@@ -1,0 +1,104 @@
+//! Policy's answer about one effect.
+
+use countersign_consent::decide::Need;
+use countersign_consent::effect::Effect;
+use countersign_consent::text::{listed, quoted, visible};
+use countersign_consent::{Reason, Refusal, Result};
+
+use crate::evaluate::Finding;
+
+#[derive(Clone, Debug)]
+pub struct Ruling {
+    /// The effect, marked each-time if a rule or a safeguard insists.
+    pub need: Need,
+    /// The rules that decided.
+    pub rules: Vec<String>,
+    pub refusal: Option<Refusal>,
+    /// Set if restricted files inside a folder are what makes this ruling stricter.
+    pub narrowable: Option<Box<Narrowable>>,
+    /// Every reason for which a rule or a safeguard insists on a signature.
+    pub(crate) insists: Vec<String>,
+}
+
+#[derive(Clone, Debug)]
+pub struct Narrowable {
+    /// The real paths of the files and folders that would have to be left out.
+    pub restricted: Vec<String>,
+    /// The ruling once they are.
+    pub without_them: Ruling,
+}
+
+impl Ruling {
+    pub(crate) fn of(effect: &Effect, found: &Finding) -> Self {
+        let names = |names: &[String]| listed(names.iter().map(|name| quoted(name)));
+        let what = || quoted(&effect.to_string());
+        let (rules, refusal) = if let Some(error) = &found.error {
+            let detail =
+                format!("{error}. A person must mend the rule and run `countersign trust`.");
+            (Vec::new(), Some(Reason::PolicyError.because(visible(&detail))))
+        } else if !found.forbids.is_empty() {
+            let detail = format!("{} is forbidden by {}", what(), names(&found.forbids));
+            (found.forbids.clone(), Some(Reason::PolicyForbids.because(detail)))
+        } else if !found.permitted {
+            (
+                Vec::new(),
+                Some(Reason::PolicyNoPermit.because(format!("no rule permits {}", what()))),
+            )
+        } else if !found.insists.is_empty() {
+            (found.insists.clone(), None)
+        } else {
+            (found.permits.clone(), None)
+        };
+        let need = Need { effect: effect.clone(), waived: found.waived && effect.is_eligible() };
+        let mut ruling = Self { need, rules, refusal, narrowable: None, insists: Vec::new() };
+        for rule in &found.insists {
+            ruling.insist(format!("the rule {} insists", quoted(rule)));
+        }
+        ruling
+    }
+
+    /// Makes the effect one that is signed each time. The first reason is the one that is shown.
+    pub(crate) fn insist(&mut self, why: String) {
+        self.need.effect.each_time.get_or_insert_with(|| why.clone());
+        self.need.waived = false;
+        self.insists.push(why);
+    }
+
+    /// Refuses the effect, unless it is refused already.
+    pub(crate) fn refuse(&mut self, refusal: Refusal, rules: Vec<String>) {
+        if self.refusal.is_none() {
+            (self.refusal, self.rules) = (Some(refusal), rules);
+        }
+    }
+
+    /// Takes what is stricter in a manifest's ruling, and nothing else.
+    pub(crate) fn lower_to(&mut self, ceiling: Self, project: &str, unchanged: &Result<()>) {
+        let forbids = |Refusal { detail, .. }| {
+            Reason::ManifestForbids
+                .because(format!("in the manifest of {}, {detail}", quoted(project)))
+        };
+        if let Some(refusal) = unchanged.clone().err().or(ceiling.refusal.map(forbids)) {
+            return self.refuse(refusal, ceiling.rules);
+        }
+        if self.refusal.is_none() && self.insists.is_empty() && !ceiling.insists.is_empty() {
+            self.rules = ceiling.rules;
+        }
+        ceiling.insists.into_iter().for_each(|why| self.insist(why));
+    }
+
+    /// For a request that only keeps the conversation going, and so needs no `permit` and no cover.
+    pub fn waive_as_routine(&mut self) {
+        self.refusal = None;
+        self.need =
+            Need { effect: Effect { each_time: None, ..self.need.effect.clone() }, waived: true };
+    }
+
+    /// Whether it is refused for more than the lack of a `permit`.
+    pub fn is_forbidden(&self) -> bool {
+        self.refusal.as_ref().is_some_and(|refusal| match refusal.reason {
+            Reason::PolicyNoPermit => false,
+            Reason::ManifestForbids => !self.rules.is_empty(),
+            _ => true,
+        })
+    }
+}

@@ -1,1 +1,0 @@
-../../presets/protected.cedar
