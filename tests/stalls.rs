@@ -8,7 +8,7 @@ use serde_json::{Value, json};
 
 use crate::support::{Agent, Fixture, World, eventually};
 
-/// An agent with a grant, whose server has been stopped in the middle of a 200 KB write.
+/// An agent with a grant, whose server stopped reading in the middle of a 200 KB write.
 struct Stalled {
     agent: Agent,
     server: Fixture,
@@ -24,10 +24,11 @@ impl Stalled {
         let mut agent = world.wrap(&server, &[]);
         agent.tools();
         world.sign(&["grant", &world.path("")]).ok();
-        kill_process(server.pid(), Signal::STOP).unwrap();
+        server.set("stall", "");
         let mut stalled = Self { agent, server, world, large: 0 };
         stalled.large = stalled.begin_write("large", &"x".repeat(200_000));
-        stalled.assert_host_answers();
+        let marker = stalled.server.folder.join("stalled");
+        eventually("the server to stall", || marker.exists().then_some(()));
         stalled
     }
 
@@ -40,6 +41,10 @@ impl Stalled {
             (self.world.audited("allowed").len() > allowed).then_some(())
         });
         id
+    }
+
+    fn resume_server(&self) {
+        std::fs::remove_file(self.server.folder.join("stall")).unwrap();
     }
 
     fn cancel(&mut self, id: u64) {
@@ -59,7 +64,7 @@ fn cancelling_a_large_write_to_a_stalled_server_holds_up_nothing_else() {
     let ping = stalled.agent.send("ping", json!({}));
     stalled.assert_host_answers();
 
-    kill_process(stalled.server.pid(), Signal::CONT).unwrap();
+    stalled.resume_server();
     stalled.agent.answer(ping).ran();
     assert_eq!(stalled.server.messages("notifications/cancelled").len(), 1);
     stalled.agent.write(&stalled.world.path("next"), "text").ran();
@@ -71,13 +76,9 @@ fn a_write_that_is_cancelled_while_queued_is_never_sent_and_can_be_repeated() {
     let queued = stalled.begin_write("queued", "text");
     stalled.assert_host_answers();
     stalled.cancel(queued);
-    let receipt = eventually("its receipt", || {
-        let entries = stalled.world.list(&["audit", "list"]);
-        entries.into_iter().find(|entry| entry.to_string().contains(r#""kind":"receipt""#))
-    });
-    crate::support::assert_has(&receipt.to_string(), r#""outcome":"failed""#);
+    eventually("its receipt", || stalled.world.audited("failed").pop());
 
-    kill_process(stalled.server.pid(), Signal::CONT).unwrap();
+    stalled.resume_server();
     stalled.agent.answer(stalled.large).ran();
     stalled.agent.request("ping", json!({})).ran();
     assert_eq!(stalled.server.calls().len(), 1);
