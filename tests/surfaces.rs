@@ -112,7 +112,7 @@ pub fn a_presentation_past_its_time_is_shown_afresh<S: Surface>() {
     let mut surface = S::start(&scene.world);
     surface.open(&scene.world, &scene.id, "once");
     scene.world.advance_clock(121);
-    assert_has(&surface.sign(PASSPHRASE), "afresh");
+    assert_has(&surface.sign(PASSPHRASE), "Here it is again");
     assert_eq!(scene.world.audited("presentation-expired").len(), 1);
     scene.assert_still_waiting();
     surface.open(&scene.world, &scene.id, "once");

@@ -63,7 +63,7 @@ pub(crate) fn serve(client: &Arc<Client>, service: Arc<dyn Service>) -> io::Resu
 }
 
 enum Event {
-    WorkBegan,
+    JobStarted,
     Stop,
 }
 
@@ -106,7 +106,7 @@ impl ReaderPool {
             for job in work {
                 self.jobs_started.fetch_add(1, Ordering::SeqCst);
                 if !self.is_watched.swap(true, Ordering::SeqCst) {
-                    let _ = self.events.send(Event::WorkBegan);
+                    let _ = self.events.send(Event::JobStarted);
                 }
                 job();
             }
@@ -116,7 +116,7 @@ impl ReaderPool {
     /// Starts a new reader whenever the input goes unread for too long. Returns when the host must
     /// stop.
     fn watch(self: &Arc<Self>, events: &mpsc::Receiver<Event>) {
-        while let Ok(Event::WorkBegan) = events.recv() {
+        while let Ok(Event::JobStarted) = events.recv() {
             loop {
                 let jobs_started = self.jobs_started.load(Ordering::SeqCst);
                 if let Ok(Event::Stop) = events.recv_timeout(MAX_UNREAD) {

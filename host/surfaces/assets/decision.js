@@ -10,7 +10,7 @@ import * as passkey from "./passkey.js";
 /**
  * @typedef {object} Outcomes
  * @property {(text: string, good: boolean) => void} ended The request no longer waits.
- * @property {(text: string) => Promise<void>} again It must be shown afresh.
+ * @property {(text: string) => Promise<void>} again It must be shown again.
  */
 
 /** @type {Record<string, string>} */
@@ -76,7 +76,7 @@ export function decisionView(detail, { ended, again }) {
       await work();
     } catch (error) {
       if (isRefusal(error, "presentation-expired")) {
-        await again("Nothing was signed: this was shown too long ago. Here it is afresh.");
+        await again("Nothing was signed: this was shown too long ago. Here it is again.");
       } else if (isRefusal(error, ...ENDED)) {
         ended(`Nothing was signed. ${explain(error)}`, false);
       } else {

@@ -107,7 +107,7 @@ function signingForm(id, handle) {
       await sign(passphrase);
     } catch (error) {
       if (isRefusal(error, "presentation-expired")) {
-        notify("Nothing was signed: this was shown too long ago. Here it is afresh.");
+        notify("Nothing was signed: this was shown too long ago. Here it is again.");
         await open(id);
       } else if (isRefusal(error, "source-changed")) showFailure(id, error);
       else fill(problem, ...withCode(explain(error)));

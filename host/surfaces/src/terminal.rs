@@ -85,7 +85,7 @@ pub fn approve(
         match control.approve(&signer, &shown, &choice.scope) {
             Err(refusal) if refusal.reason == Reason::PresentationExpired => {
                 say(&format!(
-                    "\nNothing was signed ({}): it was shown over {} ago. Here it is afresh.\n",
+                    "\nNothing was signed ({}): it was shown over {} ago. Here it is again.\n",
                     refusal.reason, shown.good_for
                 ))?;
             }

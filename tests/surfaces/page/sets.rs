@@ -37,7 +37,7 @@ fn a_set_is_reviewed_signed_and_revoked() {
     page.browser.sees("4 tries left");
     desk.world.advance_clock(121);
     sign(&mut page, PASSPHRASE);
-    page.browser.sees("afresh");
+    page.browser.sees("Here it is again");
     desk.point_link_at("a.txt");
     sign(&mut page, PASSPHRASE);
     page.browser.sees("leads somewhere else");

@@ -48,7 +48,7 @@ fn a_review_that_is_old_or_changed_or_ended_signs_nothing() {
     review.press("5", "proposed");
     review.press("r", "Enter sign");
     desk.world.advance_clock(121);
-    review.press(&format!("{PASSPHRASE}\r"), "afresh");
+    review.press(&format!("{PASSPHRASE}\r"), "Here it is again");
     review.sees("Enter sign");
     desk.point_link_at("notes/b.txt");
     review.press("\r", "source-changed");

@@ -55,9 +55,9 @@ impl Agents {
     pub(super) fn new(home: &Path, hold: Option<Seconds>) -> Result<Arc<Self>> {
         let connected = Mutex::new(Some(HashMap::new()));
         let agents = Arc::new(Self { dir: StateDir::open(home)?, hold, connected });
-        let watched = Arc::downgrade(&agents);
-        let watching = thread::Builder::new().spawn(move || watch(&watched));
-        watching.map(|_| agents).map_err(|error| io_refusal("cannot serve", &error))
+        let weak = Arc::downgrade(&agents);
+        let spawned = thread::Builder::new().spawn(move || expire_periodically(&weak));
+        spawned.map(|_| agents).map_err(|error| io_refusal("cannot serve", &error))
     }
 
     pub(super) fn authenticate(&self, secret: &str) -> Result<Arc<Agent>> {
@@ -79,6 +79,7 @@ impl Agents {
         in_parallel(connected.values(), |agent| agent.disconnect(Shutdown::Graceful));
     }
 
+    /// Disconnects the agents whose tokens were removed, and ends idle sessions.
     fn expire(&self) {
         let mut connected = self.connected.lock();
         let Some(connected) = connected.as_mut().filter(|connected| !connected.is_empty()) else {
@@ -91,16 +92,12 @@ impl Agents {
             thread::spawn(move || agent.disconnect(Shutdown::Immediate));
         }
         for agent in connected.values() {
-            let mut sessions = agent.sessions.lock();
-            let is_idle =
-                |session: &HttpSession| session.idle().is_some_and(|idle| idle > IDLE_TIMEOUT);
-            let expired = sessions.iter_mut().flat_map(|all| all.extract_if(|_, l| is_idle(l)));
-            expired.for_each(|(_, session)| session.end_in_background());
+            agent.end_idle_sessions();
         }
     }
 }
 
-fn watch(agents: &Weak<Agents>) {
+fn expire_periodically(agents: &Weak<Agents>) {
     while let Some(agents) = agents.upgrade() {
         agents.expire();
         thread::sleep(TOKEN_CHECK_INTERVAL);
@@ -144,11 +141,7 @@ impl Agent {
             return Ok(session.clone());
         }
         if sessions.len() >= MAX_SESSIONS {
-            let idle = sessions.iter().filter_map(|(key, session)| Some((session.idle()?, key)));
-            let longest = idle.max_by_key(|(idle, _)| *idle).map(|(_, key)| key.clone());
-            let full = format!("this token has {MAX_SESSIONS} MCP sessions in use already.");
-            let longest = longest.and_then(|key| sessions.remove(&key));
-            longest.ok_or(Reason::TooManyCalls.because(full))?.end_in_background();
+            evict_longest_idle(sessions)?;
         }
         let session =
             HttpSession::open(self.gate.clone(), server, self.hold, key.session.is_none())?;
@@ -160,6 +153,15 @@ impl Agent {
         self.sessions.lock().as_mut()?.remove(key)
     }
 
+    fn end_idle_sessions(&self) {
+        let mut sessions = self.sessions.lock();
+        let Some(sessions) = sessions.as_mut() else { return };
+        let is_expired = |session: &HttpSession| session.idle() > Some(IDLE_TIMEOUT);
+        for (_, session) in sessions.extract_if(|_, session| is_expired(session)) {
+            session.end_in_background();
+        }
+    }
+
     /// Ends the agent's sessions. Its requests are withdrawn first, because stopping servers can be
     /// slow.
     fn disconnect(&self, shutdown: Shutdown) {
@@ -168,6 +170,18 @@ impl Agent {
         self.gate.close();
         in_parallel(sessions.values(), |session| session.stop_servers());
     }
+}
+
+/// Makes room for a new session. It refuses if every session is in use.
+fn evict_longest_idle(sessions: &mut HashMap<SessionKey, Arc<HttpSession>>) -> Result<()> {
+    let idle = sessions.iter().filter_map(|(key, session)| Some((session.idle()?, key)));
+    let longest = idle.max_by_key(|(idle, _)| *idle).map(|(_, key)| key.clone());
+    let Some(session) = longest.and_then(|key| sessions.remove(&key)) else {
+        let detail = format!("this token has {MAX_SESSIONS} MCP sessions in use already.");
+        return Err(Reason::TooManyCalls.because(detail));
+    };
+    session.end_in_background();
+    Ok(())
 }
 
 fn in_parallel<T: Send>(items: impl Iterator<Item = T>, work: impl Fn(T) + Sync) {

@@ -16,6 +16,7 @@ use crate::peer::Envelope;
 /// How many messages are buffered for a client that is not reading. One more slot is reserved for
 /// the response.
 const BACKLOG: usize = 256;
+const PROGRESS_METHOD: &str = "notifications/progress";
 const PROGRESS: &str = "progressToken";
 const SUBSCRIPTION: &str = "io.modelcontextprotocol/subscriptionId";
 const LOG_LEVEL: &str = "io.modelcontextprotocol/logLevel";
@@ -49,10 +50,10 @@ struct Stream {
     serial: u64,
     sender: Sender<Outgoing>,
     /// The request that the stream answers. The `GET` stream has none.
-    request_info: Option<RequestInfo>,
+    request: Option<OpenRequest>,
 }
 
-struct RequestInfo {
+struct OpenRequest {
     method: String,
     id: IdMapping,
     progress: Option<IdMapping>,
@@ -81,23 +82,20 @@ impl Streams {
         let table = table.as_mut().ok_or_else(unknown_session)?;
         table.opened += 1;
         let (serial, (sender, receiver)) = (table.opened, mpsc::channel(BACKLOG + 1));
-        let stream = Stream {
-            serial,
-            sender,
-            request_info: request.map(|r| self.prepare_request(r, serial)),
-        };
-        if let Some(RequestInfo { id, .. }) = &stream.request_info {
+        let stream =
+            Stream { serial, sender, request: request.map(|r| self.prepare_request(r, serial)) };
+        if let Some(OpenRequest { id, .. }) = &stream.request {
             let is_free = !table.open.iter().any(|open| open.answers(&id.for_service));
             ensure!(is_free, Reason::MessageInvalid, "that id is still in use");
         } else {
-            table.open.retain(|open| open.request_info.is_some());
+            table.open.retain(|open| open.request.is_some());
             table.undelivered.drain(..).for_each(|message| stream.send(message));
         }
         table.open.push(stream);
         Ok((serial, receiver))
     }
 
-    fn prepare_request(&self, request: &mut Request, serial: u64) -> RequestInfo {
+    fn prepare_request(&self, request: &mut Request, serial: u64) -> OpenRequest {
         let remap = |slot: &mut Json| {
             let for_client = slot.clone();
             if self.stateless {
@@ -111,12 +109,12 @@ impl Streams {
         let progress =
             request.param_mut("_meta").and_then(|meta| meta.get_mut(PROGRESS)).map(remap);
         let wants_logs = has_level || !self.stateless;
-        RequestInfo { method: request.method.clone(), id, progress, wants_logs }
+        OpenRequest { method: request.method.clone(), id, progress, wants_logs }
     }
 
     /// Closes a stream. Returns the service's id for its request, if that was still unanswered.
     pub(super) fn close(&self, serial: u64) -> Option<Json> {
-        Some(self.take(|stream| stream.serial == serial)?.request_info?.id.for_service)
+        Some(self.take(|stream| stream.serial == serial)?.request?.id.for_service)
     }
 
     pub(super) fn close_request(&self, id: &Json) {
@@ -160,8 +158,7 @@ impl Streams {
 
     fn answer(&self, id: &Json, mut reply: Reply) {
         let stream = self.take(|stream| stream.answers(id));
-        let Some(Stream { sender, request_info: Some(RequestInfo { method, id, .. }), .. }) =
-            stream
+        let Some(Stream { sender, request: Some(OpenRequest { method, id, .. }), .. }) = stream
         else {
             return;
         };
@@ -194,45 +191,50 @@ impl Streams {
     fn route_server_message(&self, method: &str, message: &str) {
         let Ok(mut message) = Json::parse(message) else { return };
         let mut table = self.table.lock();
-        let Some(Table { open, undelivered, .. }) = table.as_mut() else { return };
-        let mut requests = open.iter().rev().filter_map(|s| Some((s, s.request_info.as_ref()?)));
+        let Some(table) = table.as_mut() else { return };
+        if let Some(stream) = table.stream_named_by(method, &mut message) {
+            stream.send(message.text());
+        } else if let Some(stream) = table.likeliest_stream(method, self.stateless) {
+            stream.send(message.text());
+        } else if !self.stateless && table.undelivered.len() < BACKLOG {
+            table.undelivered.push_back(message.text());
+        }
+    }
+}
 
-        let is_progress = method == "notifications/progress";
-        let named = message.get_mut("params").and_then(|params| {
-            if is_progress { params.get_mut(PROGRESS) } else { subscription_of(params) }
-        });
-        if let Some(slot) = named {
-            let owner = requests.find_map(|(stream, request_info)| {
-                let mapping =
-                    if is_progress { request_info.progress.as_ref()? } else { &request_info.id };
-                (mapping.for_service == *slot).then_some((stream, mapping))
-            });
-            if let Some((stream, mapping)) = owner {
-                *slot = mapping.for_client.clone();
-                return stream.send(message.text());
+impl Table {
+    /// The stream of the request that a message names, by progress token or subscription id. That
+    /// name is changed back to the one that the client used.
+    fn stream_named_by(&self, method: &str, message: &mut Json) -> Option<&Stream> {
+        let is_progress = method == PROGRESS_METHOD;
+        let params = message.get_mut("params")?;
+        let name = if is_progress { params.get_mut(PROGRESS)? } else { subscription_of(params)? };
+        for stream in self.open.iter().rev() {
+            let Some(request) = &stream.request else { continue };
+            let mapping = if is_progress { request.progress.as_ref() } else { Some(&request.id) };
+            if let Some(mapping) = mapping
+                && mapping.for_service == *name
+            {
+                *name = mapping.for_client.clone();
+                return Some(stream);
             }
         }
+        None
+    }
 
+    /// The stream for a message that names no request: that of the newest request that it could be
+    /// about, preferring a tool call, or else the `GET` stream.
+    fn likeliest_stream(&self, method: &str, stateless: bool) -> Option<&Stream> {
         let is_change_notice = method.ends_with("/list_changed") || method.ends_with("/updated");
-        let may_own = |request_info: &RequestInfo| match method {
-            "notifications/message" => request_info.wants_logs,
-            _ => !(self.stateless || is_change_notice || is_progress),
+        let could_be_about = |request: &OpenRequest| match method {
+            "notifications/message" => request.wants_logs,
+            PROGRESS_METHOD => false,
+            _ => !stateless && !is_change_notice,
         };
-        let requests =
-            open.iter().filter(|stream| stream.request_info.as_ref().is_some_and(may_own));
-        let is_call = |stream: &&Stream| {
-            stream.request_info.as_ref().is_some_and(|a| a.method == "tools/call")
-        };
-        match requests
-            .max_by_key(is_call)
-            .or(open.iter().find(|stream| stream.request_info.is_none()))
-        {
-            Some(stream) => stream.send(message.text()),
-            None if !self.stateless && undelivered.len() < BACKLOG => {
-                undelivered.push_back(message.text())
-            }
-            None => {}
-        }
+        let candidates =
+            self.open.iter().filter(|s| s.request.as_ref().is_some_and(could_be_about));
+        let newest = candidates.max_by_key(|stream| stream.is_tool_call());
+        newest.or_else(|| self.open.iter().find(|stream| stream.request.is_none()))
     }
 }
 
@@ -242,9 +244,14 @@ fn subscription_of(params: &mut Json) -> Option<&mut Json> {
 
 impl Stream {
     fn answers(&self, id: &Json) -> bool {
-        self.request_info.as_ref().is_some_and(|request_info| request_info.id.for_service == *id)
+        self.request.as_ref().is_some_and(|request| request.id.for_service == *id)
     }
 
+    fn is_tool_call(&self) -> bool {
+        self.request.as_ref().is_some_and(|request| request.method == "tools/call")
+    }
+
+    /// Queues a message, or drops it if only the slot that is reserved for the response is left.
     fn send(&self, message: String) {
         if self.sender.capacity() > 1 {
             let _ = self.sender.try_send(Outgoing::Message(message));

@@ -64,7 +64,7 @@ impl ReviewState {
             Err(refusal) if refusal.reason == Reason::PresentationExpired => {
                 let limit = signing.shown.good_for;
                 self.warn(format!(
-                    "Nothing was signed: it was shown over {limit} ago. Here it is afresh."
+                    "Nothing was signed: it was shown over {limit} ago. Here it is again."
                 ));
                 self.ignoring_keys = true;
                 self.begin_signing(signing.choice.kind);

@@ -61,7 +61,7 @@ impl ReviewState {
             Err((Reason::PresentationExpired, _)) => {
                 let limit = set_review.shown.good_for;
                 self.warn(format!(
-                    "Nothing was signed: it was shown over {limit} ago. Here it is afresh."
+                    "Nothing was signed: it was shown over {limit} ago. Here it is again."
                 ));
                 self.panel = Panel::LoadingSet { id, prepare_again: false };
             }

@@ -34,7 +34,7 @@ pub fn approve_set(control: &Control, id: &SetId) -> Result<SetId> {
         say(&Screen::of(&io::stderr(), true).review(&shown.review))?;
         match control.approve_set(&unlock(control, "approve the whole set")?, &shown) {
             Err(refusal) if refusal.reason == Reason::PresentationExpired => say(&format!(
-                "\nNothing was signed ({}): it was shown over {} ago. Here it is afresh.\n",
+                "\nNothing was signed ({}): it was shown over {} ago. Here it is again.\n",
                 refusal.reason, shown.good_for
             ))?,
             approved => return approved.map(|()| id),
