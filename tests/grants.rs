@@ -86,7 +86,7 @@ fn a_changed_tool_or_server_asks_again_and_says_why() {
     world
         .wrap(&changed, &[])
         .call("list_directory", json!({"path": "."}))
-        .asks("a change of the server's command");
+        .asks("a change to the server's command");
 }
 
 #[test]

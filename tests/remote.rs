@@ -204,7 +204,7 @@ fn a_grant_ends_with_a_change_of_url_or_header_and_a_running_host_follows_the_ch
         world.sign(&["grant", "item:default", "--allow", "read", "--server", "web"]).ok();
         hub.call("web__test_simple_text", json!({})).ran();
         world.state_file("config.toml", changed).sign(&["trust"]).ok();
-        hub.call("web__test_simple_text", json!({})).asks("a change of the server");
+        hub.call("web__test_simple_text", json!({})).asks("a change to the server");
         if index == 0 {
             wrapped.request("prompts/list", json!({})).ran();
             assert_eq!(

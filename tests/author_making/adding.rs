@@ -133,8 +133,8 @@ fn add_refuses_bad_components_and_names_before_it_asks() {
     for (file, name, why) in [
         (&World::fake("greedy"), "mine", "is not given"),
         (&world.file("a.wasm", "text"), "mine", "not WebAssembly"),
-        (&good, "../policies/x", "is no name"),
-        (&good, "", "is no name"),
+        (&good, "../policies/x", "is not a valid name"),
+        (&good, "", "is not a valid name"),
         (&good, "FS", "there is a plugin `fs`"),
     ] {
         let ran = world.typing(&["plugin", "add", file, "--name", name], &[]);

@@ -40,7 +40,7 @@ fn a_set_is_reviewed_signed_and_revoked() {
     page.browser.sees("Here it is again");
     desk.point_link_at("a.txt");
     sign(&mut page, PASSPHRASE);
-    page.browser.sees("leads somewhere else");
+    page.browser.sees("reads another resource");
     assert!(desk.world.audited("approved").is_empty());
 
     page.browser.press("Prepare it again");
