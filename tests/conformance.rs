@@ -92,7 +92,7 @@ fn passes_through_serve(revision: &str, expected: usize) {
     world.state_file("config.toml", &web.entry("web", ""));
     let world = world.init("reads-pass");
     let (token, served) = (world.token("suite"), world.serve("0"));
-    served.visitor(&token, "/web").call("test_simple_text", serde_json::json!({})).ran();
+    served.http_agent(&token, "/web").call("test_simple_text", serde_json::json!({})).ran();
     let through = adding_token(served.port(), &token) + "/mcp/web";
 
     let all = ["--requirements", revision];

@@ -14,7 +14,7 @@ use rustix::process::{Signal, test_kill_process};
 use serde_json::{Value, json};
 
 use crate::support::web::Web;
-use crate::support::{Fixture, World, eventually, heard};
+use crate::support::{Fixture, World, eventually, messages_of};
 
 /// `fs` is a trusted fixture server, and `files` a provider. Everything asks.
 fn world_with(quirks: &[&str]) -> (World, Fixture) {
@@ -36,12 +36,12 @@ fn writing(name: &str) -> Value {
 fn refusal(request: RequestBuilder, reason: &str) -> u16 {
     let response = request.send().unwrap();
     let status = response.status().as_u16();
-    heard(response).last().unwrap().refused(reason);
+    messages_of(response).last().unwrap().refused(reason);
     status
 }
 
 /// Sends a request on a connection that the test can hang up.
-fn dial(request: RequestBuilder) -> TcpStream {
+fn send_raw(request: RequestBuilder) -> TcpStream {
     let request = request.build().unwrap();
     let (url, body) = (request.url(), request.body().unwrap().as_bytes().unwrap());
     let mut head = format!("POST {} HTTP/1.1\r\nhost: localhost\r\n", url.path());
@@ -64,29 +64,30 @@ fn ends(server: &Fixture) {
 fn every_server_is_behind_one_endpoint_and_each_has_its_own_in_both_generations() {
     let (world, server) = world_with(&[]);
     let (token, served) = (world.token("claude"), world.serve("0"));
-    let all = served.visitor(&token, "");
-    let own = served.visitor(&token, "/fs").greeted();
-    for (visitor, tool, name) in [
+    let all = served.http_agent(&token, "");
+    let own = served.http_agent(&token, "/fs").greeted();
+    for (http_agent, tool, name) in [
         (&all, "fs__write_file", "a"),
         (&all.clone().greeted(), "fs__write_file", "b"),
         (&own, "write_file", "c"),
     ] {
         let arguments = writing(&world.path(name));
-        let id = visitor.call(tool, arguments.clone()).pending();
+        let id = http_agent.call(tool, arguments.clone()).pending();
         assert_eq!(world.list(&["pending"])[0]["actor"], "claude");
         assert!(!world.work.join(name).exists());
         world.approve(&id, "once");
-        visitor.call(tool, arguments).ran();
+        http_agent.call(tool, arguments).ran();
         assert!(world.work.join(name).exists());
     }
     assert_eq!(server.calls().len(), 3);
 
     let listed = all.request("tools/list", json!({})).send().unwrap().text().unwrap();
     assert!(listed.contains("\"files__") && listed.contains("\"fs__"), "{listed}");
-    let prompts = heard(own.request("prompts/list", json!({})).send().unwrap()).last().unwrap();
+    let prompts =
+        messages_of(own.request("prompts/list", json!({})).send().unwrap()).last().unwrap();
     assert_eq!(prompts.json["result"], json!({"answered": "prompts/list"}));
     for other in ["/files", "/nothing"] {
-        let request = served.visitor(&token, other).request("tools/list", json!({}));
+        let request = served.http_agent(&token, other).request("tools/list", json!({}));
         assert_eq!(refusal(request, "server-unknown"), 404);
     }
 }
@@ -95,10 +96,10 @@ fn every_server_is_behind_one_endpoint_and_each_has_its_own_in_both_generations(
 fn hanging_up_cancels_a_stateless_call_and_not_one_in_a_session() {
     let (world, server) = world_with(&[]);
     let (token, served) = (world.token("claude"), world.serve("600"));
-    let visitor = served.visitor(&token, "");
-    let in_session = dial(visitor.clone().greeted().tool("fs__write_file", writing("kept")));
+    let http_agent = served.http_agent(&token, "");
+    let in_session = send_raw(http_agent.clone().greeted().tool("fs__write_file", writing("kept")));
     let kept = world.waiting(1);
-    let stateless = dial(visitor.tool("fs__write_file", writing("dropped")));
+    let stateless = send_raw(http_agent.tool("fs__write_file", writing("dropped")));
     world.waiting(2);
     drop((in_session, stateless));
     assert_eq!(world.waiting(1), kept);
@@ -111,23 +112,23 @@ fn hanging_up_cancels_a_stateless_call_and_not_one_in_a_session() {
 fn a_cancellation_or_the_end_of_a_session_withdraws_its_held_calls() {
     let (world, server) = world_with(&[]);
     let (token, served) = (world.token("claude"), world.serve("600"));
-    let visitor = served.visitor(&token, "/fs").greeted();
+    let http_agent = served.http_agent(&token, "/fs").greeted();
     let cancel =
         json!({"jsonrpc": "2.0", "method": "notifications/cancelled", "params": {"requestId": 1}});
     let second =
         json!({"jsonrpc": "2.0", "id": 2, "method": "tools/call", "params": {"name": "poke"}});
     for (call, ending) in [
-        (visitor.tool("write_file", writing("a")), visitor.post(cancel)),
-        (visitor.post(second), visitor.bare("DELETE")),
+        (http_agent.tool("write_file", writing("a")), http_agent.post(cancel)),
+        (http_agent.post(second), http_agent.bare("DELETE")),
     ] {
-        let held = thread::spawn(|| heard(call.send().unwrap()).count());
+        let held = thread::spawn(|| messages_of(call.send().unwrap()).count());
         world.waiting(1);
         assert!(ending.send().unwrap().status().is_success());
         assert_eq!(held.join().unwrap(), 0);
         world.waiting(0);
     }
     ends(&server);
-    assert_eq!(refusal(visitor.request("ping", json!({})), "session-unknown"), 404);
+    assert_eq!(refusal(http_agent.request("ping", json!({})), "session-unknown"), 404);
 }
 
 #[test]
@@ -136,21 +137,22 @@ fn stateless_requests_with_one_id_and_one_progress_token_each_get_their_own_mess
     world.state_file("config.toml", &web.entry("web", ""));
     let world = world.init("reads-pass");
     let (token, served) = (world.token("claude"), world.serve("0"));
-    let visitor = served.visitor(&token, "/web");
-    let listen = visitor
+    let http_agent = served.http_agent(&token, "/web");
+    let listen = http_agent
         .request("subscriptions/listen", json!({"notifications": {"toolsListChanged": true}}));
-    let mut news = heard(listen.send().unwrap());
+    let mut news = messages_of(listen.send().unwrap());
     assert_eq!(news.next().unwrap().json["method"], "notifications/subscriptions/acknowledged");
 
     let call = json!({"name": "test_tool_with_progress", "_meta": {"progressToken": "p"}});
-    let calls = [(); 6].map(|()| visitor.request("tools/call", call.clone()));
-    for call in calls.map(|call| thread::spawn(|| heard(call.send().unwrap()).collect::<Vec<_>>()))
+    let calls = [(); 6].map(|()| http_agent.request("tools/call", call.clone()));
+    for call in
+        calls.map(|call| thread::spawn(|| messages_of(call.send().unwrap()).collect::<Vec<_>>()))
     {
         let messages = call.join().unwrap();
         assert_eq!((messages.len(), &messages[3].json["id"]), (4, &json!(1)));
         assert!(messages[..3].iter().all(|message| message.json["params"]["progressToken"] == "p"));
     }
-    visitor.call("test_trigger_tool_change", json!({})).ran();
+    http_agent.call("test_trigger_tool_change", json!({})).ran();
     let meta = json!({"io.modelcontextprotocol/subscriptionId": 1});
     assert_eq!(news.next().unwrap().json["params"]["_meta"], meta);
 }
@@ -159,9 +161,9 @@ fn stateless_requests_with_one_id_and_one_progress_token_each_get_their_own_mess
 fn a_signal_ends_the_servers_and_leaves_no_request() {
     let (world, server) = world_with(&["stubborn"]);
     let (token, mut served) = (world.token("claude"), world.serve("600"));
-    let visitor = served.visitor(&token, "/fs").greeted();
-    let _listening = visitor.bare("GET").send().unwrap();
-    let _held = dial(visitor.tool("write_file", writing("a")));
+    let http_agent = served.http_agent(&token, "/fs").greeted();
+    let _listening = http_agent.bare("GET").send().unwrap();
+    let _held = send_raw(http_agent.tool("write_file", writing("a")));
     world.waiting(1);
     assert_eq!(served.stop(Signal::TERM), Some(0));
     assert!(test_kill_process(server.pid()).is_err());
@@ -175,11 +177,11 @@ fn a_signal_ends_the_servers_and_leaves_no_request() {
 fn sessions_that_clients_forget_make_way_and_those_in_use_do_not() {
     let world = World::new();
     let (token, served) = (world.token("claude"), world.serve("0"));
-    let open = || served.visitor(&token, "").greeted();
+    let open = || served.http_agent(&token, "").greeted();
     let forgotten = open();
     let _streams = [(); 16].map(|()| open().bare("GET").send().unwrap());
     assert_eq!(refusal(forgotten.request("ping", json!({})), "session-unknown"), 404);
-    let another = served.visitor(&token, "").request("tools/list", json!({}));
+    let another = served.http_agent(&token, "").request("tools/list", json!({}));
     assert_eq!(refusal(another, "too-many-calls"), 429);
 }
 
@@ -187,12 +189,12 @@ fn sessions_that_clients_forget_make_way_and_those_in_use_do_not() {
 fn a_session_ends_when_its_server_is_trusted_otherwise() {
     let (world, server) = world_with(&[]);
     let (token, served) = (world.token("claude"), world.serve("0"));
-    let visitor = served.visitor(&token, "/fs").greeted();
+    let http_agent = served.http_agent(&token, "/fs").greeted();
     let other = world.fixture("other", &[]);
     world.state_file("config.toml", &format!("[servers.fs]\ncommand = {:?}", other.command));
     world.sign(&["trust"]).ok();
-    assert_eq!(refusal(visitor.request("ping", json!({})), "session-unknown"), 404);
+    assert_eq!(refusal(http_agent.request("ping", json!({})), "session-unknown"), 404);
     ends(&server);
-    served.visitor(&token, "/fs").greeted();
+    served.http_agent(&token, "/fs").greeted();
     assert_eq!(other.messages("initialize").len(), 1);
 }

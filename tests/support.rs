@@ -16,7 +16,7 @@ use std::time::{Duration, Instant};
 
 pub use agent::{Agent, Answer};
 pub use fixture::Fixture;
-pub use served::{Served, Visitor, heard};
+pub use served::{HttpAgent, Served, messages_of};
 pub use terminal::Terminal;
 pub use world::{PASSPHRASE, Ran, World};
 

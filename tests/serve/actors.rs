@@ -17,7 +17,7 @@ fn a_wider_approval_covers_only_the_token_that_asked() {
     let (world, _) = world_with(&[]);
     let tokens = [world.token("claude"), world.token("codex")];
     let served = world.serve("0");
-    let [claude, codex] = tokens.each_ref().map(|token| served.visitor(token, ""));
+    let [claude, codex] = tokens.each_ref().map(|token| served.http_agent(token, ""));
     let waiting = codex.call(WRITE, writing("waiting")).pending();
 
     let signed = world.approve(&claude.call(WRITE, writing("a")).pending(), "wider");
@@ -28,7 +28,7 @@ fn a_wider_approval_covers_only_the_token_that_asked() {
     local(&world, "claude").call(WRITE, writing("d")).asks("does not name this agent");
 
     drop(served);
-    world.serve("0").visitor(&tokens[0], "").call(WRITE, writing("after-restart")).ran();
+    world.serve("0").http_agent(&tokens[0], "").call(WRITE, writing("after-restart")).ran();
 }
 
 #[test]
@@ -40,14 +40,14 @@ fn a_wider_approval_of_a_local_host_covers_only_local_hosts_with_its_name() {
 
     local(&world, "claude").call(WRITE, writing("b")).ran();
     local(&world, "codex").call(WRITE, writing("c")).pending();
-    served.visitor(&token, "").call(WRITE, writing("d")).pending();
+    served.http_agent(&token, "").call(WRITE, writing("d")).pending();
 }
 
 #[test]
 fn a_grant_covers_an_agent_with_a_token_only_by_naming_it() {
     let (world, _) = world_with(&[]);
     let (token, served) = (world.token("claude"), world.serve("0"));
-    let claude = served.visitor(&token, "");
+    let claude = served.http_agent(&token, "");
 
     let unnamed = world.sign(&["grant", &world.path("")]).ok();
     assert_has(&unnamed.err, "does not cover agents that have a token");
@@ -68,13 +68,13 @@ fn a_new_token_inherits_no_grant_from_an_earlier_actor_with_its_name() {
     let grant = || world.sign(&["grant", &world.path(""), "--actor", "claude"]).ok();
     grant();
     let (first, served) = (world.token("claude"), world.serve("0"));
-    served.visitor(&first, "").call(WRITE, writing("a")).pending();
+    served.http_agent(&first, "").call(WRITE, writing("a")).pending();
     grant();
-    served.visitor(&first, "").call(WRITE, writing("a")).ran();
+    served.http_agent(&first, "").call(WRITE, writing("a")).ran();
 
     world.run(&["token", "remove", "claude"]).ok();
     assert_eq!(world.audited("token-removed").len(), 1);
-    served.visitor(&world.token("claude"), "").call(WRITE, writing("b")).pending();
+    served.http_agent(&world.token("claude"), "").call(WRITE, writing("b")).pending();
     local(&world, "claude").call(WRITE, writing("c")).ran();
 }
 
@@ -82,7 +82,7 @@ fn a_new_token_inherits_no_grant_from_an_earlier_actor_with_its_name() {
 fn a_grant_for_a_session_names_that_sessions_actor() {
     let (world, _) = world_with(&[]);
     let (token, served) = (world.token("claude"), world.serve("0"));
-    let claude = served.visitor(&token, "");
+    let claude = served.http_agent(&token, "");
     claude.call(WRITE, writing("a")).pending();
     let sessions = world.list(&["session", "list"]);
     let grant = ["grant", &world.path(""), "--session", sessions[0]["id"].as_str().unwrap()];

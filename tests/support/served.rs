@@ -16,9 +16,10 @@ pub struct Served {
     pub address: String,
 }
 
-/// One agent's way to one endpoint. It is stateless until it has shaken hands.
+/// An agent that calls one endpoint over HTTP. It uses stateless MCP until it has sent
+/// `initialize`.
 #[derive(Clone)]
-pub struct Visitor {
+pub struct HttpAgent {
     pub url: String,
     pub token: String,
     pub session: Option<String>,
@@ -51,8 +52,12 @@ impl Served {
     }
 
     /// `below` is empty, or `/SERVER`.
-    pub fn visitor(&self, token: &str, below: &str) -> Visitor {
-        Visitor { url: format!("{}{below}", self.address), token: token.to_owned(), session: None }
+    pub fn http_agent(&self, token: &str, below: &str) -> HttpAgent {
+        HttpAgent {
+            url: format!("{}{below}", self.address),
+            token: token.to_owned(),
+            session: None,
+        }
     }
 
     /// An agent behind `bridge`, which is given no state directory.
@@ -76,7 +81,7 @@ impl Drop for Served {
     }
 }
 
-impl Visitor {
+impl HttpAgent {
     /// With no header but the token and the session's.
     pub fn bare(&self, method: &str) -> RequestBuilder {
         let client = Client::builder().no_proxy().tls_certs_only([]).timeout(PATIENCE);
@@ -111,7 +116,7 @@ impl Visitor {
 
     #[track_caller]
     pub fn call(&self, name: &str, arguments: Value) -> Answer {
-        heard(self.tool(name, arguments).send().unwrap()).last().unwrap()
+        messages_of(self.tool(name, arguments).send().unwrap()).last().unwrap()
     }
 
     #[track_caller]
@@ -122,16 +127,16 @@ impl Visitor {
         let message = json!({"jsonrpc": "2.0", "id": 0, "method": "initialize", "params": params});
         let response = self.post(message).send().unwrap();
         let session = response.headers().get("mcp-session-id").cloned();
-        heard(response).last().unwrap().ran();
+        messages_of(response).last().unwrap().ran();
         self.session = Some(session.unwrap().to_str().unwrap().to_owned());
-        let told = self.post(json!({"jsonrpc": "2.0", "method": "notifications/initialized"}));
-        assert_eq!(told.send().unwrap().status(), 202);
+        let notified = self.post(json!({"jsonrpc": "2.0", "method": "notifications/initialized"}));
+        assert_eq!(notified.send().unwrap().status(), 202);
         self
     }
 }
 
 /// The messages of a response, whether it is one or a stream of them, as they come.
-pub fn heard(response: Response) -> impl Iterator<Item = Answer> {
+pub fn messages_of(response: Response) -> impl Iterator<Item = Answer> {
     BufReader::new(response).lines().map_while(Result::ok).filter_map(|line| {
         let json = serde_json::from_str(line.trim_start_matches("data:")).ok()?;
         Some(Answer { line, json })

@@ -12,7 +12,7 @@ use countersign_consent::snapshot::ServerConfig;
 use countersign_consent::{Reason, Result, ensure};
 use parking_lot::Mutex;
 
-pub(crate) use listing::Unlisted;
+pub(crate) use listing::ListError;
 pub(crate) use process::{Envelope, Listener, Process};
 pub(crate) use remote::Endpoint;
 

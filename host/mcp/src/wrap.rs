@@ -15,7 +15,7 @@ use crate::answer::{self, RESUME};
 use crate::client::{Client, PendingRequest, Service, unknown_method};
 use crate::forward::ForwardedRequest;
 use crate::message::{INTERNAL_ERROR, INVALID_PARAMS, METHOD_NOT_FOUND, Request};
-use crate::peer::{Location, Process, Unlisted};
+use crate::peer::{ListError, Location, Process};
 use crate::relay::Relay;
 use crate::stdio;
 use crate::tools::{self, Wanted};
@@ -134,7 +134,7 @@ impl Wrapped {
         if let Err(reply) = tools::check_no_cursor(request) {
             return reply;
         }
-        let process = self.process().map_err(Unlisted::from);
+        let process = self.process().map_err(ListError::from);
         match process.and_then(|process| process.list_tools(request.param("_meta"))) {
             Ok((catalog, mut result)) => {
                 let definitions =
@@ -148,8 +148,8 @@ impl Wrapped {
                 );
                 Reply::Result(result.text())
             }
-            Err(Unlisted::Declined(error)) => Reply::Error(error),
-            Err(Unlisted::Refused(refusal)) => answer::error(INTERNAL_ERROR, &refusal),
+            Err(ListError::Declined(error)) => Reply::Error(error),
+            Err(ListError::Refused(refusal)) => answer::error(INTERNAL_ERROR, &refusal),
         }
     }
 

@@ -42,15 +42,15 @@ impl Passkey<'_> {
 
     /// Answers the invitation in this link.
     fn offer(&self, link: &str, key_info: &str) -> Reply {
-        let (stranger, mut body) = (self.server.stranger(), token_of(link));
-        let challenge = stranger.post("invitation", body.clone()).ok()["challenge"].take();
+        let (anonymous, mut body) = (self.server.anonymous(), token_of(link));
+        let challenge = anonymous.post("invitation", body.clone()).ok()["challenge"].take();
         let point = hex::encode(self.key().verifying_key().to_sec1_point(false));
         body["offer"] = json!({
             "credential_id": hex::encode([self.seed]),
             "public_key": format!("{key_info}{point}"),
             "proof": self.proof(&challenge),
         });
-        stranger.post("offer", body)
+        anonymous.post("offer", body)
     }
 
     fn pair(&self, world: &World, name: &str) -> Ran {
@@ -65,23 +65,23 @@ impl Passkey<'_> {
     }
 
     fn signing_in(&self, at: &Server) -> Value {
-        let asked = at.stranger().post("challenge", json!({})).ok();
+        let asked = at.anonymous().post("challenge", json!({})).ok();
         let (id, proof) = (hex::encode([self.seed]), self.proof(&asked["challenge"]));
         json!({"nonce": asked["nonce"], "credential_id": id, "proof": proof})
     }
 
     #[track_caller]
     fn approve(&self, id: &str, scope: &str) {
-        let visitor = self.visitor();
-        let opened = visitor.post("open", json!({"id": id})).ok();
+        let user = self.user();
+        let opened = user.post("open", json!({"id": id})).ok();
         let (handle, device) = (&opened["handle"], &opened["passkeys"][0]["id"]);
         let chosen = json!({"handle": handle, "scope": scope, "device": device});
-        let proof = self.proof(&visitor.post("assertion", chosen).ok()["challenge"]);
-        visitor.post("passkey", json!({"handle": handle, "proof": proof})).ok();
+        let proof = self.proof(&user.post("assertion", chosen).ok()["challenge"]);
+        user.post("passkey", json!({"handle": handle, "proof": proof})).ok();
     }
 
-    fn visitor(&self) -> Client {
-        self.server.stranger().signed_in("sign-in", self.signing_in(self.server))
+    fn user(&self) -> Client {
+        self.server.anonymous().signed_in("sign-in", self.signing_in(self.server))
     }
 }
 
@@ -89,18 +89,18 @@ impl Passkey<'_> {
 fn a_sign_in_takes_a_rule_and_the_paired_key_and_is_good_once() {
     let world = World::new();
     let server = &Server::start(&world, None);
-    let (passkey, stranger) = (Passkey { seed: 1, server }, server.stranger());
+    let (passkey, anonymous) = (Passkey { seed: 1, server }, server.anonymous());
     passkey.pair(&world, "laptop").ok();
-    let no_rule = stranger.post("sign-in", passkey.signing_in(server));
+    let no_rule = anonymous.post("sign-in", passkey.signing_in(server));
     assert_has(&no_rule.refused("device-not-authorized").body, "no rule yet");
     world.sign(&["device", "allow", "laptop"]).ok();
 
     let mut posing = Passkey { seed: 2, server }.signing_in(server);
     posing["credential_id"] = "01".into();
-    stranger.post("sign-in", posing).refused("signature-invalid");
+    anonymous.post("sign-in", posing).refused("signature-invalid");
     let genuine = passkey.signing_in(server);
-    stranger.post("sign-in", genuine.clone()).ok();
-    stranger.post("sign-in", genuine).refused("consent-replayed");
+    anonymous.post("sign-in", genuine.clone()).ok();
+    anonymous.post("sign-in", genuine).refused("consent-replayed");
 }
 
 #[test]
@@ -109,24 +109,24 @@ fn a_passkey_signs_in_only_at_the_origin_that_it_was_paired_on() {
     let (server, other) = (&Server::start(&world, None), &Server::start(&world, None));
     let passkey = Passkey { seed: 1, server };
     passkey.pair_and_allow(&world, "laptop");
-    other.stranger().post("sign-in", passkey.signing_in(other)).refused("device-not-authorized");
-    passkey.visitor().post("queue", json!({})).ok();
+    other.anonymous().post("sign-in", passkey.signing_in(other)).refused("device-not-authorized");
+    passkey.user().post("queue", json!({})).ok();
 }
 
 #[test]
-fn a_visitor_has_only_its_own_passkey_and_leaves_with_it() {
+fn a_user_is_offered_only_their_own_passkey_and_is_signed_out_when_it_is_removed() {
     let Scene { id, world, .. } = &Scene::new();
     let server = &Server::start(world, None);
     let [mine, theirs] = [1, 2].map(|seed| Passkey { seed, server });
     mine.pair_and_allow(world, "mine");
     theirs.pair_and_allow(world, "theirs");
-    let visitor = mine.visitor();
-    let offered = visitor.post("open", json!({"id": id})).ok()["passkeys"].take();
+    let user = mine.user();
+    let offered = user.post("open", json!({"id": id})).ok()["passkeys"].take();
     assert_eq!([&offered[0]["name"], &offered[1]], [&json!("mine"), &json!(null)]);
 
     world.typing(&["device", "remove", "mine"], &[]).ok();
-    visitor.post("queue", json!({})).refused("not-signed-in");
-    theirs.visitor().post("queue", json!({})).ok();
+    user.post("queue", json!({})).refused("not-signed-in");
+    theirs.user().post("queue", json!({})).ok();
 }
 
 #[test]
@@ -140,7 +140,7 @@ fn a_passkey_is_paired_under_one_name_and_only_if_it_is_es256() {
 
     passkey.pair_and_allow(&world, "first");
     assert_has(&passkey.pair(&world, "second").refused("device-invalid").err, "another name");
-    passkey.visitor().post("queue", json!({})).ok();
+    passkey.user().post("queue", json!({})).ok();
 }
 
 #[test]

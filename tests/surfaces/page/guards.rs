@@ -20,51 +20,51 @@ fn signing(client: &Client, id: &str, scope: &str) -> Value {
 fn a_foreign_origin_or_host_and_another_loopback_port_are_refused() {
     let mut scene = Scene::new();
     let server = Server::start(&scene.world, None);
-    let visitor = server.visitor();
-    let approval = signing(&visitor, &scene.id, "once");
+    let user = server.user();
+    let approval = signing(&user, &scene.id, "once");
     let neighbour = format!("localhost:{}", server.port ^ 1);
     for host in ["foreign.example", &neighbour, &format!("127.0.0.1:{}", server.port)] {
-        let elsewhere = visitor.with("Host", Some(host));
+        let elsewhere = user.with("Host", Some(host));
         elsewhere.post("passphrase", approval.clone()).refused("origin-refused");
         elsewhere.with("Origin", None).send("GET /", "").refused("origin-refused");
     }
     let neighbour = format!("http://{neighbour}");
     for origin in [Some("https://foreign.example"), Some(&neighbour), Some("null"), None] {
-        let elsewhere = visitor.with("Origin", origin);
+        let elsewhere = user.with("Origin", origin);
         elsewhere.post("passphrase", approval.clone()).refused("origin-refused");
     }
     scene.assert_still_waiting();
-    visitor.post("passphrase", approval).ok();
+    user.post("passphrase", approval).ok();
 }
 
 #[test]
 fn a_link_works_once_and_enter_prints_one_in_its_place() {
     let world = World::new();
     let mut server = Server::start(&world, None);
-    let (stranger, first) = (server.stranger(), server.link());
+    let (anonymous, first) = (server.anonymous(), server.link());
     let as_bearer = format!("Bearer {}", token_of(&first)["token"].as_str().unwrap());
-    stranger
+    anonymous
         .with("Authorization", Some(&as_bearer))
         .post("queue", json!({}))
         .refused("not-signed-in");
-    stranger.post("link", token_of(&first)).ok();
-    stranger.post("link", token_of(&first)).refused("link-invalid");
+    anonymous.post("link", token_of(&first)).ok();
+    anonymous.post("link", token_of(&first)).refused("link-invalid");
 
     server.terminal.press("\r\r");
     let links = printed(&server.terminal, "#token=", 3);
-    stranger.post("link", token_of(&links[1])).refused("link-invalid");
-    stranger.post("link", token_of(&links[2])).ok();
+    anonymous.post("link", token_of(&links[1])).refused("link-invalid");
+    anonymous.post("link", token_of(&links[2])).ok();
 }
 
 #[test]
 fn nothing_is_read_or_decided_without_signing_in() {
     let mut scene = Scene::new();
     let server = Server::start(&scene.world, Some(REMOTE));
-    let mut body = signing(&server.visitor(), &scene.id, "once");
+    let mut body = signing(&server.user(), &scene.id, "once");
     body["id"] = scene.id.clone().into();
     let remote = Client::of(server.proxy_port(), REMOTE);
-    for stranger in
-        [server.stranger(), server.stranger().with("Authorization", Some("Bearer ")), remote]
+    for anonymous in
+        [server.anonymous(), server.anonymous().with("Authorization", Some("Bearer ")), remote]
     {
         for route in [
             "queue",
@@ -79,11 +79,11 @@ fn nothing_is_read_or_decided_without_signing_in() {
             "set-review",
             "set-revoke",
         ] {
-            stranger.post(route, body.clone()).refused("not-signed-in");
+            anonymous.post(route, body.clone()).refused("not-signed-in");
         }
     }
-    server.stranger().post("set-approve", body.clone()).refused("not-signed-in");
-    server.stranger().post("passphrase", body).refused("not-signed-in");
+    server.anonymous().post("set-approve", body.clone()).refused("not-signed-in");
+    server.anonymous().post("passphrase", body).refused("not-signed-in");
     scene.assert_still_waiting();
 }
 
@@ -91,9 +91,9 @@ fn nothing_is_read_or_decided_without_signing_in() {
 fn the_phones_listener_takes_no_passphrase_and_no_local_token() {
     let mut scene = Scene::new();
     let server = Server::start(&scene.world, Some(REMOTE));
-    let visitor = server.visitor();
-    let approval = signing(&visitor, &scene.id, "once");
-    let mut posing = visitor.clone();
+    let user = server.user();
+    let approval = signing(&user, &scene.id, "once");
+    let mut posing = user.clone();
     posing.port = server.proxy_port();
     posing.post("passphrase", approval.clone()).refused("origin-refused");
     let remote = posing.with("Host", Some("laptop.example.test")).with("Origin", Some(REMOTE));
@@ -107,19 +107,19 @@ fn the_phones_listener_takes_no_passphrase_and_no_local_token() {
 fn a_bare_ticket_approves_nothing_and_a_used_one_is_refused() {
     let mut scene = Scene::new();
     let server = Server::start(&scene.world, None);
-    let visitor = server.visitor();
-    let approval = signing(&visitor, &scene.id, "once");
+    let user = server.user();
+    let approval = signing(&user, &scene.id, "once");
     let mut bare = json!({"handle": approval["handle"], "scope": "once"});
-    visitor.post("passphrase", bare.clone()).refused("message-invalid");
+    user.post("passphrase", bare.clone()).refused("message-invalid");
     bare["passphrase"] = "".into();
-    visitor.post("passphrase", bare.clone()).refused("passphrase-unfit");
+    user.post("passphrase", bare.clone()).refused("passphrase-unfit");
     bare["proof"] = json!({"authenticator_data": "", "client_data": "{}", "signature": ""});
-    visitor.post("passkey", bare).refused("claim-incomplete");
-    visitor.post("passphrase", signing(&visitor, &scene.id, "lease")).refused("scope-not-offered");
+    user.post("passkey", bare).refused("claim-incomplete");
+    user.post("passphrase", signing(&user, &scene.id, "lease")).refused("scope-not-offered");
     scene.assert_still_waiting();
 
-    visitor.post("passphrase", approval.clone()).ok();
-    visitor.post("passphrase", approval).refused("consent-replayed");
+    user.post("passphrase", approval.clone()).ok();
+    user.post("passphrase", approval).refused("consent-replayed");
     assert_eq!(scene.world.audited("approved").len(), 1);
 }
 
@@ -128,19 +128,16 @@ fn a_malformed_request_is_not_quoted_back() {
     let world = World::new();
     let server = Server::start(&world, None);
     let body = json!({"handle": "", "scope": PASSPHRASE});
-    assert_lacks(
-        &server.visitor().post("passphrase", body).refused("message-invalid").body,
-        "horse",
-    );
+    assert_lacks(&server.user().post("passphrase", body).refused("message-invalid").body, "horse");
 }
 
 #[test]
 fn the_page_comes_with_a_strict_policy_and_no_cookie() {
     let world = World::new();
     let server = Server::start(&world, None);
-    let page = server.stranger().with("Origin", None).send("GET /", "");
+    let page = server.anonymous().with("Origin", None).send("GET /", "");
     assert_has(&page.body, "<title>Countersign</title>");
-    for Reply { head, .. } in [page, server.stranger().post("link", token_of(&server.link()))] {
+    for Reply { head, .. } in [page, server.anonymous().post("link", token_of(&server.link()))] {
         for part in
             ["default-src 'none'", "script-src 'self';", "frame-ancestors 'none'", "no-store"]
         {
@@ -192,9 +189,9 @@ fn a_new_request_rings_and_notifies_without_its_arguments() {
 fn the_chart_counts_each_call_once() {
     let Scene { agent, id, world, .. } = &mut Scene::new();
     let server = Server::start(world, None);
-    let visitor = server.visitor();
+    let user = server.user();
     let totals = || {
-        let history = visitor.post("history", json!({})).ok();
+        let history = user.post("history", json!({})).ok();
         assert_lacks(&history.to_string(), "words");
         let hours = history["hours"].as_array().unwrap();
         assert_eq!(hours.len(), 24);
@@ -236,7 +233,7 @@ fn a_pairing_link_is_for_one_origin_and_ends_after_ten_minutes() {
     assert!(world.files_holding(token["token"].as_str().unwrap()).is_empty());
     let remote = Client::of(server.proxy_port(), REMOTE);
     assert_eq!(remote.post("invitation", token.clone()).ok()["name"], "phone");
-    server.stranger().post("invitation", token.clone()).refused("link-invalid");
+    server.anonymous().post("invitation", token.clone()).refused("link-invalid");
     world.advance_clock(601);
     remote.post("invitation", token).refused("link-invalid");
     terminal.finish().refused("link-invalid");

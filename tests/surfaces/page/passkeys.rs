@@ -97,7 +97,7 @@ fn a_removed_device_is_signed_out_and_refused() {
     assert_lacks(&page.browser.sees("This device was removed"), "a.txt");
     page.browser.press("Sign in with a passkey");
     page.browser.sees("not paired");
-    page.server.visitor().post("passkey", signed).refused("device-not-authorized");
+    page.server.user().post("passkey", signed).refused("device-not-authorized");
     assert_ne!(scene.agent.resume(&unused).status(), "ran");
     scene.agent.write(&other, "more").pending();
     scene.assert_still_waiting();

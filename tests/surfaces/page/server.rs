@@ -51,13 +51,13 @@ impl Server {
     }
 
     /// A client that sends what the page sends, and is not signed in.
-    pub fn stranger(&self) -> Client {
+    pub fn anonymous(&self) -> Client {
         Client::of(self.port, &self.origin())
     }
 
     /// A client that has used the link.
-    pub fn visitor(&self) -> Client {
-        self.stranger().signed_in("link", token_of(&self.link()))
+    pub fn user(&self) -> Client {
+        self.anonymous().signed_in("link", token_of(&self.link()))
     }
 }
 

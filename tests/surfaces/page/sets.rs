@@ -63,7 +63,7 @@ fn a_review_is_signed_once_and_a_page_that_lost_the_answer_can_ask() {
     let mut desk = Desk::new();
     let id = desk.propose(&[file("a.txt")]);
     let server = Server::start(&desk.world, None);
-    let page = server.visitor();
+    let page = server.user();
     let handle = page.post("set-review", json!({"id": id})).ok()["handle"].take();
     let signing = json!({"handle": handle, "passphrase": PASSPHRASE});
     page.post("set-approve", signing.clone()).ok();

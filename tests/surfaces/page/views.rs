@@ -173,7 +173,7 @@ fn a_used_link_says_so_and_a_stopped_host_signs_the_page_out() {
     }
     let Scene { id, world, .. } = &Scene::new();
     let mut page = Laptop::launch(world);
-    page.server.visitor();
+    page.server.user();
     page.browser.visit(&page.server.link());
     assert_lacks(&page.browser.sees("This link is used"), "a.txt");
 

@@ -9,7 +9,7 @@ use countersign_gate::{Catalog, Gate};
 
 use crate::client::Client;
 use crate::own_client;
-use crate::peer::{Location, Peer, Unlisted};
+use crate::peer::{ListError, Location, Peer};
 
 pub(super) struct Member {
     pub(super) server: Server,
@@ -37,7 +37,7 @@ impl Member {
         let config = self.server.spec.configuration(&*gate.snapshot()?)?;
         let process = peer.running_at(Location::of(&config))?;
         if afresh {
-            process.list_tools(None).map(|(catalog, _)| catalog).or_else(Unlisted::into_catalog)
+            process.list_tools(None).map(|(catalog, _)| catalog).or_else(ListError::into_catalog)
         } else {
             process.catalog(None, None)
         }

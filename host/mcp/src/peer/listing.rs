@@ -18,13 +18,13 @@ use crate::message::{
 const MAX_PAGES: usize = 1000;
 
 /// Why a server's tools could not be listed.
-pub(crate) enum Unlisted {
+pub(crate) enum ListError {
     /// The server's own JSON-RPC error.
     Declined(String),
     Refused(Refusal),
 }
 
-impl From<Refusal> for Unlisted {
+impl From<Refusal> for ListError {
     fn from(refusal: Refusal) -> Self {
         Self::Refused(refusal)
     }
@@ -38,14 +38,17 @@ fn invalid(what: &str) -> Refusal {
 impl Process {
     /// Fetches the tool list, ignoring the cache. Returns the tools and the first page's other
     /// fields. `meta` is the `_meta` of the client's request, which selects the MCP version to use.
-    pub(crate) fn list_tools(&self, meta: Option<&Json>) -> Result<(Arc<Catalog>, Json), Unlisted> {
+    pub(crate) fn list_tools(
+        &self,
+        meta: Option<&Json>,
+    ) -> Result<(Arc<Catalog>, Json), ListError> {
         let change_count = self.changes.load(Ordering::SeqCst);
         let (mut tools, mut first, mut cursors, mut bytes) = (Vec::new(), None, HashSet::new(), 0);
         let mut cursor = None;
         loop {
             let text = match self.ask(self.page_request(meta, cursor))? {
                 Reply::Result(text) => text,
-                Reply::Error(error) => return Err(Unlisted::Declined(error)),
+                Reply::Error(error) => return Err(ListError::Declined(error)),
             };
             bytes += text.len();
             let mut page =
@@ -114,12 +117,12 @@ impl Process {
             Some((_, catalog)) if wanted.is_none_or(|tool| catalog.tool(tool).is_some()) => {
                 Ok(catalog)
             }
-            _ => self.list_tools(meta).map(|(catalog, _)| catalog).or_else(Unlisted::into_catalog),
+            _ => self.list_tools(meta).map(|(catalog, _)| catalog).or_else(ListError::into_catalog),
         }
     }
 }
 
-impl Unlisted {
+impl ListError {
     /// A server that does not know the method has no tools.
     pub(crate) fn into_catalog(self) -> Result<Arc<Catalog>> {
         let error = match self {

@@ -77,7 +77,7 @@ fn present<'de, D: serde::Deserializer<'de>>(value: D) -> Result<Option<&'de Raw
     Deserialize::deserialize(value).map(Some)
 }
 
-pub(crate) fn gone(when: &str) -> Refusal {
+pub(crate) fn server_exited(when: &str) -> Refusal {
     Reason::UpstreamUnavailable.because(format!(
         "the server exited {when}. The next call starts it again; if it keeps exiting, its stderr says why."
     ))
@@ -157,7 +157,7 @@ impl Process {
                 }
             }
         }
-        self.end(&gone("before it answered"));
+        self.end(&server_exited("before it answered"));
     }
 
     fn end(&self, why: &Refusal) {
@@ -241,7 +241,7 @@ impl Process {
         match &self.transport {
             Transport::Child { input, .. } => {
                 input.try_send(message, request).map_err(|e| match e {
-                    SendError::Closed => gone("before the message could be sent"),
+                    SendError::Closed => server_exited("before the message could be sent"),
                     SendError::QueueFull => server_is_not_reading(),
                 })
             }
@@ -277,7 +277,7 @@ impl Process {
         self.waiting
             .lock()
             .as_mut()
-            .ok_or_else(|| gone("before the message could be sent"))?
+            .ok_or_else(|| server_exited("before the message could be sent"))?
             .insert(id.text(), Waiting { id: id.clone(), on_reply });
         match self.send(message.text(), Some(&id)) {
             Err(refusal) if self.stop_waiting(&id).is_some() => Err(refusal),
