@@ -175,9 +175,11 @@ fn a_backup_brings_everything_to_a_new_machine() {
 
 /// A signature that has been made for a request, and not handed in.
 fn signature(control: &Control, id: &str) -> Signed {
-    let signer = control.unlock(Channel::Cli, &Passphrase::new(PASSPHRASE)).unwrap();
-    let shown = control.present(&id.to_owned().into()).unwrap();
-    signer.sign(control.assertion(&shown, &Scope::Once, Channel::Cli, signer.key_id()).unwrap())
+    let signer = control.key.unlock(Channel::Cli, &Passphrase::new(PASSPHRASE)).unwrap();
+    let shown = control.approvals.present(&id.to_owned().into()).unwrap();
+    signer.sign(
+        control.approvals.assertion(&shown, &Scope::Once, Channel::Cli, signer.key_id()).unwrap(),
+    )
 }
 
 /// Something that happens between a signature and its being handed in.
@@ -197,11 +199,11 @@ fn a_replay_is_refused_after_a_decision_a_revision_and_a_pause() {
     let mut scene = Scene::new();
     let control = Control::open(&scene.world.home).unwrap();
     let signed = signature(&control, &scene.id);
-    control.admit(&signed).unwrap();
+    control.approvals.admit(&signed).unwrap();
     let steps: [Step; 4] = [|_| (), |_| (), revise, |scene| drop(scene.world.run(&["pause"]).ok())];
     for step in steps {
         step(&mut scene);
-        assert_eq!(control.admit(&signed).unwrap_err().reason, Reason::ConsentReplayed);
+        assert_eq!(control.approvals.admit(&signed).unwrap_err().reason, Reason::ConsentReplayed);
     }
     assert_eq!(scene.world.audited("consent-replayed").len(), 4);
 }
@@ -222,7 +224,19 @@ fn each_kind_of_staleness_has_its_own_name() {
         let control = Control::open(&scene.world.home).unwrap();
         let signed = signature(&control, &scene.id);
         step(&mut scene);
-        assert_eq!(control.admit(&signed).unwrap_err().reason, reason);
+        assert_eq!(control.approvals.admit(&signed).unwrap_err().reason, reason);
         assert!(scene.world.audited("approved").is_empty());
     }
+}
+
+#[test]
+fn a_running_host_loses_a_waiver_as_soon_as_it_is_no_longer_trusted() {
+    let world = World::new();
+    world.trust_policy(
+        r#"@consent("none") permit (principal, action == Action::"read", resource);"#,
+    );
+    let mut agent = world.wrap(&world.fixture("fs", &[]), &[]);
+    agent.read("a").ran();
+    world.trust_policy("");
+    agent.read("a").pending();
 }

@@ -147,7 +147,7 @@ impl Real {
         world.file("f0", "");
         world.file("f1", "");
         let control = Control::open(&world.home).unwrap();
-        let signer = control.unlock(Channel::Cli, &Passphrase::new(PASSPHRASE)).unwrap();
+        let signer = control.key.unlock(Channel::Cli, &Passphrase::new(PASSPHRASE)).unwrap();
         Self {
             agent: world.wrap(&world.fixture("fs", &[]), &[]),
             control,
@@ -186,14 +186,14 @@ fn take(step: Step, model: &mut Model, real: &mut Real) {
         Step::Call(call) => assert_eq!(real.call(call, None), model.call(call)),
         Step::Approve(n, scope) => {
             let Some(call) = pick(&pending, n) else { return };
-            let shown = real.control.present(&real.ids[&call].clone().into()).unwrap();
+            let shown = real.control.approvals.present(&real.ids[&call].clone().into()).unwrap();
             let (choice, _) = countersign_surfaces::terminal::choose(&shown, scope).unwrap();
-            real.control.approve(&real.signer, &shown, &choice.scope).unwrap();
+            real.control.approvals.approve(&real.signer, &shown, &choice.scope).unwrap();
             model.approve(call, scope);
         }
         Step::Deny(n) => {
             let Some(call) = pick(&pending, n) else { return };
-            real.control.deny(&real.ids[&call].clone().into(), None).unwrap();
+            real.control.approvals.deny(&real.ids[&call].clone().into(), None).unwrap();
             model.requests.insert(call, (Request::Denied, model.now + 3600));
         }
         Step::Revise(n) => {
@@ -208,7 +208,7 @@ fn take(step: Step, model: &mut Model, real: &mut Real) {
         }
         Step::Revoke(n) if !model.grants.is_empty() => {
             let n = n % model.grants.len();
-            real.control.revoke(real.control.grants().unwrap()[n].id.as_str()).unwrap();
+            real.control.grants.revoke(real.control.grants.list().unwrap()[n].id.as_str()).unwrap();
             model.grants.remove(n);
         }
         Step::Revoke(_) => {}
@@ -219,16 +219,19 @@ fn take(step: Step, model: &mut Model, real: &mut Real) {
             model.grants.retain(|(_, deadline)| model.now < *deadline);
         }
         Step::Mode { auto } if auto != model.auto => {
-            let proposal =
-                real.control.propose_setting("mode", if auto { "auto" } else { "manual" }).unwrap();
-            real.control.trust(&real.signer, &proposal).unwrap();
+            let proposal = real
+                .control
+                .snapshots
+                .propose_setting("mode", if auto { "auto" } else { "manual" })
+                .unwrap();
+            real.control.snapshots.trust(&real.signer, &proposal).unwrap();
             model.auto = auto;
             model.requests.retain(|_, (state, _)| *state == Request::Denied);
         }
         Step::Mode { .. } => {}
         Step::Restore => {
             let backup = real.world.top.join("backup");
-            real.control.backup(&backup).unwrap();
+            real.control.installation.backup(&backup).unwrap();
             Restoration::prepare(&real.world.home, &backup)
                 .unwrap()
                 .finish(&Passphrase::new(PASSPHRASE))
@@ -261,9 +264,9 @@ proptest! {
         let (mut model, mut real) = (Model::default(), Real::start());
         for step in steps {
             take(step, &mut model, &mut real);
-            let counts = [real.control.pending().unwrap().len(), real.control.grants().unwrap().len()];
+            let counts = [real.control.approvals.pending().unwrap().len(), real.control.grants.list().unwrap().len()];
             prop_assert_eq!(counts, [model.with(&[Request::Pending]).len(), model.grants.len()], "after {:?}: {:?}", step, model);
         }
-        real.control.verify_audit().unwrap();
+        real.control.audit.verify().unwrap();
     }
 }

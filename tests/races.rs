@@ -98,7 +98,7 @@ fn over_200_kills_no_write_is_sent_twice_and_no_decision_is_lost() {
     let (server, token) = (world.fixture("fs", &[]), world.run(&["session", "open"]).ok().out);
     let start = || world.wrap(&server, &["--session", token.trim()]);
     let control = Control::open(&world.home).unwrap();
-    let signer = control.unlock(Channel::Cli, &Passphrase::new(PASSPHRASE)).unwrap();
+    let signer = control.key.unlock(Channel::Cli, &Passphrase::new(PASSPHRASE)).unwrap();
     let (mut random, mut agent) = (TestRng::from_seed(RngAlgorithm::ChaCha, &[1; 32]), start());
     agent.tools();
     world.sign(&["grant", &world.path("granted")]).ok();
@@ -109,7 +109,8 @@ fn over_200_kills_no_write_is_sent_twice_and_no_decision_is_lost() {
             .map(|folder| json!({"path": format!("{folder}/{round}"), "content": ""}));
         let id = agent.call("write_file", signed.clone()).pending();
         control
-            .approve(&signer, &control.present(&id.clone().into()).unwrap(), &Scope::Once)
+            .approvals
+            .approve(&signer, &control.approvals.present(&id.clone().into()).unwrap(), &Scope::Once)
             .unwrap();
         signed_for.push(id);
         if round % 4 == 0 {
@@ -126,14 +127,15 @@ fn over_200_kills_no_write_is_sent_twice_and_no_decision_is_lost() {
         agent = start();
         // An agent that lost a reply cannot tell a write that finished from one that did not, and a grant
         // lets it repeat a finished one. Whatever has no receipt must not go again.
-        let finished = control.audit(&Default::default()).unwrap().into_iter().any(|entry| {
-            entry.event.outcome.as_deref() == Some("done")
-                && entry.event.summary().contains(&format!("granted/{round}"))
-        });
+        let finished =
+            control.audit.entries(&Default::default()).unwrap().into_iter().any(|entry| {
+                entry.event.outcome.as_deref() == Some("done")
+                    && entry.event.summary().contains(&format!("granted/{round}"))
+            });
         for arguments in [signed].into_iter().chain((!finished).then_some(granted)) {
             let answer = agent.call("write_file", arguments);
             if answer.status() != "ran" {
-                control.deny(&answer.pending().into(), None).unwrap();
+                control.approvals.deny(&answer.pending().into(), None).unwrap();
             }
         }
     }

@@ -41,6 +41,7 @@ fn a_sound_set_up_has_nothing_amiss_and_is_not_changed() {
     for check in [
         "state",
         "database",
+        "writing",
         "key",
         "audit",
         "pause",

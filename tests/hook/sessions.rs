@@ -3,7 +3,6 @@
 use std::collections::BTreeSet;
 use std::process::Command;
 
-use countersign_ledger::Store;
 use serde_json::json;
 
 use super::{Claude, finish, start};
@@ -55,10 +54,8 @@ fn a_subagent_has_only_the_timed_grants_that_stood_when_it_started() {
 }
 
 fn in_a_turn(world: &World) -> BTreeSet<String> {
-    let actors = |tx: &countersign_ledger::Tx| {
-        tx.turns()?.iter().map(|turn| Ok(tx.session(&turn.session)?.actor)).collect()
-    };
-    Store::open(&world.home).unwrap().read(actors).unwrap()
+    let turns = world.list(&["turn", "list"]);
+    turns.iter().map(|turn| turn["actor"].as_str().unwrap().to_owned()).collect()
 }
 
 /// The same command as the child of another process, as another client's would be.

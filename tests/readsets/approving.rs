@@ -12,13 +12,13 @@ use crate::support::{PASSPHRASE, assert_has};
 
 /// What a surface would hand in for a review that it shows now.
 fn signature(control: &Control, id: &str) -> Signed {
-    let signer = control.unlock(Channel::Cli, &Passphrase::new(PASSPHRASE)).unwrap();
-    let shown = control.present_set(&id.to_owned().into()).unwrap();
-    signer.sign(control.confirmation(&shown, Channel::Cli, signer.key_id()).unwrap())
+    let signer = control.key.unlock(Channel::Cli, &Passphrase::new(PASSPHRASE)).unwrap();
+    let shown = control.read_sets.present(&id.to_owned().into()).unwrap();
+    signer.sign(control.read_sets.confirmation(&shown, Channel::Cli, signer.key_id()).unwrap())
 }
 
 fn refusal(control: &Control, signed: &Signed) -> Reason {
-    control.admit_set(signed).unwrap_err().reason
+    control.read_sets.admit(signed).unwrap_err().reason
 }
 
 #[test]
@@ -48,7 +48,7 @@ fn a_ticket_works_once_and_a_lost_answer_can_be_asked_after() {
     let mut desk = Desk::new();
     let (id, control) = (desk.propose(&[file("a.txt")]), Control::open(&desk.world.home).unwrap());
     let [signed, from_another_review] = [(); 2].map(|()| signature(&control, &id));
-    control.admit_set(&signed).unwrap();
+    control.read_sets.admit(&signed).unwrap();
     assert_eq!(refusal(&control, &signed), Reason::ConsentReplayed);
     assert_eq!(refusal(&control, &from_another_review), Reason::ApprovalNotPending);
     assert_has(&desk.world.run(&["readset", "show", &id]).ok().out, "is approved");
@@ -91,7 +91,7 @@ fn a_changed_entry_needs_a_new_review_and_none_of_the_set_is_approved() {
 
     desk.point_link_at("a.txt");
     assert_eq!(refusal(&control, &signed), Reason::PresentationMismatch);
-    control.admit_set(&signature(&control, &id)).unwrap();
+    control.read_sets.admit(&signature(&control, &id)).unwrap();
     assert_eq!(desk.handles().len(), 2);
 }
 

@@ -3,13 +3,14 @@
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
+use countersign_consent::Digest;
 use countersign_consent::effect::{Category, Resource};
 use countersign_consent::grant::ScopeKind;
 use countersign_consent::ids::Nonce;
 use countersign_consent::signed::{Channel, Signed};
-use countersign_control::audit::Filter;
+use countersign_control::audit::{Entry, Filter};
 use countersign_control::{Control, GrantRequest, Passphrase, Proposal, Signer};
-use countersign_ledger::{Durability, Store, fresh};
+use countersign_ledger::fresh;
 use countersign_policy::Preset;
 use countersign_surfaces::terminal;
 use serde_json::{Value, json};
@@ -40,8 +41,10 @@ impl Installation {
 
         let passphrase = Passphrase::new(fresh::<Nonce>().as_str());
         let proposal = Proposal::first(&home, Preset::ReadsPass)?;
-        let control = Control::init(&home, &proposal, &passphrase)?;
-        let this = Self { signer: control.unlock(Channel::Cli, &passphrase)?, control, project };
+        countersign_control::init(&home, &proposal, &passphrase)?;
+        let control = Control::open(&home)?;
+        let this =
+            Self { signer: control.key.unlock(Channel::Cli, &passphrase)?, control, project };
         this.wrap()?.call(READ, &this.read())?;
         this.grant("src").map(|()| this)
     }
@@ -62,7 +65,7 @@ impl Installation {
     }
 
     pub(crate) fn grant(&self, folder: &str) -> Result<()> {
-        let draft = self.control.draft_grant(&GrantRequest {
+        let draft = self.control.grants.draft(&GrantRequest {
             categories: vec![Category::Create, Category::Update],
             places: vec![Resource::Path(self.project.join(folder).display().to_string())],
             servers: Vec::new(),
@@ -70,16 +73,16 @@ impl Installation {
             session: None,
             lasts: None,
         })?;
-        Ok(self.control.grant(&self.signer, &draft.terms).map(drop)?)
+        Ok(self.control.grants.sign(&self.signer, &draft.terms).map(drop)?)
     }
 
     /// Signs the request that is waiting, if one is, and leaves it to be admitted.
     pub(crate) fn sign_pending(&self) -> Result<Option<Signed>> {
-        let Some(request) = self.control.pending()?.pop() else { return Ok(None) };
-        let shown = self.control.present(&request.id)?;
+        let Some(request) = self.control.approvals.pending()?.pop() else { return Ok(None) };
+        let shown = self.control.approvals.present(&request.id)?;
         let (choice, _) = terminal::choose(&shown, ScopeKind::Once)?;
         let key = self.signer.key_id();
-        Ok(Some(self.signer.sign(self.control.assertion(
+        Ok(Some(self.signer.sign(self.control.approvals.assertion(
             &shown,
             &choice.scope,
             Channel::Cli,
@@ -87,18 +90,25 @@ impl Installation {
         )?)))
     }
 
-    /// Lengthens the audit chain by so many copies of an allowed call's entry.
+    /// Lengthens the audit chain by so many copies of an allowed call's entry. They are written straight
+    /// to the database, which is far quicker than making that many calls.
     pub(crate) fn add_entries(&self, entries: usize) -> Result<()> {
         let allowed =
             Filter { outcome: Some("allowed".into()), limit: Some(1), ..Filter::default() };
-        let call = self.control.audit(&allowed)?.pop().ok_or("no call was recorded")?.event;
-        let store = Store::open(self.control.home())?;
-        for _ in 0..entries / 1000 {
-            store.write(Durability::Buffered, |tx| {
-                (0..1000).try_for_each(|_| tx.record(call.clone()).map(drop))
-            })?;
+        let call = self.control.audit.entries(&allowed)?.pop().ok_or("no call was recorded")?;
+        let mut database = rusqlite::Connection::open(self.control.home().join("countersign.db"))?;
+        let tx = database.transaction_with_behavior(rusqlite::TransactionBehavior::Immediate)?;
+        let last = "SELECT seq, hash FROM audit ORDER BY seq DESC LIMIT 1";
+        let (seq, hash): (u64, String) = tx.query_row(last, [], |row| row.try_into())?;
+        let mut entry = Entry { seq, prev: serde_json::from_value(hash.into())?, ..call };
+        for _ in 0..entries {
+            entry.seq += 1;
+            let text = serde_json::to_string(&entry)?;
+            entry.prev = Digest::of(&text);
+            let row = (entry.seq, text, entry.prev.to_string());
+            tx.prepare_cached("INSERT INTO audit VALUES (?, NULL, ?, ?)")?.execute(row)?;
         }
-        Ok(())
+        Ok(tx.commit()?)
     }
 }
 

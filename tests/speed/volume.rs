@@ -50,7 +50,7 @@ fn many_hosts(here: &Installation) -> Result<()> {
     const HOSTS: usize = 24;
     const CALLS: usize = 500;
     let allowed = Filter { outcome: Some("allowed".into()), ..Filter::default() };
-    let before = here.control.audit(&allowed)?.len();
+    let before = here.control.audit.entries(&allowed)?.len();
     let work = |host: usize| {
         let (mut client, write) = (here.wrap()?, here.write(&format!("src/{host}"), 16));
         Times::of(CALLS, |n| match n % 5 {
@@ -66,8 +66,8 @@ fn many_hosts(here: &Installation) -> Result<()> {
         }
         Ok(())
     })?;
-    here.control.verify_audit()?;
-    let recorded = here.control.audit(&allowed)?.len() - before;
+    here.control.audit.verify()?;
+    let recorded = here.control.audit.entries(&allowed)?.len() - before;
     let slowest = all.percentile(100) / 1e3;
     println!("  {HOSTS} hosts at once: {} answers, the slowest in {slowest:.0} ms", all.0.len());
     target("calls missing from the audit log", recorded.abs_diff(HOSTS * CALLS) as f64, 0.0);

@@ -62,7 +62,7 @@ fn held_call(here: &Installation) -> Result<()> {
                 thread::sleep(Duration::from_millis(20 + n as u64));
                 if let Some(signed) = here.sign_pending()? {
                     began = Instant::now();
-                    here.control.admit(&signed)?;
+                    here.control.approvals.admit(&signed)?;
                     break;
                 }
             }

@@ -186,7 +186,7 @@ impl Cli {
             Command::Explain(explain) => explain.run(home),
             Command::Audit(audit) => audit.run(home),
             Command::Status(format) => lineage::status(&control()?, format),
-            Command::Pause => lineage::pause(&control()?),
+            Command::Pause => lineage::pause(home),
             Command::Resume => lineage::resume(&control()?),
             Command::Key(key) => key.run(&control()?),
             Command::Backup(backup) => backup.run(&control()?),

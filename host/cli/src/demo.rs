@@ -91,10 +91,11 @@ impl Demo {
                 .map_err(failed)?;
         }
         let passphrase = Passphrase::new(fresh::<Nonce>().as_str());
-        let control = Control::init(&home, &Proposal::first(&home, Preset::Strict)?, &passphrase)?;
+        countersign_control::init(&home, &Proposal::first(&home, Preset::Strict)?, &passphrase)?;
+        let control = Control::open(&home)?;
         Ok(Self {
             agent: Agent::connect(&home).map_err(failed)?,
-            signer: control.unlock(Channel::Cli, &passphrase)?,
+            signer: control.key.unlock(Channel::Cli, &passphrase)?,
             control,
             project,
             screen: Screen::of(&std::io::stdout(), false),
@@ -144,7 +145,7 @@ impl Demo {
         self.replay()?;
 
         self.step("6. The audit log verifies")?;
-        let report = self.control.verify_audit()?;
+        let report = self.control.audit.verify()?;
         print(&format!(
             "   {} entries are chained, and {} signatures hold.",
             report.entries, report.signatures
@@ -180,7 +181,7 @@ impl Demo {
 
     fn decide(&mut self, id: &ApprovalId, scripted: Decision) -> Result<Decision> {
         loop {
-            let shown = self.control.present(id)?;
+            let shown = self.control.approvals.present(id)?;
             print(&format!("\n{}\n", self.screen.request(&shown.presentation)))?;
             let chosen = match self.attended {
                 false => scripted,
@@ -194,17 +195,17 @@ impl Demo {
                 },
             };
             let Decision::Approved(kind) = chosen else {
-                self.control.deny(id, Some("not in that folder"))?;
+                self.control.approvals.deny(id, Some("not in that folder"))?;
                 return print("   person  denies it").map(|()| Decision::Denied);
             };
             let (choice, _) = terminal::choose(&shown, kind)?;
-            let signed = self.signer.sign(self.control.assertion(
+            let signed = self.signer.sign(self.control.approvals.assertion(
                 &shown,
                 &choice.scope,
                 Channel::Cli,
                 self.signer.key_id(),
             )?);
-            match self.control.admit(&signed) {
+            match self.control.approvals.admit(&signed) {
                 Err(refusal) if refusal.reason == Reason::PresentationExpired => continue,
                 admitted => admitted?,
             };
@@ -220,6 +221,7 @@ impl Demo {
         };
         let refusal = self
             .control
+            .approvals
             .admit(signature)
             .err()
             .filter(|refusal| refusal.reason == Reason::ConsentReplayed);

@@ -1,23 +1,20 @@
 //! Connecting, listing and removing the accounts of providers.
 
+use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use countersign_consent::admit::Status as ApprovalStatus;
-use countersign_consent::grant::Ending;
 use countersign_consent::route::{Oauth, SignIn};
 use countersign_consent::text::{check_name, listed, quoted};
 use countersign_consent::time::Moment;
 use countersign_consent::{Reason, Result, ensure};
-use countersign_gate::explain::DEFAULT_ACTOR;
+use countersign_gate::Gate;
 use countersign_gate::server::{Server, Spec};
-use countersign_gate::{Gate, Launch};
 use countersign_ledger::accounts::{self, Account, Tokens};
-use countersign_ledger::audit::{Event, Kind};
-use countersign_ledger::{Tx, random, wall_time};
+use countersign_ledger::{AccountChange, ControlLedger, StateDir, random, wall_time};
 use countersign_providers::{Service, oauth};
 use serde::Serialize;
 
-use crate::Control;
+use crate::gates;
 
 pub use countersign_ledger::accounts::{AccountName, Client, Secret};
 
@@ -67,15 +64,14 @@ pub struct Connected {
     pub missing_scopes: Vec<String>,
 }
 
-impl Control {
-    /// A gate for asking providers. It opens no session, and no call goes through it.
-    pub(crate) fn providers(&self) -> Gate {
-        let (home, actor) = (self.home().to_owned(), DEFAULT_ACTOR.to_owned());
-        Gate::new(Launch { home, actor, token: None, agent_token: None })
-    }
+pub struct Accounts {
+    pub(crate) ledger: Arc<dyn ControlLedger>,
+    pub(crate) dir: Arc<StateDir>,
+}
 
+impl Accounts {
     fn service(&self, gate: &Gate, server: &str) -> Result<Service> {
-        let snapshot = self.snapshot()?;
+        let snapshot = self.ledger.summary()?.snapshot;
         let providers = snapshot.servers.iter().filter(|(_, config)| config.is_provider());
         let providers: Vec<_> = providers.map(|(name, _)| quoted(name)).collect();
         if !providers.contains(&quoted(server)) {
@@ -93,10 +89,10 @@ impl Control {
 
     pub fn begin_connecting(&self, id: AccountName) -> Result<Connecting> {
         check_name("an account", &id.name).map_err(|why| Reason::AccountUnknown.because(why))?;
-        let service = self.service(&self.providers(), &id.server)?;
+        let service = self.service(&gates::for_providers(self.dir.path()), &id.server)?;
         let needless = format!("{} has no sign-in, so it needs no account.", quoted(&id.server));
         let sign_in = service.sign_in.clone().ok_or(Reason::SignInFailed.because(needless))?;
-        let known = self.store.dir().account_names()?;
+        let known = self.dir.account_names()?;
         // Some file systems would give the two one file.
         let folded = |id: &AccountName| format!("{}/{}", id.server, id.name).to_lowercase();
         if let Some(twin) = known.iter().find(|other| **other != id && folded(other) == folded(&id))
@@ -105,7 +101,7 @@ impl Control {
                 format!("there is an account {}. Choose another name.", quoted(&twin.name));
             return Err(Reason::SignInFailed.because(detail));
         }
-        let old = self.store.dir().account(&id).ok().flatten();
+        let old = self.dir.account(&id).ok().flatten();
         let client = old
             .filter(|old| token_url(&old.sign_in) == token_url(&sign_in))
             .filter(|old| !old.ended_by.as_deref().is_some_and(oauth::needs_new_client))
@@ -164,19 +160,19 @@ impl Control {
             client,
             ended_by: None,
         };
-        let (dir, id) = (self.store.dir(), &account.id);
+        let (dir, id) = (&self.dir, &account.id);
         let lock = dir.lock_accounts(&id.server, Instant::now() + LOCK_WAIT)?;
-        let ended_grants = self.decide(|tx| {
-            let ended = if replaces { end_authority(tx, id)? } else { 0 };
-            tx.record(event(id, if replaces { "reconnected" } else { "added" }))?;
-            dir.put_account(&account, &lock).map(|()| ended)
-        })?;
+        // The old grants end before the new connection can be used.
+        let file = dir.prepare_account(&account, &lock)?;
+        let change = if replaces { AccountChange::Reconnected } else { AccountChange::Added };
+        let ended_grants = self.ledger.note_account(id, change)?;
+        file.place()?;
         Ok(Connected { ended_grants, missing_scopes: account.missing_scopes() })
     }
 
     /// Forgets its secrets, which the service still honours. Returns how many grants that ended.
-    pub fn remove_account(&self, id: &AccountName) -> Result<usize> {
-        let dir = self.store.dir();
+    pub fn remove(&self, id: &AccountName) -> Result<usize> {
+        let dir = &self.dir;
         let (server, name) = (quoted(&id.server), quoted(&id.name));
         ensure!(
             dir.account_names()?.contains(id),
@@ -184,15 +180,12 @@ impl Control {
             format!("{server} has no account {name}. See `countersign account list`.")
         );
         let lock = dir.lock_accounts(&id.server, Instant::now() + LOCK_WAIT)?;
-        self.decide(|tx| {
-            let ended = end_authority(tx, id)?;
-            tx.record(event(id, "removed"))?;
-            dir.remove_account(id, &lock).map(|()| ended)
-        })
+        let ended_grants = self.ledger.note_account(id, AccountChange::Removed)?;
+        dir.remove_account(id, &lock).map(|()| ended_grants)
     }
 
-    pub fn accounts(&self) -> Result<Vec<AccountListing>> {
-        let (dir, gate) = (self.store.dir(), self.providers());
+    pub fn list(&self) -> Result<Vec<AccountListing>> {
+        let (dir, gate) = (&self.dir, gates::for_providers(self.dir.path()));
         let describe = |id: AccountName| {
             let account = dir.account(&id).ok().flatten();
             let fits = |account| self.service(&gate, &id.server).is_ok_and(|s| s.fits(account));
@@ -218,31 +211,4 @@ impl Control {
 
 fn token_url(sign_in: &SignIn) -> Option<&str> {
     if let SignIn::Oauth(oauth) = sign_in { Some(&oauth.token_url) } else { None }
-}
-
-fn event(id: &AccountName, outcome: &str) -> Event {
-    let event = Event::new(Kind::Account).outcome(outcome).subject(&id.name);
-    Event { server: Some(id.server.clone()), ..event }
-}
-
-/// Ends the requests and grants that name an account, since the name may now be another person's.
-fn end_authority(tx: &Tx, AccountName { server, name }: &AccountName) -> Result<usize> {
-    for approval in tx.open_approvals()? {
-        let request = &approval.request;
-        if request.placement == format!("provider:{server}")
-            && request.needs.iter().any(|need| need.effect.account() == name)
-        {
-            tx.end_approval(&approval, ApprovalStatus::Outdated)?;
-        }
-    }
-    let mut ended = 0;
-    for live in tx.live_grants()? {
-        let terms = live.grant.terms();
-        if terms.servers.iter().any(|pin| pin.name == *server)
-            && terms.reach.iter().any(|reach| reach.target.account() == Some(name))
-        {
-            ended += usize::from(tx.end_grant(live.grant.id(), Ending::Revoked)?);
-        }
-    }
-    Ok(ended)
 }

@@ -6,10 +6,10 @@ use countersign_consent::Result;
 use countersign_consent::signed::AuditHead;
 use countersign_consent::time::Moment;
 use countersign_ledger::audit::{Entry, Filter, GENESIS, Kind};
-use countersign_ledger::{Tx, wall_time};
+use countersign_ledger::wall_time;
 use serde::Serialize;
 
-use crate::Control;
+use crate::audit_log::AuditLog;
 
 const HOURS: u64 = 24;
 const HOUR_MS: u64 = 3_600_000;
@@ -44,9 +44,9 @@ impl Default for Activity {
 
 impl Activity {
     /// The last 24 hours, oldest first.
-    pub fn last_day(&mut self, control: &Control) -> Result<Vec<Hour>> {
+    pub fn last_day(&mut self, log: &AuditLog) -> Result<Vec<Hour>> {
         let first = (wall_time().0 / HOUR_MS + 1).saturating_sub(HOURS);
-        control.store.read(|tx| self.catch_up(tx, Moment(first * HOUR_MS)))?;
+        self.catch_up(log, Moment(first * HOUR_MS))?;
         self.hours = self.hours.split_off(&first);
         let hour = |number| Hour {
             start: Moment(number * HOUR_MS),
@@ -55,8 +55,8 @@ impl Activity {
         Ok((first..first + HOURS).map(hour).collect())
     }
 
-    fn catch_up(&mut self, tx: &Tx, since: Moment) -> Result<()> {
-        let head = tx.audit_head()?;
+    fn catch_up(&mut self, log: &AuditLog, since: Moment) -> Result<()> {
+        let head = log.ledger.summary()?.audit_head;
         if head == self.read {
             return Ok(());
         }
@@ -64,8 +64,12 @@ impl Activity {
         // A log may hold years, so it is read back only as far as the chart goes.
         let mut limit = 256;
         let entries = loop {
-            let filter = Filter { limit: Some(limit.min(unread)), ..Filter::default() };
-            let entries = tx.entries(&filter)?;
+            let filter = Filter {
+                last_entry: Some(head.seq),
+                limit: Some(limit.min(unread)),
+                ..Filter::default()
+            };
+            let entries = log.entries(&filter)?;
             if limit >= unread || entries.first().is_none_or(|oldest| oldest.time < since) {
                 break entries;
             }
@@ -75,7 +79,7 @@ impl Activity {
         if !follows && self.read != GENESIS {
             // A restore has replaced the log, or a whole day has gone by unread.
             *self = Self::default();
-            return self.catch_up(tx, since);
+            return self.catch_up(log, since);
         }
         entries.iter().for_each(|entry| self.count(entry));
         self.read = head;
@@ -86,7 +90,7 @@ impl Activity {
         if event.kind == Kind::Call {
             let counts = self.hours.entry(time.0 / HOUR_MS).or_default();
             match event.outcome.as_deref() {
-                Some("allowed") => counts.allowed += 1,
+                Some("allowed" | "released") => counts.allowed += 1,
                 Some("asked") => counts.asked += 1,
                 _ => counts.refused += 1,
             }

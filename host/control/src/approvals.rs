@@ -1,36 +1,41 @@
 //! Listing, presenting and deciding requests.
 
 use std::collections::VecDeque;
-use std::sync::{Mutex, PoisonError};
+use std::path::PathBuf;
+use std::sync::{Arc, Mutex, PoisonError};
 
-use countersign_consent::admit::{
-    APPROVE, Admitted, Decision, Facts, Status, Stored, Ticket, admit,
-};
+use countersign_consent::admit::{APPROVE, Decision, Status};
 use countersign_consent::effect::{Effect, Resource, categories};
 use countersign_consent::grant::Scope;
-use countersign_consent::ids::{ApprovalId, GrantId, InstallationId, KeyId, Nonce};
+use countersign_consent::ids::{ApprovalId, KeyId};
 use countersign_consent::presentation::{Held, Presentation};
-use countersign_consent::signed::{Channel, Claim, Signed, Stamp, Unsigned};
-use countersign_consent::text::quoted;
+use countersign_consent::signed::{Channel, Claim, Signed, Unsigned};
 use countersign_consent::time::Seconds;
-use countersign_consent::{Digest, Json, Reason, Refusal, Result, ensure};
+use countersign_consent::{Digest, Json, Reason, Result, ensure};
 use countersign_disk::contents;
 use countersign_ledger::approvals::Approval;
-use countersign_ledger::audit::{Event, Kind};
-use countersign_ledger::{Durability, Tx};
+use countersign_ledger::{
+    Admission, ControlLedger, IssuedTicket, Presented, Revocation, Signature, SignedFor,
+    StoredRequest,
+};
 use serde::Serialize;
 
-use crate::{Control, Signer, grants};
+use crate::gates;
+use crate::signer::Signer;
 
 const MAX_REASON_CHARS: usize = 2000;
 const REMEMBERED_REQUESTS: usize = 256;
 
-type Named = Vec<(Resource, String)>;
+/// What a provider calls each resource of a request.
+type Labels = Vec<(Resource, String)>;
 
-/// What providers called the resources of the requests that were opened lately. A request is opened
-/// again to be signed, which should neither wait nor show something else.
-#[derive(Default)]
-pub(crate) struct Labels(Mutex<VecDeque<(ApprovalId, Named)>>);
+pub struct Approvals {
+    ledger: Arc<dyn ControlLedger>,
+    home: PathBuf,
+    /// The labels of the requests that were opened lately. A request is opened a second time to be
+    /// signed, which should neither wait for the provider again nor show something else.
+    labels: Mutex<VecDeque<(ApprovalId, Labels)>>,
+}
 
 /// A request as lists show it: no arguments. Its text is not yet escaped.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
@@ -73,50 +78,24 @@ pub struct Detail {
 pub struct Shown {
     pub presentation: Presentation,
     pub good_for: Seconds,
-    nonce: Nonce,
-    ticket: Ticket,
-    installation: InstallationId,
-    generation: u64,
+    digest: Digest,
+    ticket: IssuedTicket,
 }
 
 impl Shown {
     pub fn digest(&self) -> Digest {
-        self.ticket.presentation
+        self.digest
     }
 }
 
-/// What came of a signature.
-#[derive(Clone, Debug, Default)]
-pub struct Admission {
-    /// The grant that the scope made.
-    pub grant: Option<GrantId>,
-    /// Why it made none, though it should have. The call itself is approved all the same.
-    pub grant_failure: Option<Refusal>,
-    /// How many other waiting requests the grant covers.
-    pub released: usize,
-}
-
-fn find(tx: &Tx, id: &ApprovalId) -> Result<Approval> {
-    tx.approval(id)?.ok_or_else(|| {
-        let detail =
-            format!("there is no request {}. See `countersign pending`.", quoted(id.as_str()));
-        Reason::ApprovalNotFound.because(detail)
-    })
-}
-
-fn find_pending(tx: &Tx, id: &ApprovalId) -> Result<Approval> {
-    let approval = find(tx, id)?;
-    if approval.status == Status::Pending {
-        Ok(approval)
-    } else {
-        Err(approval.status.undecidable())
+impl Approvals {
+    pub(crate) fn new(ledger: Arc<dyn ControlLedger>, home: PathBuf) -> Self {
+        Self { ledger, home, labels: Mutex::default() }
     }
-}
 
-impl Control {
     /// The requests that wait for a person, oldest first.
     pub fn pending(&self) -> Result<Vec<Listed>> {
-        let open = self.look(|tx| tx.open_approvals())?;
+        let open = self.ledger.open_requests()?;
         Ok(open
             .iter()
             .filter(|approval| approval.status == Status::Pending)
@@ -138,16 +117,16 @@ impl Control {
         id: &ApprovalId,
         show: impl FnOnce(&Approval, &Held) -> Presentation,
     ) -> Result<Detail> {
-        let (approval, held) = self.load(id)?;
+        let StoredRequest { approval, held } = self.load(id)?;
         let open = held.map(|held| (show(&approval, &held), held.intent.arguments));
         Ok(Detail { listed: Listed::of(&approval), open })
     }
 
     fn presentation(&self, Approval { id, status, .. }: &Approval, held: &Held) -> Presentation {
-        let remembered = || self.labels.0.lock().unwrap_or_else(PoisonError::into_inner);
+        let remembered = || self.labels.lock().unwrap_or_else(PoisonError::into_inner);
         let known = remembered().iter().find(|(known, _)| known == id).map(|(_, own)| own.clone());
         let ask = || {
-            let labels = self.providers().labels(&held.intent);
+            let labels = gates::for_providers(&self.home).labels(&held.intent);
             let mut remembered = remembered();
             remembered.push_front((id.clone(), labels.clone()));
             remembered.truncate(REMEMBERED_REQUESTS);
@@ -159,48 +138,24 @@ impl Control {
 
     /// Opens a request for signing.
     pub fn present(&self, id: &ApprovalId) -> Result<Shown> {
-        let (approval, held) = self.load(id)?;
+        let StoredRequest { approval, held } = self.load(id)?;
         let held = held.ok_or_else(|| approval.status.undecidable())?;
         let presentation = self.presentation(&approval, &held);
         let digest = presentation.digest();
-        self.store.write(Durability::Buffered, |tx| {
-            find_pending(tx, id)?;
-            let ticket = Ticket {
-                approval: id.clone(),
-                presentation: digest,
-                issued: tx.now(),
-                audit_head: tx.audit_head()?,
-                offered: held.offers.scopes,
-            };
-            let (lineage, good_for) = (tx.lineage(), tx.snapshot()?.settings.presentation_ttl);
-            let (installation, generation) = (lineage.installation, lineage.generation);
-            Ok(Shown {
-                presentation,
-                good_for,
-                nonce: tx.add_ticket(&ticket)?,
-                ticket,
-                installation,
-                generation,
-            })
-        })
+        let shown = Presented::Request { id, presentation: digest, offered: &held.offers.scopes };
+        let ticket = self.ledger.issue_ticket(shown)?;
+        Ok(Shown { presentation, good_for: ticket.good_for, digest, ticket })
     }
 
     /// Reads a request, and ends it first if a file that it is bound to has changed.
-    fn load(&self, id: &ApprovalId) -> Result<(Approval, Option<Held>)> {
-        // Under the write lock, because the file goes as soon as the request ends.
-        let (approval, held) = self.store.write(Durability::Buffered, |tx| {
-            tx.sweep()?;
-            let approval = find(tx, id)?;
-            tx.held(&approval).map(|held| (approval, held))
-        })?;
+    fn load(&self, id: &ApprovalId) -> Result<StoredRequest> {
+        let stored = self.ledger.request(id)?;
         let is_stale = |held: &Held| !contents::are_unchanged(&held.intent);
-        if approval.status != Status::Pending || !held.as_ref().is_some_and(is_stale) {
-            return Ok((approval, held));
+        if stored.approval.status == Status::Pending && stored.held.as_ref().is_some_and(is_stale) {
+            self.ledger.revoke(Revocation::StaleRequest(id))?;
+            return self.ledger.request(id);
         }
-        self.store.write(Durability::Buffered, |tx| {
-            tx.end_approval(&find_pending(tx, id)?, Status::Stale)?;
-            Ok((find(tx, id)?, None))
-        })
+        Ok(stored)
     }
 
     /// The text that approves what was shown, for the key or passkey with this id to sign.
@@ -211,21 +166,13 @@ impl Control {
         channel: Channel,
         key_id: KeyId,
     ) -> Result<Unsigned> {
-        let Shown { presentation, ticket, .. } = shown;
-        let stamp = Stamp {
-            installation: shown.installation.clone(),
-            generation: shown.generation,
-            channel,
-            key_id,
-            nonce: shown.nonce.clone(),
-            time: self.store.read(|tx| Ok(tx.now()))?,
-            audit_head: ticket.audit_head,
-        };
+        let presentation = &shown.presentation;
+        let stamp = shown.ticket.stamp(channel, key_id, self.ledger.summary()?.now);
         let subject = Decision {
             approval_id: presentation.approval_id.clone(),
             request_id: presentation.request_id.clone(),
             request_hash: presentation.request_hash,
-            presentation_digest: ticket.presentation,
+            presentation_digest: shown.digest,
             decision: APPROVE.to_owned(),
             scope: scope.clone(),
         };
@@ -239,29 +186,15 @@ impl Control {
 
     /// Admits a signed decision and applies it, in one transaction. Every surface ends here.
     pub fn admit(&self, signed: &Signed) -> Result<Admission> {
-        let mut event = Event::new(Kind::Decision);
-        let admission = signed.claim.parse::<Decision>().and_then(|claim| {
-            let id = claim.subject.approval_id;
-            let (approval, held) = self.load(&id)?;
-            event = approval.event(Kind::Decision);
-            self.decide(|tx| {
-                let approval = find(tx, &id)?;
-                let intent = held.as_ref().map(|held| &held.intent);
-                let ticket = tx.ticket(&claim.stamp.nonce)?;
-                let facts = Facts {
-                    approval: Some(Stored { id: &approval.id, status: approval.status, intent }),
-                    ticket: ticket.as_ref(),
-                    nonce_spent: tx.nonce_is_spent(&claim.stamp.nonce)?,
-                };
-                let admitted = tx.with_world(|world| admit(signed, &facts, world))?;
-                apply(tx, admitted, signed, &approval)
-            })
+        let id = signed.claim.parse::<Decision>().map(|claim| claim.subject.approval_id);
+        let admission = id.clone().and_then(|id| {
+            self.load(&id)?;
+            self.ledger.admit(Signature::Decision(signed))
         });
         if let Err(refusal) = &admission {
-            // The refusal stands whether or not it can be recorded.
-            let _ = self
-                .store
-                .write(Durability::Buffered, |tx| tx.record(event.refused(refusal.reason)));
+            // The refusal stands whether or not it can be logged.
+            let about = SignedFor::Request(id.as_ref().ok());
+            let _ = self.ledger.record_refused_signature(about, refusal.reason);
         }
         admission
     }
@@ -271,35 +204,6 @@ impl Control {
         let reason = reason.map(str::trim).filter(|reason| !reason.is_empty());
         let fits = reason.is_none_or(|reason| reason.chars().count() <= MAX_REASON_CHARS);
         ensure!(fits, Reason::CallInvalid, "a reason may have 2,000 characters at most");
-        self.decide(|tx| {
-            let approval = find_pending(tx, id)?;
-            tx.set_denied(id, reason)?;
-            tx.record(approval.event(Kind::Decision).outcome("denied")).map(drop)
-        })
-    }
-}
-
-fn apply(tx: &Tx, admitted: Admitted, signed: &Signed, approval: &Approval) -> Result<Admission> {
-    let (claim, id) = (admitted.claim(), &approval.id);
-    tx.spend_nonce(&claim.stamp().nonce)?;
-    let event = approval.event(Kind::Decision).signed(signed);
-    if !admitted.approves() {
-        tx.set_denied(id, None)?;
-        return tx.record(event.outcome("denied")).map(|_| Admission::default());
-    }
-    tx.record(event.outcome("approved"))?;
-    tx.set_signature(id, signed)?;
-    tx.set_status(id, Status::Granted)?;
-    let Some(terms) = claim.subject().scope.terms() else { return Ok(Admission::default()) };
-    match tx.attempt(|| tx.add_grant(signed))? {
-        Ok(grant) => {
-            // A budget counts this call too, so the call goes through the grant.
-            if terms.budget.is_some() {
-                tx.set_status(id, Status::Released)?;
-            }
-            let released = grants::release_covered(tx)?;
-            Ok(Admission { grant: Some(grant.id().clone()), grant_failure: None, released })
-        }
-        Err(refusal) => Ok(Admission { grant_failure: Some(refusal), ..Admission::default() }),
+        self.ledger.revoke(Revocation::Deny { id, reason }).map(drop)
     }
 }

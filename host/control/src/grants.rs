@@ -1,24 +1,25 @@
 //! Making timed grants, and listing and revoking grants of every kind.
 
-use countersign_consent::admit::Status;
-use countersign_consent::decide::{CallContext, Verdict, decide};
+use std::sync::Arc;
+
 use countersign_consent::effect::{Category, Resource};
-use countersign_consent::grant::{Ending, GrantKind, GrantState, Reach, Target, Terms};
-use countersign_consent::ids::{AgentTokenId, ApprovalId, GrantId, SessionId};
+use countersign_consent::grant::{GrantKind, GrantState, Reach, Target, Terms};
+use countersign_consent::ids::{AgentTokenId, ApprovalId, GrantId, Id, SessionId};
 use countersign_consent::intent::ServerIdentity;
-use countersign_consent::request::is_protocol_method;
-use countersign_consent::session::Actor;
+use countersign_consent::session::{Actor, Session};
 use countersign_consent::snapshot::Mode;
 use countersign_consent::text::quoted;
 use countersign_consent::time::{Moment, Seconds};
-use countersign_consent::{Digest, Reason, Result, ensure};
-use countersign_ledger::approvals::Approval;
-use countersign_ledger::audit::Kind;
+use countersign_consent::{Reason, Result, ensure};
 use countersign_ledger::tokens::Token;
-use countersign_ledger::{SeenServer, Tx};
+use countersign_ledger::{ControlLedger, Revocation, SeenServer, Signature};
 use serde::Serialize;
 
-use crate::{Control, Signer};
+use crate::signer::Signer;
+
+pub struct Grants {
+    pub(crate) ledger: Arc<dyn ControlLedger>,
+}
 
 pub struct GrantRequest {
     pub categories: Vec<Category>,
@@ -90,85 +91,83 @@ impl GrantListing {
     }
 }
 
-impl Control {
-    pub fn grants(&self) -> Result<Vec<GrantListing>> {
-        self.look(|tx| {
-            Ok(tx.live_grants()?.into_iter().map(|g| GrantListing::of(g, tx.now())).collect())
-        })
+impl Grants {
+    pub fn list(&self) -> Result<Vec<GrantListing>> {
+        let (grants, now) = (self.ledger.grants()?, self.ledger.summary()?.now);
+        Ok(grants.into_iter().map(|grant| GrantListing::of(grant, now)).collect())
     }
 
-    pub fn draft_grant(&self, request: &GrantRequest) -> Result<GrantDraft> {
-        let tokens = self.tokens()?;
-        self.look(|tx| {
-            let settings = &tx.snapshot()?.settings;
-            let actor = pick_actor(tx, &tokens, request)?;
-            let servers = pick_servers(tx.seen_servers()?, request)?;
-            let reach_of = |place: &Resource| {
-                let target = Target::Subtree(place.clone());
-                request
-                    .categories
-                    .iter()
-                    .map(move |&category| Reach { category, target: target.clone() })
-            };
-            let mut reach: Vec<_> = request.places.iter().flat_map(reach_of).collect();
-            reach.sort();
-            reach.dedup();
-            let terms = Terms {
-                kind: GrantKind::Timed,
-                actor,
-                session: request.session.clone(),
-                servers: servers.iter().map(SeenServer::pin).collect(),
-                reach,
-                lasts: Some(request.lasts.unwrap_or(settings.grant_ttl)),
-                budget: None,
-            };
-            terms.check()?;
-            let writes = request.categories.iter().any(|category| *category != Category::Read);
-            let mut notes = Vec::from_iter(note_on_tokens(terms.actor.as_ref(), &tokens));
-            if writes && settings.mode == Mode::Auto {
-                notes.push("The mode is auto, in which a grant covers only reads.".to_owned());
-            }
-            Ok(GrantDraft {
-                terms,
-                servers: servers.into_iter().map(|seen| seen.identity).collect(),
-                notes,
-            })
+    pub fn draft(&self, request: &GrantRequest) -> Result<GrantDraft> {
+        let (tokens, snapshot) = (self.ledger.tokens()?, self.ledger.summary()?.snapshot);
+        let settings = &snapshot.settings;
+        let session = request.session.as_ref().map(|id| self.ledger.session(id)).transpose()?;
+        let actor = pick_actor(session, &tokens, request)?;
+        let servers = pick_servers(self.ledger.prompt_facts()?.seen_servers, request)?;
+        let reach_of = |place: &Resource| {
+            let target = Target::Subtree(place.clone());
+            request
+                .categories
+                .iter()
+                .map(move |&category| Reach { category, target: target.clone() })
+        };
+        let mut reach: Vec<_> = request.places.iter().flat_map(reach_of).collect();
+        reach.sort();
+        reach.dedup();
+        let terms = Terms {
+            kind: GrantKind::Timed,
+            actor,
+            session: request.session.clone(),
+            servers: servers.iter().map(SeenServer::pin).collect(),
+            reach,
+            lasts: Some(request.lasts.unwrap_or(settings.grant_ttl)),
+            budget: None,
+        };
+        terms.check()?;
+        let writes = request.categories.iter().any(|category| *category != Category::Read);
+        let mut notes = Vec::from_iter(note_on_tokens(terms.actor.as_ref(), &tokens));
+        if writes && settings.mode == Mode::Auto {
+            notes.push("The mode is auto, in which a grant covers only reads.".to_owned());
+        }
+        Ok(GrantDraft {
+            terms,
+            servers: servers.into_iter().map(|seen| seen.identity).collect(),
+            notes,
         })
     }
 
     /// Returns the grant, and how many waiting requests it covers.
-    pub fn grant(&self, signer: &Signer, terms: &Terms) -> Result<(GrantId, usize)> {
-        self.decide(|tx| {
-            terms.session.as_ref().map(|session| tx.session(session)).transpose()?;
-            let grant = tx.add_grant(&signer.state(tx, terms.clone())?)?;
-            Ok((grant.id().clone(), release_covered(tx)?))
-        })
+    pub fn sign(&self, signer: &Signer, terms: &Terms) -> Result<(GrantId, usize)> {
+        let signed = signer.statement(&self.ledger.summary()?.signing_state(), terms.clone());
+        let admission = self.ledger.admit(Signature::Grant(&signed))?;
+        let grant = admission.grant.ok_or(Reason::GrantInvalid.because("no grant was made"))?;
+        Ok((grant, admission.released))
     }
 
-    /// Ends a grant, or an approval that has been signed and not yet used. It takes no signature.
+    /// Ends a grant, or an approval that has been signed and not yet used. It needs no signature.
     pub fn revoke(&self, id: &str) -> Result<()> {
-        self.decide(|tx| {
-            let approval = tx.approval(&ApprovalId::from(id.to_owned()))?;
-            if let Some(unspent) = approval.filter(|approval| approval.status == Status::Granted) {
-                return tx.end_approval(&unspent, Status::Withdrawn);
-            }
-            let ended = tx.end_grant(&id.to_owned().into(), Ending::Revoked)?;
-            ensure!(
-                ended,
-                Reason::GrantNotFound,
-                format!("no grant {} is in force. See `countersign grants`.", quoted(id))
-            );
-            Ok(())
-        })
+        let ended = if id.starts_with(ApprovalId::PREFIX) {
+            self.ledger.revoke(Revocation::Approval(&id.to_owned().into()))?
+        } else {
+            self.ledger.revoke(Revocation::Grant(&id.to_owned().into()))?
+        };
+        ensure!(
+            ended > 0,
+            Reason::GrantNotFound,
+            format!("no grant {} is in force. See `countersign grants`.", quoted(id))
+        );
+        Ok(())
     }
 }
 
 /// The actor that a new grant names: that of its session, or else the one that was asked for.
-fn pick_actor(tx: &Tx, tokens: &[Token], request: &GrantRequest) -> Result<Option<Actor>> {
-    if let Some(id) = &request.session {
-        let session = tx.session(id)?;
+fn pick_actor(
+    session: Option<Session>,
+    tokens: &[Token],
+    request: &GrantRequest,
+) -> Result<Option<Actor>> {
+    if let Some(session) = session {
         let agrees = request.actor.as_ref().is_none_or(|name| *name == session.actor);
-        let detail = format!("session {id} belongs to {}.", quoted(&session.actor));
+        let detail = format!("session {} belongs to {}.", session.id, quoted(&session.actor));
         ensure!(agrees, Reason::GrantInvalid, detail);
         return Ok(Some(session.grantee()));
     }
@@ -195,17 +194,6 @@ fn note_on_tokens(actor: Option<&Actor>, tokens: &[Token]) -> Option<String> {
     }
 }
 
-/// Ends the grants that are for the token with this name. Those of a local actor stay.
-pub(crate) fn end_grants_of_token(tx: &Tx, name: &str) -> Result<()> {
-    for GrantState { grant, .. } in tx.live_grants()? {
-        let actor = grant.terms().actor.as_ref();
-        if actor.is_some_and(|actor| actor.token.is_some() && actor.name == name) {
-            tx.end_grant(grant.id(), Ending::TokenRemoved)?;
-        }
-    }
-    Ok(())
-}
-
 /// For each name, the server of that name that last ran in one of the places, or else last ran at all.
 fn pick_servers(seen: Vec<SeenServer>, request: &GrantRequest) -> Result<Vec<SeenServer>> {
     let is_there = |server: &&SeenServer| request.places.iter().any(|place| server.works_in(place));
@@ -226,41 +214,4 @@ fn pick_servers(seen: Vec<SeenServer>, request: &GrantRequest) -> Result<Vec<See
         })
     };
     names.into_iter().map(pick).collect()
-}
-
-/// Takes out of the queue each request that the grants now cover, and returns how many there were.
-pub(crate) fn release_covered(tx: &Tx) -> Result<usize> {
-    let mut released = 0;
-    for approval in tx.open_approvals()? {
-        if approval.status == Status::Pending && is_covered(tx, &approval)? {
-            tx.set_status(&approval.id, Status::Released)?;
-            tx.record(approval.event(Kind::ApprovalEnded).outcome(Status::Released))?;
-            released += 1;
-        }
-    }
-    Ok(released)
-}
-
-fn is_covered(tx: &Tx, Approval { request, session, .. }: &Approval) -> Result<bool> {
-    if request.repeats_unknown {
-        return Ok(false);
-    }
-    let Ok(session) = tx.session(session) else { return Ok(false) };
-    let unwaived = request.needs.iter().filter(|need| !need.waived);
-    let grants =
-        tx.grants_near(&session, &unwaived.map(|need| &need.effect).collect::<Vec<_>>())?;
-    let same_tool_in = |toolset: &Digest| {
-        is_protocol_method(&request.tool, &request.tool_definition)
-            || tx.toolset_has(toolset, &request.tool, &request.tool_definition)
-    };
-    let context = CallContext {
-        now: tx.now(),
-        generation: tx.lineage().generation,
-        mode: tx.snapshot()?.settings.mode,
-        session: &session,
-        server: &request.server,
-        server_identity: request.server_identity,
-        same_tool_in: &same_tool_in,
-    };
-    Ok(matches!(decide(&request.needs, &grants, &context), Verdict::Covered(_)))
 }

@@ -1,14 +1,18 @@
 //! Sessions that several hosts share by a token. A new one has no authority of its own.
 
+use std::sync::Arc;
+
 use countersign_consent::ids::{Id, SessionId, SessionToken};
-use countersign_consent::text::quoted;
+use countersign_consent::text::{listed, quoted};
 use countersign_consent::time::Seconds;
 use countersign_consent::{Reason, Result, ensure};
-use countersign_ledger::sessions::Holder;
-use countersign_ledger::{Tx, fresh};
+use countersign_ledger::sessions::SessionRow;
+use countersign_ledger::{ControlLedger, NewSession, Revocation, fresh};
 use serde::Serialize;
 
-use crate::Control;
+pub struct Sessions {
+    pub(crate) ledger: Arc<dyn ControlLedger>,
+}
 
 #[derive(Clone, Debug, Serialize)]
 pub struct SessionListing {
@@ -29,54 +33,70 @@ pub struct Opened {
     pub token: SessionToken,
 }
 
-impl Control {
-    pub fn sessions(&self) -> Result<Vec<SessionListing>> {
-        self.look(|tx| {
-            let listing = |row: countersign_ledger::sessions::SessionRow| SessionListing {
-                id: row.id,
-                actor: row.actor,
-                parent: row.parent,
-                shared: row.shared,
-                age_seconds: row.opened.until(tx.now()),
-                idle_seconds: row.used.until(tx.now()),
-            };
-            Ok(tx.open_sessions()?.into_iter().map(listing).collect())
-        })
+impl Sessions {
+    pub fn list(&self) -> Result<Vec<SessionListing>> {
+        let (sessions, now) = (self.ledger.sessions()?, self.ledger.summary()?.now);
+        let listing = |row: SessionRow| SessionListing {
+            id: row.id,
+            actor: row.actor,
+            parent: row.parent,
+            shared: row.shared,
+            age_seconds: row.opened.until(now),
+            idle_seconds: row.used.until(now),
+        };
+        Ok(sessions.into_iter().map(listing).collect())
     }
 
-    pub fn open_session(&self, actor: &str) -> Result<Opened> {
-        self.decide(|tx| open(tx, actor, None))
+    pub fn open(&self, actor: &str) -> Result<Opened> {
+        self.open_with_new_token(NewSession::For { actor })
     }
 
-    /// Takes the parent's token, since its grants come along. The actor stays the parent's: with
-    /// another, a subagent would be out of reach of the rules that name its parent.
-    pub fn delegate_session(&self, parent: &SessionToken) -> Result<Opened> {
-        self.decide(|tx| {
-            let parent = tx.session(&tx.session_of(parent)?)?;
-            open(tx, &parent.actor, Some(&parent.id))
-        })
+    /// Takes the parent's token, since the parent's timed grants come along.
+    pub fn delegate(&self, parent: &SessionToken) -> Result<Opened> {
+        self.open_with_new_token(NewSession::DelegatedFrom(parent))
+    }
+
+    fn open_with_new_token(&self, new: NewSession) -> Result<Opened> {
+        let token = fresh();
+        Ok(Opened { id: self.ledger.open_session(new, &token)?, token })
     }
 
     /// Takes an id or a token.
-    pub fn close_session(&self, session: &str) -> Result<SessionId> {
-        self.decide(|tx| {
-            let is_token = session.starts_with(SessionToken::PREFIX);
-            let id = if is_token {
-                tx.session_of(&session.to_owned().into())?
-            } else {
-                session.to_owned().into()
-            };
-            let detail = format!(
-                "no session {} is open. See `countersign session list`.",
-                quoted(id.as_str())
-            );
-            ensure!(tx.end_session(&id, "closed")?, Reason::SessionUnknown, detail);
-            Ok(id)
-        })
+    pub fn close(&self, session: &str) -> Result<SessionId> {
+        let id = if session.starts_with(SessionToken::PREFIX) {
+            self.ledger.session_of(&session.to_owned().into())?
+        } else {
+            session.to_owned().into()
+        };
+        ensure!(
+            self.ledger.revoke(Revocation::Session(&id))? > 0,
+            Reason::SessionUnknown,
+            format!("no session {} is open. See `countersign session list`.", quoted(id.as_str()))
+        );
+        Ok(id)
     }
 }
 
-fn open(tx: &Tx, actor: &str, parent: Option<&SessionId>) -> Result<Opened> {
-    let token = fresh();
-    Ok(Opened { id: tx.open_session(actor, Holder::Token(&token), parent)?, token })
+/// The open session that a person named. If they named none, it is the only one of the `likely`
+/// sessions, or else the only one that is open.
+pub(crate) fn choose_session(
+    ledger: &dyn ControlLedger,
+    named: Option<SessionId>,
+    likely: &[SessionId],
+) -> Result<SessionRow> {
+    let mut candidates = ledger.sessions()?;
+    match &named {
+        Some(named) => candidates.retain(|session| session.id == *named),
+        None if likely.is_empty() => {}
+        None => candidates.retain(|session| likely.contains(&session.id)),
+    }
+    let detail = match (candidates.as_slice(), named) {
+        ([only], _) => return Ok(only.clone()),
+        (_, Some(named)) => format!("no session {} is open.", quoted(named.as_str())),
+        ([], None) => "no session is open. Start the agent first.".to_owned(),
+        (several, None) => {
+            format!("choose among {} with --session.", listed(several.iter().map(|s| &s.id)))
+        }
+    };
+    Err(Reason::SessionUnknown.because(format!("{detail} See `countersign session list`.")))
 }

@@ -1,25 +1,30 @@
-//! The tokens by which agents reach `serve`. One says who is asking, and gives no authority.
+//! The tokens by which agents reach `serve`. A token says who is asking, and gives no authority.
 
-use countersign_consent::Result;
+use std::sync::Arc;
+
+use countersign_consent::{Digest, Result};
 pub use countersign_ledger::tokens::Token;
+use countersign_ledger::{ControlLedger, Revocation, random};
 
-use crate::{Control, grants};
+const PREFIX: &str = "ca_";
 
-impl Control {
-    pub fn tokens(&self) -> Result<Vec<Token>> {
-        self.store.dir().tokens()
+pub struct Tokens {
+    pub(crate) ledger: Arc<dyn ControlLedger>,
+}
+
+impl Tokens {
+    pub fn list(&self) -> Result<Vec<Token>> {
+        self.ledger.tokens()
     }
 
-    /// Returns the secret, which cannot be shown again.
-    pub fn add_token(&self, actor: &str) -> Result<String> {
-        self.decide(|tx| tx.add_token(actor))
+    /// Returns the secret, which is stored nowhere and cannot be shown again.
+    pub fn add(&self, actor: &str) -> Result<String> {
+        let secret = format!("{PREFIX}{}", hex::encode(random::<32>()));
+        self.ledger.add_token(actor, Digest::of(&secret)).map(|()| secret)
     }
 
-    /// It takes no signature, since it only takes away.
-    pub fn remove_token(&self, actor: &str) -> Result<()> {
-        self.decide(|tx| {
-            grants::end_grants_of_token(tx, actor)?;
-            tx.remove_token(actor)
-        })
+    /// Removes a token and ends its grants. It needs no signature, since it only takes authority away.
+    pub fn remove(&self, actor: &str) -> Result<()> {
+        self.ledger.revoke(Revocation::Token(actor)).map(drop)
     }
 }

@@ -13,18 +13,17 @@ use std::sync::Arc;
 
 use countersign_components::{Runtime, bundled, read_component};
 use countersign_consent::presentation::Diff;
-use countersign_consent::snapshot::{self, Snapshot};
+use countersign_consent::snapshot::{self, Snapshot, Trust};
 use countersign_consent::text::{check_name, listed, quoted};
 use countersign_consent::{Digest, Json, Reason, Result, ensure};
 use countersign_disk::text_file::{self, IgnoredFile};
 use countersign_gate::Binding;
-use countersign_ledger::StateDir;
+use countersign_ledger::{ControlLedger, PreparedFile, Signature, StateDir};
 use countersign_policy as policy;
 use countersign_policy::{MANIFEST, Policy, Preset};
 
 use crate::config::{self, Config};
-use crate::lineage::sign_snapshot;
-use crate::{Control, Signer};
+use crate::signer::Signer;
 
 pub struct Proposal {
     /// What differs from the snapshot in force, part by part. Its text is safe to print.
@@ -146,11 +145,29 @@ impl Proposal {
         Ok(())
     }
 
-    pub(crate) fn write_files(&self, dir: &StateDir) -> Result<()> {
-        self.files.iter().try_for_each(|(name, content)| match content {
-            Some(bytes) => dir.write(name, bytes),
-            None => dir.remove(name),
-        })
+    /// Writes the new content of the person's files, without yet changing any of them.
+    pub(crate) fn prepare_files<'a>(&'a self, dir: &'a StateDir) -> Result<FileChanges<'a>> {
+        let mut changes = FileChanges { dir, written: Vec::new(), removed: Vec::new() };
+        for (name, content) in &self.files {
+            match content {
+                Some(bytes) => changes.written.push(dir.prepare(name, bytes)?),
+                None => changes.removed.push(name),
+            }
+        }
+        Ok(changes)
+    }
+}
+
+pub(crate) struct FileChanges<'a> {
+    dir: &'a StateDir,
+    written: Vec<PreparedFile<'a>>,
+    removed: Vec<&'a str>,
+}
+
+impl FileChanges<'_> {
+    pub(crate) fn place(self) -> Result<()> {
+        self.removed.iter().try_for_each(|name| self.dir.remove(name))?;
+        self.written.into_iter().try_for_each(PreparedFile::place)
     }
 }
 
@@ -251,27 +268,34 @@ fn check_plugins(
     Ok(notes)
 }
 
-impl Control {
+/// The snapshot in force, and proposing and signing the next one.
+pub struct Snapshots {
+    pub(crate) ledger: Arc<dyn ControlLedger>,
+    pub(crate) dir: Arc<StateDir>,
+}
+
+impl Snapshots {
     fn in_force(&self) -> Result<(Digest, Arc<Snapshot>)> {
-        self.store.read(|tx| Ok((tx.lineage().snapshot, tx.snapshot()?)))
+        let summary = self.ledger.summary()?;
+        Ok((summary.lineage.snapshot, summary.snapshot))
     }
 
-    pub fn snapshot(&self) -> Result<Arc<Snapshot>> {
+    pub fn current(&self) -> Result<Arc<Snapshot>> {
         Ok(self.in_force()?.1)
     }
 
     /// What `trust` would propose. Unlike [`Self::propose`], this writes nothing.
-    pub fn preview_trust(&self) -> Result<Proposal> {
-        let (old, projects) = (self.snapshot()?, Projects::default());
-        Proposal::from_files(self.home(), &old, &projects, BTreeMap::new())
+    pub fn preview(&self) -> Result<Proposal> {
+        let (old, projects) = (self.current()?, Projects::default());
+        Proposal::from_files(self.dir.path(), &old, &projects, BTreeMap::new())
     }
 
     /// Everything as it is on disk now.
     pub fn propose(&self, projects: &Projects) -> Result<Proposal> {
         let (digest, old) = self.in_force()?;
-        let proposal = Proposal::from_files(self.home(), &old, projects, BTreeMap::new())?;
+        let proposal = Proposal::from_files(self.dir.path(), &old, projects, BTreeMap::new())?;
         // This also puts back a lost copy of a pinned plugin, which needs no signature.
-        proposal.write_components(self.store.dir())?;
+        proposal.write_components(&self.dir)?;
         Ok(Proposal { replaces: Some(digest), ..proposal })
     }
 
@@ -285,7 +309,7 @@ impl Control {
                 Reason::ConfigInvalid.because(format!("{} is not {expected}", quoted(value)))
             );
         }
-        let file = text_file::read(&self.home().join(StateDir::CONFIG))?;
+        let file = text_file::read(&self.dir.path().join(StateDir::CONFIG))?;
         let proposal =
             Proposal { replaces: Some(digest), ..Proposal::new(&old, snapshot, Vec::new()) };
         Ok(proposal.with_file(StateDir::CONFIG, config::with_setting(&file, key, value)?))
@@ -293,15 +317,14 @@ impl Control {
 
     /// Puts a proposal in force. Running hosts use it from their next call.
     pub fn trust(&self, signer: &Signer, proposal: &Proposal) -> Result<()> {
-        self.decide(|tx| {
-            let current = Some(tx.lineage().snapshot) == proposal.replaces;
-            ensure!(
-                current,
-                Reason::WorldMoved,
-                "something else was trusted meanwhile. Run it again."
-            );
-            sign_snapshot(tx, signer, &proposal.text, proposal.replaces)
-        })?;
-        proposal.write_files(self.store.dir())
+        let files = proposal.prepare_files(&self.dir)?;
+        let trust = Trust { snapshot: Digest::of(&proposal.text), replaces: proposal.replaces };
+        let signed = signer.statement(&self.ledger.summary()?.signing_state(), trust);
+        self.ledger.admit(Signature::Snapshot { text: &proposal.text, signed: &signed })?;
+        // The snapshot is in force by now, so this must not be reported as a failure to trust it.
+        if let Err(refusal) = files.place() {
+            tracing::warn!(detail = refusal.detail, "this is in force, but a file was not updated");
+        }
+        Ok(())
     }
 }

@@ -9,7 +9,7 @@ use countersign_consent::time::Moment;
 use countersign_consent::{Json, Reason, Refusal, Result, ensure};
 use serde::{Deserialize, Serialize};
 
-use crate::StateDir;
+use crate::directory::{PreparedFile, StateDir};
 
 pub const VERSION: u32 = 1;
 const FOLDER: &str = "accounts";
@@ -163,8 +163,13 @@ impl StateDir {
         Ok(AccountLock { _folder: folder })
     }
 
-    pub fn put_account(&self, account: &Account, _: &AccountLock) -> Result<()> {
-        self.write(&account.id.file(), Json::of(account).text().as_bytes())
+    pub fn put_account(&self, account: &Account, lock: &AccountLock) -> Result<()> {
+        self.prepare_account(account, lock)?.place()
+    }
+
+    /// Writes an account's file, which takes effect only when it is placed.
+    pub fn prepare_account(&self, account: &Account, _: &AccountLock) -> Result<PreparedFile<'_>> {
+        self.prepare(&account.id.file(), Json::of(account).text().as_bytes())
     }
 
     pub fn remove_account(&self, id: &AccountName, _: &AccountLock) -> Result<()> {

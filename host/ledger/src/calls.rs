@@ -25,6 +25,7 @@ use countersign_consent::{Digest, Json, Reason, Refusal, Result};
 
 use crate::readsets::SetRow;
 use crate::servers::{SeenServer, Toolset};
+use crate::tokens::Token;
 use crate::view::{Revision, View};
 
 /// Deciding, recording and holding calls. Each method is one transaction.
@@ -75,6 +76,9 @@ pub trait Calls {
 
     /// Whether the toolset that a grant has pinned holds this definition of a tool.
     fn toolset_has(&self, toolset: &Digest, tool: &str, definition: &Digest) -> Result<bool>;
+
+    /// The tokens by which agents reach `serve`. They are read afresh, so a removal takes effect at once.
+    fn tokens(&self) -> Result<Vec<Token>>;
 
     /// What a prompt needs besides the view.
     fn prompt_facts(&self) -> Result<PromptFacts>;

@@ -9,6 +9,8 @@ use countersign_consent::ids::KeyId;
 use countersign_consent::{Digest, Reason, Refusal, Result, ensure};
 use countersign_disk::io_refusal;
 
+use crate::random::random;
+
 #[derive(Debug)]
 pub struct StateDir {
     dir: Dir,
@@ -98,12 +100,24 @@ impl StateDir {
 
     /// Replaces a file in one step, and syncs it to disk.
     pub fn write(&self, name: &str, bytes: &[u8]) -> Result<()> {
-        let draft = format!("{name}.{}.tmp", hex::encode(crate::random::<4>()));
-        let mut file = self.create_file(&draft)?;
-        let written = file.write_all(bytes).and_then(|()| file.sync_all());
-        let placed =
-            written.map_err(|e| self.failure(name, &e)).and_then(|()| self.rename(&draft, name));
-        placed.inspect_err(|_| drop(self.remove(&draft)))
+        self.prepare(name, bytes)?.place()
+    }
+
+    /// Writes a file's new content under another name. Prepare a file before a decision and place it
+    /// afterwards, so that a full disk is noticed while nothing has happened yet.
+    pub fn prepare(&self, name: &str, bytes: &[u8]) -> Result<PreparedFile<'_>> {
+        let draft = format!("{name}.{}.tmp", hex::encode(random::<4>()));
+        self.write_new(&draft, bytes)?;
+        Ok(PreparedFile { dir: self, draft, name: name.to_owned() })
+    }
+
+    /// Writes and syncs a file that must not exist yet. If that fails, nothing of it is left.
+    pub(crate) fn write_new(&self, name: &str, bytes: &[u8]) -> Result<()> {
+        let mut file = self.create_file(name)?;
+        file.write_all(bytes).and_then(|()| file.sync_all()).map_err(|error| {
+            let _ = self.remove(name);
+            self.failure(name, &error)
+        })
     }
 
     /// Makes a file that must not exist yet, and the folders above it.
@@ -141,6 +155,26 @@ impl StateDir {
 
     pub(crate) fn failure(&self, name: &str, error: &io::Error) -> Refusal {
         io_refusal(self.path.join(name).display(), error)
+    }
+}
+
+/// See [`StateDir::prepare`]. If this is dropped, the file stays as it was.
+#[must_use]
+pub struct PreparedFile<'a> {
+    dir: &'a StateDir,
+    draft: String,
+    name: String,
+}
+
+impl PreparedFile<'_> {
+    pub fn place(self) -> Result<()> {
+        self.dir.rename(&self.draft, &self.name)
+    }
+}
+
+impl Drop for PreparedFile<'_> {
+    fn drop(&mut self) {
+        let _ = self.dir.remove(&self.draft);
     }
 }
 

@@ -1,78 +1,79 @@
-//! The state directory and the database that every host and surface shares.
+//! The ledger: the record of authority, requests and calls that every host and surface shares.
 //!
-//! All SQL is in this crate. Work happens in a [`Tx`], whose write lock is the only lock between
-//! processes and gives all decisions one order. A transaction never outlives its closure, so none
-//! is open while anything waits for a person, a plugin or a server.
+//! It is reached through two interfaces of coarse operations. Hosts have a [`Ledger`], which can spend
+//! authority and ask for it. Only `control` has a [`ControlLedger`], which can also admit a signature.
+//! Each operation is one transaction, and the checks in it are pure functions from `consent`.
+//!
+//! No closure or transaction handle crosses either interface, and callers may not assume that hosts share
+//! files, file locks or a clock. SQLite implements both, and `tests/conformance` says what any
+//! implementation must do. [`StateDir`] holds what belongs to one machine: configuration, keys, plugin
+//! copies and accounts.
 //!
 //! This crate is internal to the `countersign` binary and has no stable Rust interface.
 
 pub mod accounts;
 pub mod approvals;
-pub mod attempts;
 pub mod audit;
+mod backup;
 mod calls;
 mod clock;
-mod database;
-mod devices;
+mod decisions;
 mod directory;
-mod error;
-mod grants;
-pub mod guesses;
-mod hooks;
-mod hosts;
-mod lineage;
+mod queries;
+mod random;
 pub mod readsets;
 mod servers;
 pub mod sessions;
 mod sqlite;
-mod staging;
-mod sweep;
-mod tickets;
 pub mod tokens;
-pub mod turns;
-mod tx;
 mod view;
 
 use std::path::Path;
 use std::sync::Arc;
 
 use countersign_consent::Result;
-use countersign_consent::ids::Id;
 
+pub use backup::{PlainBackup, ScratchFile};
 pub use calls::{
     Answer, Authorization, CallRecord, Calls, ClientEvent, ClientSession, ClientSessions, Commit,
     Committed, Executor, Identity, PromptFacts, Question, ReadEnding, Receipt, RefusedCall,
     SetReads, StopWaiting, Subscription, TakenUp, WaitState, Waiter,
 };
 pub use clock::wall_time;
-pub use database::{Durability, Store};
-pub use directory::StateDir;
-pub use hosts::HostLock;
+pub use decisions::{
+    AccountChange, Admission, Decisions, Guess, Handover, IssuedTicket, NewSession, NewSet,
+    PairingChange, Pause, Presented, Revocation, Signature, SignedFor,
+};
+pub use directory::{PreparedFile, StateDir};
+pub use queries::{Pairing, Queries, SigningState, StoredRequest, StoredSet, Summary};
+pub use random::{fresh, random};
 pub use servers::{SeenServer, Toolset};
-pub use staging::{PlainBackup, ScratchFile, Staged};
-pub use tx::Tx;
+use sqlite::Sqlite;
+pub use sqlite::Staged;
 pub use view::{Lineage, Revision, View};
 
-/// One handle on an installation's ledger. A handle that joins is one host, which lives until it
-/// leaves or the handle is dropped.
+/// The agent's side of the ledger. A handle that joins is one host, which lives until it leaves or the
+/// handle is dropped.
 pub trait Ledger: Calls + SetReads + ClientSessions + Send + Sync {}
 
-impl Ledger for sqlite::Sqlite {}
+/// The whole ledger, for the person's side.
+pub trait ControlLedger: Ledger + Decisions + Queries {}
 
-/// Opens the ledger of the installation in this state directory.
+impl Ledger for Sqlite {}
+impl ControlLedger for Sqlite {}
+
+/// Opens the ledger of the installation in this state directory, for a host.
 pub fn open(home: &Path) -> Result<Arc<dyn Ledger>> {
-    Ok(Arc::new(sqlite::Sqlite::open(home)?))
+    Ok(Arc::new(Sqlite::open(home)?))
 }
 
-/// Bytes from the operating system's generator.
-#[expect(clippy::expect_used, reason = "without randomness nothing here can go on safely")]
-pub fn random<const N: usize>() -> [u8; N] {
-    let mut bytes = [0; N];
-    getrandom::fill(&mut bytes).expect("the operating system gives random bytes");
-    bytes
+/// Opens the ledger of the installation in this state directory, for a person.
+pub fn open_control(home: &Path) -> Result<Arc<dyn ControlLedger>> {
+    Ok(Arc::new(Sqlite::open(home)?))
 }
 
-/// A new, unguessable identifier.
-pub fn fresh<T: Id>() -> T {
-    T::from_bytes(&random())
+/// As [`Revocation::Everything`], but this also works when the ledger cannot be opened or written
+/// because it is locked or its disk is full.
+pub fn pause(home: &Path) -> Result<Pause> {
+    Sqlite::pause(home)
 }

@@ -1,24 +1,16 @@
-//! Drafts and proposals of read sets. As with a request, the arguments are in one private file, which
-//! goes when the set ends. The row only finds it.
+//! Stored read sets, and the record of each read from one.
 
-pub mod receipts;
+use std::collections::HashMap;
 
-use countersign_consent::ids::{Nonce, SessionId, SetId};
-use countersign_consent::readset::confirm::{Readable, Stored, Ticket, verify_access};
-use countersign_consent::readset::{Draft, Origin, Proposal, Read, Status, VERSION};
+use countersign_consent::ids::{ReceiptKeyId, SessionId, SetId};
+use countersign_consent::readset::receipt::{Attempt, Receipt, ReceiptKey};
+use countersign_consent::readset::{Draft, Origin, Proposal, Read, Status};
 use countersign_consent::signed::Signed;
-use countersign_consent::time::Moment;
-use countersign_consent::{Digest, Json, Reason, Result, ensure};
-use rusqlite::{Params, Row};
-use serde::de::DeserializeOwned;
+use countersign_consent::time::{Moment, Seconds};
+use countersign_consent::{Digest, Reason, Refusal, Result};
 use serde::{Deserialize, Serialize};
 
 use crate::audit::{Event, Kind};
-use crate::sweep::KEPT_MS;
-use crate::tx::{id, json, text, word};
-use crate::{Tx, fresh};
-
-const FOLDER: &str = "readsets";
 
 #[derive(Clone, Debug)]
 pub struct SetRow {
@@ -29,7 +21,7 @@ pub struct SetRow {
     pub revision: u64,
     pub outline: Outline,
     pub changed: Moment,
-    signed: Option<Signed>,
+    pub(crate) signed: Option<Signed>,
 }
 
 /// What may be listed of a set.
@@ -44,205 +36,111 @@ pub struct Outline {
 }
 
 impl SetRow {
-    fn from_row(row: &Row) -> rusqlite::Result<Self> {
-        Ok(Self {
-            id: id(row, 0)?,
-            session: id(row, 1)?,
-            status: word(row, 2)?,
-            revision: row.get(3)?,
-            outline: json(row, 4)?,
-            changed: Moment(row.get(5)?),
-            signed: json(row, 6).ok(),
-        })
+    /// Refuses if the set has ended, and says how.
+    pub fn check_open(&self) -> Result<()> {
+        if self.status.is_open() { Ok(()) } else { Err(self.refusal(Reason::SetNotFound)) }
     }
 
-    pub fn event(&self) -> Event {
+    /// Refuses unless the set still waits for a person.
+    pub fn check_waiting(&self) -> Result<()> {
+        if self.status.is_waiting() {
+            Ok(())
+        } else {
+            Err(self.refusal(Reason::ApprovalNotPending))
+        }
+    }
+
+    fn refusal(&self, reason: Reason) -> Refusal {
+        let (id, state) = (&self.id, self.status.description());
+        reason.because(format!("{id} {state}. See `countersign readset list`."))
+    }
+
+    pub(crate) fn event(&self) -> Event {
         let (actor, session) = (Some(self.outline.actor.clone()), Some(self.session.clone()));
         Event { actor, session, ..Event::new(Kind::ReadSet).subject(&self.id) }
     }
 }
 
-fn file(id: &SetId) -> String {
-    format!("{FOLDER}/{id}.json")
+#[derive(Clone, Debug)]
+pub struct SetState {
+    pub row: SetRow,
+    /// How many reads it has covered.
+    pub uses: u64,
+    /// What is left of its session's turn, if one is running.
+    pub turn_left: Option<Seconds>,
 }
 
-fn named(read: &Read) -> String {
-    format!("{}/{}", read.source, read.tool)
+/// A set's reads, with their arguments.
+#[derive(Clone, Debug)]
+pub enum SetContent {
+    Draft(Draft),
+    Proposal(Proposal),
+    /// The set has ended.
+    Deleted,
 }
 
-impl Tx<'_> {
-    fn sets(&self, rest: &str, params: impl Params) -> Result<Vec<SetRow>> {
-        let columns = "id, session, status, revision, outline, changed, signed";
-        self.all(&format!("SELECT {columns} FROM read_sets {rest}"), params, SetRow::from_row)
-    }
-
-    pub fn set(&self, id: &SetId) -> Result<Option<SetRow>> {
-        Ok(self.sets("WHERE id = ?", [id.as_str()])?.pop())
-    }
-
-    /// Oldest first.
-    pub fn open_sets(&self) -> Result<Vec<SetRow>> {
-        self.sets("WHERE open ORDER BY rowid", [])
-    }
-
-    /// The session's open sets that pass a test, oldest first.
-    pub fn sets_of(
-        &self,
-        session: &SessionId,
-        wanted: impl Fn(&SetRow) -> bool,
-    ) -> Result<Vec<SetRow>> {
-        let mut sets =
-            self.sets("WHERE open AND session = ? ORDER BY rowid", [session.as_str()])?;
-        sets.retain(wanted);
-        Ok(sets)
-    }
-
-    pub fn approved_set(&self, session: &SessionId) -> Result<Option<SetRow>> {
-        Ok(self.sets_of(session, |set| set.status == Status::Approved)?.pop())
-    }
-
-    /// Stores a draft in place of the last from that origin. The same reads again are the same draft.
-    pub fn add_draft(&self, session: &SessionId, origin: Origin, draft: &Draft) -> Result<SetRow> {
-        let actor = self.session(session)?.actor;
-        let is_earlier = |set: &SetRow| set.status.is_draft() && set.outline.origin == origin;
-        for earlier in self.sets_of(session, is_earlier)? {
-            let is_same = |kept: Draft| Digest::of_value(&kept) == Digest::of_value(draft);
-            if earlier.status == Status::Draft && self.draft(&earlier).is_ok_and(is_same) {
-                return Ok(earlier);
+impl SetContent {
+    pub fn into_reads(self) -> Vec<Read> {
+        match self {
+            Self::Draft(draft) => draft.reads,
+            Self::Proposal(proposal) => {
+                proposal.entries.into_iter().map(|entry| entry.terms.read).collect()
             }
-            self.end_set(&earlier, Status::Replaced)?;
+            Self::Deleted => Vec::new(),
         }
-        let reads = draft.reads.iter().map(named).collect();
-        let outline = Outline { actor, origin, reads, proposal: None };
-        self.add_set(fresh(), session, outline, draft)
     }
+}
 
-    /// Stores a proposal in place of any that still waits in its session.
-    pub fn add_proposal(&self, proposal: &Proposal) -> Result<SetRow> {
-        let Proposal { id, session, actor, origin, entries, .. } = proposal;
-        proposal.check()?;
-        self.session(session)?;
-        for earlier in self.sets_of(session, |set| set.status == Status::Proposed)? {
-            self.end_set(&earlier, Status::Replaced)?;
-        }
-        let reads = entries.iter().map(|entry| named(&entry.terms.read)).collect();
-        let (actor, digest) = (actor.clone(), Some(proposal.digest()));
-        let outline = Outline { actor, origin: *origin, reads, proposal: digest };
-        self.add_set(id.clone(), session, outline, proposal)
+/// One attempt to read an entry.
+#[derive(Clone, Debug, Serialize)]
+pub struct SetRead {
+    #[serde(flatten)]
+    pub attempt: Attempt,
+    pub outcome: Outcome,
+    pub reason: Option<Reason>,
+    /// Absent if no value was handed over, or if the stored receipt cannot be read.
+    pub receipt: Option<Receipt>,
+    /// Absent if no value was handed over, so that there is nothing to check.
+    pub seal: Option<Seal>,
+}
+
+countersign_consent::words! {
+    Outcome {
+        Running = "running",
+        /// The value was handed over.
+        Done = "done",
+        /// It was withheld, or none came.
+        Failed = "failed",
+        /// Its host ended first.
+        Interrupted = "interrupted",
     }
+}
 
-    fn add_set(
-        &self,
-        id: SetId,
-        session: &SessionId,
-        outline: Outline,
-        content: &impl Serialize,
-    ) -> Result<SetRow> {
-        let (status, outcome) = match (outline.proposal, outline.origin) {
-            (Some(_), _) => (Status::Proposed, "prepared"),
-            (None, Origin::Agent) => (Status::Draft, "suggested"),
-            (None, Origin::Person) => (Status::Draft, "selected"),
-        };
-        let last = "SELECT coalesce(max(revision), 0) FROM read_sets
-                    WHERE session = ? AND (outline ->> 'proposal' IS NULL) = ?";
-        let revision = self.number(last, (session.as_str(), status.is_draft()))? + 1;
-        let now = self.now();
-        let row = (id.as_str(), session.as_str(), status.word(), revision, text(&outline), now.0);
-        self.run("INSERT INTO read_sets VALUES (?, ?, ?, 1, ?, ?, ?, NULL)", row)?;
-        self.dir.write(&file(&id), text(content).as_bytes())?;
-        let session = session.clone();
-        let set = SetRow { id, session, status, revision, outline, changed: now, signed: None };
-        self.record(set.event().outcome(outcome)).map(|_| set)
+countersign_consent::words! {
+    /// What checking a receipt found.
+    Seal {
+        Sound = "sound",
+        /// It was edited or taken away.
+        Broken = "broken",
+        /// It cannot be checked.
+        KeyLost = "key-lost",
     }
+}
 
-    pub fn draft(&self, set: &SetRow) -> Result<Draft> {
-        self.set_file(set, |_| true)
-    }
-
-    pub fn proposal(&self, set: &SetRow) -> Result<Proposal> {
-        self.set_file(set, |kept: &Proposal| {
-            set.outline.proposal == Some(kept.digest()) && kept.id == set.id
+impl Seal {
+    /// `keys` has an entry for each key that has been in force, which is empty if the key is lost.
+    pub(crate) fn check(
+        attempt: &Attempt,
+        outcome: Outcome,
+        receipt: Option<&Receipt>,
+        keys: &HashMap<ReceiptKeyId, Option<ReceiptKey>>,
+    ) -> Option<Self> {
+        let is_done = outcome == Outcome::Done;
+        let Some(receipt) = receipt else { return is_done.then_some(Self::Broken) };
+        Some(match keys.get(&receipt.key) {
+            Some(None) => Self::KeyLost,
+            Some(Some(key)) if is_done && key.sealed(attempt, receipt) => Self::Sound,
+            _ => Self::Broken,
         })
-    }
-
-    fn set_file<T: DeserializeOwned>(&self, set: &SetRow, sound: impl Fn(&T) -> bool) -> Result<T> {
-        let bytes = self.dir.read(&file(&set.id))?.unwrap_or_default();
-        let whole: Option<Json> = serde_json::from_slice(&bytes).ok();
-        let version = whole.and_then(|whole| whole.get("version")?.text().parse::<u32>().ok());
-        let known = version.is_none_or(|version| version <= VERSION);
-        ensure!(known, Reason::HostOutdated, "a newer Countersign made this read set");
-        serde_json::from_slice(&bytes).ok().filter(sound).ok_or_else(|| {
-            Reason::StateDamaged.because(format!(
-                "this read set's file is lost or changed. End it with `countersign readset revoke {}`.",
-                set.id
-            ))
-        })
-    }
-
-    pub fn set_prepared(&self, draft: &SetId) -> Result<()> {
-        let sql = "UPDATE read_sets SET status = 'prepared' WHERE id = ? AND status = 'draft'";
-        self.run(sql, [draft.as_str()]).map(drop)
-    }
-
-    /// Puts a set in force, in place of any other in its session.
-    pub fn approve_set(&self, set: &SetRow, signed: &Signed) -> Result<()> {
-        for earlier in self.sets_of(&set.session, |set| set.status == Status::Approved)? {
-            self.end_set(&earlier, Status::Replaced)?;
-        }
-        let sql = "UPDATE read_sets SET status = 'approved', changed = ?, signed = ? WHERE id = ?";
-        self.run(sql, (self.now().0, text(signed), set.id.as_str()))?;
-        self.drop_set_tickets(&set.id)?;
-        self.record(set.event().outcome(Status::Approved).signed(signed)).map(drop)
-    }
-
-    pub fn end_set(&self, set: &SetRow, why: Status) -> Result<()> {
-        let sql = "UPDATE read_sets SET status = ?, open = 0, changed = ? WHERE id = ?";
-        self.run(sql, (why.word(), self.now().0, set.id.as_str()))?;
-        self.drop_set_tickets(&set.id)?;
-        self.obsolete.borrow_mut().push(file(&set.id));
-        self.record(Event { ends: Some(set.id.to_string()), ..set.event().outcome(why) }).map(drop)
-    }
-
-    /// Ends each open set that meets a condition.
-    pub(crate) fn end_sets(&self, condition: &str, params: impl Params, why: Status) -> Result<()> {
-        let open = self.sets(&format!("WHERE open AND {condition}"), params)?;
-        open.iter().try_for_each(|set| self.end_set(set, why))
-    }
-
-    /// What a session may read now.
-    pub fn readable(&self, session: &SessionId) -> Result<Readable> {
-        let turn = self.turn(session)?.map(|turn| turn.id);
-        let stored = |set: SetRow| -> Result<Stored> {
-            let ended = self.ending_of(set.id.as_str())?.is_some();
-            Ok(Stored { proposal: self.proposal(&set)?, signed: set.signed, ended })
-        };
-        let stored = self.approved_set(session)?.map(stored).transpose()?;
-        self.with_world(|world| verify_access(stored, session, turn, world))
-    }
-
-    /// Returns the nonce that a signature on this review must carry.
-    pub fn add_set_ticket(&self, ticket: &Ticket) -> Result<Nonce> {
-        let nonce: Nonce = fresh();
-        let row = (nonce.as_str(), ticket.shown.set_id.as_str(), text(ticket));
-        self.run("INSERT INTO set_tickets VALUES (?, ?, ?)", row).map(|_| nonce.clone())
-    }
-
-    pub fn set_ticket(&self, nonce: &Nonce) -> Result<Option<Ticket>> {
-        let sql = "SELECT ticket FROM set_tickets WHERE nonce = ?";
-        self.one(sql, [nonce.as_str()], |row| json(row, 0))
-    }
-
-    /// After this, the set can be approved only from a new review.
-    pub fn drop_set_tickets(&self, set: &SetId) -> Result<()> {
-        self.run("DELETE FROM set_tickets WHERE set_id = ?", [set.as_str()]).map(drop)
-    }
-
-    pub(crate) fn sweep_sets(&self) -> Result<()> {
-        self.end_orphaned_set_reads()?;
-        // Those of an open session stay, so that no revision is counted twice.
-        let old = "DELETE FROM read_sets WHERE NOT open AND changed < ?
-                   AND session NOT IN (SELECT id FROM sessions WHERE ended IS NULL)";
-        self.run(old, [self.now().0.saturating_sub(KEPT_MS)])?;
-        self.remove_strays(FOLDER, "SELECT id FROM read_sets WHERE open")
     }
 }

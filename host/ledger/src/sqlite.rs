@@ -1,236 +1,32 @@
 //! The ledger in one SQLite file, which the processes of one machine share.
+//!
+//! `calls`, `decisions` and `queries` implement the interface. Each operation is one transaction of the
+//! `store`, and the SQL is under `tables`.
 
+mod admitting;
 mod asking;
+mod calls;
 mod changes;
 mod clients;
 mod committing;
+mod connection;
+mod decisions;
+mod error;
+mod handle;
+mod lock_holder;
+mod mirror;
+mod pause_request;
+mod queries;
+mod revoking;
 mod set_reads;
+mod staging;
+mod store;
+mod tables;
+mod tx;
 mod waiting;
 
-use std::collections::HashMap;
-use std::path::Path;
-use std::sync::Arc;
+pub(crate) use handle::Sqlite;
+pub use staging::Staged;
 
-use countersign_consent::ids::{ApprovalId, HostId, SessionId, SessionToken};
-use countersign_consent::intent::ServerIdentity;
-use countersign_consent::readset::confirm::Readable;
-use countersign_consent::readset::receipt::Attempt;
-use countersign_consent::readset::{Draft, Origin};
-use countersign_consent::session::{Actor, Session};
-use countersign_consent::{Digest, Json, Reason, Result};
-use parking_lot::Mutex;
-
-pub(crate) use changes::announce;
-
-use crate::calls::{
-    Answer, Authorization, CallRecord, Calls, ClientEvent, ClientSession, ClientSessions, Commit,
-    Identity, PromptFacts, Question, ReadEnding, Receipt, RefusedCall, SetReads, StopWaiting,
-    Subscription, TakenUp, WaitState, Waiter,
-};
-use crate::readsets::SetRow;
-use crate::sessions::Holder;
-use crate::view::{GrantIndex, Revision, View};
-use crate::{Durability, HostLock, Store, Toolset, Tx};
-
-pub(crate) struct Sqlite {
-    store: Store,
-    host: Mutex<ThisHost>,
-    grants: Mutex<Option<(Revision, Arc<GrantIndex>)>>,
-    /// By digest, so an entry never goes out of date.
-    toolsets: Mutex<HashMap<Digest, Toolset>>,
-    changes: changes::Changes,
-}
-
-/// What this handle has registered. A rollback or a restore can undo that, so each use checks it.
-#[derive(Default)]
-struct ThisHost {
-    lock: Option<HostLock>,
-    /// The sessions that it has opened for itself, by actor.
-    sessions: HashMap<Actor, SessionId>,
-}
-
-impl Sqlite {
-    pub(crate) fn open(home: &Path) -> Result<Self> {
-        Ok(Self {
-            store: Store::open(home)?,
-            host: Mutex::default(),
-            grants: Mutex::default(),
-            toolsets: Mutex::default(),
-            changes: changes::Changes::default(),
-        })
-    }
-
-    fn host_id(&self) -> Option<HostId> {
-        self.host.lock().lock.as_ref().map(|lock| lock.id().clone())
-    }
-
-    fn register_host(&self, tx: &Tx) -> Result<HostId> {
-        if let Some(host) = self.host_id()
-            && tx.knows_host(&host)?
-        {
-            return Ok(host);
-        }
-        tx.sweep()?;
-        Ok(self.host.lock().lock.insert(tx.add_host()?).id().clone())
-    }
-
-    fn find_or_open_session(&self, tx: &Tx, who: &Identity) -> Result<Session> {
-        if let Some(token) = &who.token {
-            return tx.session(&tx.session_of(token)?);
-        }
-        let host = self.register_host(tx)?;
-        let actor = Actor { name: who.actor.clone(), token: who.agent_token.clone() };
-        let own = self.host.lock().sessions.get(&actor).cloned();
-        match own.map(|id| tx.session(&id)) {
-            Some(Ok(session)) => Ok(session),
-            Some(Err(refusal)) if refusal.reason != Reason::SessionClosed => Err(refusal),
-            Some(Err(_)) | None => {
-                let holder = Holder::Host(&host, who.agent_token.as_ref());
-                let id = tx.open_session(&who.actor, holder, None)?;
-                self.host.lock().sessions.insert(actor, id.clone());
-                tx.session(&id)
-            }
-        }
-    }
-}
-
-impl Calls for Sqlite {
-    fn view(&self) -> Result<Arc<View>> {
-        self.store.read(|tx| {
-            let revision = tx.revision();
-            let mut cached = self.grants.lock();
-            let grants = match &*cached {
-                Some((loaded_at, grants)) if *loaded_at == revision => grants.clone(),
-                _ => cached.insert((revision, Arc::new(tx.grant_index()?))).1.clone(),
-            };
-            let (now, lineage, snapshot) = (tx.now(), tx.lineage(), tx.snapshot()?);
-            Ok(Arc::new(View { revision, now, lineage, snapshot, grants }))
-        })
-    }
-
-    fn join(&self, who: &Identity) -> Result<Session> {
-        self.store.write(Durability::Buffered, |tx| {
-            if who.token.is_some() {
-                self.register_host(tx)?;
-            }
-            self.find_or_open_session(tx, who)
-        })
-    }
-
-    fn leave(&self) {
-        let Some(host) = self.host_id() else { return };
-        if let Err(refusal) = self.store.write(Durability::Buffered, |tx| tx.end_host(&host)) {
-            tracing::warn!(reason = %refusal.reason, "the session could not be closed");
-        }
-    }
-
-    fn commit(&self, call: &CallRecord, by: Authorization) -> Result<Commit> {
-        self.store.write(committing::durability(call, by), |tx| match self.host_id() {
-            Some(host) => committing::commit(tx, &host, call, by),
-            None => Ok(Commit::OutOfDate),
-        })
-    }
-
-    fn ask(&self, call: &CallRecord, question: &Question) -> Result<Answer> {
-        self.store.write(asking::durability(call), |tx| match self.host_id() {
-            Some(host) => asking::ask(tx, &host, call, question),
-            None => Ok(Answer::OutOfDate),
-        })
-    }
-
-    fn receipt(&self, entry: u64, receipt: Receipt) -> Result<()> {
-        self.store.write(Durability::Buffered, |tx| tx.add_receipt(entry, receipt))
-    }
-
-    fn record_refusal(&self, who: &Identity, call: &RefusedCall) -> Result<()> {
-        // Trying to log this one would keep the agent waiting for the same lock a second time.
-        if call.reason == Reason::StoreBusy {
-            return Ok(());
-        }
-        self.store.write(Durability::Buffered, |tx| {
-            let session = self.find_or_open_session(tx, who).ok();
-            let event =
-                committing::call_event(session.as_ref(), call.server, call.tool, call.effects);
-            tx.record(event.refused(call.reason)).map(drop)
-        })
-    }
-
-    fn subscribe(&self) -> Result<Subscription> {
-        self.changes.subscribe(self.store.dir())
-    }
-
-    fn look(&self, waiter: &Waiter) -> Result<WaitState> {
-        waiting::look(&self.store, waiter)
-    }
-
-    fn stop_waiting(&self, waiter: &Waiter, how: StopWaiting) -> Result<()> {
-        self.store.write(Durability::Buffered, |tx| waiting::stop(tx, waiter, how))
-    }
-
-    fn take_up(
-        &self,
-        session: &Session,
-        id: &ApprovalId,
-        arguments: Option<Json>,
-    ) -> Result<TakenUp> {
-        self.store.write(Durability::Buffered, |tx| waiting::take_up(tx, session, id, arguments))
-    }
-
-    fn note_server(&self, identity: &ServerIdentity, tools: &Toolset) -> Result<()> {
-        self.store.write(Durability::Buffered, |tx| tx.note_server(identity, tools))
-    }
-
-    fn toolset_has(&self, toolset: &Digest, tool: &str, definition: &Digest) -> Result<bool> {
-        let holds_it = |tools: &Toolset| tools.get(tool) == Some(definition);
-        if let Some(tools) = self.toolsets.lock().get(toolset) {
-            return Ok(holds_it(tools));
-        }
-        let Some(tools) = self.store.read(|tx| tx.toolset(toolset))? else { return Ok(false) };
-        Ok(holds_it(self.toolsets.lock().entry(*toolset).or_insert(tools)))
-    }
-
-    fn prompt_facts(&self) -> Result<PromptFacts> {
-        self.store.read(|tx| {
-            Ok(PromptFacts { recent_grants: tx.recent_grants()?, seen_servers: tx.seen_servers()? })
-        })
-    }
-}
-
-// A set's file is deleted as soon as the set ends, so even these reads take the write lock.
-impl SetReads for Sqlite {
-    fn suggest(&self, session: &Session, draft: &Draft) -> Result<SetRow> {
-        self.store.write(Durability::Buffered, |tx| {
-            let set = tx.add_draft(&session.id, Origin::Agent, draft)?;
-            tx.touch_session(session).map(|()| set)
-        })
-    }
-
-    fn readable(&self, session: &Session) -> Result<Readable> {
-        self.store.write(Durability::Buffered, |tx| set_reads::readable(tx, &session.id))
-    }
-
-    fn check_read(&self, attempt: &Attempt, judged_under: Revision) -> Result<()> {
-        self.store.write(Durability::Buffered, |tx| set_reads::check(tx, attempt, judged_under))
-    }
-
-    fn finish_read(&self, attempt: &Attempt, ending: ReadEnding) -> Result<()> {
-        let durability = match ending {
-            ReadEnding::Value { .. } => Durability::Synced,
-            ReadEnding::Failed(_) => Durability::Buffered,
-        };
-        self.store.write(durability, |tx| set_reads::finish(tx, attempt, ending))
-    }
-}
-
-impl ClientSessions for Sqlite {
-    fn join_client(&self, client: &ClientSession) -> Result<SessionToken> {
-        self.store.write(Durability::Buffered, |tx| clients::join(tx, client))
-    }
-
-    fn note_client(&self, client: &ClientSession, event: ClientEvent) -> Result<()> {
-        let takes_authority_away = event != ClientEvent::TurnStarted;
-        let durability =
-            if takes_authority_away { Durability::Synced } else { Durability::Buffered };
-        self.store.write(durability, |tx| clients::note(tx, client, event))
-    }
-}
+const DATABASE: &str = "countersign.db";
+const MIRROR: &str = "lineage.json";

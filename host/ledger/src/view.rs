@@ -10,7 +10,7 @@ use countersign_consent::session::Session;
 use countersign_consent::signed::{AuditHead, Keyring, PublicKey};
 use countersign_consent::snapshot::Snapshot;
 use countersign_consent::time::Moment;
-use countersign_consent::{Digest, Reason, Result, ensure};
+use countersign_consent::{Digest, Reason, Refusal, Result};
 use serde::{Deserialize, Serialize};
 
 /// Which installation this is, and how far it has come.
@@ -28,11 +28,13 @@ pub struct Lineage {
 
 impl Lineage {
     pub fn check_not_paused(&self) -> Result<()> {
-        let detail =
-            "a person has paused every call. They can lift that with `countersign resume`.";
-        ensure!(!self.paused, Reason::Paused, detail);
-        Ok(())
+        if self.paused { Err(paused()) } else { Ok(()) }
     }
+}
+
+pub(crate) fn paused() -> Refusal {
+    Reason::Paused
+        .because("a person has paused every call. They can lift that with `countersign resume`.")
 }
 
 /// Changes whenever authority does: the snapshot, the keys, a pause, or any grant.

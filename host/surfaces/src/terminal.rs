@@ -55,7 +55,7 @@ pub fn say(text: &str) -> Result<()> {
 
 /// Asks for the passphrase and unseals the key.
 pub fn unlock(control: &Control, purpose: &str) -> Result<Signer> {
-    control.unlock(Channel::Cli, &ask_passphrase(&format!("Your passphrase, to {purpose}: "))?)
+    control.key.unlock(Channel::Cli, &ask_passphrase(&format!("Your passphrase, to {purpose}: "))?)
 }
 
 /// Finds the choice for a scope. If that is not offered, returns "once" and a note that says why.
@@ -76,13 +76,13 @@ pub fn approve(
     in_full: bool,
 ) -> Result<(ScopeKind, Admission)> {
     loop {
-        let shown = control.present(id)?;
+        let shown = control.approvals.present(id)?;
         let (choice, note) = choose(&shown, wanted)?;
         let screen = Screen::of(&io::stderr(), in_full);
         say(&screen.request(&shown.presentation))?;
         say(&screen.signing(&shown.presentation, choice, note.as_deref()))?;
         let signer = unlock(control, "sign")?;
-        match control.approve(&signer, &shown, &choice.scope) {
+        match control.approvals.approve(&signer, &shown, &choice.scope) {
             Err(refusal) if refusal.reason == Reason::PresentationExpired => {
                 say(&format!(
                     "\nNothing was signed ({}): it was shown over {} ago. Here it is again.\n",

@@ -40,7 +40,7 @@ pub struct Remote {
 /// Serves until the process is interrupted.
 pub fn serve(control: Control, port: u16, remote: Option<Remote>) -> Result<()> {
     let control = Arc::new(control);
-    let announcer = Announcer::new(&control.pending()?);
+    let announcer = Announcer::new(&control.approvals.pending()?);
     let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build();
     runtime.map_err(failed)?.block_on(async {
         let mut servers = JoinSet::new();
@@ -79,7 +79,7 @@ fn announce_new_requests(control: &Control, mut announcer: Announcer) {
     loop {
         std::thread::sleep(POLL_INTERVAL);
         // A failure is ignored here, because the page makes the same query and reports it.
-        if let Ok(waiting) = control.pending() {
+        if let Ok(waiting) = control.approvals.pending() {
             announcer.update(&waiting);
         }
     }

@@ -69,7 +69,7 @@ impl Accounts {
             Account::List(format) => list(&control, format),
             Account::Remove(Which { server, name }) => {
                 let id = AccountName { server, name };
-                report("Removed", &id, control.remove_account(&id)?);
+                report("Removed", &id, control.accounts.remove(&id)?);
                 output::note("The service still honours its token until you revoke it there.");
                 Ok(())
             }
@@ -81,7 +81,7 @@ impl Add {
     fn run(self, control: &Control) -> Result<()> {
         let Self { which: Which { server, name }, client_id, port } = self;
         let id = AccountName { server, name };
-        let connecting = control.begin_connecting(id.clone())?;
+        let connecting = control.accounts.begin_connecting(id.clone())?;
         let origins = visible(&listed(&connecting.origins));
         say(&format!("The account's token will be sent to {origins}, and nowhere else."))?;
         if connecting.replaces {
@@ -91,7 +91,7 @@ impl Add {
             SignIn::Token { .. } => {
                 let detail = "this provider takes a token, not `--client-id` or `--port`.";
                 ensure!(client_id.is_none() && port.is_none(), Reason::SignInFailed, detail);
-                control.connect_with_token(connecting, &ask_secret("Token: ")?)?
+                control.accounts.connect_with_token(connecting, &ask_secret("Token: ")?)?
             }
             SignIn::Oauth(service) => {
                 let detail = "this provider signs in with OAuth. Register a desktop client with the \
@@ -101,7 +101,7 @@ impl Add {
                 let show = |url: &str| {
                     say(&format!("Open this in a browser on this machine:\n\n{url}\n\nWaiting…"))
                 };
-                control.connect_with_browser(
+                control.accounts.connect_with_browser(
                     connecting,
                     &service,
                     client,
@@ -138,7 +138,7 @@ fn report(done: &str, AccountName { server, name }: &AccountName, grants: usize)
 fn list(control: &Control, format: Format) -> Result<()> {
     let headings = ["SERVER", "NAME", "SIGN-IN", "STATUS", "ORIGINS"];
     let none = "No account is connected. `countersign account add SERVER` connects one.";
-    output::listing(format, &control.accounts()?, none, headings, |account| {
+    output::listing(format, &control.accounts.list()?, none, headings, |account| {
         let (AccountName { server, name }, status) = (account.id.clone(), account.status);
         [
             server,

@@ -15,11 +15,17 @@ use crate::output::{self, Format, cell};
 
 pub(super) fn pending(control: &Control, format: Format) -> Result<()> {
     let headings = ["ID", "ACTOR", "CAPABILITY", "PLACEMENT", "RESOURCE"];
-    output::listing(format, &control.pending()?, "Nothing is waiting.", headings, |listed| {
-        let Listed { id, actor, capability, placement, resource, .. } = listed.clone();
-        [id.to_string(), actor, capability, placement, cell(resource.as_ref())]
-    })?;
-    let overview = control.overview()?;
+    output::listing(
+        format,
+        &control.approvals.pending()?,
+        "Nothing is waiting.",
+        headings,
+        |listed| {
+            let Listed { id, actor, capability, placement, resource, .. } = listed.clone();
+            [id.to_string(), actor, capability, placement, cell(resource.as_ref())]
+        },
+    )?;
+    let overview = control.installation.overview()?;
     if overview.paused {
         output::note("Every call is paused. `countersign resume` lifts that.");
     }
@@ -55,8 +61,11 @@ struct ShowJson<'a> {
 impl Show {
     pub(super) fn run(self, control: &Control) -> Result<()> {
         let in_agent_shell = std::env::var_os(terminal::AGENT_VARIABLE).is_some();
-        let load = if in_agent_shell { Control::detail_unlabelled } else { Control::detail };
-        let Detail { listed, open } = load(control, &self.id.into())?;
+        let Detail { listed, open } = if in_agent_shell {
+            control.approvals.detail_unlabelled(&self.id.into())?
+        } else {
+            control.approvals.detail(&self.id.into())?
+        };
         let (presentation, arguments) =
             open.as_ref().map(|(shown, arguments)| (shown, arguments)).unzip();
         if self.format.json {
@@ -128,7 +137,7 @@ pub(super) struct Deny {
 impl Deny {
     pub(super) fn run(self, control: &Control) -> Result<()> {
         let id = self.id.into();
-        control.deny(&id, self.reason.as_deref())?;
+        control.approvals.deny(&id, self.reason.as_deref())?;
         output::note(&format!("Denied {id}."));
         Ok(())
     }

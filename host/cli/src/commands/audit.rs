@@ -99,9 +99,10 @@ impl Audit {
                     outcome,
                     since,
                     until,
+                    last_entry: None,
                     limit,
                 };
-                print_entries(&Control::open(home)?.audit(&filter)?, format)
+                print_entries(&Control::open(home)?.audit.entries(&filter)?, format)
             }
             Self::Verify { file, key, format } => {
                 let report = match file {
@@ -110,7 +111,7 @@ impl Audit {
                             .map_err(|error| io_refusal(file.display(), &error))?;
                         verify_export(BufReader::new(export))?
                     }
-                    None => Control::open(home)?.verify_audit()?,
+                    None => Control::open(home)?.audit.verify()?,
                 };
                 let key_matches = key.is_none_or(|key| report.keys.last() == Some(&key.into()));
                 ensure!(
@@ -127,13 +128,14 @@ impl Audit {
 
 fn export(control: &Control, file: Option<&Path>) -> Result<()> {
     let Some(file) = file else {
-        return control.export_audit(&mut BufWriter::new(io::stdout())).map(drop);
+        return control.audit.export(&mut BufWriter::new(io::stdout())).map(drop);
     };
+    let key = control.installation.lineage()?.key.id();
     let created = OpenOptions::new().write(true).create_new(true).mode(0o600).open(file);
     let mut out = BufWriter::new(created.map_err(|error| io_refusal(file.display(), &error))?);
     let entries =
-        control.export_audit(&mut out).inspect_err(|_| drop(std::fs::remove_file(file)))?;
-    let (file, key) = (file.display(), control.overview()?.key);
+        control.audit.export(&mut out).inspect_err(|_| drop(std::fs::remove_file(file)))?;
+    let file = file.display();
     output::note(&visible(&format!(
         "Wrote {entries} entries. To check them: countersign audit verify {file} --key {key}"
     )));

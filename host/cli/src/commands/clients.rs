@@ -67,7 +67,7 @@ fn install(home: &Path, machine: &Machine, which: &Which, hooks: bool) -> Result
         let conflict = clap::error::ErrorKind::ArgumentConflict;
         clap::Error::raw(conflict, "only claude-code has `--hooks`\n").exit();
     }
-    let snapshot = match Control::open(home).and_then(|control| control.snapshot()) {
+    let snapshot = match Control::open(home).and_then(|control| control.snapshots.current()) {
         Err(refusal) if refusal.reason == Reason::NotInitialized => None,
         read => Some(read?),
     };

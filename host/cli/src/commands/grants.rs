@@ -73,7 +73,7 @@ impl Grant {
             lasts,
         };
         super::guarded::start_for_grant(control, &request)?;
-        let draft = control.draft_grant(&request)?;
+        let draft = control.grants.draft(&request)?;
         say("Without asking, agents may:")?;
         draft.terms.allows().iter().try_for_each(|line| say(&format!("  {line}")))?;
         say(&format!("  {}", draft.terms.bounds()))?;
@@ -89,7 +89,7 @@ impl Grant {
         say("Sharing, and whatever policy marks each-time, will still ask.")?;
         draft.notes.iter().try_for_each(|note| say(note))?;
         let (id, released) =
-            control.grant(&terminal::unlock(control, "sign this grant")?, &draft.terms)?;
+            control.grants.sign(&terminal::unlock(control, "sign this grant")?, &draft.terms)?;
         report(&id, released);
         Ok(())
     }
@@ -108,7 +108,7 @@ impl Grant {
             let mut places = self.places.iter().filter_map(Resource::as_path);
             places.any(|place| paths::is_within(place, root) || paths::is_within(root, place))
         };
-        for (name, config) in &control.snapshot()?.servers {
+        for (name, config) in &control.snapshots.current()?.servers {
             if self.servers.contains(name)
                 || (self.servers.is_empty() && config.roots.iter().any(overlaps))
             {
@@ -128,7 +128,7 @@ pub(super) fn report(grant: &GrantId, released: usize) {
 
 pub(super) fn list(control: &Control, format: Format) -> Result<()> {
     let headings = ["ID", "KIND", "SERVERS", "ACTOR", "SESSION", "USES", "ENDS", "ALLOWS"];
-    output::listing(format, &control.grants()?, "No grant is in force.", headings, |grant| {
+    output::listing(format, &control.grants.list()?, "No grant is in force.", headings, |grant| {
         let budget = grant.budget.map(|budget| format!(" of {budget}")).unwrap_or_default();
         [
             grant.id.to_string(),
@@ -150,7 +150,7 @@ pub(super) struct Revoke {
 
 impl Revoke {
     pub(super) fn run(self, control: &Control) -> Result<()> {
-        control.revoke(&self.id)?;
+        control.grants.revoke(&self.id)?;
         output::note(&format!("Revoked {}.", visible(&self.id)));
         Ok(())
     }

@@ -20,8 +20,8 @@ use crate::output;
 pub(super) fn start_for_grant(control: &Control, request: &GrantRequest) -> Result<()> {
     // Without a home folder there are no clients' settings to look in.
     let Ok(machine) = Machine::here(control.home()) else { return Ok(()) };
-    let snapshot = control.snapshot()?;
-    let known = control.draft_grant(request).map(|draft| draft.servers).unwrap_or_default();
+    let snapshot = control.snapshots.current()?;
+    let known = control.grants.draft(request).map(|draft| draft.servers).unwrap_or_default();
     let mut new = Vec::<GuardedServer>::new();
     for folder in request.places.iter().filter_map(Resource::as_path) {
         for server in guarded_servers(&machine, folder) {

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use clap::{Args, Subcommand};
 use countersign_consent::Result;
 use countersign_consent::text::visible;
-use countersign_control::{Control, Restoration};
+use countersign_control::{Control, Pause, Restoration};
 use countersign_surfaces::terminal::{self, say};
 
 use crate::output::{self, Format};
@@ -13,16 +13,16 @@ use crate::output::{self, Format};
 const ENDS_AUTHORITY: &str = "Every approval and grant will end.";
 
 pub(super) fn status(control: &Control, format: Format) -> Result<()> {
-    let overview = control.overview()?;
+    let overview = control.installation.overview()?;
     if format.json {
         return output::json(&overview);
     }
     let rows = [
         ("calls", if overview.paused { "paused" } else { "gated" }.to_owned()),
         ("mode", overview.settings.mode.to_string()),
-        ("waiting", control.pending()?.len().to_string()),
-        ("grants", control.grants()?.len().to_string()),
-        ("sessions", control.sessions()?.len().to_string()),
+        ("waiting", control.approvals.pending()?.len().to_string()),
+        ("grants", control.grants.list()?.len().to_string()),
+        ("sessions", control.sessions.list()?.len().to_string()),
         ("key", overview.key.to_string()),
         ("generation", overview.generation.to_string()),
         ("state", overview.home),
@@ -37,22 +37,28 @@ pub(super) fn status(control: &Control, format: Format) -> Result<()> {
     super::audit::print_entries(&overview.unknown_outcomes, format)
 }
 
-pub(super) fn pause(control: &Control) -> Result<()> {
-    control.pause()?;
-    output::note(
-        "Paused. Every approval and grant has ended, and every call is refused until `countersign resume`.",
-    );
+pub(super) fn pause(home: &Path) -> Result<()> {
+    match countersign_control::pause(home)? {
+        Pause::Recorded => output::note(
+            "Paused. Every approval and grant has ended, and every call is refused until `countersign resume`.",
+        ),
+        Pause::NotYetRecorded(obstacle) => output::note(&visible(&format!(
+            "Paused. Every call is refused until `countersign resume`, and no approval or grant can be \
+             used again. The pause will be logged once the database can be written. For now it cannot: \
+             {obstacle}"
+        ))),
+    }
     Ok(())
 }
 
 pub(super) fn resume(control: &Control) -> Result<()> {
-    if !control.overview()?.paused {
+    if !control.installation.overview()?.paused {
         return say("Nothing is paused.");
     }
     say(
         "Calls will be gated again. The approvals and grants that the pause ended do not come back.",
     )?;
-    control.resume(&terminal::unlock(control, "resume")?)?;
+    control.installation.resume(&terminal::unlock(control, "resume")?)?;
     output::note("Resumed.");
     Ok(())
 }
@@ -72,19 +78,19 @@ pub(super) enum Key {
 impl Key {
     pub(super) fn run(self, control: &Control) -> Result<()> {
         let key = match self {
-            Self::Show => return output::print(control.overview()?.key.as_str()),
+            Self::Show => return output::print(control.installation.overview()?.key.as_str()),
             Self::Passphrase => {
                 say(&format!(
                     "{ENDS_AUTHORITY} If the key file may have been copied, use `key rotate` instead."
                 ))?;
                 let signer = terminal::unlock(control, "change it")?;
-                control.change_passphrase(&signer, &terminal::ask_new_passphrase()?)?;
+                control.key.change_passphrase(&signer, &terminal::ask_new_passphrase()?)?;
                 signer.key_id()
             }
             Self::Rotate => {
                 say(&format!("This replaces your key. {ENDS_AUTHORITY}"))?;
                 let old = terminal::unlock(control, "hand over to a new key")?;
-                control.rotate_key(&old, &terminal::ask_new_passphrase()?)?
+                control.key.rotate(&old, &terminal::ask_new_passphrase()?)?
             }
             Self::Recover => {
                 say(&format!(
@@ -93,7 +99,7 @@ impl Key {
                 say(
                     "So will every session and device. The trusted settings and the audit log stay.",
                 )?;
-                control.recover_key(&terminal::ask_new_passphrase()?)?
+                control.key.recover(&terminal::ask_new_passphrase()?)?
             }
         };
         output::note(&format!("Done. Your key is {key}. Earlier backups still open as they did."));
@@ -109,7 +115,7 @@ pub(super) struct Backup {
 
 impl Backup {
     pub(super) fn run(self, control: &Control) -> Result<()> {
-        control.backup(&self.file)?;
+        control.installation.backup(&self.file)?;
         let done = format!(
             "Wrote {}. It is encrypted, and only your present passphrase restores it.",
             self.file.display()

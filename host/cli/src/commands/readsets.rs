@@ -10,7 +10,7 @@ use countersign_consent::readset::{Read, Status};
 use countersign_consent::text::{count, quoted, visible, visible_json};
 use countersign_consent::{Json, Reason, Result, ensure};
 use countersign_control::Control;
-use countersign_control::readsets::{ReceiptListing, Seal, SetDetail, SetListing};
+use countersign_control::readsets::{Seal, SetDetail, SetListing, SetRead};
 use countersign_surfaces::terminal::{self, Screen};
 
 use crate::output::{self, Format, cell};
@@ -130,25 +130,26 @@ impl Readset {
                 let read = Read { source, tool, arguments };
                 show(
                     control,
-                    &control.select_read(target.session.map(Into::into), read)?.id,
+                    &control.read_sets.select(target.session.map(Into::into), read)?,
                     format,
                 )
             }
             Self::Prepare { set: SetArg { id, format }, only } => {
-                show(control, &control.prepare_set(&id.into(), &only)?.id, format)
+                show(control, &control.read_sets.prepare(&id.into(), &only)?, format)
             }
-            Self::Review(SetArg { id, format }) => match control.review_set(&id.into())? {
+            Self::Review(SetArg { id, format }) => match control.read_sets.review(&id.into())? {
                 review if format.json => output::json(&review),
                 review => output::print(&Screen::of(&io::stdout(), true).review(&review)),
             },
             Self::Approve { id } => {
                 let id = terminal::approve_set(control, &id.into())?;
-                let listing = control.read_set(&id)?.listing;
-                output::note(&format!("Approved {id}. {}", next_step(&listing)));
+                // The set is approved, whether or not it can be read back for this advice.
+                let advice = control.read_sets.detail(&id).map(|set| next_step(&set.listing));
+                output::note(format!("Approved {id}. {}", advice.unwrap_or_default()).trim_end());
                 Ok(())
             }
             Self::Revoke { id } => {
-                control.revoke_set(&id.clone().into())?;
+                control.read_sets.revoke(&id.clone().into())?;
                 output::note(&format!("Revoked {}.", visible(&id)));
                 Ok(())
             }
@@ -158,7 +159,7 @@ impl Readset {
                     "Earlier receipts can be checked only while their own key file exists.",
                 )?;
                 let signer = terminal::unlock(control, "make a new receipt key")?;
-                let key = control.rekey_receipts(&signer)?;
+                let key = control.receipts.rekey(&signer)?;
                 output::note(&format!("Receipts are now sealed with {key}."));
                 Ok(())
             }
@@ -168,7 +169,7 @@ impl Readset {
 
 fn list(control: &Control, format: Format) -> Result<()> {
     let headings = ["ID", "STATUS", "FROM", "ACTOR", "SESSION", "USES", "READS"];
-    output::listing(format, &control.read_sets()?, "There is no read set.", headings, |set| {
+    output::listing(format, &control.read_sets.list()?, "There is no read set.", headings, |set| {
         [
             set.id.to_string(),
             set.status.to_string(),
@@ -182,7 +183,7 @@ fn list(control: &Control, format: Format) -> Result<()> {
 }
 
 fn show(control: &Control, id: &SetId, format: Format) -> Result<()> {
-    let detail = control.read_set(id)?;
+    let detail = control.read_sets.detail(id)?;
     if format.json {
         return output::json(&detail);
     }
@@ -221,10 +222,10 @@ fn next_step(SetListing { id, status, session, turn_seconds_left, .. }: &SetList
 }
 
 fn receipts(control: &Control, set: Option<SetId>, format: Format) -> Result<()> {
-    let receipts = control.receipts(set.as_ref())?;
+    let receipts = control.receipts.list(set.as_ref())?;
     let headings = ["SEQ", "TIME", "SET", "HANDLE", "TURN", "OUTCOME", "RECEIPT"];
     output::listing(format, &receipts, "No set has been read.", headings, |listing| {
-        let ReceiptListing { attempt, outcome, reason, seal, .. } = listing;
+        let SetRead { attempt, outcome, reason, seal, .. } = listing;
         let time = UNIX_EPOCH + Duration::from_millis(attempt.time.0.min(1 << 47));
         [
             attempt.seq.to_string(),
@@ -249,7 +250,7 @@ impl Turn {
     fn run(self, control: &Control) -> Result<()> {
         match self {
             Self::Start(SessionArg { session }) => {
-                let turn = control.start_turn(session.map(Into::into))?;
+                let turn = control.turns.start(session.map(Into::into))?;
                 let access = match &turn.set {
                     Some(set) => format!("may read {set}"),
                     None => "has no approved read set yet, and has a turn".to_owned(),
@@ -259,7 +260,7 @@ impl Turn {
                     turn.actor, turn.session, turn.seconds_left
                 )));
             }
-            Self::End { session } => match control.end_turns(session.map(Into::into))? {
+            Self::End { session } => match control.turns.end(session.map(Into::into))? {
                 0 => output::note("No turn was running."),
                 ended => output::note(&format!("Ended {}.", count(ended, "turn"))),
             },
@@ -267,7 +268,7 @@ impl Turn {
                 let headings = ["ID", "ACTOR", "SESSION", "STARTED BY", "SET", "ENDS"];
                 output::listing(
                     format,
-                    &control.turns()?,
+                    &control.turns.list()?,
                     "No turn is running.",
                     headings,
                     |turn| {

@@ -88,7 +88,7 @@ impl Serve {
     pub(super) fn run(self, home: &Path) -> Result<()> {
         match self {
             Self::Listen { address, hold } => {
-                let advice = match Control::open(home)?.tokens()?.len() {
+                let advice = match Control::open(home)?.tokens.list()?.len() {
                     0 => " No agent has a token yet: run `countersign token add NAME`.",
                     _ => "",
                 };
@@ -110,16 +110,17 @@ impl Token {
     fn run(self, control: &Control) -> Result<()> {
         match self {
             Self::Add { actor } => {
-                let token = control.add_token(&actor)?;
+                let token = control.tokens.add(&actor)?;
                 output::note(&format!(
                     "This is the token of {actor}, shown only now. Its client sends it as \
                      `Authorization: Bearer TOKEN`; `countersign bridge` takes it from COUNTERSIGN_TOKEN."
                 ));
-                output::print(&token)
+                // A token that nobody has seen would only keep its name taken.
+                output::print(&token).inspect_err(|_| drop(control.tokens.remove(&actor)))
             }
             Self::List(format) => list(control, format),
             Self::Remove { actor } => {
-                control.remove_token(&actor)?;
+                control.tokens.remove(&actor)?;
                 output::note(&format!("Removed the token of {}.", visible(&actor)));
                 Ok(())
             }
@@ -128,7 +129,7 @@ impl Token {
 }
 
 fn list(control: &Control, format: Format) -> Result<()> {
-    let tokens = control.tokens()?;
+    let tokens = control.tokens.list()?;
     if format.json {
         let rows = tokens.iter().map(|token| json!({"actor": token.actor, "added": token.added}));
         return output::json(&rows.collect::<Vec<_>>());

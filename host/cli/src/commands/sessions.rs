@@ -42,15 +42,22 @@ impl Session {
     pub(super) fn run(self, control: &Control) -> Result<()> {
         match self {
             Self::List(format) => list(control, format),
-            Self::Open { actor, format } => print(&control.open_session(&actor)?, format),
+            Self::Open { actor, format } => {
+                show_or_close(control, &control.sessions.open(&actor)?, format)
+            }
             Self::Delegate { token, format } => {
-                print(&control.delegate_session(&token.into())?, format)
+                show_or_close(control, &control.sessions.delegate(&token.into())?, format)
             }
             Self::Close { session } => {
-                control.close_session(&session).map(|id| output::note(&format!("Closed {id}.")))
+                control.sessions.close(&session).map(|id| output::note(&format!("Closed {id}.")))
             }
         }
     }
+}
+
+/// A session whose token cannot be printed is of no use, so the failed command leaves none open.
+fn show_or_close(control: &Control, opened: &Opened, format: Format) -> Result<()> {
+    print(opened, format).inspect_err(|_| drop(control.sessions.close(opened.id.as_str())))
 }
 
 fn print(opened: &Opened, format: Format) -> Result<()> {
@@ -66,7 +73,7 @@ fn print(opened: &Opened, format: Format) -> Result<()> {
 
 fn list(control: &Control, format: Format) -> Result<()> {
     let headings = ["ID", "ACTOR", "HELD BY", "PARENT", "AGE", "IDLE"];
-    output::listing(format, &control.sessions()?, "No session is open.", headings, |session| {
+    output::listing(format, &control.sessions.list()?, "No session is open.", headings, |session| {
         [
             session.id.to_string(),
             session.actor.clone(),

@@ -24,7 +24,7 @@ pub(super) struct Init {
 
 impl Init {
     pub(super) fn run(self, home: &Path) -> Result<()> {
-        Control::check_fresh(home)?;
+        countersign_control::check_fresh(home)?;
         let proposal = Proposal::first(home, self.policy)?;
         let meaning = match self.policy {
             Preset::Strict => "every call asks, until you grant it",
@@ -34,7 +34,7 @@ impl Init {
         say(&visible(&format!("Setting up Countersign in {}", home.display())))?;
         say(&format!("The policy is `{}`: {meaning}.", self.policy))?;
         show(&proposal, &warnings(&proposal)?)?;
-        Control::init(home, &proposal, &terminal::ask_new_passphrase()?)?;
+        countersign_control::init(home, &proposal, &terminal::ask_new_passphrase()?)?;
         output::note(
             "Done. Run `countersign install` in a project to guard your agents' servers.\n\
              Then `countersign review` shows what waits for you.",
@@ -73,7 +73,7 @@ fn sign_with_warnings(control: &Control, proposal: &Proposal, warnings: &[String
     if proposal.changes_nothing() {
         return say("Nothing has changed since it was last trusted.");
     }
-    control.trust(&terminal::unlock(control, "trust this")?, proposal)?;
+    control.snapshots.trust(&terminal::unlock(control, "trust this")?, proposal)?;
     output::note("Trusted. Running hosts use it from their next call.");
     Ok(())
 }
@@ -97,7 +97,7 @@ impl Trust {
             .into_iter()
             .chain(nearest.map(|folder| folder.display().to_string()))
             .collect();
-        let proposal = control.propose(&Projects { add, forget: self.forget })?;
+        let proposal = control.snapshots.propose(&Projects { add, forget: self.forget })?;
         sign_with_warnings(control, &proposal, &warnings(&proposal)?)
     }
 }
@@ -122,11 +122,20 @@ pub(super) enum Config {
 impl Config {
     pub(super) fn run(self, control: &Control) -> Result<()> {
         match self {
-            Self::List(Format { json: true }) => output::json(&control.snapshot()?.settings),
+            Self::List(Format { json: true }) => {
+                output::json(&control.snapshots.current()?.settings)
+            }
             Self::List(_) => output::table(
-                control.snapshot()?.settings.shown().map(|(key, value)| [key.into(), value]),
+                control
+                    .snapshots
+                    .current()?
+                    .settings
+                    .shown()
+                    .map(|(key, value)| [key.into(), value]),
             ),
-            Self::Set { key, value } => sign(control, &control.propose_setting(&key, &value)?),
+            Self::Set { key, value } => {
+                sign(control, &control.snapshots.propose_setting(&key, &value)?)
+            }
         }
     }
 }

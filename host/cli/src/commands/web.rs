@@ -142,7 +142,7 @@ impl Web {
             Self::Device(Device::List(format)) => list(&control, format),
             Self::Device(Device::Allow(allow)) => allow.run(&control),
             Self::Device(Device::Remove { device }) => {
-                let name = visible(&control.remove_device(&device)?.name);
+                let name = visible(&control.devices.remove(&device)?.name);
                 output::note(&format!(
                     "Removed {name}. Its grants and unused approvals have ended."
                 ));
@@ -153,7 +153,7 @@ impl Web {
 }
 
 fn list(control: &Control, format: Format) -> Result<()> {
-    let devices = control.devices()?.into_iter();
+    let devices = control.devices.list()?.into_iter();
     let rows: Vec<_> = devices
         .map(|d| Listing { id: d.id(), name: d.name, origin: d.origin, rule: d.rule })
         .collect();
@@ -166,7 +166,7 @@ fn list(control: &Control, format: Format) -> Result<()> {
 
 impl Allow {
     fn run(self, control: &Control) -> Result<()> {
-        let device = control.device(&self.device)?;
+        let device = control.devices.find(&self.device)?;
         let rule = DeviceRule {
             servers: Some(distinct(self.servers)).filter(|servers| !servers.is_empty()),
             categories: distinct(self.allow),
@@ -182,7 +182,7 @@ impl Allow {
             say(&visible(&format!("This replaces: {}", describe_rule(old))))?;
             say("Its grants and unused approvals that the new rule does not allow will end.")?;
         }
-        control.allow_device(&terminal::unlock(control, "sign this rule")?, &device.id(), rule)?;
+        control.devices.allow(&terminal::unlock(control, "sign this rule")?, &device.id(), rule)?;
         output::note("Signed. `countersign device remove` ends it.");
         Ok(())
     }

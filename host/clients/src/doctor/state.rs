@@ -8,7 +8,7 @@ use countersign_consent::snapshot::Snapshot;
 use countersign_consent::text::{count, listed, quoted};
 use countersign_consent::{Digest, Reason, Refusal, Result};
 use countersign_control::{Control, PluginSource, PluginStatus, Proposal};
-use countersign_ledger::{StateDir, Store};
+use countersign_ledger::StateDir;
 
 use super::policy;
 use super::report::Report;
@@ -21,9 +21,8 @@ const RESTORE: &str = "Bring back a backup with `countersign restore FILE`.";
 pub(super) fn examine(machine: &Machine, report: &mut Report) -> Option<Arc<Snapshot>> {
     let home = Path::new(&machine.state);
     let opened = Control::open(home).and_then(|control| {
-        let store = Store::open(home)?;
-        let (lineage, snapshot) = store.read(|tx| Ok((tx.lineage(), tx.snapshot()?)))?;
-        Ok((control, store, lineage, snapshot))
+        let (lineage, snapshot) = (control.installation.lineage()?, control.snapshots.current()?);
+        Ok((control, StateDir::open(home)?, lineage, snapshot))
     });
     let is_absent = opened.as_ref().is_err_and(|refusal| refusal.reason == Reason::NotInitialized);
     report.check("state", |report| {
@@ -42,10 +41,16 @@ pub(super) fn examine(machine: &Machine, report: &mut Report) -> Option<Arc<Snap
         let _ = opened.as_ref().inspect_err(|refusal| refused(report, refusal, remedy(refusal)));
         "it opens, agrees with its mirror, and holds a snapshot that you signed".to_owned()
     });
-    let (control, store, lineage, snapshot) = opened.ok()?;
+    let (control, dir, lineage, snapshot) = opened.ok()?;
 
+    report.check("writing", |report| {
+        if let Err(refusal) = control.installation.check_writable() {
+            refused(report, &refusal, remedy(&refusal));
+        }
+        "calls and decisions can be recorded".to_owned()
+    });
     report.check("key", |report| {
-        if let Err(refusal) = control.check_key() {
+        if let Err(refusal) = control.key.check() {
             refused(
                 report,
                 &refusal,
@@ -55,7 +60,7 @@ pub(super) fn examine(machine: &Machine, report: &mut Report) -> Option<Arc<Snap
         format!("{} is sealed in its file", lineage.key.id())
     });
     report.check("audit", |report| {
-        let verified = control.verify_audit();
+        let verified = control.audit.verify();
         let entries =
             verified.inspect_err(|r| refused(report, r, RESTORE)).map_or(0, |v| v.entries);
         format!("the log verifies, up to entry {entries}")
@@ -66,7 +71,7 @@ pub(super) fn examine(machine: &Machine, report: &mut Report) -> Option<Arc<Snap
         }
         "calls are not paused".to_owned()
     });
-    let proposal = control.preview_trust();
+    let proposal = control.snapshots.preview();
     report.check("trust", |report| {
         edits(&proposal, report);
         "your settings and policies are the ones in force".to_owned()
@@ -78,7 +83,7 @@ pub(super) fn examine(machine: &Machine, report: &mut Report) -> Option<Arc<Snap
         });
     }
     report.check("plugins", |report| {
-        plugins(&control, store.dir(), &snapshot, report);
+        plugins(&control, &dir, &snapshot, report);
         format!(
             "{} pinned, each as this binary or your file has it",
             count(snapshot.plugins.len(), "plugin")
@@ -142,7 +147,8 @@ fn plugins(control: &Control, dir: &StateDir, snapshot: &Snapshot, report: &mut 
             report.fault(format!("the trusted copy of {} is lost or changed", quoted(name)), TRUST);
         }
     }
-    let listing = control.plugins().inspect_err(|refusal| refused(report, refusal, TRUST));
+    let listing =
+        control.snapshots.plugins().inspect_err(|refusal| refused(report, refusal, TRUST));
     for plugin in listing.unwrap_or_default() {
         let (problem, mend) = match (plugin.status, plugin.source) {
             (PluginStatus::Trusted, _) => continue,

@@ -12,8 +12,7 @@ use countersign_consent::{Digest, Reason, Result};
 use countersign_ledger::StateDir;
 use serde::Serialize;
 
-use super::{Proposal, check_plugins, own_files};
-use crate::Control;
+use super::{Proposal, Snapshots, check_plugins, own_files};
 
 countersign_consent::words! {
     Source {
@@ -58,10 +57,10 @@ impl Proposal {
     }
 }
 
-impl Control {
+impl Snapshots {
     pub fn plugins(&self) -> Result<Vec<PluginListing>> {
-        let snapshot = self.snapshot()?;
-        let own: BTreeMap<_, _> = own_files(self.home())?.into_iter().collect();
+        let snapshot = self.current()?;
+        let own: BTreeMap<_, _> = own_files(self.dir.path())?.into_iter().collect();
         let known = snapshot.plugins.keys().chain(own.keys()).map(String::as_str);
         let names: BTreeSet<_> = known.chain(bundled::PLUGINS.iter().map(|(n, _)| *n)).collect();
         let describe = |name: &str| {
@@ -106,14 +105,14 @@ impl Control {
         for other in affected.servers.values().flat_map(plugins_of).filter(|other| *other != name) {
             components.insert(other.clone(), self.trusted_copy(&old, other)?);
         }
-        let mut notes = check_plugins(self.home(), &old, &affected, &components)?;
+        let mut notes = check_plugins(self.dir.path(), &old, &affected, &components)?;
         if !users.is_empty() && *old != snapshot {
             let users = listed(users.iter().map(|server| quoted(server)));
             notes.push(format!("It will gate {users}, where what was granted will ask again."));
         }
         let mut files = BTreeMap::new();
         for file in self.files_of(name)? {
-            let held = read_component(&self.home().join(&file)).ok().map(Digest::of);
+            let held = read_component(&self.dir.path().join(&file)).ok().map(Digest::of);
             if held.as_ref() != old.plugins.get(name) && held != Some(Digest::of(&bytes)) {
                 notes.push(format!("This replaces {file}, which was never trusted."));
             }
@@ -124,7 +123,7 @@ impl Control {
         let file = file.unwrap_or_else(|| format!("{}/{name}.wasm", StateDir::PLUGINS));
         let base = Proposal::new(&old, snapshot, notes);
         let proposal = Proposal { replaces: Some(digest), components, files, ..base };
-        proposal.write_components(self.store.dir())?;
+        proposal.write_components(&self.dir)?;
         Ok(proposal.with_file(&file, bytes))
     }
 
@@ -144,7 +143,7 @@ impl Control {
             return Err(refuse(&format!(
                 "is used by {}. Take it out of {} and run `countersign trust` first.",
                 listed(users.iter().map(|server| format!("server {}", quoted(server)))),
-                self.home().join(StateDir::CONFIG).display()
+                self.dir.path().join(StateDir::CONFIG).display()
             )));
         }
         let (mut snapshot, mut components) = ((*old).clone(), BTreeMap::new());
@@ -161,13 +160,13 @@ impl Control {
         let files = files.into_iter().map(|file| (file, None)).collect();
         let base = Proposal::new(&old, snapshot, notes);
         let proposal = Proposal { replaces: Some(digest), components, files, ..base };
-        proposal.write_components(self.store.dir())?;
+        proposal.write_components(&self.dir)?;
         Ok(proposal)
     }
 
     /// The files, within the state directory, that `trust` would take for this plugin.
     fn files_of(&self, name: &str) -> Result<Vec<String>> {
-        let own = own_files(self.home())?.into_iter().filter(|(plugin, _)| plugin == name);
+        let own = own_files(self.dir.path())?.into_iter().filter(|(plugin, _)| plugin == name);
         let within = |(_, path): (_, std::path::PathBuf)| {
             format!("{}/{}", StateDir::PLUGINS, path.file_name().unwrap_or_default().display())
         };
@@ -176,8 +175,7 @@ impl Control {
 
     fn trusted_copy(&self, snapshot: &Snapshot, name: &str) -> Result<Vec<u8>> {
         let pin = snapshot.plugins.get(name);
-        let copy =
-            pin.map(|pin| self.store.dir().read(&StateDir::trusted_file(pin))).transpose()?;
+        let copy = pin.map(|pin| self.dir.read(&StateDir::trusted_file(pin))).transpose()?;
         copy.flatten().filter(|bytes| Some(&Digest::of(bytes)) == pin).ok_or_else(|| {
             Reason::PluginUntrusted.because(format!(
                 "the trusted copy of plugin {} is lost or damaged. Run `countersign trust` first.",

@@ -4,16 +4,13 @@ use std::io::{BufRead, Write};
 
 use countersign_consent::ids::{InstallationId, KeyId};
 use countersign_consent::signed::AuditHead;
-use countersign_consent::{Reason, Result, ensure};
+use countersign_consent::{Json, Reason, Refusal, Result, ensure};
 use countersign_disk::io_refusal;
 use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
 
-use super::Report;
-use super::verify::{Verifier, broken};
-use crate::Tx;
-use crate::error::OrRefuse;
-use crate::tx::text;
+use super::verify::{Report, Verifier, broken};
+use crate::view::Lineage;
 
 const FORMAT: &str = "countersign/audit-export";
 const VERSION: u32 = 1;
@@ -35,22 +32,29 @@ struct Line<'a> {
     entry: &'a RawValue,
 }
 
-impl Tx<'_> {
-    /// Returns the number of entries written.
-    pub fn export_audit(&self, out: &mut dyn Write) -> Result<u64> {
-        let (lineage, head) = (self.lineage(), self.audit_head()?);
+/// Writes an export, one entry at a time.
+pub(crate) struct ExportWriter<'a>(&'a mut dyn Write);
+
+impl<'a> ExportWriter<'a> {
+    pub(crate) fn begin(out: &'a mut dyn Write, lineage: Lineage, head: AuditHead) -> Result<Self> {
         let (installation, key) = (lineage.installation, lineage.key.id());
         let header = Header { format: FORMAT.into(), version: VERSION, installation, key, head };
-        let unwritable = |error| io_refusal("cannot write the export", &error);
-        writeln!(out, "{}", text(&header)).map_err(unwritable)?;
-        self.each("SELECT hash, entry FROM audit ORDER BY seq", [], |row| {
-            let (hash, entry): (String, String) = row.try_into().or_refuse()?;
-            writeln!(out, r#"{{"hash":"{hash}","entry":{entry}}}"#).map_err(unwritable)?;
-            Ok(true)
-        })?;
-        out.flush().map_err(unwritable)?;
-        Ok(head.seq)
+        writeln!(out, "{}", Json::of(&header).text()).map_err(unwritable)?;
+        Ok(Self(out))
     }
+
+    /// `entry` is the stored text, which is what `hash` is the digest of.
+    pub(crate) fn add(&mut self, hash: &str, entry: &str) -> Result<()> {
+        writeln!(self.0, r#"{{"hash":"{hash}","entry":{entry}}}"#).map_err(unwritable)
+    }
+
+    pub(crate) fn finish(self) -> Result<()> {
+        self.0.flush().map_err(unwritable)
+    }
+}
+
+fn unwritable(error: std::io::Error) -> Refusal {
+    io_refusal("cannot write the export", &error)
 }
 
 /// Verifies an export. Whose it is, the caller tells by the keys in the report.

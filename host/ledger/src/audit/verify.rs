@@ -7,9 +7,7 @@ use countersign_consent::{Digest, Reason, Refusal, Result, ensure};
 use serde::Serialize;
 use serde::de::IgnoredAny;
 
-use super::{Entry, Event, GENESIS, Kind};
-use crate::Tx;
-use crate::error::OrRefuse;
+use super::entry::{Entry, Event, GENESIS, Kind};
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize)]
 pub struct Report {
@@ -23,23 +21,23 @@ pub struct Report {
     pub recoveries: Vec<u64>,
 }
 
-pub(super) struct Verifier {
+pub(crate) struct Verifier {
     /// By entry number.
     hashes: Vec<Digest>,
     keys: Option<Keyring>,
     report: Report,
 }
 
-pub(super) fn broken(seq: u64, how: impl std::fmt::Display) -> Refusal {
+pub(crate) fn broken(seq: u64, how: impl std::fmt::Display) -> Refusal {
     Reason::AuditBroken.because(format!("entry {seq} {how}"))
 }
 
 impl Verifier {
-    pub(super) fn new() -> Self {
+    pub(crate) fn new() -> Self {
         Self { hashes: vec![GENESIS.hash], keys: None, report: Report::default() }
     }
 
-    pub(super) fn next(&mut self, text: &str, hash: &str) -> Result<Entry> {
+    pub(crate) fn next(&mut self, text: &str, hash: &str) -> Result<Entry> {
         let seq = self.report.entries + 1;
         let digest = Digest::of(text);
         let entry = serde_json::from_str::<Entry>(text).ok().filter(|_| digest.to_string() == hash);
@@ -108,7 +106,7 @@ impl Verifier {
     }
 
     /// Ends the check, given an entry that must have been seen and the key that must be current.
-    pub(super) fn finish(self, anchor: &AuditHead, key: &KeyId) -> Result<Report> {
+    pub(crate) fn finish(self, anchor: &AuditHead, key: &KeyId) -> Result<Report> {
         if !self.holds(anchor) {
             return Err(broken(
                 anchor.seq,
@@ -118,20 +116,5 @@ impl Verifier {
         let same_key = self.report.keys.last() == Some(key);
         ensure!(same_key, Reason::AuditBroken, format!("the log does not end with the key {key}"));
         Ok(self.report)
-    }
-}
-
-impl Tx<'_> {
-    pub fn verify_audit(&self) -> Result<Report> {
-        let mut verifier = Verifier::new();
-        self.each("SELECT seq, ends, entry, hash FROM audit ORDER BY seq", [], |row| {
-            let (seq, ends, text, hash): (u64, Option<String>, String, String) =
-                row.try_into().or_refuse()?;
-            let entry = verifier.next(&text, &hash)?;
-            let agrees = entry.seq == seq && entry.event.ends == ends;
-            if agrees { Ok(true) } else { Err(broken(entry.seq, "has been edited")) }
-        })?;
-        let lineage = self.lineage();
-        verifier.finish(&lineage.decided, &lineage.key.id())
     }
 }

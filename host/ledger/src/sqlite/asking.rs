@@ -9,11 +9,12 @@ use countersign_consent::{Reason, Result, ensure};
 
 use super::committing::{
     Caller, check_caller, check_intent, deliver_denial, end, end_earlier_revisions, event_of,
-    honour_or_end, repeats_unknown,
+    repeats_unknown, verify_or_end,
 };
+use super::store::Durability;
+use super::tx::Tx;
 use crate::approvals::{Approval, Request};
 use crate::calls::{Answer, CallRecord, Question, Waiter};
-use crate::{Durability, Tx};
 
 const MAX_PENDING: u64 = 64;
 
@@ -47,7 +48,7 @@ fn find_answer(tx: &Tx, caller: &Caller, call: &CallRecord, question: &Question)
         }
         if last.status == Status::Granted {
             let intent = intent_for(last, question);
-            if honour_or_end(tx, last, &intent)? {
+            if verify_or_end(tx, last, &intent)? {
                 return Ok(Answer::Approved { id: last.id.clone(), intent: Box::new(intent) });
             }
         }
@@ -125,6 +126,6 @@ fn open_request(
 }
 
 fn wait(tx: &Tx, caller: &Caller, approval: ApprovalId, held: &Held) -> Result<Answer> {
-    let number = tx.add_waiter(&approval, caller.host)?.0;
+    let number = tx.add_waiter(&approval, caller.host)?;
     Ok(Answer::Waiting { waiter: Waiter { approval, number }, why: held.reasons.join(" ") })
 }

@@ -11,7 +11,8 @@ use notify::{Config, PollWatcher, RecursiveMode, Watcher};
 use parking_lot::Mutex;
 
 use crate::calls::Subscription;
-use crate::{StateDir, random};
+use crate::directory::StateDir;
+use crate::random::random;
 
 const FOLDER: &str = "changes";
 const SIGNAL: &str = "changes/signal";
@@ -20,7 +21,7 @@ const SIGNAL: &str = "changes/signal";
 const POLL_INTERVAL: Duration = Duration::from_millis(25);
 
 /// Wakes every subscriber. If this fails, they find the change when their own timeouts run out.
-pub(crate) fn announce(dir: &StateDir) {
+pub(super) fn announce(dir: &StateDir) {
     // The first subscriber makes the file, so without it there is nobody to wake.
     if let Ok(signal) = std::fs::OpenOptions::new().write(true).open(dir.path().join(SIGNAL)) {
         let _ = signal.write_all_at(&random::<8>(), 0);

@@ -5,9 +5,9 @@
 use countersign_consent::ids::{Id, SessionId, SessionToken};
 use countersign_consent::{Digest, Result};
 
-use crate::Tx;
+use super::tx::Tx;
 use crate::calls::{ClientEvent, ClientSession};
-use crate::turns::Origin;
+use crate::sessions::TurnOrigin;
 
 pub(super) fn join(tx: &Tx, client: &ClientSession) -> Result<SessionToken> {
     let token = main_token(tx, client);
@@ -27,7 +27,7 @@ pub(super) fn note(tx: &Tx, client: &ClientSession, event: ClientEvent) -> Resul
         ClientEvent::TurnStarted => {
             join(tx, client)?;
             for session in sessions_in_turn(tx, &main)? {
-                tx.start_turn(&session, Origin::Hook)?;
+                tx.start_turn(&session, TurnOrigin::Hook)?;
             }
             Ok(())
         }

@@ -16,10 +16,12 @@ use countersign_consent::text::excerpt;
 use countersign_consent::time::Moment;
 use countersign_consent::{Reason, Result, ensure};
 
+use super::store::Durability;
+use super::tx::Tx;
 use crate::approvals::Approval;
 use crate::audit::{Event, Kind};
 use crate::calls::{Authorization, CallRecord, Commit, Committed, Executor};
-use crate::{Durability, Tx, wall_time};
+use crate::clock::wall_time;
 
 const MAX_TOOL_NAME_CHARS: usize = 128;
 
@@ -180,7 +182,7 @@ fn under_approval(
     else {
         return Ok(Commit::OutOfDate);
     };
-    if !honour_or_end(tx, &mut approval, intent)? {
+    if !verify_or_end(tx, &mut approval, intent)? {
         return Ok(Commit::OutOfDate);
     }
     record(tx, caller.host, call, &[Cover::Approval(id.clone())], Some(id)).map(Commit::Recorded)
@@ -200,11 +202,11 @@ pub(super) fn check_intent(tx: &Tx, call: &CallRecord, intent: &Intent) -> Resul
 }
 
 /// Whether a granted approval's signature holds for this intent. If not, the approval is ended.
-pub(super) fn honour_or_end(tx: &Tx, approval: &mut Approval, intent: &Intent) -> Result<bool> {
+pub(super) fn verify_or_end(tx: &Tx, approval: &mut Approval, intent: &Intent) -> Result<bool> {
     let is_unused = tx.uses(approval.id.as_str())? == 0;
     let verdict = match &approval.signed {
         Some(signed) if is_unused => {
-            tx.with_world(|world| Ok(verify_approval(signed, &approval.id, intent, world)))?
+            tx.with_installation(|state| Ok(verify_approval(signed, &approval.id, intent, state)))?
         }
         _ => Err(Reason::SignatureInvalid.because("no unused signature is stored")),
     };

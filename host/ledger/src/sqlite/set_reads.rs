@@ -5,7 +5,7 @@ use countersign_consent::readset::confirm::Readable;
 use countersign_consent::readset::receipt::Attempt;
 use countersign_consent::{Reason, Result, ensure};
 
-use crate::Tx;
+use super::tx::Tx;
 use crate::calls::ReadEnding;
 use crate::view::Revision;
 

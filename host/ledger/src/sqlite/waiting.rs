@@ -6,8 +6,9 @@ use countersign_consent::request::{Resumable, WaitStep, missing, resume, wait_st
 use countersign_consent::session::Session;
 use countersign_consent::{Json, Result};
 
+use super::store::{Durability, Store};
+use super::tx::Tx;
 use crate::calls::{StopWaiting, TakenUp, WaitState, Waiter};
-use crate::{Durability, Store, Tx, approvals};
 
 pub(super) fn look(store: &Store, waiter: &Waiter) -> Result<WaitState> {
     if let Some(state) = store.read(|tx| state_of(tx, waiter))? {
@@ -24,7 +25,7 @@ pub(super) fn look(store: &Store, waiter: &Waiter) -> Result<WaitState> {
 fn state_of(tx: &Tx, waiter: &Waiter) -> Result<Option<WaitState>> {
     let approval = tx.approval(&waiter.approval)?.ok_or_else(missing)?;
     let newest = tx.newest_waiter(&approval.id)?;
-    let has_newer_waiter = newest.is_some_and(|newest| newest.0 != waiter.number);
+    let has_newer_waiter = newest.is_some_and(|newest| newest != waiter.number);
     Ok(Some(match wait_step(approval.status, has_newer_waiter) {
         WaitStep::LetNewerCallRun => return Ok(None),
         WaitStep::KeepWaiting => WaitState::Pending,
@@ -35,7 +36,7 @@ fn state_of(tx: &Tx, waiter: &Waiter) -> Result<Option<WaitState>> {
 }
 
 pub(super) fn stop(tx: &Tx, waiter: &Waiter, how: StopWaiting) -> Result<()> {
-    tx.park_waiter(approvals::Waiter(waiter.number))?;
+    tx.park_waiter(waiter.number)?;
     match how {
         StopWaiting::Park => Ok(()),
         StopWaiting::LeaveStanding => tx.leave_request(&waiter.approval),

@@ -1,7 +1,7 @@
 //! The agents that have authenticated with a token, and the MCP sessions of each.
 
 use std::collections::HashMap;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::sync::{Arc, Weak};
 use std::thread;
 use std::time::Duration;
@@ -12,7 +12,7 @@ use countersign_consent::time::Seconds;
 use countersign_consent::{Digest, Reason, Refusal, Result};
 use countersign_disk::io_refusal;
 use countersign_gate::{Gate, Launch};
-use countersign_ledger::{StateDir, tokens};
+use countersign_ledger::{Ledger, tokens};
 use parking_lot::Mutex;
 
 use super::session::{HttpSession, Shutdown};
@@ -26,7 +26,9 @@ const MAX_SESSIONS: usize = 16;
 const IDLE_TIMEOUT: Duration = Duration::from_secs(3600);
 
 pub(super) struct Agents {
-    dir: StateDir,
+    home: PathBuf,
+    /// Used only to read the tokens. Each agent's gate opens its own.
+    ledger: Arc<dyn Ledger>,
     hold: Option<Seconds>,
     /// The agents, by the digest of their token. The map is removed when the host shuts down.
     connected: Mutex<Option<HashMap<Digest, Arc<Agent>>>>,
@@ -54,20 +56,20 @@ fn disconnected() -> Refusal {
 impl Agents {
     pub(super) fn new(home: &Path, hold: Option<Seconds>) -> Result<Arc<Self>> {
         let connected = Mutex::new(Some(HashMap::new()));
-        let agents = Arc::new(Self { dir: StateDir::open(home)?, hold, connected });
+        let ledger = countersign_ledger::open(home)?;
+        let agents = Arc::new(Self { home: home.to_owned(), ledger, hold, connected });
         let weak = Arc::downgrade(&agents);
         let spawned = thread::Builder::new().spawn(move || expire_periodically(&weak));
         spawned.map(|_| agents).map_err(|error| io_refusal("cannot serve", &error))
     }
 
     pub(super) fn authenticate(&self, secret: &str) -> Result<Arc<Agent>> {
-        let tokens::Token { actor, digest, .. } = self.dir.token(&Digest::of(secret))?;
+        let tokens::Token { actor, digest, .. } = tokens::find(self.ledger.tokens()?, secret)?;
         let mut connected = self.connected.lock();
         let agent =
             connected.as_mut().ok_or_else(disconnected)?.entry(digest).or_insert_with(|| {
                 let agent_token = Some(AgentTokenId::of(&digest));
-                let launch =
-                    Launch { home: self.dir.path().to_owned(), actor, token: None, agent_token };
+                let launch = Launch { home: self.home.clone(), actor, token: None, agent_token };
                 let sessions = Mutex::new(Some(HashMap::new()));
                 Arc::new(Agent { gate: Arc::new(Gate::new(launch)), hold: self.hold, sessions })
             });
@@ -86,7 +88,7 @@ impl Agents {
             return;
         };
         // If the token file cannot be read, every agent is disconnected.
-        let tokens = self.dir.tokens().unwrap_or_default();
+        let tokens = self.ledger.tokens().unwrap_or_default();
         let is_removed = |digest: &Digest| tokens.iter().all(|token| token.digest != *digest);
         for (_, agent) in connected.extract_if(|digest, _| is_removed(digest)) {
             thread::spawn(move || agent.disconnect(Shutdown::Immediate));

@@ -21,7 +21,7 @@ impl ReviewState {
     /// Shows the terms of this scope for the open request. It signs nothing.
     pub(super) fn begin_signing(&mut self, wanted: ScopeKind) {
         let Some(open) = &mut self.open else { return };
-        let signing = self.control.present(&open.request.approval_id).and_then(|shown| {
+        let signing = self.control.approvals.present(&open.request.approval_id).and_then(|shown| {
             let (choice, note) = choose(&shown, wanted)?;
             let (choice, input) = (choice.clone(), PassphraseInput::default());
             Ok(Signing { shown, choice, note, input, submitted: false })
@@ -58,8 +58,9 @@ impl ReviewState {
         let input = std::mem::take(&mut signing.input);
         signing.submitted = false;
         let Signing { shown, choice, .. } = &*signing;
-        match self.with_key(&input, |control, signer| control.approve(signer, shown, &choice.scope))
-        {
+        match self.with_key(&input, |control, signer| {
+            control.approvals.approve(signer, shown, &choice.scope)
+        }) {
             Ok(admission) => self.approved(&signing, admission),
             Err(refusal) if refusal.reason == Reason::PresentationExpired => {
                 let limit = signing.shown.good_for;
@@ -105,7 +106,7 @@ impl ReviewState {
         ensure!(!input.is_empty(), Reason::PassphraseUnfit, "type your passphrase to sign.");
         let fits = input.len() <= MAX_PASSPHRASE_BYTES;
         ensure!(fits, Reason::PassphraseUnfit, "it may have 1,024 bytes at most.");
-        self.control.unlock(Channel::Tui, &Passphrase::new(input))
+        self.control.key.unlock(Channel::Tui, &Passphrase::new(input))
     }
 
     fn approved(&mut self, signing: &Signing, admission: Admission) {
@@ -123,7 +124,7 @@ impl ReviewState {
 
     pub(super) fn deny(&mut self, reason: &str) {
         let Some(id) = self.selected() else { return };
-        match self.control.deny(&id, Some(reason)) {
+        match self.control.approvals.deny(&id, Some(reason)) {
             Ok(()) => {
                 self.notify(&format!("Denied {id}."));
                 self.open_next();
@@ -146,9 +147,9 @@ impl ReviewState {
         self.panel = Panel::Browsing;
         let Some(id) = self.table.selected.take() else { return };
         let ended = match self.tab {
-            Tab::Grants => self.control.revoke(&id).map(|()| "Revoked"),
-            Tab::Sets => self.control.revoke_set(&id.clone().into()).map(|()| "Revoked"),
-            _ => self.control.close_session(&id).map(|_| "Closed"),
+            Tab::Grants => self.control.grants.revoke(&id).map(|()| "Revoked"),
+            Tab::Sets => self.control.read_sets.revoke(&id.clone().into()).map(|()| "Revoked"),
+            _ => self.control.sessions.close(&id).map(|_| "Closed"),
         };
         match ended {
             Ok(done) => self.notify(&format!("{done} {id}.")),

@@ -25,12 +25,9 @@ impl ReviewState {
     /// Opens a set for review. With `prepare_again`, a new proposal is first made from its current
     /// sources.
     fn open_set(&mut self, id: &SetId, prepare_again: bool) {
-        let id = if prepare_again {
-            self.control.prepare_set(id, &[]).map(|set| set.id)
-        } else {
-            Ok(id.clone())
-        };
-        let shown = id.and_then(|id| self.control.present_set(&id));
+        let id =
+            if prepare_again { self.control.read_sets.prepare(id, &[]) } else { Ok(id.clone()) };
+        let shown = id.and_then(|id| self.control.read_sets.present(&id));
         self.refresh();
         self.ignoring_keys = true;
         match shown {
@@ -49,8 +46,9 @@ impl ReviewState {
         let input = std::mem::take(&mut set_review.input);
         set_review.submitted = false;
         let id = set_review.shown.review.set_id.clone();
-        let signed: Result<()> =
-            self.with_key(&input, |control, signer| control.approve_set(signer, &set_review.shown));
+        let signed: Result<()> = self.with_key(&input, |control, signer| {
+            control.read_sets.approve(signer, &set_review.shown)
+        });
         match signed.map_err(|refusal| (refusal.reason, refusal)) {
             Ok(()) => {
                 self.notify(&format!(

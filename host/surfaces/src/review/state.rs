@@ -67,9 +67,9 @@ impl ReviewState {
         let control = Control::open(home)?;
         let mut state = Self {
             home: home.to_owned(),
-            overview: control.overview()?,
-            now: control.now()?,
-            announcer: Announcer::new(&control.pending()?),
+            overview: control.installation.overview()?,
+            now: control.installation.now()?,
+            announcer: Announcer::new(&control.approvals.pending()?),
             control,
             state_error: None,
             seen_unknown_outcomes: Vec::new(),
@@ -119,10 +119,10 @@ impl ReviewState {
             // Open it again, because the directory may have been replaced.
             self.control = Control::open(&self.home)?;
         }
-        self.overview = self.control.overview()?;
+        self.overview = self.control.installation.overview()?;
         self.lock_if_due()?;
 
-        let waiting = self.control.pending()?;
+        let waiting = self.control.approvals.pending()?;
         self.announcer.update(&waiting);
         let was_empty = self.queue.rows.is_empty();
         if let Some(id) = self.queue.replace(waiting.iter().map(tabs::request).collect()) {
@@ -133,7 +133,7 @@ impl ReviewState {
         }
 
         let rows = self.tab.rows(&self.control, &self.overview.unknown_outcomes)?;
-        self.waiting_sets = self.control.waiting_sets()?;
+        self.waiting_sets = self.control.read_sets.count_waiting()?;
         let is_confirming = matches!(self.panel, Panel::ConfirmingEnd | Panel::SetReview(_));
         if self.table.replace(rows).is_some() && is_confirming {
             self.warn("It has ended already.");
@@ -148,7 +148,7 @@ impl ReviewState {
 
     /// Drops the unsealed key when its time is up, or after a pause, a restore or a key change.
     pub(super) fn lock_if_due(&mut self) -> Result<()> {
-        self.now = self.control.now()?;
+        self.now = self.control.installation.now()?;
         let (now, generation) = (self.now, self.overview.generation);
         if self.key.as_ref().is_some_and(|key| now >= key.until || key.generation != generation) {
             self.key = None;
@@ -168,7 +168,7 @@ impl ReviewState {
         self.open = None;
         if self.tab == Tab::Queue {
             self.interrupt();
-            let status = self.control.detail(id)?.listed.status;
+            let status = self.control.approvals.detail(id)?.listed.status;
             self.warn(describe_ending(id, status));
         }
         Ok(())
@@ -192,7 +192,7 @@ impl ReviewState {
         let Some(id) = self.selected().filter(|_| self.queue.selected != before) else { return };
         self.open = None;
         self.ignoring_keys |= self.tab == Tab::Queue;
-        match self.control.detail(&id).map(|detail| (detail.listed.status, detail.open)) {
+        match self.control.approvals.detail(&id).map(|detail| (detail.listed.status, detail.open)) {
             Ok((Status::Pending, Some((request, _)))) => {
                 self.open = Some(RequestView::new(request))
             }

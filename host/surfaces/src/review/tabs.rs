@@ -60,12 +60,13 @@ impl Tab {
     pub(super) fn rows(self, control: &Control, unknown_outcomes: &[Entry]) -> Result<Vec<Row>> {
         Ok(match self {
             Self::Queue => Vec::new(),
-            Self::Grants => control.grants()?.iter().map(grant).collect(),
-            Self::Sessions => control.sessions()?.iter().map(session).collect(),
-            Self::Sets => control.read_sets()?.iter().map(set).collect(),
+            Self::Grants => control.grants.list()?.iter().map(grant).collect(),
+            Self::Sessions => control.sessions.list()?.iter().map(session).collect(),
+            Self::Sets => control.read_sets.list()?.iter().map(set).collect(),
             Self::History => {
-                let entries =
-                    control.audit(&Filter { limit: Some(HISTORY_ENTRIES), ..Filter::default() })?;
+                let entries = control
+                    .audit
+                    .entries(&Filter { limit: Some(HISTORY_ENTRIES), ..Filter::default() })?;
                 let is_pinned = |receipt: &&Entry| {
                     unknown_outcomes.iter().any(|call| receipt.event.call == Some(call.seq))
                 };

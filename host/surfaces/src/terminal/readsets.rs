@@ -29,10 +29,10 @@ impl Screen {
 pub fn approve_set(control: &Control, id: &SetId) -> Result<SetId> {
     let mut id = id.clone();
     loop {
-        let shown = control.present_set(&id)?;
+        let shown = control.read_sets.present(&id)?;
         id = shown.review.set_id.clone();
         say(&Screen::of(&io::stderr(), true).review(&shown.review))?;
-        match control.approve_set(&unlock(control, "approve the whole set")?, &shown) {
+        match control.read_sets.approve(&unlock(control, "approve the whole set")?, &shown) {
             Err(refusal) if refusal.reason == Reason::PresentationExpired => say(&format!(
                 "\nNothing was signed ({}): it was shown over {} ago. Here it is again.\n",
                 refusal.reason, shown.good_for

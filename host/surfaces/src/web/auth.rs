@@ -21,7 +21,7 @@ impl User {
 }
 
 fn devices_of_origin(site: &Site) -> Result<Vec<Device>> {
-    let mut devices = site.control.devices()?;
+    let mut devices = site.control.devices.list()?;
     devices.retain(|device| device.origin == site.origin.as_str());
     Ok(devices)
 }
@@ -91,7 +91,7 @@ pub(super) fn sign_in(
 }
 
 pub(super) fn invitation(site: &Site, Token { token }: Token) -> Result<Invited> {
-    site.control.invited(&token, &site.origin)
+    site.control.pairings.invited(&token, &site.origin)
 }
 
 #[derive(Deserialize)]
@@ -102,5 +102,5 @@ pub(super) struct PairingOffer {
 
 /// Submits a new passkey for pairing. Returns the confirmation code, which the terminal also shows.
 pub(super) fn offer(site: &Site, PairingOffer { token, offer }: PairingOffer) -> Result<String> {
-    site.control.offer(&token, &site.origin, offer)
+    site.control.pairings.offer(&token, &site.origin, offer)
 }

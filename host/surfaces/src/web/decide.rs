@@ -65,10 +65,10 @@ fn page_json(presentation: &Presentation) -> Value {
 }
 
 pub(super) fn open(site: &Site, user: &User, ById { id }: ById) -> Result<Detail> {
-    let shown = site.control.present(&id.into())?;
+    let shown = site.control.approvals.present(&id.into())?;
     let mut passkeys = Vec::new();
     for device in user.devices(site)? {
-        let scopes = site.control.scopes_for(&device, &shown)?;
+        let scopes = site.control.devices.scopes_for(&device, &shown)?;
         passkeys.push(Passkey { id: device.id(), name: visible(&device.name), scopes });
     }
     Ok(Detail {
@@ -108,8 +108,8 @@ pub(super) fn passphrase(site: &Site, _: &User, with: WithPassphrase) -> Result<
     ensure!(fits, Reason::PassphraseUnfit, "a passphrase has 1 to 1,024 bytes.");
     let request = OpenRequest::find(site, &with.handle)?;
     let scope = request.scope(with.scope)?;
-    let signer = site.control.unlock(Channel::Web, &Passphrase::new(&typed))?;
-    site.control.approve(&signer, &request.shown, scope).map(Approved::from)
+    let signer = site.control.key.unlock(Channel::Web, &Passphrase::new(&typed))?;
+    site.control.approvals.approve(&signer, &request.shown, scope).map(Approved::from)
 }
 
 #[derive(Deserialize)]
@@ -131,7 +131,8 @@ pub(super) fn assertion(site: &Site, user: &User, choice: ScopeChoice) -> Result
     let unknown = Reason::DeviceNotAuthorized.because("this device is not paired, or was removed");
     let credential_id = hex::encode(device.ok_or(unknown)?.credential_id);
     let scope = request.scope(choice.scope)?;
-    let unsigned = site.control.assertion(&request.shown, scope, Channel::Device, choice.device)?;
+    let unsigned =
+        site.control.approvals.assertion(&request.shown, scope, Channel::Device, choice.device)?;
     let challenge = unsigned.digest().hex();
     *request.unsigned.lock() = Some(unsigned);
     Ok(ToSign { challenge, credential_id })
@@ -146,7 +147,10 @@ pub(super) struct WithPasskey {
 pub(super) fn passkey(site: &Site, _: &User, with: WithPasskey) -> Result<Approved> {
     let claim = OpenRequest::find(site, &with.handle)?.unsigned.lock().clone();
     let claim = claim.ok_or(Reason::ClaimIncomplete.because("no scope has been chosen"))?;
-    site.control.admit(&Signed { claim, proof: Proof::Passkey(with.proof) }).map(Approved::from)
+    site.control
+        .approvals
+        .admit(&Signed { claim, proof: Proof::Passkey(with.proof) })
+        .map(Approved::from)
 }
 
 #[derive(Deserialize)]
@@ -156,9 +160,9 @@ pub(super) struct Denial {
 }
 
 pub(super) fn deny(site: &Site, _: &User, Denial { id, reason }: Denial) -> Result<()> {
-    site.control.deny(&id, reason.as_deref())
+    site.control.approvals.deny(&id, reason.as_deref())
 }
 
 pub(super) fn revoke(site: &Site, _: &User, ById { id }: ById) -> Result<()> {
-    site.control.revoke(&id)
+    site.control.grants.revoke(&id)
 }

@@ -31,7 +31,7 @@ pub fn pair(control: &Control, name: &str, origin: Origin) -> Result<()> {
         Some(_) => "in this computer's browser".to_owned(),
         None => format!("on the phone, while `countersign web --origin {origin}` runs"),
     };
-    let invitation = control.invite(name, origin)?;
+    let invitation = control.pairings.invite(name, origin)?;
     let link = invitation.link();
     say(&format!(
         "Open the link {place}. It works once, for {}:\n  {link}\n",
@@ -55,7 +55,7 @@ pub fn pair(control: &Control, name: &str, origin: Origin) -> Result<()> {
             // Ask again, because restarting the pairing would leave an unused passkey on the
             // device.
             Err(refusal) if refusal.reason == Reason::PassphraseWrong => say(&refusal.to_string())?,
-            signer => return control.pair(&signer?, &enrolment),
+            signer => return control.devices.pair(&signer?, &enrolment),
         }
     }
 }

@@ -22,7 +22,7 @@ pub(super) fn list(site: &Site, _: &User, _: IgnoredAny) -> Result<Vec<SetListin
         reads: set.reads.iter().map(|read| visible(read)).collect(),
         ..set
     };
-    Ok(site.control.read_sets()?.into_iter().map(escaped).collect())
+    Ok(site.control.read_sets.list()?.into_iter().map(escaped).collect())
 }
 
 #[derive(Deserialize)]
@@ -43,8 +43,8 @@ pub(super) struct Reviewed {
 }
 
 pub(super) fn review(site: &Site, _: &User, ById { id, prepare_again }: ById) -> Result<Reviewed> {
-    let id = if prepare_again { site.control.prepare_set(&id, &[])?.id } else { id };
-    let shown = site.control.present_set(&id)?;
+    let id = if prepare_again { site.control.read_sets.prepare(&id, &[])? } else { id };
+    let shown = site.control.read_sets.present(&id)?;
     let review = shown.review.clone();
     if site.is_local() {
         return Ok(Reviewed {
@@ -73,9 +73,11 @@ pub(super) fn approve(site: &Site, _: &User, with: WithPassphrase) -> Result<()>
     let expired =
         Reason::PresentationExpired.because("this was shown too long ago; review it again");
     let shown = site.reviews.get(&with.handle).ok_or(expired)?;
-    site.control.approve_set(&site.control.unlock(Channel::Web, &Passphrase::new(&typed))?, &shown)
+    site.control
+        .read_sets
+        .approve(&site.control.key.unlock(Channel::Web, &Passphrase::new(&typed))?, &shown)
 }
 
 pub(super) fn revoke(site: &Site, _: &User, ById { id, .. }: ById) -> Result<()> {
-    site.control.revoke_set(&id)
+    site.control.read_sets.revoke(&id)
 }

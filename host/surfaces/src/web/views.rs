@@ -34,10 +34,10 @@ pub(super) fn queue(site: &Site, _: &User, _: IgnoredAny) -> Result<Queue> {
         placement: line(&listed.placement),
         ..listed
     };
-    let overview = site.control.overview()?;
+    let overview = site.control.installation.overview()?;
     Ok(Queue {
-        waiting: site.control.pending()?.into_iter().map(escaped).collect(),
-        waiting_sets: site.control.waiting_sets()?,
+        waiting: site.control.approvals.pending()?.into_iter().map(escaped).collect(),
+        waiting_sets: site.control.read_sets.count_waiting()?,
         paused: overview.paused,
         unknown_outcomes: overview.unknown_outcomes.len(),
         settings: overview.settings.shown(),
@@ -51,7 +51,7 @@ pub(super) fn grants(site: &Site, _: &User, _: IgnoredAny) -> Result<Vec<GrantLi
         reach: Vec::new(),
         ..grant
     };
-    Ok(site.control.grants()?.into_iter().map(escaped).collect())
+    Ok(site.control.grants.list()?.into_iter().map(escaped).collect())
 }
 
 #[derive(Serialize)]
@@ -82,10 +82,12 @@ pub(super) fn history(site: &Site, _: &User, _: IgnoredAny) -> Result<History> {
         actor: event.actor.as_deref().map(line),
         summary: line(&event.summary()),
     };
-    let newest =
-        site.control.audit(&Filter { limit: Some(HISTORY_ENTRIES), ..Filter::default() })?;
+    let newest = site
+        .control
+        .audit
+        .entries(&Filter { limit: Some(HISTORY_ENTRIES), ..Filter::default() })?;
     Ok(History {
-        hours: site.activity.lock().last_day(&site.control)?,
+        hours: site.activity.lock().last_day(&site.control.audit)?,
         entries: newest.into_iter().rev().map(history_entry).collect(),
     })
 }

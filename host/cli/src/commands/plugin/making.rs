@@ -75,7 +75,7 @@ impl Making {
             Self::List(format) => list(&Control::open(home)?, format),
             Self::Remove { name } => {
                 let control = Control::open(home)?;
-                sign(&control, &control.propose_plugin_removal(&name)?)
+                sign(&control, &control.snapshots.propose_plugin_removal(&name)?)
             }
         }
     }
@@ -126,7 +126,7 @@ fn add(control: &Control, file: &Path, name: Option<String>) -> Result<()> {
     // Read once, so that what is described, signed and kept are the same bytes.
     let bytes = read_component(file)?;
     let inspection = Inspection::load(control.home(), &name, &bytes)?;
-    let mut proposal = control.propose_plugin(&name, bytes)?;
+    let mut proposal = control.snapshots.propose_plugin(&name, bytes)?;
     if !proposal.changes_nothing() {
         proposal.notes.extend(inspection.reach);
     }
@@ -150,14 +150,20 @@ fn add(control: &Control, file: &Path, name: Option<String>) -> Result<()> {
 
 fn list(control: &Control, format: Format) -> Result<()> {
     let headings = ["NAME", "SHA-256", "SOURCE", "STATUS", "SERVERS"];
-    output::listing(format, &control.plugins()?, "There are no plugins.", headings, |plugin| {
-        let servers = Some(plugin.servers.join(", ")).filter(|servers| !servers.is_empty());
-        [
-            plugin.name.clone(),
-            output::cell(plugin.sha256.as_ref().and_then(|hex| hex.get(..12)).as_ref()),
-            plugin.source.to_string(),
-            plugin.status.to_string(),
-            output::cell(servers.as_ref()),
-        ]
-    })
+    output::listing(
+        format,
+        &control.snapshots.plugins()?,
+        "There are no plugins.",
+        headings,
+        |plugin| {
+            let servers = Some(plugin.servers.join(", ")).filter(|servers| !servers.is_empty());
+            [
+                plugin.name.clone(),
+                output::cell(plugin.sha256.as_ref().and_then(|hex| hex.get(..12)).as_ref()),
+                plugin.source.to_string(),
+                plugin.status.to_string(),
+                output::cell(servers.as_ref()),
+            ]
+        },
+    )
 }

@@ -1,35 +1,16 @@
-//! Turns: the time after a person has set an agent to work, in which it may use its read set.
+//! Starting and ending turns.
 
 use countersign_consent::Result;
-use countersign_consent::ids::{SessionId, TurnId};
-use countersign_consent::time::Moment;
-use serde::{Deserialize, Serialize};
+use countersign_consent::ids::SessionId;
 
 use crate::audit::{Event, Kind};
-use crate::tx::{json, text};
-use crate::{Tx, fresh};
-
-countersign_consent::words! {
-    /// How the person started a turn.
-    Origin {
-        Terminal = "terminal",
-        Hook = "hook",
-    }
-}
-
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Turn {
-    pub id: TurnId,
-    pub session: SessionId,
-    pub origin: Origin,
-    pub generation: u64,
-    pub started: Moment,
-    pub deadline: Moment,
-}
+use crate::random::fresh;
+use crate::sessions::{Turn, TurnOrigin};
+use crate::sqlite::tx::{Tx, json, text};
 
 impl Tx<'_> {
     /// Starts a turn in an open session, in place of any that it had.
-    pub fn start_turn(&self, session: &SessionId, origin: Origin) -> Result<Turn> {
+    pub(crate) fn start_turn(&self, session: &SessionId, origin: TurnOrigin) -> Result<Turn> {
         let actor = self.session(session)?.actor;
         self.end_turn(session)?;
         let turn = Turn {
@@ -47,7 +28,7 @@ impl Tx<'_> {
     }
 
     /// Returns whether the session had a turn that was still running.
-    pub fn end_turn(&self, session: &SessionId) -> Result<bool> {
+    pub(crate) fn end_turn(&self, session: &SessionId) -> Result<bool> {
         let sql = "DELETE FROM turns WHERE session = ? RETURNING turn";
         let Some(turn) = self.one(sql, [session.as_str()], |row| json::<Turn>(row, 0))? else {
             return Ok(false);
@@ -60,14 +41,14 @@ impl Tx<'_> {
     }
 
     /// The session's own turn, if one is running. A delegated session does not share its parent's.
-    pub fn turn(&self, session: &SessionId) -> Result<Option<Turn>> {
+    pub(crate) fn turn(&self, session: &SessionId) -> Result<Option<Turn>> {
         let sql = "SELECT turn FROM turns WHERE session = ?";
         let turn = self.one(sql, [session.as_str()], |row| json(row, 0))?;
         Ok(turn.filter(|turn| self.is_running(turn)))
     }
 
     /// Every running turn, oldest first.
-    pub fn turns(&self) -> Result<Vec<Turn>> {
+    pub(crate) fn turns(&self) -> Result<Vec<Turn>> {
         let mut turns = self.stored_turns()?;
         turns.retain(|turn| self.is_running(turn));
         turns.sort_by_key(|turn| turn.started);

@@ -4,31 +4,32 @@ use countersign_consent::decide::Cover;
 use countersign_consent::ids::HostId;
 use countersign_consent::{Digest, Result};
 
+use super::KEPT_MS;
 use crate::audit::{Entry, Event, Kind};
-pub use crate::calls::Receipt;
-use crate::sweep::KEPT_MS;
-use crate::{Tx, wall_time};
+use crate::calls::Receipt;
+use crate::clock::wall_time;
+use crate::sqlite::tx::Tx;
 
 impl Tx<'_> {
     /// Notes that the call recorded as entry `seq` used these covers.
-    pub fn spend(&self, covers: &[Cover], seq: u64) -> Result<()> {
+    pub(crate) fn spend(&self, covers: &[Cover], seq: u64) -> Result<()> {
         let mut ids = covers.iter().filter_map(Cover::id);
         ids.try_for_each(|id| self.run("INSERT INTO uses VALUES (?, ?)", (id, seq)).map(drop))
     }
 
     /// How many calls an approval or grant has covered.
-    pub fn uses(&self, cover: &str) -> Result<u64> {
+    pub(crate) fn uses(&self, cover: &str) -> Result<u64> {
         self.number("SELECT count(*) FROM uses WHERE cover = ?", [cover])
     }
 
     /// Notes a write that is about to be sent. It settles any doubt left by an identical one.
-    pub fn add_attempt(&self, seq: u64, call: &Digest, host: &HostId) -> Result<()> {
+    pub(crate) fn add_attempt(&self, seq: u64, call: &Digest, host: &HostId) -> Result<()> {
         let call = call.to_string();
         self.run("DELETE FROM attempts WHERE call = ? AND host IS NULL", [&call])?;
         self.run("INSERT INTO attempts VALUES (?, ?, ?)", (seq, &call, host.as_str())).map(drop)
     }
 
-    pub fn add_receipt(&self, seq: u64, receipt: Receipt) -> Result<()> {
+    pub(crate) fn add_receipt(&self, seq: u64, receipt: Receipt) -> Result<()> {
         let sql = match receipt {
             Receipt::Done | Receipt::Failed | Receipt::InputRequired => {
                 "DELETE FROM attempts WHERE seq = ?"
@@ -51,7 +52,7 @@ impl Tx<'_> {
     }
 
     /// Whether an identical write was sent, and nobody knows what came of it.
-    pub fn outcome_is_unknown(&self, call: &Digest) -> Result<bool> {
+    pub(crate) fn outcome_is_unknown(&self, call: &Digest) -> Result<bool> {
         let call = call.to_string();
         if self.number("SELECT count(*) FROM attempts WHERE call = ?", [&call])? == 0 {
             return Ok(false);
@@ -63,7 +64,7 @@ impl Tx<'_> {
 
     /// The last week's calls whose outcome is still unknown, oldest first. Older ones stay in the audit
     /// log, and an identical write still asks.
-    pub fn unknown_outcomes(&self) -> Result<Vec<Entry>> {
+    pub(crate) fn unknown_outcomes(&self) -> Result<Vec<Entry>> {
         let seqs =
             self.all("SELECT seq FROM attempts WHERE host IS NULL ORDER BY seq", [], |row| {
                 row.get(0)

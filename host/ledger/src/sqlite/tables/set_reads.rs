@@ -1,5 +1,7 @@
 //! Attempts to read an entry, their receipts, and the keys that seal those.
 
+use std::collections::HashMap;
+
 use countersign_consent::ids::{HostId, ReceiptKeyId, Selector, TurnId};
 use countersign_consent::readset::VERSION;
 use countersign_consent::readset::receipt::{Attempt, Receipt, ReceiptKey};
@@ -7,44 +9,24 @@ use countersign_consent::{Reason, Result, ensure};
 use serde::{Deserialize, Serialize};
 
 use crate::audit::{Event, Kind};
-use crate::tx::{json, text, word};
-use crate::{StateDir, Tx, random};
-
-countersign_consent::words! {
-    Outcome {
-        Running = "running",
-        /// The value was handed over.
-        Done = "done",
-        /// It was withheld, or none came.
-        Failed = "failed",
-        /// Its host ended first.
-        Interrupted = "interrupted",
-    }
-}
-
-#[derive(Clone, Debug)]
-pub struct SetRead {
-    pub attempt: Attempt,
-    pub outcome: Outcome,
-    pub reason: Option<Reason>,
-    /// None too where it cannot be read.
-    pub receipt: Option<Receipt>,
-}
+use crate::directory::StateDir;
+use crate::readsets::{Outcome, Seal, SetRead};
+use crate::sqlite::tx::{Tx, json, text, word};
 
 #[derive(Serialize, Deserialize)]
-struct KeyFile {
+struct KeyFile<K> {
     version: u32,
-    key: ReceiptKey,
+    key: K,
 }
 
-/// Among the person's keys, so that a backup holds it.
+/// A receipt key is kept with the person's keys, so that a backup holds it.
 fn key_file(id: &ReceiptKeyId) -> String {
     format!("{}/{id}.json", StateDir::KEYS)
 }
 
 impl Tx<'_> {
     /// Refuses while a read of this entry in this turn has no outcome, or will never have one.
-    pub fn check_not_interrupted(&self, handle: &Selector, turn: &TurnId) -> Result<()> {
+    pub(crate) fn check_not_interrupted(&self, handle: &Selector, turn: &TurnId) -> Result<()> {
         let sql = "SELECT count(*) FROM set_reads
                    WHERE turn = ? AND handle = ? AND outcome IN ('running', 'interrupted')";
         let unfinished = self.number(sql, (turn.as_str(), handle.as_str()))?;
@@ -54,7 +36,7 @@ impl Tx<'_> {
         Ok(())
     }
 
-    pub fn add_set_read(&self, attempt: &Attempt, host: &HostId) -> Result<()> {
+    pub(crate) fn add_set_read(&self, attempt: &Attempt, host: &HostId) -> Result<()> {
         let Attempt { seq, turn, handle, .. } = attempt;
         let row = (seq, turn.as_str(), handle.as_str(), text(attempt), host.as_str());
         self.run("INSERT INTO set_reads VALUES (?, ?, ?, ?, ?, 'running', NULL, NULL)", row)?;
@@ -62,7 +44,7 @@ impl Tx<'_> {
     }
 
     /// Stores the receipt of the attempt with this audit entry, or why it has none.
-    pub fn finish_set_read(&self, seq: u64, ending: Result<&Receipt, Reason>) -> Result<()> {
+    pub(crate) fn finish_set_read(&self, seq: u64, ending: Result<&Receipt, Reason>) -> Result<()> {
         let outcome = if ending.is_ok() { Outcome::Done } else { Outcome::Failed };
         self.close_set_read(seq, outcome, ending.err(), ending.ok())
     }
@@ -89,41 +71,44 @@ impl Tx<'_> {
         let sql =
             "SELECT seq FROM set_reads WHERE host NOT NULL AND host NOT IN (SELECT id FROM hosts)";
         let orphans: Vec<u64> = self.all(sql, [], |row| row.get(0))?;
-        let bury = |seq| self.close_set_read(seq, Outcome::Interrupted, None, None);
-        orphans.into_iter().try_for_each(bury)
+        let interrupt = |seq| self.close_set_read(seq, Outcome::Interrupted, None, None);
+        orphans.into_iter().try_for_each(interrupt)
     }
 
-    /// Oldest first.
-    pub fn set_reads(&self) -> Result<Vec<SetRead>> {
+    /// Oldest first, each with its receipt checked.
+    pub(crate) fn set_reads(&self) -> Result<Vec<SetRead>> {
+        let mut keys = HashMap::new();
+        for id in self.receipt_key_ids()? {
+            keys.insert(id.clone(), self.receipt_key_of(&id)?);
+        }
         let sql = "SELECT attempt, outcome, reason, receipt FROM set_reads ORDER BY seq";
         self.all(sql, [], |row| {
-            let (attempt, receipt) = (json(row, 0)?, json(row, 3).ok());
-            Ok(SetRead { attempt, outcome: word(row, 1)?, reason: word(row, 2)?, receipt })
+            let (attempt, outcome, receipt) = (json(row, 0)?, word(row, 1)?, json(row, 3).ok());
+            let seal = Seal::check(&attempt, outcome, receipt.as_ref(), &keys);
+            Ok(SetRead { attempt, outcome, reason: word(row, 2)?, receipt, seal })
         })
     }
 
     /// Whether there has ever been a receipt key, by any trace of one.
-    pub fn had_receipt_key(&self) -> Result<bool> {
+    pub(crate) fn had_receipt_key(&self) -> Result<bool> {
         let sql = "SELECT EXISTS (SELECT 1 FROM receipt_keys) OR EXISTS (SELECT 1 FROM set_reads)";
         Ok(self.number(sql, [])? == 1)
     }
 
-    /// Makes a key, and puts it in force. Earlier ones stay, to check their receipts with.
-    pub fn add_receipt_key(&self) -> Result<ReceiptKeyId> {
-        let key = ReceiptKey(random());
+    /// Puts a key in force. Earlier ones stay, to check their receipts with.
+    pub(crate) fn add_receipt_key(&self, key: &ReceiptKey) -> Result<()> {
         let id = key.id();
         self.dir.write(&key_file(&id), text(&KeyFile { version: VERSION, key }).as_bytes())?;
-        self.run("INSERT INTO receipt_keys VALUES (?)", [id.as_str()])?;
-        Ok(id)
+        self.run("INSERT INTO receipt_keys VALUES (?)", [id.as_str()]).map(drop)
     }
 
     /// Every key that has been in force, oldest first.
-    pub fn receipt_key_ids(&self) -> Result<Vec<ReceiptKeyId>> {
+    pub(crate) fn receipt_key_ids(&self) -> Result<Vec<ReceiptKeyId>> {
         self.ids("SELECT id FROM receipt_keys ORDER BY rowid", [])
     }
 
     /// The key in force.
-    pub fn receipt_key(&self) -> Result<ReceiptKey> {
+    pub(crate) fn receipt_key(&self) -> Result<ReceiptKey> {
         let key = self.receipt_key_ids()?.last().map(|id| self.receipt_key_of(id)).transpose()?;
         key.flatten().ok_or(Reason::ReceiptKeyLost.because(
             "the key that seals receipts is lost or damaged. A person must put it back, or make \
@@ -131,10 +116,12 @@ impl Tx<'_> {
         ))
     }
 
-    /// None if its file is lost, or holds another key.
-    pub fn receipt_key_of(&self, id: &ReceiptKeyId) -> Result<Option<ReceiptKey>> {
+    /// The key with this id, unless its file is lost or holds another key.
+    pub(crate) fn receipt_key_of(&self, id: &ReceiptKeyId) -> Result<Option<ReceiptKey>> {
         let bytes = self.dir.read(&key_file(id))?.unwrap_or_default();
-        let Ok(KeyFile { version, key }) = serde_json::from_slice(&bytes) else { return Ok(None) };
+        let Ok(KeyFile::<ReceiptKey> { version, key }) = serde_json::from_slice(&bytes) else {
+            return Ok(None);
+        };
         ensure!(version <= VERSION, Reason::HostOutdated, "a newer Countersign made this key");
         Ok(Some(key).filter(|key| key.id() == *id))
     }

@@ -4,22 +4,15 @@ use countersign_consent::signed::Channel;
 use countersign_consent::time::{Moment, Seconds};
 use countersign_consent::{Reason, Result};
 
-use crate::Tx;
 use crate::audit::{Event, Kind};
+use crate::decisions::Guess;
+use crate::sqlite::tx::Tx;
 
 const TRIES: u64 = 5;
 const WINDOW: Seconds = Seconds(600);
 
-/// A try that has been counted as wrong until it proves right.
-#[derive(Debug)]
-pub struct Guess {
-    id: u64,
-    surface: Channel,
-    tries_left: u64,
-}
-
 impl Tx<'_> {
-    pub fn begin_guess(&self, surface: Channel) -> Result<Guess> {
+    pub(crate) fn begin_guess(&self, surface: Channel) -> Result<Guess> {
         let now = self.now();
         self.run("DELETE FROM guesses WHERE time + ? * 1000 <= ?", (WINDOW.0, now.0))?;
         let sql = "SELECT time FROM guesses WHERE surface = ? ORDER BY time";
@@ -33,22 +26,22 @@ impl Tx<'_> {
         Ok(Guess { id: self.number(sql, (surface.word(), now.0))?, surface, tries_left })
     }
 
-    pub fn guess_was_right(&self, guess: Guess) -> Result<()> {
+    pub(crate) fn guess_was_right(&self, guess: Guess) -> Result<()> {
         self.run("DELETE FROM guesses WHERE id = ?", [guess.id]).map(drop)
     }
 
-    /// Returns the number of tries left. With none left, the surface is locked for a whole window.
-    pub fn guess_was_wrong(&self, guess: Guess) -> Result<u64> {
+    /// With no tries left, the surface is locked for a whole window.
+    pub(crate) fn guess_was_wrong(&self, guess: Guess) -> Result<()> {
         if guess.tries_left == 0 {
             let sql = "UPDATE guesses SET time = ? WHERE surface = ?";
             self.run(sql, (self.now().0, guess.surface.word()))?;
             self.record(Event::new(Kind::SurfaceLocked).subject(guess.surface))?;
         }
-        Ok(guess.tries_left)
+        Ok(())
     }
 
-    /// Guesses at a passphrase that is no longer in use hold nothing back.
-    pub fn forget_guesses(&self) -> Result<()> {
+    /// Unlocks every surface. Wrong guesses at a passphrase that has been replaced no longer matter.
+    pub(crate) fn forget_guesses(&self) -> Result<()> {
         self.run("DELETE FROM guesses", []).map(drop)
     }
 }

@@ -5,15 +5,21 @@
 
 use std::path::{Component, Path};
 
+use countersign_consent::signed::{LineageStep, Signed};
 use countersign_consent::{Reason, Result};
 use countersign_disk::{io_refusal, text_file};
 
-use crate::clock::Reading;
-use crate::database::{DATABASE, connect, migrate};
-use crate::error::{OrRefuse, damaged};
-use crate::lineage::{read_mirror, write_mirror};
-use crate::tx::text;
-use crate::{Durability, Lineage, StateDir, Store, Tx, wall_time};
+use super::connection::{connect, migrate};
+use super::error::{OrRefuse, damaged};
+use super::store::{Durability, Store};
+use super::tx::{json, text};
+use super::{DATABASE, admitting, mirror};
+use crate::audit::{Event, Kind};
+use crate::backup::{PlainBackup, ScratchFile};
+use crate::clock::{Reading, wall_time};
+use crate::directory::StateDir;
+use crate::queries::SigningState;
+use crate::view::Lineage;
 
 /// The folders that a backup holds. It also holds the TOML files: the configuration and plugins' settings.
 const FOLDERS: [&str; 4] =
@@ -29,45 +35,13 @@ pub struct Staged {
     scratch: ScratchFile,
 }
 
-/// A private file in the state directory, which is removed when this is dropped.
-pub struct ScratchFile {
-    dir: StateDir,
-    name: String,
-}
-
-/// A backup that has not been encrypted yet.
-pub struct PlainBackup {
-    pub file: ScratchFile,
-    pub lineage: Lineage,
-    /// The number of entries in its audit log.
-    pub entries: u64,
-}
-
-impl ScratchFile {
-    pub fn new(home: &Path) -> Result<Self> {
-        let dir = StateDir::create(home)?;
-        let name = format!("staged-{}.db", hex::encode(crate::random::<4>()));
-        dir.create_file(&name)?;
-        Ok(Self { dir, name })
-    }
-
-    pub fn path(&self) -> std::path::PathBuf {
-        self.dir.path().join(&self.name)
-    }
-
-    fn open(self, files: Vec<(String, Vec<u8>)>) -> Result<Staged> {
-        let store = Store::on_file(StateDir::open(self.dir.path())?, self.name.clone())?;
-        Ok(Staged { store, files, scratch: self })
-    }
-}
-
-impl Drop for ScratchFile {
-    fn drop(&mut self) {
-        let _ = self.dir.remove(&self.name);
-    }
-}
-
 impl Staged {
+    fn open(scratch: ScratchFile, files: Vec<(String, Vec<u8>)>) -> Result<Self> {
+        let store = Store::on_file(StateDir::open(scratch.dir.path())?, scratch.name.clone())?;
+        Ok(Self { store, files, scratch })
+    }
+
+    /// A new installation, which is complete once it has had [`Self::trust_first`].
     pub fn fresh(home: &Path, lineage: &Lineage) -> Result<Self> {
         let scratch = ScratchFile::new(home)?;
         let mut connection = connect(&scratch.path())?;
@@ -75,7 +49,10 @@ impl Staged {
         let now = Reading::first();
         let row = (text(lineage), now.clock.0, now.uptime_ms);
         connection.execute("INSERT INTO installation VALUES (1, ?, ?, ?)", row).or_refuse()?;
-        scratch.open(Vec::new())
+        let staged = Self::open(scratch, Vec::new())?;
+        let first = Event { key: Some(lineage.key), ..Event::new(Kind::Initialized) };
+        staged.store.write(Durability::Buffered, |tx| tx.record(first))?;
+        Ok(staged)
     }
 
     /// Takes an unencrypted backup, or a bare database, and checks all of it.
@@ -86,7 +63,7 @@ impl Staged {
                 .execute("VACUUM INTO ?", [scratch.path().to_string_lossy()])
                 .or_refuse()?;
             let files = take_files(&scratch.path())?;
-            let staged = scratch.open(files)?;
+            let staged = Self::open(scratch, files)?;
             staged.store.read(|tx| tx.verify_audit().and(tx.snapshot()))?;
             Ok(staged)
         };
@@ -99,8 +76,43 @@ impl Staged {
         })
     }
 
-    pub fn store(&self) -> &Store {
-        &self.store
+    pub fn lineage(&self) -> Result<Lineage> {
+        self.store.read(|tx| Ok(tx.lineage()))
+    }
+
+    pub fn signing_state(&self) -> Result<SigningState> {
+        self.store.read(|tx| Ok(SigningState::of(&tx.lineage(), tx.now(), tx.audit_head())))
+    }
+
+    /// Puts the first snapshot of a new installation in force.
+    pub fn trust_first(&self, text: &str, signed: &Signed) -> Result<()> {
+        self.store
+            .write(Durability::Mirrored, |tx| admitting::put_snapshot_in_force(tx, text, signed))
+    }
+
+    /// Ends all authority, devices, sessions and hosts in a backup, which cannot know which of them
+    /// have ended since it was made. The generation rises above that of the state to be replaced.
+    pub fn end_authority(&self) -> Result<()> {
+        let replaced = Self::replaced_lineages(self.store.dir().path());
+        self.store.write(Durability::Buffered, |tx| {
+            tx.raise_generation(replaced.iter().map(|old| old.generation).max().unwrap_or(0))?;
+            // Only `resume` lifts a pause.
+            tx.set_paused(tx.lineage().paused || replaced.iter().any(|old| old.paused))?;
+            tx.unpair_devices("restored")?;
+            tx.close_sessions("restored")?;
+            tx.host_ids()?.iter().try_for_each(|host| tx.end_host(host))?;
+            // The private files belong to the live database until this one is installed and swept.
+            tx.obsolete.take();
+            Ok(())
+        })
+    }
+
+    /// Admits the person's signature on the restore. Call this after [`Self::end_authority`].
+    pub fn record_restore(&self, signed: &Signed) -> Result<()> {
+        self.store.write(Durability::Mirrored, |tx| {
+            admitting::accept_step(tx, signed, &LineageStep::Restore)?;
+            tx.record(Event::new(Kind::Restored).signed(signed)).map(drop)
+        })
     }
 
     /// The backup's copy of a file, or else the state directory's.
@@ -120,10 +132,10 @@ impl Staged {
         let Ok(dir) = &StateDir::open(home) else { return Vec::new() };
         let from_database = || {
             let connection = connect(&dir.path().join(DATABASE)).ok()?;
-            let read = |row: &rusqlite::Row| crate::tx::json(row, 0);
+            let read = |row: &rusqlite::Row| json(row, 0);
             connection.query_row("SELECT lineage FROM installation", [], read).ok()
         };
-        read_mirror(dir).ok().into_iter().chain(from_database()).collect()
+        mirror::read(dir).ok().into_iter().chain(from_database()).collect()
     }
 
     /// Makes this the live database. Returns the name that the one before it was kept under.
@@ -143,7 +155,7 @@ impl Staged {
             }
         }
         // From here on the old database is behind the mirror, and refuses.
-        write_mirror(dir, lineage)?;
+        mirror::update(dir, &lineage)?;
         let kept = format!("replaced-{}.db", wall_time().0);
         let had_one = dir.has(DATABASE);
         for suffix in SUFFIXES.iter().filter(|suffix| dir.has(&format!("{DATABASE}{suffix}"))) {
@@ -187,7 +199,7 @@ fn check_readable(folder: &Path) -> Result<()> {
 
 impl Store {
     /// Copies the database and the files that go with it into one scratch file.
-    pub fn backup(&self) -> Result<PlainBackup> {
+    pub(super) fn backup(&self) -> Result<PlainBackup> {
         self.write(Durability::Buffered, |tx| tx.sweep())?;
         let file = ScratchFile::new(self.dir().path())?;
         self.outside_transaction(|db| {
@@ -208,20 +220,8 @@ impl Store {
         backup.execute_batch("COMMIT").or_refuse()?;
 
         let sql = "SELECT lineage, (SELECT count(*) FROM audit) FROM installation";
-        let read = |row: &rusqlite::Row| Ok((crate::tx::json(row, 0)?, row.get(1)?));
+        let read = |row: &rusqlite::Row| Ok((json(row, 0)?, row.get(1)?));
         let (lineage, entries) = backup.query_row(sql, [], read).or_refuse()?;
         Ok(PlainBackup { file, lineage, entries })
-    }
-}
-
-impl Tx<'_> {
-    /// In a restored database: ends what the backup cannot know to have ended since.
-    pub fn end_what_was_running(&self) -> Result<()> {
-        self.unpair_devices("restored")?;
-        self.close_sessions("restored")?;
-        self.host_ids()?.iter().try_for_each(|host| self.end_host(host))?;
-        // The files belong to the live database until this one is installed and swept.
-        self.obsolete.take();
-        Ok(())
     }
 }

@@ -1,7 +1,4 @@
-//! Which installation this is, how far it has come, and the snapshot in force.
-//!
-//! The lineage is kept twice: in the database, and in a mirror file that is written after every
-//! decision. A database that is behind its mirror has been copied back or edited, and refuses.
+//! The lineage, which says which installation this is and how far it has come, and the snapshot in force.
 
 use std::sync::Arc;
 
@@ -9,51 +6,16 @@ use countersign_consent::admit::Status;
 use countersign_consent::grant::Ending;
 use countersign_consent::signed::{PublicKey, Signed};
 use countersign_consent::snapshot::{self, Snapshot, Trust};
-use countersign_consent::{Digest, Reason, Result, ensure, readset};
-use serde::{Deserialize, Serialize};
+use countersign_consent::{Digest, Reason, Result, readset};
 
-use crate::database::DATABASE;
-use crate::error::{RESTORE, damaged};
-use crate::tx::{json, text};
-use crate::{Lineage, StateDir, Tx};
-
-pub(crate) const MIRROR: &str = "lineage.json";
-
-#[derive(Serialize, Deserialize)]
-struct Mirror {
-    version: u32,
-    lineage: Lineage,
-}
-
-const MIRROR_VERSION: u32 = 1;
-
-pub(crate) fn read_mirror(dir: &StateDir) -> Result<Lineage> {
-    let lost = || Reason::StateLost.because(format!("{MIRROR} is gone. {}", carry_on(dir)));
-    let bytes = dir.read(MIRROR)?.ok_or_else(lost)?;
-    let mirror: Mirror = serde_json::from_slice(&bytes).map_err(|_| {
-        Reason::StateDamaged.because(format!("{MIRROR} is unreadable. {}", carry_on(dir)))
-    })?;
-    ensure!(
-        mirror.version <= MIRROR_VERSION,
-        Reason::HostOutdated,
-        "a newer Countersign wrote this state. Upgrade and restart this one."
-    );
-    Ok(mirror.lineage)
-}
-
-pub(crate) fn write_mirror(dir: &StateDir, lineage: Lineage) -> Result<()> {
-    dir.write(MIRROR, text(&Mirror { version: MIRROR_VERSION, lineage }).as_bytes())
-}
-
-fn carry_on(dir: &StateDir) -> String {
-    format!(
-        "{RESTORE} To carry on from the database as it is, ending all authority, give it {}.",
-        dir.path().join(DATABASE).display()
-    )
-}
+use crate::audit::{Event, Kind};
+use crate::queries::Summary;
+use crate::sqlite::error::damaged;
+use crate::sqlite::tx::{Tx, json, text};
+use crate::view::Lineage;
 
 impl Tx<'_> {
-    pub fn lineage(&self) -> Lineage {
+    pub(crate) fn lineage(&self) -> Lineage {
         self.lineage.borrow().clone()
     }
 
@@ -61,24 +23,14 @@ impl Tx<'_> {
         self.lineage.borrow().check_not_paused()
     }
 
-    pub(crate) fn check_mirror(&self, mirror: &Lineage, may_write: bool) -> Result<()> {
-        let lineage = self.lineage();
-        // It is ahead between a decision's commit and the mirror's write.
-        let ahead = lineage.decided.seq > mirror.decided.seq
-            && lineage.generation >= mirror.generation
-            && lineage.installation == mirror.installation;
-        let in_step = (ahead || lineage == *mirror) && self.has_mirrored_entry;
-        if !in_step {
-            return Err(Reason::StateRolledBack.because(format!(
-                "the database lacks decisions that were made: it was copied back or edited. {}",
-                carry_on(self.dir)
-            )));
-        }
-        if ahead && may_write { write_mirror(self.dir, lineage) } else { Ok(()) }
+    pub(crate) fn summary(&self) -> Result<Summary> {
+        let (snapshot, keys) = (self.snapshot()?, self.keyring()?);
+        let (lineage, now, audit_head) = (self.lineage(), self.now(), self.audit_head());
+        Ok(Summary { lineage, now, audit_head, snapshot, keys })
     }
 
     pub(crate) fn mark_decided(&self) -> Result<()> {
-        let head = self.audit_head()?;
+        let head = self.audit_head();
         self.change_lineage(|lineage| lineage.decided = head)
     }
 
@@ -90,24 +42,31 @@ impl Tx<'_> {
     }
 
     /// Ends every approval, grant and read set, and moves to a generation above both its own and `floor`.
-    pub fn raise_generation(&self, floor: u64) -> Result<()> {
+    pub(crate) fn raise_generation(&self, floor: u64) -> Result<()> {
         self.end_open_approvals(Status::Outdated)?;
         self.end_grants("SELECT id FROM grants WHERE ended IS NULL", [], Ending::GenerationEnded)?;
         self.end_sets("TRUE", [], readset::Status::Outdated)?;
         self.change_lineage(|lineage| lineage.generation = lineage.generation.max(floor) + 1)
     }
 
-    pub fn set_paused(&self, paused: bool) -> Result<()> {
+    /// Ends all authority, and refuses every call until a person resumes.
+    pub(crate) fn pause(&self) -> Result<()> {
+        self.raise_generation(0)?;
+        self.set_paused(true)?;
+        self.record(Event::new(Kind::Paused)).map(drop)
+    }
+
+    pub(crate) fn set_paused(&self, paused: bool) -> Result<()> {
         self.change_lineage(|lineage| lineage.paused = paused)
     }
 
     /// The snapshot and the devices have to be signed again under the new key.
-    pub fn set_key(&self, key: PublicKey) -> Result<()> {
+    pub(crate) fn set_key(&self, key: PublicKey) -> Result<()> {
         self.change_lineage(|lineage| lineage.key = key)
     }
 
     /// Puts a snapshot in force. Approvals are bound to the one before, so they end.
-    pub fn set_snapshot(&self, snapshot_text: &str, signed: &Signed) -> Result<()> {
+    pub(crate) fn set_snapshot(&self, snapshot_text: &str, signed: &Signed) -> Result<()> {
         let digest = Digest::of(snapshot_text);
         if digest != self.lineage().snapshot {
             self.end_open_approvals(Status::Outdated)?;
@@ -119,7 +78,7 @@ impl Tx<'_> {
     }
 
     /// The stored text of the snapshot in force, once its digest and signature have been checked.
-    pub fn snapshot_text(&self) -> Result<String> {
+    pub(crate) fn snapshot_text(&self) -> Result<String> {
         let digest = self.lineage().snapshot;
         let sql = "SELECT text, signed FROM snapshots WHERE digest = ?";
         let row = self.one(sql, [digest.to_string()], |row| Ok((row.get(0)?, json(row, 1)?)))?;
@@ -130,7 +89,7 @@ impl Tx<'_> {
         if genuine { Ok(text) } else { Err(damaged("the snapshot is not the one that was signed")) }
     }
 
-    pub fn snapshot(&self) -> Result<Arc<Snapshot>> {
+    pub(crate) fn snapshot(&self) -> Result<Arc<Snapshot>> {
         if let Some(snapshot) = self.cache.snapshot.borrow().clone() {
             return Ok(snapshot);
         }

@@ -15,12 +15,14 @@ use rusqlite::{Connection, OptionalExtension, Params, Row};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
+use super::changes;
+use super::error::{OrRefuse, damaged};
 use crate::audit::GENESIS;
 use crate::clock::Reading;
-use crate::error::{OrRefuse, damaged};
-use crate::{Lineage, Revision, StateDir};
+use crate::directory::StateDir;
+use crate::view::{Lineage, Revision};
 
-pub struct Tx<'a> {
+pub(crate) struct Tx<'a> {
     connection: &'a Connection,
     pub(crate) dir: &'a StateDir,
     pub(crate) cache: &'a Cache,
@@ -36,6 +38,9 @@ pub struct Tx<'a> {
     pub(crate) obsolete: RefCell<Vec<String>>,
 }
 
+/// A grant row's id and the digest of its text, so that an edited row is checked afresh.
+type GrantRow = (GrantId, Digest);
+
 /// Signature checks that need not be made again until the next decision.
 #[derive(Default)]
 pub(crate) struct Cache {
@@ -43,8 +48,7 @@ pub(crate) struct Cache {
     basis: RefCell<Option<(String, Lineage, u64)>>,
     pub(crate) keys: RefCell<Option<Arc<Keyring>>>,
     pub(crate) snapshot: RefCell<Option<Arc<Snapshot>>>,
-    /// By the digest of the stored text, so that an edited row is checked afresh.
-    pub(crate) grants: RefCell<HashMap<Digest, Option<Grant>>>,
+    pub(crate) grants: RefCell<HashMap<GrantRow, Option<Grant>>>,
     /// Grants that a commit has verified, and found not to have been ended.
     pub(crate) unended: RefCell<HashMap<GrantId, Grant>>,
 }
@@ -141,7 +145,7 @@ impl<'a> Tx<'a> {
 
     pub(crate) fn committed(self) {
         if self.wakes_waiters.get() {
-            crate::sqlite::announce(self.dir);
+            changes::announce(self.dir);
         }
         for name in self.obsolete.take() {
             // The next sweep removes whatever is left.
@@ -152,12 +156,15 @@ impl<'a> Tx<'a> {
     }
 
     /// The host's clock at the start of the transaction.
-    pub fn now(&self) -> Moment {
+    pub(crate) fn now(&self) -> Moment {
         self.now
     }
 
-    /// Hands `check` the facts that signatures are held against.
-    pub fn with_world<T>(&self, check: impl FnOnce(&InstallationState) -> Result<T>) -> Result<T> {
+    /// Gives `check` the state of the installation that signatures are compared with.
+    pub(crate) fn with_installation<T>(
+        &self,
+        check: impl FnOnce(&InstallationState) -> Result<T>,
+    ) -> Result<T> {
         let (lineage, snapshot, keys) = (self.lineage(), self.snapshot()?, self.keyring()?);
         check(&InstallationState {
             now: self.now,
@@ -170,7 +177,7 @@ impl<'a> Tx<'a> {
     }
 
     /// Runs `work`, and undoes it alone if it fails.
-    pub fn attempt<T>(&self, work: impl FnOnce() -> Result<T>) -> Result<Result<T>> {
+    pub(crate) fn in_savepoint<T>(&self, work: impl FnOnce() -> Result<T>) -> Result<Result<T>> {
         self.run("SAVEPOINT attempt", [])?;
         let head = self.audit_head.get();
         let result = work();

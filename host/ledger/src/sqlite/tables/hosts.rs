@@ -6,20 +6,22 @@ use countersign_consent::Result;
 use countersign_consent::admit::Status;
 use countersign_consent::ids::HostId;
 
-use crate::attempts::Receipt;
-use crate::{Tx, fresh};
+use super::hooks;
+use crate::calls::Receipt;
+use crate::random::fresh;
+use crate::sqlite::tx::Tx;
 
 pub(crate) const FOLDER: &str = "hosts";
 
 /// A host counts as alive for as long as this is held.
 #[derive(Debug)]
-pub struct HostLock {
+pub(crate) struct HostLock {
     id: HostId,
     _file: File,
 }
 
 impl HostLock {
-    pub fn id(&self) -> &HostId {
+    pub(crate) fn id(&self) -> &HostId {
         &self.id
     }
 }
@@ -29,21 +31,21 @@ fn lock_file(host: &HostId) -> String {
 }
 
 impl Tx<'_> {
-    pub fn add_host(&self) -> Result<HostLock> {
+    pub(crate) fn add_host(&self) -> Result<HostLock> {
         let id = fresh();
         let name = lock_file(&id);
         let file = self.dir.create_file(&name)?;
         file.lock().map_err(|error| self.dir.failure(&name, &error))?;
-        self.run("INSERT INTO hosts VALUES (?, ?)", (id.as_str(), crate::hooks::client()))?;
+        self.run("INSERT INTO hosts VALUES (?, ?)", (id.as_str(), hooks::client()))?;
         Ok(HostLock { id, _file: file })
     }
 
     /// False after a restore, or if the host's lock file was removed from under it.
-    pub fn knows_host(&self, host: &HostId) -> Result<bool> {
+    pub(crate) fn knows_host(&self, host: &HostId) -> Result<bool> {
         Ok(self.number("SELECT count(*) FROM hosts WHERE id = ?", [host.as_str()])? == 1)
     }
 
-    pub fn end_dead_hosts(&self) -> Result<()> {
+    pub(crate) fn end_dead_hosts(&self) -> Result<()> {
         for host in self.host_ids()? {
             let name = lock_file(&host);
             match self.dir.open_file(&name)?.map(|file| file.try_lock()) {
@@ -62,7 +64,7 @@ impl Tx<'_> {
     }
 
     /// Gives up on a host's writes, and withdraws the requests that only it was waiting on.
-    pub fn end_host(&self, host: &HostId) -> Result<()> {
+    pub(crate) fn end_host(&self, host: &HostId) -> Result<()> {
         let this = [host.as_str()];
         for seq in self.all("SELECT seq FROM attempts WHERE host = ?", this, |row| row.get(0))? {
             self.add_receipt(seq, Receipt::Unknown)?;

@@ -1,11 +1,11 @@
 //! What a client's hook needs, since each run of it is a process of its own: a session and requests
-//! that outlast it, and a way to the hosts of the same client.
+//! that outlast it, and a way to find the hosts of the same client.
 
 use countersign_consent::ids::{ApprovalId, SessionId, SessionToken};
 use countersign_consent::{Reason, Result};
 
-use crate::Tx;
-use crate::sessions::Holder;
+use super::sessions::Holder;
+use crate::sqlite::tx::Tx;
 
 /// The process that started this one. On Linux its number means something only in its namespace.
 pub(crate) fn client() -> String {
@@ -15,7 +15,7 @@ pub(crate) fn client() -> String {
 
 impl Tx<'_> {
     /// The session of this token, unless it has none or that one is over.
-    pub fn open_session_of(&self, token: &SessionToken) -> Result<Option<SessionId>> {
+    pub(crate) fn open_session_of(&self, token: &SessionToken) -> Result<Option<SessionId>> {
         use Reason::{SessionClosed, SessionUnknown};
         match self.session_of(token).and_then(|id| self.session(&id)) {
             Ok(session) => Ok(Some(session.id)),
@@ -25,7 +25,7 @@ impl Tx<'_> {
     }
 
     /// The session of this token. If that is over, the token passes to a new, empty one.
-    pub fn keep_session(
+    pub(crate) fn keep_session(
         &self,
         actor: &str,
         token: &SessionToken,
@@ -41,9 +41,8 @@ impl Tx<'_> {
         self.open_session(actor, Holder::Token(token), parent)
     }
 
-    /// The sessions that hosts have opened for themselves, of the hosts that were started by the
-    /// process that started this one.
-    pub fn sibling_sessions(&self) -> Result<Vec<SessionId>> {
+    /// The own sessions of the hosts that have the same parent process as this one.
+    pub(crate) fn sibling_sessions(&self) -> Result<Vec<SessionId>> {
         self.sweep()?;
         let sql = "SELECT id FROM sessions
                    WHERE ended IS NULL AND host IN (SELECT id FROM hosts WHERE client = ?)";
@@ -51,7 +50,7 @@ impl Tx<'_> {
     }
 
     /// Lets a request stand after the host that asked has ended, by making its session wait for it.
-    pub fn leave_request(&self, approval: &ApprovalId) -> Result<()> {
+    pub(crate) fn leave_request(&self, approval: &ApprovalId) -> Result<()> {
         let sql = "INSERT INTO waiters (approval, host, active)
                    SELECT id, session, 0 FROM approvals WHERE id = ?1 AND deadline IS NOT NULL
                    AND session NOT IN (SELECT host FROM waiters WHERE approval = ?1)";

@@ -2,31 +2,30 @@
 
 use std::collections::BTreeSet;
 
-use countersign_consent::effect::Effect;
-use countersign_consent::grant::{Ending, Grant, GrantKind, GrantState, Target};
+use countersign_consent::effect::{Effect, Extent, Resource};
+use countersign_consent::grant::{Ending, Grant, GrantKind, GrantState, Reach, Target};
 use countersign_consent::ids::GrantId;
 use countersign_consent::session::Session;
 use countersign_consent::signed::Signed;
 use countersign_consent::{Digest, Result};
 use rusqlite::Params;
 
-use crate::Tx;
 use crate::audit::{AuditEffect, Event, Kind};
-use crate::error::OrRefuse;
-use crate::tx::text;
-use crate::view::{EVERY_SESSION, GrantIndex, holders, place_of, places_above};
+use crate::sqlite::error::OrRefuse;
+use crate::sqlite::tx::{Tx, text};
+use crate::view::{EVERY_SESSION, GrantIndex, holders, place_of, places_above, verify_stored};
 
 impl Tx<'_> {
     /// Stores the grant that this signature makes, and returns the one that now has those terms.
     /// Of two with the same terms, one is left: the later if they are timed, else the earlier.
-    pub fn add_grant(&self, signed: &Signed) -> Result<Grant> {
+    pub(crate) fn add_grant(&self, signed: &Signed) -> Result<Grant> {
         let grant = Grant::verify(signed, &*self.keyring()?)?;
         let (id, terms) = (grant.id().as_str(), grant.terms());
         let digest = Digest::of_value(terms).to_string();
         let twins = "SELECT id FROM grants WHERE terms = ? AND ended IS NULL";
         if terms.kind == GrantKind::Session {
-            let standing = self.standings(self.ids(twins, [&digest])?)?;
-            if let Some(twin) = standing.into_iter().find(|twin| twin.ended.is_none()) {
+            let states = self.grant_states(self.ids(twins, [&digest])?)?;
+            if let Some(twin) = states.into_iter().find(|twin| twin.ended.is_none()) {
                 return Ok(twin.grant);
             }
         }
@@ -41,14 +40,18 @@ impl Tx<'_> {
         }
         self.record(Event {
             session: terms.session.clone(),
-            effects: terms.reach.iter().map(touch).collect(),
+            effects: terms.reach.iter().map(audit_effect).collect(),
             ..Event::new(Kind::Grant).subject(id).outcome(terms.kind).signed(signed)
         })?;
         Ok(grant)
     }
 
     /// Every grant that could cover one of these effects for this session, and perhaps others.
-    pub fn grants_near(&self, session: &Session, effects: &[&Effect]) -> Result<Vec<GrantState>> {
+    pub(crate) fn grants_near(
+        &self,
+        session: &Session,
+        effects: &[&Effect],
+    ) -> Result<Vec<GrantState>> {
         let places = places_above(effects);
         let mut ids = BTreeSet::new();
         for holder in holders(session) {
@@ -57,7 +60,7 @@ impl Tx<'_> {
                 ids.extend(self.ids::<GrantId>(sql, (holder, place))?);
             }
         }
-        self.standings(ids.into_iter().collect())
+        self.grant_states(ids.into_iter().collect())
     }
 
     /// Loads the grants that neither their rows nor the audit log say have ended.
@@ -86,7 +89,8 @@ impl Tx<'_> {
             let uses = if grant.terms().budget.is_some() { self.uses(id.as_str())? } else { 0 };
             return Ok(Some(GrantState { grant, uses, ended: None }));
         }
-        let found = self.standings(vec![id.clone()])?.pop().filter(|state| state.ended.is_none());
+        let found =
+            self.grant_states(vec![id.clone()])?.pop().filter(|state| state.ended.is_none());
         if let Some(state) = &found {
             self.cache.unended.borrow_mut().insert(id.clone(), state.grant.clone());
         }
@@ -94,27 +98,27 @@ impl Tx<'_> {
     }
 
     /// The last grants to be made, ended ones too, oldest first: for saying why none matched.
-    pub fn recent_grants(&self) -> Result<Vec<GrantState>> {
+    pub(crate) fn recent_grants(&self) -> Result<Vec<GrantState>> {
         let sql =
             "SELECT id FROM grants WHERE ended IS NOT 'replaced' ORDER BY rowid DESC LIMIT 32";
         let mut ids = self.ids(sql, [])?;
         ids.reverse();
-        self.standings(ids)
+        self.grant_states(ids)
     }
 
     /// Those in force, oldest first, with their uses counted.
-    pub fn live_grants(&self) -> Result<Vec<GrantState>> {
+    pub(crate) fn live_grants(&self) -> Result<Vec<GrantState>> {
         let ids = self.ids("SELECT id FROM grants WHERE ended IS NULL ORDER BY rowid", [])?;
-        let (mut grants, generation) = (self.standings(ids)?, self.lineage().generation);
-        grants.retain(|standing| standing.ending(generation, self.now()).is_none());
-        for standing in &mut grants {
-            standing.uses = self.uses(standing.grant.id().as_str())?;
+        let (mut grants, generation) = (self.grant_states(ids)?, self.lineage().generation);
+        grants.retain(|state| state.ending(generation, self.now()).is_none());
+        for state in &mut grants {
+            state.uses = self.uses(state.grant.id().as_str())?;
         }
         Ok(grants)
     }
 
     /// Returns whether there was such a grant to end.
-    pub fn end_grant(&self, id: &GrantId, why: Ending) -> Result<bool> {
+    pub(crate) fn end_grant(&self, id: &GrantId, why: Ending) -> Result<bool> {
         let sql = "UPDATE grants SET ended = ? WHERE id = ? AND ended IS NULL RETURNING session";
         let row =
             self.one(sql, (why.word(), id.as_str()), |row| row.get::<_, Option<String>>(0))?;
@@ -136,30 +140,30 @@ impl Tx<'_> {
     }
 
     /// Leaves out any that is unreadable, wrongly signed, or stored under another id than its own.
-    fn standings(&self, ids: Vec<GrantId>) -> Result<Vec<GrantState>> {
-        let mut standings = Vec::new();
+    fn grant_states(&self, ids: Vec<GrantId>) -> Result<Vec<GrantState>> {
+        let mut states = Vec::new();
         for id in ids {
             let sql = "SELECT signed, ended FROM grants WHERE id = ?";
             let row = self.one(sql, [id.as_str()], |row| row.try_into())?;
             let Some((signed, marked)): Option<(String, Option<String>)> = row else { continue };
-            let Some(grant) = self.verified(&signed)?.filter(|g| *g.id() == id) else { continue };
+            let Some(grant) = self.verified(&id, &signed)? else { continue };
             let logged = self.ending_of(id.as_str())?.map(|e| e.event.outcome.unwrap_or_default());
             let ended = logged.or(marked).map(|why| why.parse().unwrap_or(Ending::Revoked));
             let uses = if grant.terms().budget.is_some() { self.uses(id.as_str())? } else { 0 };
-            standings.push(GrantState { grant, uses, ended });
+            states.push(GrantState { grant, uses, ended });
         }
-        Ok(standings)
+        Ok(states)
     }
 
-    fn verified(&self, stored: &str) -> Result<Option<Grant>> {
+    fn verified(&self, id: &GrantId, stored: &str) -> Result<Option<Grant>> {
         let keys = self.keyring()?;
-        let verify = || Grant::verify(&serde_json::from_str(stored).ok()?, &keys).ok();
-        Ok(self.cache.grants.borrow_mut().entry(Digest::of(stored)).or_insert_with(verify).clone())
+        let verify = || verify_stored(id, stored, &keys);
+        let row = (id.clone(), Digest::of(stored));
+        Ok(self.cache.grants.borrow_mut().entry(row).or_insert_with(verify).clone())
     }
 }
 
-fn touch(reach: &countersign_consent::grant::Reach) -> AuditEffect {
-    use countersign_consent::effect::{Extent, Resource};
+fn audit_effect(reach: &Reach) -> AuditEffect {
     let (resource, extent) = match &reach.target {
         Target::Itself(resource) => (resource.clone(), Extent::Itself),
         Target::Subtree(resource) => (resource.clone(), Extent::Subtree),

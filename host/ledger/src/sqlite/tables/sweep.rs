@@ -4,13 +4,11 @@ use countersign_consent::Result;
 use countersign_consent::admit::Status;
 use countersign_consent::grant::Ending;
 
-use crate::{Tx, approvals, hosts};
-
-/// How long an ended approval or an unused ticket is kept, so that a late try is told what happened.
-pub(crate) const KEPT_MS: u64 = 7 * 24 * 3600 * 1000;
+use super::{KEPT_MS, approvals, hosts};
+use crate::sqlite::tx::Tx;
 
 impl Tx<'_> {
-    pub fn sweep(&self) -> Result<()> {
+    pub(crate) fn sweep(&self) -> Result<()> {
         let now = self.now().0;
         self.end_dead_hosts()?;
         let idle_ms = self.snapshot()?.settings.session_ttl.0.saturating_mul(1000);
@@ -32,8 +30,8 @@ impl Tx<'_> {
         self.remove_strays(hosts::FOLDER, "SELECT id FROM hosts")
     }
 
-    /// Files that a crash left without a row. They are made under the write lock, as this runs, so
-    /// none can be on its way to having one.
+    /// Removes the files that a crash left without a row. Such files are made only under the write
+    /// lock, which this holds, so no other process can be about to add a row for one.
     pub(crate) fn remove_strays(&self, folder: &str, owners: &str) -> Result<()> {
         let owners: Vec<String> = self.ids(owners, [])?;
         let is_stray = |name: &String| !owners.iter().any(|owner| name.starts_with(owner));

@@ -7,13 +7,12 @@ use countersign_consent::device::Device;
 use countersign_consent::ids::KeyId;
 use countersign_consent::signed::{Keyring, Signed};
 
-use crate::Tx;
 use crate::audit::{Event, Kind};
-use crate::tx::text;
+use crate::sqlite::tx::{Tx, text};
 
 impl Tx<'_> {
     /// The person's key, and each device whose record that key signed and the log has not ended.
-    pub fn keyring(&self) -> Result<Arc<Keyring>> {
+    pub(crate) fn keyring(&self) -> Result<Arc<Keyring>> {
         if let Some(keys) = self.cache.keys.borrow().clone() {
             return Ok(keys);
         }
@@ -32,13 +31,13 @@ impl Tx<'_> {
     }
 
     /// Stores a device's signed record in place of any earlier one.
-    pub fn put_device(&self, id: &KeyId, signed: &Signed) -> Result<()> {
+    pub(crate) fn put_device(&self, id: &KeyId, signed: &Signed) -> Result<()> {
         self.remove_device(id, "replaced")?;
         self.run("INSERT INTO devices VALUES (?, ?)", (id.as_str(), text(signed)))?;
         self.record(Event::new(Kind::Device).subject(id).signed(signed)).map(drop)
     }
 
-    pub fn remove_device(&self, id: &KeyId, why: &str) -> Result<()> {
+    pub(crate) fn remove_device(&self, id: &KeyId, why: &str) -> Result<()> {
         let sql = "DELETE FROM devices WHERE id = ? RETURNING signed";
         for signed in self.device_records(sql, [id.as_str()])? {
             let ends = Some(signed.claim.digest().to_string());
@@ -48,13 +47,13 @@ impl Tx<'_> {
         Ok(())
     }
 
-    pub fn unpair_devices(&self, why: &str) -> Result<()> {
+    pub(crate) fn unpair_devices(&self, why: &str) -> Result<()> {
         self.ids("SELECT id FROM devices", [])?
             .iter()
             .try_for_each(|id| self.remove_device(id, why))
     }
 
-    /// A record that cannot be read is no device.
+    /// Leaves out the records that cannot be read.
     fn device_records(&self, sql: &str, params: impl rusqlite::Params) -> Result<Vec<Signed>> {
         let rows: Vec<String> = self.ids(sql, params)?;
         Ok(rows.iter().filter_map(|row| serde_json::from_str(row).ok()).collect())

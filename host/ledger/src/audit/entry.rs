@@ -1,0 +1,209 @@
+//! What an entry of the audit log holds, and choosing among entries.
+
+use countersign_consent::decide::Cover;
+use countersign_consent::effect::{Category, Effect, Extent, Resource};
+use countersign_consent::ids::SessionId;
+use countersign_consent::signed::{AuditHead, PublicKey, Signed};
+use countersign_consent::time::Moment;
+use countersign_consent::{Digest, Reason};
+use serde::{Deserialize, Serialize};
+
+/// What the first entry follows.
+pub const GENESIS: AuditHead = AuditHead { seq: 0, hash: Digest([0; 32]) };
+
+countersign_consent::words! {
+    Kind {
+        Initialized = "initialized",
+        Trust = "trust",
+        /// A call reached the gate. Its outcome is `allowed`, `released`, `asked`, `denied` or `refused`.
+        Call = "call",
+        /// How an allowed write went: `done`, `failed`, `unfinished` or `outcome-unknown`.
+        Receipt = "receipt",
+        /// A person `approved` or `denied` a request, or a signature was `refused`.
+        Decision = "decision",
+        /// A request ended without being spent or denied.
+        ApprovalEnded = "approval-ended",
+        Grant = "grant",
+        GrantEnded = "grant-ended",
+        SessionOpened = "session-opened",
+        SessionEnded = "session-ended",
+        SurfaceLocked = "surface-locked",
+        Device = "device",
+        DeviceEnded = "device-ended",
+        /// An account was `added`, `reconnected` or `removed`.
+        Account = "account",
+        /// An agent's token for `serve` was `added` or `removed`.
+        Token = "token",
+        /// A read set was `suggested`, `prepared`, `approved`, `revoked` or `replaced`.
+        ReadSet = "read-set",
+        /// A turn was `started` or `ended`.
+        Turn = "turn",
+        Paused = "paused",
+        Resumed = "resumed",
+        Restored = "restored",
+        /// The old key signed for the new one, or for a new passphrase.
+        KeyChanged = "key-changed",
+        /// A new key was made without the old one's signature.
+        KeyRecovered = "key-recovered",
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Event {
+    pub kind: Kind,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub outcome: Option<String>,
+    /// The name of a refusal.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub reason: Option<String>,
+    /// The approval, grant, device or surface that this is about.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub subject: Option<String>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub actor: Option<String>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub session: Option<SessionId>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub server: Option<String>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub tool: Option<String>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub effects: Vec<AuditEffect>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub covers: Vec<Cover>,
+    /// For a receipt, the entry of its call.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub call: Option<u64>,
+    /// The grant or device record that has no force after this entry.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub ends: Option<String>,
+    /// The person's key from here on.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub key: Option<PublicKey>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub signed: Option<Signed>,
+}
+
+/// An effect, without any of a plugin's words, which could quote the arguments.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct AuditEffect {
+    pub category: Category,
+    pub resource: Option<Resource>,
+    pub extent: Extent,
+}
+
+impl From<&Effect> for AuditEffect {
+    fn from(effect: &Effect) -> Self {
+        Self { category: effect.category, resource: effect.resource.clone(), extent: effect.extent }
+    }
+}
+
+impl Event {
+    pub fn new(kind: Kind) -> Self {
+        Self {
+            kind,
+            outcome: None,
+            reason: None,
+            subject: None,
+            actor: None,
+            session: None,
+            server: None,
+            tool: None,
+            effects: Vec::new(),
+            covers: Vec::new(),
+            call: None,
+            ends: None,
+            key: None,
+            signed: None,
+        }
+    }
+
+    pub fn outcome(self, outcome: impl ToString) -> Self {
+        Self { outcome: Some(outcome.to_string()), ..self }
+    }
+
+    pub fn refused(self, reason: Reason) -> Self {
+        Self { reason: Some(reason.to_string()), ..self.outcome("refused") }
+    }
+
+    pub fn subject(self, subject: impl ToString) -> Self {
+        Self { subject: Some(subject.to_string()), ..self }
+    }
+
+    /// What it is about, in a line. Not yet escaped.
+    pub fn summary(&self) -> String {
+        let call = self.server.iter().chain(&self.tool).cloned().collect::<Vec<_>>().join("/");
+        let touch = |AuditEffect { category, resource, .. }: &AuditEffect| match resource {
+            Some(resource) => format!("{category} {resource}"),
+            None => category.to_string(),
+        };
+        let mut effects: Vec<_> = self.effects.iter().take(3).map(touch).collect();
+        effects
+            .extend((self.effects.len() > 3).then(|| format!("{} more", self.effects.len() - 3)));
+        let covers =
+            self.covers.iter().map(|cover| format!("by {}", cover.id().unwrap_or("waiver")));
+        let about = self.subject.clone().or(self
+            .session
+            .as_ref()
+            .filter(|_| call.is_empty())
+            .map(|id| id.to_string()));
+        let parts = [call, effects.join(", ")]
+            .into_iter()
+            .chain(covers)
+            .chain(about.filter(|_| self.covers.is_empty()));
+        parts.filter(|part| !part.is_empty()).collect::<Vec<_>>().join("  ")
+    }
+
+    pub fn signed(self, signed: &Signed) -> Self {
+        Self { signed: Some(signed.clone()), ..self }
+    }
+}
+
+/// An entry's hash is the digest of its stored text, which includes the hash before it. Hidden
+/// characters in that text are escaped, so an export is safe to print.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Entry {
+    pub seq: u64,
+    /// By the wall clock.
+    pub time: Moment,
+    pub prev: Digest,
+    #[serde(flatten)]
+    pub event: Event,
+}
+
+/// Which entries to list. Every condition that is set must hold.
+#[derive(Clone, Debug, Default)]
+pub struct Filter {
+    pub session: Option<SessionId>,
+    pub server: Option<String>,
+    /// An effect on this, beneath it, or on a subtree that holds it.
+    pub resource: Option<Resource>,
+    /// An outcome, or the name of a refusal.
+    pub outcome: Option<String>,
+    pub since: Option<Moment>,
+    pub until: Option<Moment>,
+    /// Leaves out the entries after this one.
+    pub last_entry: Option<u64>,
+    /// Only the newest so many.
+    pub limit: Option<usize>,
+}
+
+impl Filter {
+    pub(crate) fn passes(&self, Entry { seq, time, event, .. }: &Entry) -> bool {
+        let touches = |wanted: &Resource| {
+            event.effects.iter().any(|AuditEffect { resource, extent, .. }| {
+                resource.as_ref().is_some_and(|touched| {
+                    touched.is_within(wanted)
+                        || (*extent == Extent::Subtree && wanted.is_within(touched))
+                })
+            })
+        };
+        (self.session.is_none() || self.session == event.session)
+            && (self.server.is_none() || self.server == event.server)
+            && (self.outcome.is_none() || [&event.outcome, &event.reason].contains(&&self.outcome))
+            && self.resource.as_ref().is_none_or(touches)
+            && self.since.is_none_or(|since| since <= *time)
+            && self.last_entry.is_none_or(|last| *seq <= last)
+            && self.until.is_none_or(|until| *time <= until)
+    }
+}

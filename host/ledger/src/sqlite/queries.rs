@@ -1,0 +1,114 @@
+//! [`Queries`], each read from one consistent state of the database.
+
+use std::io::Write;
+
+use countersign_consent::grant::GrantState;
+use countersign_consent::ids::{ApprovalId, SessionId, SessionToken, SetId};
+use countersign_consent::readset::Proposal;
+use countersign_consent::session::Session;
+use countersign_consent::signed::Signed;
+use countersign_consent::{Digest, Result};
+
+use super::admitting;
+use super::handle::Sqlite;
+use super::tx::Tx;
+use crate::approvals::Approval;
+use crate::audit::{Entry, Filter, Report};
+use crate::backup::PlainBackup;
+use crate::queries::{Pairing, Queries, StoredRequest, StoredSet, Summary};
+use crate::readsets::{SetContent, SetRead, SetRow, SetState};
+use crate::sessions::{SessionRow, Turn};
+
+impl Queries for Sqlite {
+    fn summary(&self) -> Result<Summary> {
+        self.store.read(|tx| tx.summary())
+    }
+
+    fn open_requests(&self) -> Result<Vec<Approval>> {
+        self.store.query(|tx| tx.open_approvals())
+    }
+
+    fn request(&self, id: &ApprovalId) -> Result<StoredRequest> {
+        self.store.query_locked(|tx| {
+            let approval = tx.find_approval(id)?;
+            Ok(StoredRequest { held: tx.held(&approval)?, approval })
+        })
+    }
+
+    fn grants(&self) -> Result<Vec<GrantState>> {
+        self.store.query(|tx| tx.live_grants())
+    }
+
+    fn sessions(&self) -> Result<Vec<SessionRow>> {
+        self.store.query(|tx| tx.open_sessions())
+    }
+
+    fn session(&self, id: &SessionId) -> Result<Session> {
+        self.store.query(|tx| tx.session(id))
+    }
+
+    fn session_of(&self, token: &SessionToken) -> Result<SessionId> {
+        self.store.read(|tx| tx.session_of(token))
+    }
+
+    fn turns(&self) -> Result<Vec<Turn>> {
+        self.store.query(|tx| tx.turns())
+    }
+
+    fn open_sets(&self) -> Result<Vec<SetState>> {
+        self.store.query(|tx| tx.open_sets()?.into_iter().map(|set| state_of(tx, set)).collect())
+    }
+
+    fn set(&self, id: &SetId) -> Result<StoredSet> {
+        self.store.query_locked(|tx| {
+            let set = tx.find_set(id)?;
+            let content = match set.status {
+                status if status.is_draft() => tx.draft(&set).map(SetContent::Draft),
+                status if status.is_open() => tx.proposal(&set).map(SetContent::Proposal),
+                _ => Ok(SetContent::Deleted),
+            };
+            Ok(StoredSet { state: state_of(tx, set)?, content })
+        })
+    }
+
+    fn check_confirmation(&self, signed: &Signed) -> Result<Proposal> {
+        self.store.query_locked(|tx| tx.proposal(&admitting::check_confirmation(tx, signed)?.0))
+    }
+
+    fn set_reads(&self) -> Result<Vec<SetRead>> {
+        self.store.query(|tx| tx.set_reads())
+    }
+
+    fn pairing(&self, key: &Digest) -> Result<Pairing> {
+        self.store.read(|tx| tx.pairing(key))?.ok_or_else(Pairing::dead_link)
+    }
+
+    fn unknown_outcomes(&self) -> Result<Vec<Entry>> {
+        self.store.query(|tx| tx.unknown_outcomes())
+    }
+
+    fn audit_entries(&self, filter: &Filter) -> Result<Vec<Entry>> {
+        self.store.query(|tx| tx.entries(filter))
+    }
+
+    fn verify_audit(&self) -> Result<Report> {
+        self.store.read(|tx| tx.verify_audit())
+    }
+
+    fn export_audit(&self, out: &mut dyn Write) -> Result<u64> {
+        self.store.query(|tx| tx.export_audit(out))
+    }
+
+    fn backup(&self) -> Result<PlainBackup> {
+        self.store.backup()
+    }
+
+    fn check_writable(&self) -> Result<()> {
+        self.store.check_writable()
+    }
+}
+
+fn state_of(tx: &Tx, row: SetRow) -> Result<SetState> {
+    let turn_left = tx.turn(&row.session)?.map(|turn| tx.now().until(turn.deadline));
+    Ok(SetState { uses: tx.uses(row.id.as_str())?, turn_left, row })
+}

@@ -1,0 +1,37 @@
+//! The servers that hosts have run, and each set of tools that they have had.
+
+use countersign_consent::intent::ServerIdentity;
+use countersign_consent::{Digest, Json, Result};
+
+use crate::servers::{SeenServer, Toolset};
+use crate::sqlite::tx::{Tx, json, text, word};
+
+impl Tx<'_> {
+    pub(crate) fn note_server(&self, identity: &ServerIdentity, tools: &Toolset) -> Result<()> {
+        let tools = Json::of(tools).canonical();
+        let digest = Digest::of(&tools).to_string();
+        self.run("INSERT OR REPLACE INTO toolsets VALUES (?, ?)", (&digest, &tools))?;
+        let row = (identity.digest().to_string(), text(identity), &digest, self.now().0);
+        self.run("INSERT OR REPLACE INTO servers VALUES (?, ?, ?, ?)", row).map(drop)
+    }
+
+    /// The most recently run first.
+    pub(crate) fn seen_servers(&self) -> Result<Vec<SeenServer>> {
+        let sql = "SELECT description, tools FROM servers ORDER BY seen DESC";
+        self.all(sql, [], |row| Ok(SeenServer { identity: json(row, 0)?, tools: word(row, 1)? }))
+    }
+
+    /// Whether the toolset with this digest holds this definition of a tool.
+    pub(crate) fn toolset_has(&self, toolset: &Digest, tool: &str, definition: &Digest) -> bool {
+        let tools = self.toolset(toolset).ok().flatten();
+        tools.is_some_and(|tools| tools.get(tool) == Some(definition))
+    }
+
+    /// The toolset with this digest, unless it is lost or has been edited.
+    pub(crate) fn toolset(&self, digest: &Digest) -> Result<Option<Toolset>> {
+        let sql = "SELECT tools FROM toolsets WHERE digest = ?";
+        let stored: Option<String> = self.ids(sql, [digest.to_string()])?.pop();
+        let genuine = stored.filter(|stored| Digest::of(stored) == *digest);
+        Ok(genuine.and_then(|stored| serde_json::from_str(&stored).ok()))
+    }
+}
