@@ -38,6 +38,7 @@ mod sdks;
 mod serve;
 mod services;
 mod stalls;
+mod storage_faults;
 mod surfaces;
 mod tampering;
 mod trusting;

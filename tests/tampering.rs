@@ -88,6 +88,24 @@ fn a_revoked_grant_cannot_be_put_back_under_any_name() {
 }
 
 #[test]
+fn setting_the_revision_back_does_not_revive_a_grant_in_a_running_host() {
+    let Scene { agent, world, .. } = &mut granted();
+    agent.read("a").ran();
+    world.sql("CREATE TABLE kept AS SELECT * FROM revision");
+    revoke(world);
+    world.sql("UPDATE revision SET count = (SELECT count FROM kept)");
+    agent.read("a").asks("was revoked");
+}
+
+#[test]
+fn a_running_host_notices_an_edited_snapshot() {
+    let Scene { agent, world, .. } = &mut granted();
+    agent.read("a").ran();
+    world.sql("UPDATE snapshots SET text = text || ' '");
+    agent.read("a").refused("state-damaged");
+}
+
+#[test]
 fn a_grant_expires_by_its_signed_time_and_stays_expired_when_the_clock_steps_back() {
     let Scene { server, world, .. } = &granted();
     world.sql("UPDATE grants SET deadline = deadline * 2");
