@@ -251,7 +251,7 @@ fn on_a_full_disk_approve_exits_with_0_exactly_if_the_call_may_run_and_pause_wor
     }
     let world = World::bare();
     fs::create_dir(&world.home).unwrap();
-    let _disk = Mount::new(&["-t", "tmpfs", "-o", "size=64m", "tmpfs"], &world.home);
+    let _disk = Mount::new(&["-t", "tmpfs", "-o", "size=64m,mode=700", "tmpfs"], &world.home);
     let Scene { agent, world, .. } = &mut granted(world.init("strict"));
 
     // More and more space is left, so that the disk runs out at one step of `approve` after another.

@@ -31,7 +31,12 @@ pub(crate) enum Durability {
 enum Access {
     Read,
     Write(Durability),
+    /// Takes the write lock, and rolls back at the end.
+    Trial,
 }
+
+/// About as much as one decision adds to the database's write-ahead log.
+const DECISION_BYTES: usize = 64 << 10;
 
 pub(crate) struct Store {
     dir: StateDir,
@@ -120,13 +125,11 @@ impl Store {
         self.write(Durability::Buffered, work)
     }
 
-    /// Takes the lock, commits a change and replaces the mirror, as a decision does. The change only
-    /// makes hosts fetch their views again.
+    /// Checks what a decision needs: the write lock, a mirror that can be replaced, and free space.
+    /// The database is left as it was.
     pub(super) fn check_writable(&self) -> Result<()> {
-        self.write(Durability::Synced, |tx| {
-            tx.raise_revision()?;
-            mirror::update(&self.dir, &tx.lineage())
-        })
+        self.transact(Access::Trial, |tx| mirror::update(&self.dir, &tx.lineage()))?;
+        self.dir.prepare("free-space", &vec![0; DECISION_BYTES]).map(drop)
     }
 
     /// Runs something that SQLite does not allow inside a transaction.
@@ -197,6 +200,9 @@ impl Store {
         }
 
         let value = work(&tx)?;
+        if access == Access::Trial {
+            return Ok(value);
+        }
         if access == Access::Write(Durability::Mirrored) {
             tx.mark_decided()?;
             if self.is_live() {
