@@ -28,10 +28,10 @@ impl Provider for Google {
         let (routes, options) = settings.routes();
         Ok(Declaration {
             routes,
-            extra: vec![("route-options".into(), options.to_string())],
             sign_in: settings.sign_in(),
             ..Declaration::new(env!("CARGO_PKG_VERSION"), &tools)
-        })
+        }
+        .route_options(&options))
     }
 }
 

@@ -1,7 +1,6 @@
 //! The provider's settings, and the routes and scopes that follow from them.
 
-use countersign_plugin::serde_json::json;
-use countersign_plugin::{Failure, Oauth, Object, Result, Route, SignIn, Value};
+use countersign_plugin::{Failure, Oauth, Object, Result, Route, RouteOptions, SignIn};
 
 const UPLOADS: &str = "/upload/drive/v3/files";
 
@@ -105,17 +104,21 @@ impl<'a> Settings<'a> {
         })
     }
 
-    /// The routes, and the `route-options` entry that goes with them.
-    pub(crate) fn routes(&self) -> (Vec<Route>, Value) {
+    /// The routes, and the options of each.
+    pub(crate) fn routes(&self) -> (Vec<Route>, Vec<RouteOptions<'static>>) {
         let (mut routes, mut options) = (Vec::new(), Vec::new());
         for &service in &self.services {
             for (prefix, scopes) in service.routes(self.read_only) {
                 routes.push(Route::new(self.origin(service), prefix));
                 let scopes: Vec<_> = scopes.iter().map(scope_url).collect();
-                options.push(json!({"scopes": scopes, "resumable-uploads": prefix == UPLOADS}));
+                options.push(RouteOptions {
+                    scopes,
+                    resumable_uploads: prefix == UPLOADS,
+                    ..RouteOptions::default()
+                });
             }
         }
-        (routes, options.into())
+        (routes, options)
     }
 
     pub(crate) fn sign_in(&self) -> SignIn {

@@ -141,13 +141,25 @@ pub struct RouteOptions<'a> {
     pub forms: bool,
     /// Parameters, such as `key`, which on other services would change the identity.
     pub parameters: Vec<&'a str>,
+    /// A resumable upload, whose content goes to the address that the first request returns.
+    pub resumable_uploads: bool,
+    /// The OAuth scopes that open the route. An account needs one of them.
+    pub scopes: Vec<String>,
 }
 
 impl Declaration {
     /// Sets the options of each route, in the order of the routes.
     #[must_use]
     pub fn route_options(mut self, options: &[RouteOptions]) -> Self {
-        let entry = |RouteOptions { encoded_slashes, forms, parameters }: &RouteOptions| json!({"encoded-slashes": encoded_slashes, "forms": forms, "parameters": parameters});
+        let entry = |route: &RouteOptions| {
+            json!({
+                "encoded-slashes": route.encoded_slashes,
+                "forms": route.forms,
+                "parameters": route.parameters,
+                "resumable-uploads": route.resumable_uploads,
+                "scopes": route.scopes,
+            })
+        };
         set(&mut self.extra, "route-options", &options.iter().map(entry).collect());
         self
     }

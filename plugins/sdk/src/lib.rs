@@ -57,7 +57,7 @@ pub use serde_json::{self, Value};
 /// An answer, or the reason why there is none.
 pub type Result<T, E = Failure> = std::result::Result<T, E>;
 
-/// Reading local files within the effects that were cleared. For a [`Reader`] only.
+/// Reading local files within the effects that were allowed. For a [`Reader`] only.
 pub mod file {
     pub use crate::bindings::imports::countersign::plugin::file_read::{Entry, list_folder, read};
 }
@@ -113,7 +113,7 @@ pub trait Narrower {
     }
 }
 
-/// Carries out a provider's reads, after they are cleared.
+/// Carries out a provider's reads, after they are allowed.
 pub trait Reader {
     /// Which account and source this call would read.
     fn observe(call: &Call) -> Result<Source>;

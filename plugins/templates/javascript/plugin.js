@@ -1,5 +1,5 @@
-// A categorizer for the reference filesystem server. Unlike the bundled `fs`, it counts an edit as a
-// read too, and has a person sign each time that a file would be emptied.
+// A categorizer for the reference filesystem server. Unlike the bundled `fs`, it has a person sign
+// each time that a file would be emptied.
 
 import { defineCategorizer } from "./countersign.js";
 
@@ -12,21 +12,23 @@ export const categorizer = defineCategorizer({
   ],
 
   categorize(call) {
-    const file = () => call.arguments.required("path", "string");
+    const path = () => call.arguments.required("path", "string");
+    // Knowing the argument, the host can send the server the very path that it judged.
+    const file = () => ({ path: path(), argument: "/path" });
     switch (call.tool) {
       case "read_text_file":
-        return [{ category: "read", path: file() }];
+        return [{ category: "read", ...file() }];
       case "write_file":
-        if (call.arguments.required("content", "string") === "" && call.kind(file()) !== "missing") {
-          return [{ category: "update", path: file(), eachTime: "this would empty the file" }];
+        if (call.arguments.required("content", "string") === "" && call.kind(path()) !== "missing") {
+          return [{ category: "update", ...file(), eachTime: "this would empty the file" }];
         }
         // The host makes this an update if the file exists.
-        return [{ category: "create", path: file() }];
+        return [{ category: "create", ...file() }];
       case "edit_file":
         // The server replies with the lines around the change.
         return [
-          { category: "read", path: file() },
-          { category: "update", path: file() },
+          { category: "read", ...file() },
+          { category: "update", ...file() },
         ];
       default:
         return [];

@@ -1,10 +1,9 @@
 """A categorizer for the reference filesystem server.
 
-Unlike the bundled `fs`, it counts an edit as a read too, and has a person sign each time
-that a file would be emptied.
+Unlike the bundled `fs`, it has a person sign each time that a file would be emptied.
 """
 
-from countersign import Call, Effect, Object, Tool, export
+from countersign import Call, Category, Effect, Object, Tool, export
 
 
 def tools(_settings: Object) -> list[Tool]:
@@ -17,20 +16,22 @@ def tools(_settings: Object) -> list[Tool]:
 
 
 def categorize(call: Call, _earlier: list[Effect]) -> list[Effect]:
-    def file() -> str:
-        return call.arguments.required("path", str)
+    def on_file(category: Category, each_time: str | None = None) -> Effect:
+        # Knowing the argument, the host can send the server the very path that it judged.
+        path = call.arguments.required("path", str)
+        return Effect(category, path=path, argument="/path", each_time=each_time)
 
     match call.tool:
         case "read_text_file":
-            return [Effect("read", path=file())]
+            return [on_file("read")]
         case "write_file" if empties_a_file(call):
-            return [Effect("update", path=file(), each_time="this would empty the file")]
+            return [on_file("update", each_time="this would empty the file")]
         case "write_file":
             # The host makes this an update if the file exists.
-            return [Effect("create", path=file())]
+            return [on_file("create")]
         case "edit_file":
             # The server replies with the lines around the change.
-            return [Effect("read", path=file()), Effect("update", path=file())]
+            return [on_file("read"), on_file("update")]
     return []
 
 

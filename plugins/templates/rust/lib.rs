@@ -1,5 +1,5 @@
-//! A categorizer for the reference filesystem server. Unlike the bundled `fs`, it counts an edit as a
-//! read too, and has a person sign each time that a file would be emptied.
+//! A categorizer for the reference filesystem server. Unlike the bundled `fs`, it has a person sign
+//! each time that a file would be emptied.
 
 use countersign_plugin::Category::{Create, Read, Update};
 use countersign_plugin::path::{self, Kind};
@@ -21,7 +21,7 @@ impl Categorizer for Plugin {
 
     fn categorize(call: &Call, _earlier: &[Effect]) -> Result<Vec<Effect>> {
         let file = || call.arguments().required::<&str>("path").map(Operand::path);
-        Ok(match call.tool.as_str() {
+        let effects = match call.tool.as_str() {
             "read_text_file" => vec![Effect::read(file()?)],
             "write_file" if empties_a_file(call)? => {
                 vec![Effect::update(file()?).each_time("this would empty the file")]
@@ -31,7 +31,9 @@ impl Categorizer for Plugin {
             // The server replies with the lines around the change.
             "edit_file" => vec![Effect::read(file()?), Effect::update(file()?)],
             _ => Vec::new(),
-        })
+        };
+        // Knowing the argument, the host can send the server the very path that it judged.
+        Ok(effects.into_iter().map(|effect| effect.argument("/path")).collect())
     }
 }
 

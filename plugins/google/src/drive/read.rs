@@ -111,7 +111,7 @@ fn content(api: &Api, file: Id, format: Option<&str>) -> Result<String, ReadErro
     let kind = about["mimeType"].as_str().unwrap_or_default();
     let bytes = match kind.strip_prefix(NATIVE) {
         Some("folder") => return unusable("This is a folder: use drive_list.".into()),
-        // Its target is another resource, which this call was not cleared to read.
+        // Its target is another resource, which this call was not allowed to read.
         Some("shortcut") => {
             let target = &about["shortcutDetails"]["targetId"];
             return unusable(format!("This is a shortcut to {target}: read that id instead."));
