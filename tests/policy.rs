@@ -13,10 +13,12 @@ use serde_json::json;
 
 use crate::support::{Terminal, World, assert_has, seeded};
 
-/// The verdict of these rules alone on a call of `fs`, with the refusal's name if there is one.
+/// The verdict of these rules alone on a call of `fs`, with the refusal's name if there is one,
+/// and any paths that the call leaves out.
 fn verdict(rules: &str, tool: &str, path: &str) -> String {
     let world = World::bare();
     world.file("d/a", "");
+    world.file("d/keys/a", "");
     world.file("rules/p.cedar", &rules.replace("$W", &world.path("")));
     let arguments = match tool {
         "write_file" => json!({"path": path, "content": ""}),
@@ -38,7 +40,11 @@ fn verdict(rules: &str, tool: &str, path: &str) -> String {
             "--json",
         ])
         .json();
-    said["reason"].as_str().or(said["verdict"].as_str()).unwrap().to_owned()
+    let verdict = said["reason"].as_str().or(said["verdict"].as_str()).unwrap().to_owned();
+    let left_out = said["left_out"].as_array().into_iter().flatten();
+    left_out.fold(verdict, |text, path| {
+        format!("{text} without {}", path.as_str().unwrap().replace(&root, "W"))
+    })
 }
 
 const WAIVE_ALL: &str = r#"@consent("none") permit (principal, action, resource);"#;
@@ -104,11 +110,11 @@ fn a_rule_that_fails_refuses_the_call() {
 }
 
 #[test]
-fn a_subtree_needs_a_permit_for_all_of_it() {
+fn a_search_reaches_only_what_has_a_permit() {
     let carved = r#"@consent("none") permit (principal, action, resource) unless { resource in Path::"$W/d/keys" };"#;
     assert_eq!(
         [verdict(carved, "search_files", "d"), verdict(carved, "list_directory", "d")],
-        ["policy-no-permit", "allow"]
+        ["allow without W/d/keys", "allow"]
     );
     let folder_only = r#"permit (principal, action, resource == Path::"$W/d");"#;
     assert_eq!(
@@ -118,7 +124,7 @@ fn a_subtree_needs_a_permit_for_all_of_it() {
     let insists = format!(
         r#"{WAIVE_ALL} @consent("each-time") permit (principal, action, resource in Path::"$W/d/keys");"#
     );
-    assert_eq!(verdict(&insists, "search_files", "d"), "ask");
+    assert_eq!(verdict(&insists, "search_files", "d"), "allow without W/d/keys");
 }
 
 #[test]

@@ -60,12 +60,18 @@ fn a_failure_shows_its_place_with_what_was_expected_and_what_was_found() {
 #[test]
 fn each_kind_of_expectation_can_pass_and_can_fail() {
     let call = "tool = \"move_file\"\narguments = { source = \"a\", destination = \"b\" }\n";
-    let both = "effects = [\"create /w/b\", \"delete /w/a\"]\n";
+    let both = "effects = [\"read /w/a\", \"create /w/b\", \"delete /w/a\"]\n";
     let expectations = [
-        (format!("{both}fields = {{ To = \"b\" }}\nverdict = \"ask\""), Value::Null),
-        ("effects = [\"create /w/b\"]".into(), json!(["  create /w/b", "+ delete /w/a"])),
-        (format!("{both}fields = {{ To = \"c\" }}"), json!(["- field To: c", "+ field To: b"])),
-        ("invalid = \"no\"".into(), json!(["- invalid: no", "+ create /w/b", "+ delete /w/a"])),
+        (format!("{both}fields = {{ To = \"/w/b\" }}\nverdict = \"ask\""), Value::Null),
+        (
+            "effects = [\"create /w/b\"]".into(),
+            json!(["  create /w/b", "+ read /w/a", "+ delete /w/a"]),
+        ),
+        (format!("{both}fields = {{ To = \"c\" }}"), json!(["- field To: c", "+ field To: /w/b"])),
+        (
+            "invalid = \"no\"".into(),
+            json!(["- invalid: no", "+ create /w/b", "+ delete /w/a", "+ read /w/a"]),
+        ),
     ];
     for (expected, difference) in expectations {
         assert_eq!(diff("fs", &format!("{call}{expected}")), difference);

@@ -175,5 +175,32 @@ fn edits_can_be_compared_with_the_policy_in_force_and_a_shared_call_counts_once(
     assert_eq!(direction(diff), ("easier", json!(["ask became allow"])));
 
     let presets = world.run(&["policy", "diff", "reads-pass", "strict"]).ok();
-    assert_has(&presets.out, "0 calls easier, 3 harder, 9 unchanged.");
+    assert_has(&presets.out, "0 calls easier, 5 harder, 7 unchanged.");
+}
+
+#[test]
+fn a_path_that_a_search_no_longer_leaves_out_makes_it_easier() {
+    for (server, tool, argument) in
+        [("fs", "search_files", "pattern"), ("files", "search", "query")]
+    {
+        let world = World::bare();
+        let case = format!(
+            "roots = ['/w']\npaths.'/w/keys/a' = 'file'\n[[case]]\nname = 'a search'\nserver = '{server}'\n\
+             tool = '{tool}'\narguments = {{ path = '.', {argument} = 'a' }}\nverdict = 'ask'\nleft-out = ['/w/keys']"
+        );
+        world.file(
+            "old/p.cedar",
+            &format!("{PERMIT}forbid (principal, action, resource in Path::\"/w/keys\");"),
+        );
+        world.file("new/p.cedar", PERMIT);
+        world.file("old/cases.toml", &case);
+        world.file("new/cases.toml", &case);
+        world.run(&["policy", "test", "--policies", "w/old"]).ok();
+        assert_has(
+            &world.run(&["policy", "test", "--policies", "w/new"]).refused("check-failed").out,
+            "- left out: /w/keys",
+        );
+        let diff = world.run(&["policy", "diff", "w/old", "w/new", "--json"]);
+        assert_eq!(direction(diff), ("easier", json!(["no longer left out: /w/keys"])));
+    }
 }

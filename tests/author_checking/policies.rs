@@ -88,9 +88,9 @@ fn a_folder_of_policies_is_not_mistaken_for_the_preset_of_its_name() {
         World::finish(command.current_dir(&world.work)).json()["rules"].take()
     };
     world.file("strict/notes.md", "");
-    assert_eq!(rules(), 3);
-    world.file("strict/mine.cedar", PERMIT);
     assert_eq!(rules(), 1);
+    world.file("strict/mine.cedar", &PERMIT.repeat(2));
+    assert_eq!(rules(), 2);
 }
 
 #[test]

@@ -28,14 +28,14 @@ fn assert_no_write_passes_as_a_read(world: &World, plugin: &str, draft: &str) {
     let comparison = findings(&diff);
     let reads = comparison["easier"].as_array().unwrap();
     assert!(!reads.is_empty());
-    // These two are the `list` action of tools whose other actions write.
-    let is_listing = |call: &&Value| {
+    // These are the reading forms of tools that otherwise write.
+    let is_reading_form = |call: &&Value| {
         matches!(
             call["name"].as_str(),
-            Some("manage_focus_time list" | "manage_out_of_office list")
+            Some("manage_focus_time list" | "manage_out_of_office list" | "a dry run only reads")
         )
     };
-    let reads = reads.iter().filter(|call| !is_listing(call));
+    let reads = reads.iter().filter(|call| !is_reading_form(call));
     for tool in reads.map(|call| call["tool"].as_str().unwrap()) {
         let claim = "category = \"unknown\" # The server says that it only reads.";
         assert!(draft.contains(&format!("[tools.{tool}]\n{claim}")), "{tool} came out as a read");

@@ -123,7 +123,10 @@ fn cover(need: &Need, grants: &[GrantState], context: &CallContext) -> Result<Co
         });
     }
     let misses = tried.iter().filter_map(|(grant, result)| Some((grant.id(), result.err()?)));
-    let nearest = misses.max_by_key(|(_, miss)| *miss);
+    // Of several grants that have ended, the last one is the one that the person remembers.
+    let nearness =
+        |miss| if matches!(miss, Miss::Ended(_)) { Miss::Ended(Ending::Expired) } else { miss };
+    let nearest = misses.max_by_key(|(_, miss)| nearness(*miss));
     Err(nearest.map_or(Gap::NoGrant, |(id, miss)| Gap::Missed(id.clone(), miss)))
 }
 

@@ -11,7 +11,9 @@ use serde::Serialize;
 
 use crate::binding::Binding;
 use crate::call::Call;
-use crate::pipeline::{Described, Judged, Offline, Runner, Target, describe, judge};
+use crate::pipeline::{
+    Described, Judged, Offline, Runner, Target, describe, hidden_from_provider, judge,
+};
 pub use crate::workbench::Workbench;
 
 /// The bundled plugin whose tools the agent's client runs by itself.
@@ -74,8 +76,9 @@ pub fn explain_call(server: &Binding, policy: Policy, actor: &str, call: Call) -
 /// Policy's verdict on a described call. No session is taken to have made any file.
 pub fn explain(described: Described<Offline>) -> Explanation {
     match judge(described, &|_| false) {
-        Ok(Judged { rulings, left_out, .. }) => {
-            Explanation { left_out: left_out.paths, ..Explanation::of(rulings) }
+        Ok(Judged { described, rulings, left_out, .. }) => {
+            let left_out = [left_out.paths, hidden_from_provider(&described)].concat();
+            Explanation { left_out, ..Explanation::of(rulings) }
         }
         Err(refusal) => Explanation::refused(refusal),
     }

@@ -129,7 +129,7 @@ pub use cover::{Cover, Covered, Uncovered, cover};
 pub use describe::{Described, describe};
 pub(crate) use execute::execute_and_wait;
 pub use execute::{OnOutcome, execute};
-pub(crate) use narrow::{Judged, judge};
+pub(crate) use narrow::{Judged, hidden_from_provider, judge};
 pub use paths::locate;
 pub use permit::{Permitted, permit};
 pub use plan::{Planned, plan};

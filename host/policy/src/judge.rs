@@ -77,7 +77,7 @@ impl Judge {
         }
         for (safeguard, why) in self.safeguards(described) {
             if !found.lifted.contains(&safeguard) {
-                ruling.insist(why);
+                ruling.apply(safeguard, why);
             }
         }
         if self.touches_state_directory(effect) {

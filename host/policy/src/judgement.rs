@@ -94,7 +94,10 @@ impl Judging<'_> {
     fn rule(&mut self, described: &DescribedEffect) -> Ruling {
         let mut ruling = self.judge.rule(described);
         if self.call.has_input && !self.judge.lifts(Safeguard::Input, &described.effect) {
-            ruling.insist("it sends the server input that no plugin has described".to_owned());
+            ruling.apply(
+                Safeguard::Input,
+                "it sends the server input that no plugin has described".to_owned(),
+            );
         }
         let Some(path) = described.effect.path() else {
             self.check_remote_files(described, &mut ruling);
@@ -108,7 +111,10 @@ impl Judging<'_> {
             Err(refusal) => ruling.refuse(refusal, Vec::new()),
         }
         if self.deletes_for_good(&described.effect, path) {
-            ruling.insist("it deletes for good what git cannot bring back".to_owned());
+            ruling.apply(
+                Safeguard::Permanent,
+                "it deletes for good what git cannot bring back".to_owned(),
+            );
         }
         ruling
     }

@@ -6,6 +6,7 @@ use countersign_consent::text::{listed, quoted, visible};
 use countersign_consent::{Reason, Refusal, Result};
 
 use crate::evaluate::Finding;
+use crate::safeguards::Safeguard;
 
 #[derive(Clone, Debug)]
 pub struct Ruling {
@@ -62,6 +63,17 @@ impl Ruling {
         self.need.effect.each_time.get_or_insert_with(|| why.clone());
         self.need.waived = false;
         self.insists.push(why);
+    }
+
+    /// Insists on a signature because of a safeguard, which then counts among the rules that decided.
+    pub(crate) fn apply(&mut self, safeguard: Safeguard, why: String) {
+        if self.refusal.is_none() {
+            if self.insists.is_empty() {
+                self.rules.clear();
+            }
+            self.rules.push(format!("{safeguard} (built in)"));
+        }
+        self.insist(why);
     }
 
     /// Refuses the effect, unless it is refused already.

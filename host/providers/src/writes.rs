@@ -1,4 +1,4 @@
-//! Sends a cleared plan's request. Nothing is retried, and no redirect is followed.
+//! Sends an allowed plan's request. Nothing is retried, and no redirect is followed.
 
 use std::time::{Duration, Instant};
 

@@ -13,17 +13,16 @@ when { resource in [Path::"/srv/app/src", Path::"/srv/app/tests"] };
 @id("ask-about-the-rest-of-the-project")
 permit (principal, action, resource in Path::"/srv/app");
 
-// This also refuses a search or a diff of the whole project, which would pass through the folder.
-// `countersign policy check` names those tools.
+// A search or a diff of the whole project goes on without this folder.
 @id("no-secrets")
 forbid (principal, action, resource in Path::"/srv/app/secrets");
 
-@id("sign-each-workflow-change")
+@id("sign-each-migration")
 @consent("each-time")
 permit (
     principal,
     action in [Action::"create", Action::"update", Action::"delete"],
-    resource in Path::"/srv/app/.github/workflows"
+    resource in Path::"/srv/app/migrations"
 );
 
 @id("read-the-repository")

@@ -84,6 +84,9 @@ pub(super) struct Case {
     pub(super) verdict: Option<Verdict>,
     pub(super) grantable: Option<bool>,
     pub(super) rule: Option<String>,
+    /// The restricted paths that a read of a folder goes on without.
+    #[serde(rename = "left-out")]
+    pub(super) left_out: Option<Vec<String>>,
 }
 
 fn one_or_more<'de, D: Deserializer<'de>>(value: D) -> Result<Vec<String>, D::Error> {

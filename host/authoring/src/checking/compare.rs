@@ -99,6 +99,8 @@ enum Relaxation {
     Grantable(String),
     /// An effect that no longer needs cover, in a call that still asks about another.
     Waived(String),
+    /// A path that a read of its folder used to leave out.
+    Reached(String),
 }
 
 impl Relaxation {
@@ -108,6 +110,7 @@ impl Relaxation {
             Self::Dropped(effect) => format!("effect dropped or changed: {effect}"),
             Self::Grantable(effect) => format!("newly grantable: {effect}"),
             Self::Waived(effect) => format!("no longer asked about: {effect}"),
+            Self::Reached(path) => format!("no longer left out: {path}"),
         }
     }
 
@@ -117,6 +120,7 @@ impl Relaxation {
             Self::Dropped(effect) => format!("effect added: {effect}"),
             Self::Grantable(effect) => format!("no longer grantable: {effect}"),
             Self::Waived(effect) => format!("now asked about: {effect}"),
+            Self::Reached(path) => format!("now left out: {path}"),
         }
     }
 }
@@ -134,6 +138,11 @@ fn identity(effect: &Effect) -> String {
 fn relaxations(old: &Observation, new: &Observation) -> Vec<Relaxation> {
     let (from, to) = (old.explanation.verdict, new.explanation.verdict);
     let mut relaxations = Vec::from_iter((to < from).then_some(Relaxation::Verdict { from, to }));
+    if to != Verdict::Refuse && to <= from {
+        let reached =
+            old.explanation.left_out.iter().filter(|path| !new.explanation.left_out.contains(path));
+        relaxations.extend(reached.cloned().map(Relaxation::Reached));
+    }
     // A call that a plugin refuses has no effects to compare, and cannot run under any policy.
     let (Ok(old_effects), Ok(new_effects)) = (&old.effects, &new.effects) else {
         return relaxations;

@@ -151,6 +151,12 @@ fn verdict_differences(case: &Case, found: &Explanation) -> Vec<String> {
         diff.push(format!("- rule: {id}"));
         diff.extend(found.rules.iter().map(|name| format!("+ rule: {name}")));
     }
+    if let Some(expected) = &case.left_out {
+        let missing = expected.iter().filter(|path| !found.left_out.contains(path));
+        diff.extend(missing.map(|path| format!("- left out: {path}")));
+        let unexpected = found.left_out.iter().filter(|path| !expected.contains(path));
+        diff.extend(unexpected.map(|path| format!("+ left out: {path}")));
+    }
     if !diff.is_empty() {
         diff.extend(found.effects.iter().map(|explained| {
             let rules = explained.rules.join(", ");

@@ -20,7 +20,7 @@ use toml::{Spanned, Value};
 
 use super::case_path::whole_path;
 use super::cases::Case;
-use super::reading::{self, Reading};
+use super::reading::{self, Reach, Reading};
 use super::stand_in::Paths;
 use super::subject::read_settings;
 use super::{PolicySource, Subject, Suite, planning};
@@ -225,10 +225,11 @@ impl<'a> TestHarness<'a> {
         let planner = provider.filter(|_| !case.plan.is_empty());
         let plan =
             planner.map(|planner| planning::plan(planner, &described, &case.tool, &disk, &effects));
-        let reader = provider.filter(|_| case.result.is_some());
-        let reading = reader.map(|reader| reading::read(reader, case, &context, disk, &effects));
-
         let mut explanation = explain(described);
+        let reader = provider.filter(|_| case.result.is_some());
+        let reach =
+            Reach { disk, effects: effects.clone(), left_out: explanation.left_out.clone() };
+        let reading = reader.map(|reader| reading::read(reader, case, &context, reach));
         // Nobody can be asked about a call that has no preview.
         if let (Verdict::Ask, Err(refusal)) = (explanation.verdict, &fields) {
             explanation = Explanation::refused(Refusal::clone(refusal));

@@ -25,17 +25,20 @@ pub(super) fn read(
     reader: &Configured,
     case: &Case,
     context: &PathContext,
-    disk: Paths,
-    effects: &[Effect],
+    reach: Reach,
 ) -> Reading {
     let service = Service::of(reader);
     let refusal = service.as_ref().err().cloned();
     let traffic = Mutex::new(Traffic { left: case.http.clone(), unanswered: Vec::new(), refusal });
     let network = Arc::new(Network { service: service.unwrap_or_default(), traffic });
-    let files = Arc::new(Files { disk, effects: effects.to_vec() });
+    let files = Arc::new(reach);
     let call = reader.call(&case.tool, &case.arguments, context);
     let run = || {
-        ensure!(only_reads(effects), Reason::CallInvalid, "only a read is given to a reader");
+        ensure!(
+            only_reads(&files.effects),
+            Reason::CallInvalid,
+            "only a read is given to a reader"
+        );
         let imports = ReaderImports { files, http: network.clone() };
         let result = reader.plugin.instantiate()?.read(imports, &call)?;
         text_content(&result)
@@ -86,25 +89,30 @@ impl HttpRead for Network {
     }
 }
 
-/// As at the gate, a reader reaches only what the call's effects name.
-struct Files {
-    disk: Paths,
-    effects: Vec<Effect>,
+/// As at the gate, a reader reaches only what the call's effects name, less what policy leaves out.
+pub(super) struct Reach {
+    pub(super) disk: Paths,
+    pub(super) effects: Vec<Effect>,
+    pub(super) left_out: Vec<String>,
 }
 
-impl Files {
+impl Reach {
+    fn is_left_out(&self, path: &str) -> bool {
+        self.left_out.iter().any(|top| paths::is_within(path, top))
+    }
+
     fn within_effects(&self, path: &str) -> Result<paths::Facts, String> {
         let facts = paths::real(&self.disk, path).map_err(|refusal| refusal.detail)?;
         let reaches = |effect: &Effect| match (effect.path(), effect.extent) {
             (Some(top), Extent::Subtree) => paths::is_within(&facts.real, top),
             (named, _) => named == Some(&facts.real),
         };
-        let is_reached = self.effects.iter().any(reaches);
+        let is_reached = self.effects.iter().any(reaches) && !self.is_left_out(&facts.real);
         is_reached.then_some(facts).ok_or_else(|| "it is outside this call's effects".to_owned())
     }
 }
 
-impl FileRead for Files {
+impl FileRead for Reach {
     fn read(&self, path: &str, offset: u64, length: u32) -> Result<Vec<u8>, String> {
         let real = self.within_effects(path)?.real;
         let content = self.disk.content(Path::new(&real)).ok_or("it is not a file")?;
@@ -128,6 +136,7 @@ impl FileRead for Files {
                 size: self.disk.content(&path).map_or(0, str::len) as u64,
             }
         };
-        Ok(self.disk.names(Path::new(&real)).into_iter().map(entry).collect())
+        let names = self.disk.names(Path::new(&real)).into_iter();
+        Ok(names.filter(|name| !self.is_left_out(&paths::join(&real, name))).map(entry).collect())
     }
 }

@@ -73,8 +73,10 @@ fn describe_role(role: Role) -> &'static str {
         Role::Resolver => {
             "It says which file or item a call acts on, and summarizes the call for you."
         }
-        Role::Reader => "It answers the agent's reads, once they are cleared.",
-        Role::Planner => "It describes writes, which the host checks and carries out once cleared.",
+        Role::Reader => "It answers the agent's reads, once they are allowed.",
+        Role::Planner => {
+            "It describes writes, which the host checks and carries out once they are allowed."
+        }
         Role::RequestCategorizer => "It says what reading a resource or getting a prompt would do.",
         Role::Narrower => "It keeps searches and diffs away from the files that they may not show.",
         Role::Provider => "It offers tools of its own.",
@@ -87,7 +89,7 @@ fn describe_import(import: &str) -> String {
             "It can learn the kind and real path of any name under the server's roots."
         }
         "countersign:plugin/file-read" => {
-            "It can read the files and folders that a cleared call covers."
+            "It can read the files and folders that an allowed call covers."
         }
         "countersign:plugin/http-read" => {
             "It can ask the host to read over HTTP, on trusted routes only."

@@ -19,7 +19,7 @@ Claude Code runs this, with an event on stdin. Exit code 2 denies a call, with t
 
 Examples:
   countersign install claude-code --hooks
-  countersign hook --plugin secrets < event.json";
+  countersign hook --hold 0 < event.json";
 
 #[derive(Subcommand)]
 pub(super) enum Hook {

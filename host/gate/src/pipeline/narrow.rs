@@ -88,14 +88,36 @@ pub(crate) fn judge<S>(
     Ok(Judged { described, rulings, left_out, restricted })
 }
 
-fn ask_policy<S>(described: &Described<S>, made_by_session: MadeBySession) -> Judgement {
-    let (target, call, analysis) = (described.target(), described.call(), described.analysis());
-    let effects: Vec<_> = described.effects().cloned().collect();
-    let narrowing = match target.runner {
+/// The restricted paths that a provider's read would come across. A running host does not look ahead
+/// for them, since it asks about each file as the provider opens it.
+pub(crate) fn hidden_from_provider<S>(described: &Described<S>) -> Vec<String> {
+    match narrowing(described) {
+        Narrowing::ByHost => {
+            restricted_paths(&ask_policy_with(described, Narrowing::ByPlugin, &|_| false).rulings)
+        }
+        Narrowing::ByPlugin | Narrowing::Nobody => Vec::new(),
+    }
+}
+
+fn narrowing<S>(described: &Described<S>) -> Narrowing {
+    let (target, effects) = (described.target(), Vec::from_iter(described.effects().cloned()));
+    match target.runner {
         Runner::Provider if only_reads(&effects) => Narrowing::ByHost,
         _ if target.classifier.has_narrower() => Narrowing::ByPlugin,
         _ => Narrowing::Nobody,
-    };
+    }
+}
+
+fn ask_policy<S>(described: &Described<S>, made_by_session: MadeBySession) -> Judgement {
+    ask_policy_with(described, narrowing(described), made_by_session)
+}
+
+fn ask_policy_with<S>(
+    described: &Described<S>,
+    narrowing: Narrowing,
+    made_by_session: MadeBySession,
+) -> Judgement {
+    let (target, call, analysis) = (described.target(), described.call(), described.analysis());
     let question = Question {
         actor: target.actor.clone(),
         server: target.server.clone(),
