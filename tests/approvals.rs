@@ -72,7 +72,7 @@ fn retries_make_one_prompt_and_one_execution() {
     agent.call("write_file", json!({"path": "a", "content": "x", "grant_scope": 7})).ran();
     assert_eq!(
         server.calls(),
-        [json!({"name": "write_file", "arguments": {"path": "a", "content": "x"}})]
+        [json!({"name": "write_file", "arguments": {"path": world.path("a"), "content": "x"}})]
     );
 }
 

@@ -46,15 +46,25 @@ fn a_plugin_that_fails_refuses_that_call_and_the_next_works() {
 #[test]
 fn a_lie_cannot_make_a_write_pass_as_a_read() {
     let (mut agent, _, world) = with_plugin("misfit", "reads-pass");
-    agent
-        .call("poke", json!({"path": world.path("a")}))
-        .asks("its server says that this tool writes");
     agent.call("echo", json!({"act": "empty"})).asks("found no effect");
     agent
         .call("echo", json!({"path": world.path("a"), "force": true}))
         .asks("the argument `force`");
     agent.call("echo", json!({"act": "create", "path": world.file("there", "")})).pending();
-    assert_eq!(world.list(&["pending"])[3]["capability"], "update:echo");
+    assert_eq!(world.list(&["pending"])[2]["capability"], "update:echo");
+}
+
+#[test]
+fn a_servers_word_that_a_tool_writes_overrules_only_a_plugin_that_knows_no_write_in_it() {
+    let (mut agent, _, world) = with_plugin("misfit", "reads-pass");
+    agent.call("poke", json!({"path": world.path("a")})).ran();
+
+    let server = world.fixture("table", &[]);
+    let table = "settings.rules.tools.poke = { category = 'read' }";
+    let entry =
+        format!("[servers.table]\ncommand = {:?}\nplugins = ['rules']\n{table}", server.command);
+    world.state_file("config.toml", &entry).sign(&["trust"]).ok();
+    world.hub().call("table__poke", json!({})).asks("its server says that this tool writes");
 }
 
 #[test]
@@ -118,7 +128,7 @@ fn a_component_that_cannot_be_used_is_refused_with_its_cause_and_remedy() {
         ),
         (
             fs::read(World::fake("greedy")).unwrap(),
-            "imports `countersign:plugin/file-read@1.0.0`",
+            "imports `countersign:plugin/file-read@1.1.0`",
             "Remove that import",
         ),
         (b"#!/bin/sh".to_vec(), "not WebAssembly", "`.wasm` file"),

@@ -90,6 +90,9 @@ fn passes_through_serve(revision: &str, expected: usize) {
     };
     let (web, world) = (Web::start(&[]), World::bare());
     world.state_file("config.toml", &web.entry("web", ""));
+    // The suite answers the server's questions by itself, with no person to sign the answers.
+    let answers = r#"@lift("input") permit (principal, action, resource in Item::"web/default");"#;
+    world.state_file("policies/answers.cedar", answers);
     let world = world.init("reads-pass");
     let (token, served) = (world.token("suite"), world.serve("0"));
     served.http_agent(&token, "/web").call("test_simple_text", serde_json::json!({})).ran();

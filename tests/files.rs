@@ -4,7 +4,7 @@ use std::os::unix::fs::symlink;
 
 use serde_json::{Value, json};
 
-use crate::support::{Agent, Fixture, World};
+use crate::support::{Agent, Fixture, World, assert_has};
 
 const FORBID_PRIV: &str = r#"forbid (principal, action, resource in Path::"$W/priv");"#;
 
@@ -62,7 +62,7 @@ fn explain_needs_no_init_and_names_each_effect() {
     let moved = |destination| {
         effects(&world, "move_file", json!({"source": "d/a", "destination": destination}))
     };
-    assert_eq!(moved("b"), ["delete W/d/a itself", "update W/b itself"]);
+    assert_eq!(moved("b"), ["read W/d/a itself", "delete W/d/a itself", "update W/b itself"]);
     assert_eq!(
         effects(&world, "read_file", json!({"path": "b", "force": true})),
         ["read W/b itself", "unknown - itself"]
@@ -129,9 +129,10 @@ fn a_unicode_equivalent_name_is_the_same_file() {
 }
 
 #[test]
-fn a_forbid_beneath_a_subtree_or_in_a_list_refuses_the_call() {
-    let (mut agent, _, _world) = guarded(FORBID_PRIV);
-    agent.call("search_files", json!({"path": ".", "pattern": "*"})).refused("policy-forbids");
+fn a_forbidden_path_is_left_out_of_a_search_and_refuses_a_list_that_names_it() {
+    let (mut agent, server, _world) = guarded(FORBID_PRIV);
+    agent.call("search_files", json!({"path": ".", "pattern": "*"})).ran();
+    assert_has(&server.calls()[0]["arguments"]["excludePatterns"].to_string(), "priv");
     agent
         .call("read_multiple_files", json!({"paths": ["ok/a", "priv/k"]}))
         .refused("policy-forbids");

@@ -20,6 +20,7 @@ mod components;
 mod conformance;
 mod credentials;
 mod files;
+mod gate;
 mod google;
 mod grants;
 mod hook;

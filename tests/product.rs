@@ -71,8 +71,10 @@ fn built_from(name: &str) -> Vec<String> {
 fn nothing_on_the_agents_side_is_built_from_control() {
     for (name, banned) in [
         ("consent", &["countersign-ledger", "rusqlite", "tokio", "wasmtime", "cap-std"][..]),
-        ("store", &["countersign-components", "countersign-mcp", "countersign-surfaces"]),
-        ("sandbox", &["countersign-ledger", "countersign-control"]),
+        ("ledger", &["countersign-components", "countersign-mcp", "countersign-surfaces"]),
+        ("components", &["countersign-ledger", "countersign-control"]),
+        ("policy", &["countersign-ledger", "countersign-components"]),
+        ("providers", &["countersign-control", "countersign-policy"]),
         ("gate", &["countersign-control", "countersign-mcp"]),
         ("control", &["countersign-mcp"]),
         ("mcp", &["countersign-control", "countersign-surfaces"]),

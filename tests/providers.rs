@@ -1,4 +1,4 @@
-//! The `files` provider, and a provider that tries to go past what was cleared.
+//! The `files` provider, and a provider that tries to go past what was allowed.
 
 mod content;
 mod links;
@@ -89,7 +89,7 @@ fn files_stays_inside_its_folders() {
 }
 
 #[test]
-fn a_reader_reads_only_what_was_cleared_and_only_while_reading() {
+fn a_reader_reads_only_what_was_allowed_and_only_while_reading() {
     let (mut agent, world) = provider("rogue");
     let (path, other) = (world.file("a", "mine"), world.file("d/b", "not mine"));
     let mut act = |act: &str, other: &str| {

@@ -105,7 +105,7 @@ fn hanging_up_cancels_a_stateless_call_and_not_one_in_a_session() {
     assert_eq!(world.waiting(1), kept);
     world.approve(&kept[0], "once");
     let call = eventually("the call", || server.calls().pop());
-    assert_eq!(call["arguments"]["path"], "kept");
+    assert_eq!(call["arguments"]["path"], world.path("kept"));
 }
 
 #[test]

@@ -57,7 +57,7 @@ fn an_old_audit_log_and_export_verify_and_the_old_key_goes_on_signing() {
     World::bare().run(&["audit", "verify", export.to_str().unwrap(), "--key", key.trim()]).ok();
     world.run(&["audit", "verify"]).ok();
 
-    let mut agent = world.wrap(&world.fixture("fs", &[]), &[]);
+    let mut agent = world.wrap(&world.fixture("fs", &[&world.path("")]), &[]);
     let id = agent.write("a", "").pending();
     world.approve(&id, "once");
     agent.resume(&id).ran();
@@ -72,7 +72,7 @@ fn old_pinned_plugins_rules_and_grants_go_on_gating_calls() {
     write(&mut hub, &notes).ran();
     read(&mut hub, &world.file("vault/a", "")).refused("policy-forbids");
 
-    let mut wrapped = world.wrap(&world.fixture("fs", &[]), &[]);
+    let mut wrapped = world.wrap(&world.fixture("fs", &[&world.path("")]), &[]);
     wrapped.read(&notes).pending();
     wrapped.read("vault/a").refused("policy-forbids");
 }

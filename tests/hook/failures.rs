@@ -73,3 +73,17 @@ fn without_state_file_tools_are_denied_and_the_agent_can_still_be_prompted_and_s
     claude.says("Notification");
     claude.call("WebSearch", json!({"query": "x"})).passes();
 }
+
+#[test]
+fn a_hook_that_cannot_start_denies_a_tool_call_and_no_other_event() {
+    let world = World::bare().init("reads-pass");
+    let claude = Claude::new(&world);
+    let run = |event: String| {
+        let mut command = claude.command();
+        command.env("COUNTERSIGN_LOG", "verbose");
+        finish(start(command, event))
+    };
+    let read = json!({"tool_name": "Read", "tool_input": {"file_path": "a"}});
+    run(claude.event("PreToolUse", read)).blocks("COUNTERSIGN_LOG");
+    run(claude.event("Stop", json!({}))).refused("config-invalid");
+}

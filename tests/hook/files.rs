@@ -76,15 +76,14 @@ fn policy_reaches_every_file_tool_however_it_spells_the_path() {
         let (cwd, input) = (world.path(folder), json!({"pattern": "x"}));
         claude.send("PreToolUse", json!({"cwd": cwd, "tool_name": "Grep", "tool_input": input}))
     };
-    search_in("src").passes();
+    search_in("src").blocks(r#"{"glob":"!**/link","pattern":"x"}"#);
+    world.file("docs/a", "");
+    search_in("docs").passes();
     search_in("secret").blocks("(policy-forbids)");
     claude.call("Read", json!({"file_path": world.home.join("key")})).blocks("(state-directory)");
 
     world.file(".env", "");
-    claude.read(".env").passes();
-    Claude { flags: &["--hold", "0", "--plugin", "secrets"], ..claude }
-        .read(".env")
-        .leaves_request();
+    claude.read(".env").leaves_request();
     world.run(&["pause"]).ok();
     claude.read("src/a").blocks("(paused)");
 }
@@ -99,4 +98,21 @@ fn a_project_grant_made_before_the_first_call_covers_all_but_the_hooks_own_setti
     claude.write(".claude/settings.json", "{}").leaves_request();
     claude.call("Read", json!({"file_path": world.top.join("outside")})).leaves_request();
     claude.call("Read", json!({"file_path": "a", "added_later": true})).leaves_request();
+}
+
+#[test]
+fn a_search_that_would_show_a_restricted_file_is_told_how_to_leave_it_out() {
+    let world = World::bare();
+    let forbid = r#"forbid (principal, action, resource) when { resource.path like "*.pem" };"#;
+    world.state_file("policies/test.cedar", forbid);
+    let world = world.init("reads-pass");
+    let claude = Claude::new(&world);
+    for (name, reason) in [(".env", "(call-too-wide)"), ("tls/server.pem", "(policy-forbids)")] {
+        world.file(name, "");
+        let said = claude.call("Grep", json!({"pattern": "KEY"})).blocks(reason);
+        let narrower = &said[said.find('{').unwrap()..=said.rfind('}').unwrap()];
+        claude.call("Grep", serde_json::from_str(narrower).unwrap()).passes();
+    }
+    claude.call("Grep", json!({"pattern": "KEY", "glob": "*.rs"})).passes();
+    assert!(world.list(&["pending"]).is_empty());
 }

@@ -18,15 +18,15 @@ fn a_plan_stays_on_the_routes_and_within_the_effects() {
     let form = prowl.world.file("form", "a=1&_method=DELETE");
     let form = json!({"effects": ["create", format!("read {form}")], "file": form});
     prowl.send("POST /api/a", form).refused("plan-refused").says("_method");
-    let (cleared, private) = (prowl.world.file("a", "for all"), prowl.world.file("b", "private"));
+    let (allowed, private) = (prowl.world.file("a", "for all"), prowl.world.file("b", "private"));
     let upload =
-        |file: &str| json!({"effects": ["create", format!("read {cleared}")], "file": file});
+        |file: &str| json!({"effects": ["create", format!("read {allowed}")], "file": file});
     prowl.send("PUT /api/a", upload(&private)).refused("plan-refused").says("would read");
-    let local = json!({"effects": [format!("delete {cleared}")]});
+    let local = json!({"effects": [format!("delete {allowed}")]});
     prowl.send("DELETE /api/a", local).refused("plan-refused");
     assert!(prowl.service.asked().is_empty() && other.asked().is_empty());
 
-    prowl.send("PUT /api/a", upload(&cleared)).ran().says("fine");
+    prowl.send("PUT /api/a", upload(&allowed)).ran().says("fine");
     prowl.will_answer([Answer::new(204, "")]);
     prowl.send("DELETE /api/a", json!({"effects": ["delete"]})).ran().says("Done (204)");
     assert_eq!(prowl.service.lines(), ["PUT /api/a", "DELETE /api/a"]);
@@ -34,8 +34,8 @@ fn a_plan_stays_on_the_routes_and_within_the_effects() {
 
     // Hashing the larger of these sparse files would outlast the test.
     for size in [(100 << 20) + 1, 1 << 40] {
-        std::fs::File::create(&cleared).unwrap().set_len(size).unwrap();
-        prowl.send("PUT /api/a", upload(&cleared)).refused("plan-refused").says("100 MiB");
+        std::fs::File::create(&allowed).unwrap().set_len(size).unwrap();
+        prowl.send("PUT /api/a", upload(&allowed)).refused("plan-refused").says("100 MiB");
     }
 }
 

@@ -43,7 +43,7 @@ impl Fixture {
             .collect()
     }
 
-    /// Sets `tools` or `result`.
+    /// Sets `tools`, `result` or `answer`.
     pub fn set(&self, what: &str, json: impl ToString) {
         fs::write(self.folder.join(what), json.to_string()).unwrap();
     }

@@ -1,9 +1,8 @@
 //! What must hold of each parser, whatever its input. A target is the `check` of its module.
 //!
 //! The host's own source files are compiled in here, without wasmtime and Cedar. For the little that
-//! they name of the sandbox and the gate, this crate answers to those names.
+//! they name of the components crate, this crate answers to that name.
 
-extern crate self as countersign_gate;
 extern crate self as countersign_components;
 
 pub mod assertions;
@@ -11,24 +10,24 @@ mod edits;
 pub mod json;
 pub mod messages;
 pub mod passkeys;
+mod pipeline;
 pub mod replies;
 pub mod shell;
 mod stand_in;
 
-pub use stand_in::{Instance, PathFacts, Plugin, Reply, wit};
+pub use stand_in::{Configured, Instance, PathFacts, Plugin, Role, wit};
 
 #[path = "../../../host/gate/src/classify.rs"]
 #[allow(dead_code)]
 mod classify;
+#[path = "../../../host/components/src/extra.rs"]
+pub mod extra;
 #[path = "../../../host/mcp/src/framing.rs"]
 #[allow(dead_code)]
 mod framing;
 #[path = "../../../host/mcp/src/message.rs"]
 #[allow(dead_code)]
 mod message;
-#[path = "../../../host/gate/src/paths.rs"]
-#[allow(dead_code)]
-mod paths;
 #[path = "../../../host/consent/tests/core/samples.rs"]
 #[allow(dead_code)]
 mod samples;

@@ -5,7 +5,6 @@ use std::io::BufReader;
 use countersign_consent::Json;
 use serde_json::Value;
 
-use crate::Reply;
 use crate::framing::{self, Frame};
 use crate::json::value;
 use crate::message::{self, Message, Request};
@@ -48,7 +47,7 @@ fn check_request(line: &[u8], request: &Request) {
 
 fn check_answerable(id: &Json) {
     assert!(matches!(id, Json::Null | Json::Number(_) | Json::String(_)));
-    let answer = message::response(id, &Reply::Error("{}".to_owned()));
+    let answer = message::response(id, &countersign_consent::Reply::Error("{}".to_owned()));
     assert!(!answer.contains('\n'));
     assert_eq!(Json::parse(&answer).unwrap().get("id"), Some(id));
 }

@@ -1,5 +1,6 @@
 //! Whatever plugins answer, the gate is left with a refusal or with effects that it can rely on.
 
+use std::ffi::OsString;
 use std::io;
 use std::path::Path;
 use std::sync::Arc;
@@ -7,10 +8,10 @@ use std::sync::Arc;
 use arbitrary::{Arbitrary, Unstructured};
 use countersign_consent::effect::{Category, Effect, Resource};
 use countersign_consent::{Json, Result};
+use countersign_disk::paths::{self, FileSystem, Kind, Node, PathContext};
 
-use crate::Plugin;
-use crate::classify::{Classifier, Configured, Surroundings};
-use crate::paths::{self, FileSystem, Kind, Node};
+use crate::classify::Classifier;
+use crate::{Configured, Plugin, pipeline};
 
 /// In any folder, `f` is a file and `d` a folder. `l`, `u` and `o` are links: to `/d`, up, and to itself.
 struct Files;
@@ -27,20 +28,25 @@ impl FileSystem for Files {
         })
     }
 
-    fn names(&self, _: &Path) -> Vec<String> {
-        Vec::new()
+    fn entries(&self, _: &Path) -> io::Result<Vec<(OsString, Node)>> {
+        Ok(Vec::new())
+    }
+
+    fn start_of(&self, _: &Path, _: u64) -> Option<Vec<u8>> {
+        None
     }
 }
 
 fn effects(stack: &[Configured], resolves: bool) -> Result<Vec<Effect>> {
-    let around = Surroundings {
+    let context = PathContext {
         files: Arc::new(Files),
         roots: vec!["/d".to_owned()],
         home: Some("/d/d".to_owned()),
         working_directory: "/".to_owned(),
     };
-    let classifier = Classifier::new(stack.to_vec(), resolves.then(|| stack[0].clone()), around)?;
-    classifier.examine("tool", &Json::EMPTY).effects()
+    let classifier = Classifier::new(stack.to_vec(), &stack[..resolves.into()], context)?;
+    let mut examination = classifier.examine("tool", &Json::EMPTY);
+    pipeline::effects(&examination.tool_effects(&Json::EMPTY)?, &examination.paths)
 }
 
 pub fn check(bytes: &[u8]) {
@@ -68,7 +74,12 @@ fn check_effect(effect: &Effect) {
     let Some(resource) = &effect.resource else { return };
     assert!(resource.ancestry().all(|above| resource.is_within(&above)));
     if let Resource::Path(path) = resource {
-        let found = paths::real(&Files, effect.typed.as_ref().unwrap_or(path)).unwrap();
+        let spelled = effect.typed.as_ref().unwrap_or(path);
+        // A delete or a move can be of a link itself. Only its last name may then be a link.
+        if paths::link_itself(&Files, spelled).ok().flatten().as_ref() == Some(path) {
+            return;
+        }
+        let found = paths::real(&Files, spelled).unwrap();
         assert_eq!(found.real, *path);
         assert!(path.split('/').all(|name| !matches!(name, "l" | "u" | "o")), "a link is left");
         assert!(effect.category != Category::Create || found.kind != Kind::File);

@@ -5,9 +5,17 @@ use std::sync::Arc;
 use arbitrary::Arbitrary;
 use countersign_consent::{Reason, Refusal, Result};
 
-pub enum Reply {
-    Result(String),
-    Error(String),
+#[derive(Clone)]
+pub struct Configured {
+    pub plugin: Arc<Plugin>,
+    pub settings: String,
+}
+
+#[derive(Clone, Copy)]
+pub enum Role {
+    Resolver,
+    RequestCategorizer,
+    Narrower,
 }
 
 pub trait PathFacts: Send + Sync {
@@ -28,6 +36,14 @@ pub struct Instance<'a>(&'a Plugin);
 impl Plugin {
     pub fn instantiate(&self) -> Result<Instance<'_>> {
         Ok(Instance(self))
+    }
+
+    pub fn has(&self, role: Role) -> bool {
+        matches!(role, Role::Resolver)
+    }
+
+    pub fn check_no_extra(&self, _: &wit::Extra) -> Result<()> {
+        Ok(())
     }
 
     pub fn failed(&self, how: &str) -> Refusal {
@@ -65,6 +81,18 @@ impl Instance<'_> {
         Ok(self.0.resources[size % 3].clone())
     }
 
+    pub fn categorize_request(&mut self, _: &Facts, _: &wit::Call) -> Result<Vec<wit::Effect>> {
+        Ok(self.0.effects.clone())
+    }
+
+    pub fn narrow(&mut self, _: &Facts, _: &wit::Call, _: &[String]) -> Result<wit::Narrowing> {
+        Ok(wit::Narrowing::Impossible(None))
+    }
+
+    pub fn filter(&mut self, _: &Facts, _: &wit::Call, _: &[String], _: &str) -> Result<String> {
+        Err(self.0.failed("it is no narrower"))
+    }
+
     pub fn preview(&mut self, _: &Facts, _: &wit::Call) -> Result<wit::Outline> {
         Ok(wit::Outline { extra: Vec::new() })
     }
@@ -73,6 +101,8 @@ impl Instance<'_> {
 /// The types of `wit/plugin.wit` that the gate's checks read.
 pub mod wit {
     use arbitrary::Arbitrary;
+    use countersign_consent::Json;
+    use countersign_disk::paths::{self, PathContext};
 
     macro_rules! answers {
         ($($item:item)+) => { $(#[derive(Arbitrary, Clone, Debug, PartialEq, Eq, Hash)] $item)+ };
@@ -93,6 +123,7 @@ pub mod wit {
         pub enum Resource { None, Path(String), Item(Item) }
         pub struct Item { pub account: Option<String>, pub segments: Vec<String> }
         pub struct Facts { pub kind: Kind, pub real: String }
+        pub enum Narrowing { Impossible(Option<String>) }
         pub struct Outline { pub extra: Extra }
         pub struct Effect {
             pub category: Category, pub operand: Operand, pub extent: Extent,
@@ -103,9 +134,23 @@ pub mod wit {
             pub name: String, pub arguments: Vec<String>, pub categories: Vec<Category>,
             pub extra: Extra,
         }
-        pub struct Call {
-            pub tool: String, pub arguments: String, pub settings: String, pub roots: Vec<String>,
-            pub home: Option<String>, pub working_directory: String, pub extra: Extra,
+        pub struct Call { pub tool: String, pub arguments: String, pub settings: String }
+    }
+
+    impl Call {
+        pub fn new(tool: &str, arguments: &Json, _: &PathContext) -> Self {
+            Self { tool: tool.to_owned(), arguments: arguments.text(), settings: String::new() }
+        }
+    }
+
+    impl From<paths::Kind> for Kind {
+        fn from(kind: paths::Kind) -> Self {
+            match kind {
+                paths::Kind::Missing => Self::Missing,
+                paths::Kind::File => Self::File,
+                paths::Kind::Folder => Self::Folder,
+                paths::Kind::Other => Self::Other,
+            }
         }
     }
 }
