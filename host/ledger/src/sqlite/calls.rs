@@ -135,7 +135,8 @@ impl Calls for Sqlite {
     }
 
     fn prompt_facts(&self) -> Result<PromptFacts> {
-        self.store.read(|tx| {
+        // Sweep first, so that a grant whose session has gone idle is said to have ended with it.
+        self.store.query(|tx| {
             Ok(PromptFacts { recent_grants: tx.recent_grants()?, seen_servers: tx.seen_servers()? })
         })
     }

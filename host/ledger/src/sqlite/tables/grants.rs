@@ -30,6 +30,11 @@ impl Tx<'_> {
             }
         }
         self.end_grants(twins, [&digest], Ending::Replaced)?;
+        if terms.budget.is_some() {
+            // A prompt should explain what became of this lease, and not of the one before it.
+            let sql = "UPDATE grants SET ended = 'replaced' WHERE terms = ? AND ended = 'used-up'";
+            self.run(sql, [&digest])?;
+        }
 
         let session = terms.session.as_ref().map(|session| session.as_str());
         let row = (id, text(signed), &digest, session, grant.expires().map(|moment| moment.0));
