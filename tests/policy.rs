@@ -7,7 +7,7 @@ use countersign_consent::effect::{Category, Effect, Extent, Resource};
 use countersign_consent::snapshot::Snapshot;
 use countersign_disk::paths::PathContext;
 use countersign_gate::explain::Explanation;
-use countersign_policy::{Description, Narrowing, Policy, Question};
+use countersign_policy::{Description, Policy, PolicyRequest, WhoCanNarrow};
 use proptest::prelude::*;
 use serde_json::json;
 
@@ -370,12 +370,12 @@ fn judge(rules: String, effects: &[Effect]) -> Explanation {
         policies: BTreeMap::from([("p.cedar".to_owned(), rules)]),
         ..Snapshot::default()
     };
-    let question = Question {
+    let request = PolicyRequest {
         actor: "agent".into(),
         server: "fs".into(),
         tool: "t".into(),
         paths: PathContext::here(vec![]),
-        narrowing: Narrowing::ByHost,
+        who_can_narrow: WhoCanNarrow::Host,
     };
     let effects: Vec<_> = effects.iter().cloned().map(Into::into).collect();
     let call = Description {
@@ -386,7 +386,7 @@ fn judge(rules: String, effects: &[Effect]) -> Explanation {
         made_by_session: &|_| false,
     };
     let policy = std::sync::Arc::new(Policy::load(&snapshot, "/no-state".as_ref()).unwrap());
-    Explanation::of(policy.judge(question, &call).rulings)
+    Explanation::of(policy.judge(request, &call).rulings)
 }
 
 proptest! {

@@ -86,4 +86,9 @@ fn a_read_that_cannot_be_narrowed_names_one_that_would_pass() {
         .says(&world.path("src"))
         .says("Go on with");
     agent.call("search", json!({"in": "src"})).ran();
+
+    super::git(&world, &["init", "--quiet", "src"]);
+    agent.call("search", json!({"in": "src"})).ran();
+    world.trust_policy(r#"forbid (principal, action, resource in Path::"$W/src/.git/config");"#);
+    agent.call("search", json!({"in": "src"})).refused("policy-forbids");
 }

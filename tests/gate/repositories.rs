@@ -98,3 +98,76 @@ fn a_repository_whose_settings_run_a_program_asks_before_git_does() {
     assert!(!world.work.join("ran").exists());
     agent.call("git_diff_unstaged", in_repository(&world, json!({}))).succeeded();
 }
+
+#[test]
+fn what_is_on_the_disk_today_does_not_make_an_old_secret_public() {
+    let Some(servers) = Servers::find() else { return };
+    let world = project("");
+    world.file(".env", SECRET);
+    world.file("tls.pem", &format!("-----BEGIN PRIVATE KEY-----\n{SECRET}\n"));
+    commit_everything(&world);
+    std::fs::remove_file(world.path(".env"))
+        .and_then(|()| std::fs::create_dir(world.path(".env")))
+        .unwrap();
+    world.file("tls.pem", "-----BEGIN CERTIFICATE-----\n");
+
+    let mut agent = servers.git(&world);
+    for revision in ["HEAD:.env", "HEAD:tls.pem"] {
+        agent
+            .call("git_show", in_repository(&world, json!({"revision": revision})))
+            .asks("secret file");
+    }
+    agent
+        .call("git_diff_unstaged", in_repository(&world, json!({})))
+        .hides_the_secret()
+        .succeeded();
+}
+
+#[test]
+fn a_checkout_that_would_change_a_hook_is_signed_whatever_else_its_name_could_mean() {
+    let Some(servers) = Servers::find() else { return };
+    let world = project("");
+    commit_everything(&world);
+    git(&world, &["branch", "same"]);
+    git(&world, &["checkout", "--quiet", "-b", "other"]);
+    world.file(".husky/pre-commit", "");
+    git(&world, &["add", "--all"]);
+    git(&world, &["commit", "--quiet", "--message", "Add a hook"]);
+    git(&world, &["checkout", "--quiet", "work"]);
+    let head = git(&world, &["rev-parse", "HEAD"]);
+    git(&world, &["tag", "v1"]);
+    for name in [head.trim(), "v1"] {
+        git(&world, &["branch", name, "other"]);
+    }
+    git(&world, &["update-ref", "refs/remotes/upstream/theirs", "other"]);
+
+    let mut agent = servers.git(&world);
+    agent.tools();
+    super::grant_all(&world, &world.path(""));
+    let mut checkout =
+        |name| agent.call("git_checkout", in_repository(&world, json!({"branch_name": name})));
+    for name in ["other", head.trim(), "v1", "theirs"] {
+        checkout(name).asks("protected file");
+    }
+    checkout("same").succeeded();
+}
+
+#[test]
+fn a_diff_is_withheld_if_the_repository_changed_after_it_was_judged() {
+    let world = project("");
+    world.file(".env", "");
+    commit_everything(&world);
+    git(&world, &["branch", "other"]);
+    world.file(".env", SECRET);
+    git(&world, &["add", ".env"]);
+    let server = world.fixture("git", &[]);
+    server.set("tools", json!([{"name": "git_diff_unstaged", "inputSchema": {"type": "object"}}]));
+    server.set("result", json!({"content": [{"type": "text", "text": "a diff"}]}));
+    let mut agent = world.wrap(&server, &["--name", "git", "--plugin", "git"]);
+    let mut diff = || agent.call("git_diff_unstaged", in_repository(&world, json!({})));
+    diff().ran();
+    for change in ["git checkout -q other && git checkout -q work", "git reset -q"] {
+        server.set("before", format!("cd '{}' && {change}", world.path("")));
+        diff().refused("repository-unchecked");
+    }
+}

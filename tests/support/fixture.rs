@@ -43,7 +43,7 @@ impl Fixture {
             .collect()
     }
 
-    /// Sets `tools`, `result` or `answer`.
+    /// Sets `tools`, `result`, `answer` or `before`.
     pub fn set(&self, what: &str, json: impl ToString) {
         fs::write(self.folder.join(what), json.to_string()).unwrap();
     }

@@ -214,6 +214,13 @@ impl fmt::Display for Effect {
     }
 }
 
+impl GitOperation {
+    /// Whether it prints what files hold, or have held.
+    pub fn shows_content(&self) -> bool {
+        matches!(self, Self::Unstaged | Self::Staged | Self::Diff(_) | Self::Show(_))
+    }
+}
+
 /// An effect, with what its plugin says about which files it reaches.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct DescribedEffect {

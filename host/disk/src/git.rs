@@ -3,7 +3,9 @@
 
 mod command;
 mod config;
+mod listing;
 mod repository;
 
 pub use config::Config;
+pub use listing::Listing;
 pub use repository::{Repository, Store, is_store, work_tree_of};

@@ -12,7 +12,7 @@ use serde::Serialize;
 use crate::binding::Binding;
 use crate::call::Call;
 use crate::pipeline::{
-    Described, Judged, Offline, Runner, Target, describe, hidden_from_provider, judge,
+    Described, Judged, Offline, Runner, Target, describe, hidden_from_provider, judge_and_narrow,
 };
 pub use crate::workbench::Workbench;
 
@@ -75,7 +75,7 @@ pub fn explain_call(server: &Binding, policy: Policy, actor: &str, call: Call) -
 
 /// Policy's verdict on a described call. No session is taken to have made any file.
 pub fn explain(described: Described<Offline>) -> Explanation {
-    match judge(described, &|_| false) {
+    match judge_and_narrow(described, &|_| false) {
         Ok(Judged { described, rulings, left_out, .. }) => {
             let left_out = [left_out.paths, hidden_from_provider(&described)].concat();
             Explanation { left_out, ..Explanation::of(rulings) }

@@ -53,7 +53,8 @@ impl Gate {
         outcome.recv().unwrap_or_else(dropped)
     }
 
-    /// As [`Gate::call`], but it may return before `done` has run, so that no thread waits for a read.
+    /// As [`Gate::call`], but it may return before `done` has run, so that no thread has to
+    /// wait for a plain read.
     pub fn start(
         &self,
         server: &Server,

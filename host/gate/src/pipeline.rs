@@ -8,7 +8,7 @@
 //! | [`plan`] | [`Planned`] | For a provider's write, the operation that the host would carry out |
 //! | [`cover`], or else [`ask`] | [`Covered`] | A waiver, a grant or a person's signature covers each effect |
 //! | [`record`] | [`Recorded`] | The ledger has checked that again, spent it, and logged the call |
-//! | [`execute`] | An outcome | The call is sent once, and a write gets its receipt |
+//! | [`execute`] | An outcome | The call is sent once, a read's result is filtered, and a write gets its receipt |
 //!
 //! ```no_run
 //! # use countersign_gate::{Call, pipeline::*};
@@ -129,7 +129,7 @@ pub use cover::{Cover, Covered, Uncovered, cover};
 pub use describe::{Described, describe};
 pub(crate) use execute::execute_and_wait;
 pub use execute::{OnOutcome, execute};
-pub(crate) use narrow::{Judged, hidden_from_provider, judge};
+pub(crate) use narrow::{Judged, hidden_from_provider, judge_and_narrow};
 pub use paths::locate;
 pub use permit::{Permitted, permit};
 pub use plan::{Planned, plan};

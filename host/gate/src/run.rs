@@ -15,7 +15,7 @@ use crate::server::Server;
 use crate::upstream::Upstream;
 use crate::waiting::{HeldCall, Waited, cancelled};
 
-/// A call is judged again whenever authority changes under it, but not for ever.
+/// A call is judged again whenever grants or policy change meanwhile, but not for ever.
 pub(crate) const MAX_PASSES: usize = 1000;
 
 /// One call on its way through the pipeline.
@@ -68,7 +68,7 @@ impl Run<'_> {
                         return Ok(Decided::NotRun(outcome));
                     }
                 }
-                // The session may be what has ended.
+                // Join again, in case the view is out of date because this host's session has ended.
                 Ok(Pass::OutOfDate) => drop(self.host.join()?),
                 // A refusal is believed only if the view that it came from is still current.
                 Err(refusal) if self.host.view()?.revision == view.revision => return Err(refusal),
@@ -82,8 +82,8 @@ impl Run<'_> {
     /// A hook exits after each call, so its request has to outlive it.
     fn after_waiting(&self) -> StopWaiting {
         match self.upstream.map(Upstream::executor) {
-            Some(Executor::Client) => StopWaiting::LeaveStanding,
-            Some(Executor::Host) | None => StopWaiting::Park,
+            Some(Executor::Client) => StopWaiting::KeepAfterExit,
+            Some(Executor::Host) | None => StopWaiting::KeepWhileHostRuns,
         }
     }
 

@@ -1,4 +1,4 @@
-//! Loading plugins and policies for `explain` and the test verbs, which need no installation.
+//! Loading plugins and policies for `explain` and the test commands, which need no installation.
 
 use std::path::{Path, PathBuf};
 use std::sync::Arc;

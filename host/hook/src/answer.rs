@@ -7,9 +7,9 @@ use countersign_consent::Refusal;
 pub enum Answer {
     NoObjection,
     Deny(String),
-    /// A session or a turn could not be seen to. To deny such an event would erase the person's
+    /// An event about a session or a turn has failed. To deny such an event would erase the person's
     /// prompt, or keep the agent from stopping.
-    Trouble(Refusal),
+    Warning(Refusal),
 }
 
 impl From<Refusal> for Answer {

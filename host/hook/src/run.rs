@@ -15,7 +15,7 @@ use crate::{files, shell, watch};
 /// The answer of a hook that could not start. Whatever may be a tool call is denied.
 pub fn answer_failure(refusal: Refusal, input: impl Read) -> Answer {
     match Event::read(input) {
-        Ok(event) if event.name != Name::PreToolUse => Answer::Trouble(refusal),
+        Ok(event) if event.name != Name::PreToolUse => Answer::Warning(refusal),
         _ => refusal.into(),
     }
 }
@@ -32,7 +32,7 @@ impl Hook {
         };
         if event.name != Name::PreToolUse {
             let noted = watch::within(left(), move || self.note(&event));
-            return noted.map_or_else(Answer::Trouble, |()| Answer::NoObjection);
+            return noted.map_or_else(Answer::Warning, |()| Answer::NoObjection);
         }
         // A call stops waiting for a person while there is still time to say so.
         let stop_holding = began + (allowed - allowed / 10);

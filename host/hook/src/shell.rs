@@ -1,4 +1,4 @@
-//! Finds a person's verbs in a command of the agent's shell.
+//! Finds the commands that only a person may run, in a script of the agent's shell.
 //!
 //! This is a speed bump. It reads the text and runs nothing, so a variable, a script or a copy of the
 //! binary gets past it. What protects a signature is the passphrase.

@@ -148,7 +148,7 @@ pub enum Executor {
 #[derive(Clone, Copy, Debug)]
 pub enum Authorization<'a> {
     /// Waivers and grants, chosen from the view. Expiry and budgets are checked again at the commit.
-    Standing(&'a [Cover]),
+    WaiversAndGrants(&'a [Cover]),
     /// What [`Answer::Approved`] returned. The signature is checked again at the commit.
     Approval { id: &'a ApprovalId, intent: &'a Intent },
     /// An entry of the session's approved read set.
@@ -250,11 +250,11 @@ pub enum WaitState {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum StopWaiting {
     /// The call has been answered. Its request stays open for as long as this host lives.
-    Park,
+    KeepWhileHostRuns,
     /// The client cancelled the call. If no other call waits, the request is withdrawn.
     Withdraw,
-    /// As `Park`, but the request outlives this host. A hook exits after every call.
-    LeaveStanding,
+    /// As `KeepWhileHostRuns`, but the request outlives this host. A hook exits after every call.
+    KeepAfterExit,
 }
 
 /// See [`Calls::subscribe`].

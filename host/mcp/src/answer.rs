@@ -94,6 +94,7 @@ fn advice(reason: Reason) -> &'static str {
         CallInvalid | ToolUnlisted | PathUnresolvable | TooManyEffects => {
             "Correct the call and try again."
         }
+        RepositoryUnchecked => "Try again, and tell the person if that does not help.",
         CallTooWide => "Ask for a smaller folder.",
         SetInvalid | HandleUnknown | ResultTooLarge | SetsOnly => "Nothing was returned.",
         TurnRequired | ReadInterrupted => "Ask the person; you cannot start a turn.",

@@ -21,8 +21,8 @@ use crate::peer::Process;
 
 const MAX_IN_FLIGHT: usize = 256;
 
-/// What stands behind the edge. Its methods run on the thread that reads the client, so whatever can
-/// wait for a person or a server has to go through [`PendingRequest::spawn`].
+/// Handles a client's messages. Its methods run on the thread that reads the client, so whatever can wait
+/// for a person or a server has to go through [`PendingRequest::start`] or [`PendingRequest::spawn`].
 pub(crate) trait Service: Send + Sync {
     fn request(self: Arc<Self>, request: Request, pending: Arc<PendingRequest>);
     fn notification(&self, method: &str, body: Json);
@@ -37,11 +37,11 @@ pub(crate) struct Client {
     send: Box<dyn Fn(String) + Send + Sync>,
     requests: Mutex<HashMap<String, Arc<PendingRequest>>>,
     /// How many answers have yet to be written.
-    owed: Mutex<usize>,
+    unanswered: Mutex<usize>,
     answered: Condvar,
     leaving: AtomicBool,
-    /// While there is a list, work goes into it instead of onto threads.
-    kept: Mutex<Option<Vec<Work>>>,
+    /// Set during [`Client::receive_work`], which collects work that would otherwise get its own thread.
+    collected: Mutex<Option<Vec<Work>>>,
 }
 
 /// Works out one request's answer, and may wait for a person or a server on the way.
@@ -53,7 +53,7 @@ pub(crate) struct PendingRequest {
     id: Json,
     pub(crate) stateless: bool,
     /// A subscription is never answered, so nothing waits for it.
-    endless: bool,
+    is_subscription: bool,
     cancelled: AtomicBool,
     answered: AtomicBool,
     /// The thread that works on it, which sleeps while the call is held.
@@ -64,8 +64,8 @@ pub(crate) struct PendingRequest {
 
 impl Client {
     pub(crate) fn new(send: impl Fn(String) + Send + Sync + 'static) -> Arc<Self> {
-        let (requests, owed, answered, leaving, kept) = Default::default();
-        Arc::new(Self { send: Box::new(send), requests, owed, answered, leaving, kept })
+        let (requests, unanswered, answered, leaving, collected) = Default::default();
+        Arc::new(Self { send: Box::new(send), requests, unanswered, answered, leaving, collected })
     }
 
     pub(crate) fn send(&self, message: String) {
@@ -92,9 +92,9 @@ impl Client {
         frame: Frame,
         service: &Arc<dyn Service>,
     ) -> Vec<Work> {
-        *self.kept.lock() = Some(Vec::new());
+        *self.collected.lock() = Some(Vec::new());
         self.receive(frame, service);
-        self.kept.lock().take().unwrap_or_default()
+        self.collected.lock().take().unwrap_or_default()
     }
 
     /// Takes a message that has been parsed. It does not wait for a person.
@@ -148,14 +148,14 @@ impl Client {
             client: self.clone(),
             id: request.id.clone(),
             stateless: request.is_stateless(),
-            endless: request.method == "subscriptions/listen",
+            is_subscription: request.method == "subscriptions/listen",
             cancelled: AtomicBool::new(false),
             answered: AtomicBool::new(false),
             worker: Mutex::default(),
             sent: Mutex::default(),
         });
         requests.insert(key, pending.clone());
-        *self.owed.lock() += usize::from(!pending.endless);
+        *self.unanswered.lock() += usize::from(!pending.is_subscription);
         Ok(pending)
     }
 
@@ -190,7 +190,11 @@ impl Client {
     pub(crate) fn leave(&self, patience: Duration) {
         self.leaving.store(true, Ordering::SeqCst);
         self.requests.lock().values().for_each(|pending| pending.wake());
-        self.answered.wait_while_for(&mut self.owed.lock(), |owed| *owed > 0, patience);
+        self.answered.wait_while_for(
+            &mut self.unanswered.lock(),
+            |unanswered| *unanswered > 0,
+            patience,
+        );
     }
 }
 
@@ -209,8 +213,8 @@ impl PendingRequest {
         if !self.cancelled.load(Ordering::SeqCst) {
             self.client.send(message::response(&self.id, reply));
         }
-        if !self.endless {
-            *self.client.owed.lock() -= 1;
+        if !self.is_subscription {
+            *self.client.unanswered.lock() -= 1;
             self.client.answered.notify_all();
         }
     }
@@ -220,7 +224,8 @@ impl PendingRequest {
         self.start(|pending| Some(work(pending)));
     }
 
-    /// As [`PendingRequest::spawn`], for work that may leave the answering to whoever hears the server.
+    /// As [`PendingRequest::spawn`], but the work may return no reply. The thread that reads the server's
+    /// replies then answers later.
     pub(crate) fn start(
         self: Arc<Self>,
         work: impl FnOnce(&Arc<Self>) -> Option<Reply> + Send + 'static,
@@ -234,8 +239,8 @@ impl PendingRequest {
             let reply = reply.unwrap_or_else(|_| Some(answer::error(INTERNAL_ERROR, &bug())));
             reply.inspect(|reply| pending.answer(reply));
         };
-        if let Some(kept) = self.client.kept.lock().as_mut() {
-            return kept.push(Box::new(run));
+        if let Some(collected) = self.client.collected.lock().as_mut() {
+            return collected.push(Box::new(run));
         }
         if let Err(error) = thread::Builder::new().spawn(run) {
             self.answer(&answer::error(

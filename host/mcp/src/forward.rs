@@ -14,7 +14,7 @@ pub(crate) struct ForwardedRequest<'a> {
     pub(crate) pending: &'a Arc<PendingRequest>,
     /// The id that the server should see, if the client's own is to be kept.
     pub(crate) id: Option<Json>,
-    /// The client's message, with all that the gate judges taken out.
+    /// The client's message, without its arguments. [`Outgoing::write_into`] adds those that were judged.
     pub(crate) message: Json,
 }
 

@@ -182,7 +182,7 @@ impl Hub {
         }
     }
 
-    /// None once the gate has the call, which is then answered whenever its outcome comes.
+    /// Returns an immediate reply, or none if the gate will answer later.
     fn call_tool(&self, mut request: Request, pending: &Arc<PendingRequest>) -> Option<Reply> {
         let outcome = match tools::wanted(&mut request) {
             Ok(wanted) => self

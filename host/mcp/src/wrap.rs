@@ -21,7 +21,8 @@ use crate::stdio;
 use crate::tools::{self, Wanted};
 use client_sink::ClientSink;
 
-/// The requests that skip the gate. They say what the server is and offers, or tune the conversation.
+/// The requests that are passed on as they are. They say what the server is and offers, or tune the
+/// conversation. `tools/list` also skips the gate, but the host adds to its result.
 const RELAYED: [&str; 8] = [
     "initialize",
     "ping",
@@ -153,7 +154,7 @@ impl Wrapped {
         }
     }
 
-    /// None once the gate has the call.
+    /// Returns an immediate reply, or none if the gate will answer later.
     fn call_tool(&self, mut request: Request, pending: &Arc<PendingRequest>) -> Option<Reply> {
         let stateless = pending.stateless;
         let reply_to = move |outcome| answer::to_tool_call(outcome, stateless);

@@ -8,7 +8,7 @@ use countersign_consent::{Json, Reason, Refusal};
 use countersign_disk::paths::{self, Kind};
 use percent_encoding::percent_decode_str;
 
-use crate::judge::{Judge, state_directory};
+use crate::evaluator::{EffectEvaluator, state_directory};
 
 const MAX_PATHS: usize = 4096;
 const MAX_PATH_BYTES: usize = 4096;
@@ -24,7 +24,7 @@ const ANY_PATH: &str = "/any-path";
 /// what the call would do there, so a `forbid` of any action counts. Relative paths are tried from
 /// each of `bases`.
 pub(crate) fn forbidden_path(
-    judge: &Judge,
+    evaluator: &EffectEvaluator,
     arguments: &Json,
     bases: &[String],
 ) -> Option<(Refusal, Vec<String>)> {
@@ -32,7 +32,7 @@ pub(crate) fn forbidden_path(
     collect(arguments, false, &mut strings);
     let candidates: Vec<_> = strings
         .into_iter()
-        .flat_map(|(text, is_named_path)| places(judge, text, is_named_path, bases))
+        .flat_map(|(text, is_named_path)| places(evaluator, text, is_named_path, bases))
         .take(MAX_PATHS + 1)
         .collect();
     if candidates.len() > MAX_PATHS {
@@ -42,10 +42,11 @@ pub(crate) fn forbidden_path(
     }
     let forbids = |category, real: &str, typed: Option<String>| {
         let effect = Effect::new(category, Some(Resource::Path(real.to_owned())), Extent::Itself);
-        Some(judge.rule(&Effect { typed, ..effect }.into())).filter(|ruling| ruling.is_forbidden())
+        Some(evaluator.evaluate(&Effect { typed, ..effect }.into()))
+            .filter(|ruling| ruling.is_forbidden())
     };
     for (typed, real) in candidates {
-        if judge.is_in_state_directory(&real) {
+        if evaluator.is_in_state_directory(&real) {
             return Some((state_directory(), Vec::new()));
         }
         for category in [
@@ -88,12 +89,12 @@ fn collect<'a>(value: &'a Json, is_named_path: bool, strings: &mut BTreeSet<(&'a
 
 /// The places that a string could name, each as it is spelled and as it really is.
 fn places(
-    judge: &Judge,
+    evaluator: &EffectEvaluator,
     text: &str,
     is_named_path: bool,
     bases: &[String],
 ) -> Vec<(String, String)> {
-    let context = &judge.question.paths;
+    let context = &evaluator.request.paths;
     let mut found = Vec::new();
     if text.is_empty() || text.len() > MAX_PATH_BYTES {
         return found;

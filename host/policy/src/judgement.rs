@@ -9,12 +9,12 @@ use countersign_consent::effect::{
 use countersign_consent::text::{listed, quoted};
 use countersign_consent::{Json, Refusal, Result};
 use countersign_disk::contents::FileVersion;
-use countersign_disk::git::{Repository, Store};
+use countersign_disk::git::{Listing, Repository, Store};
 use countersign_disk::paths::{self, Kind};
 
-use crate::judge::Judge;
+use crate::evaluator::EffectEvaluator;
 use crate::policy::Policy;
-use crate::question::{Narrowing, Question};
+use crate::request::{PolicyRequest, WhoCanNarrow};
 use crate::restriction::{Folder, Restricted, Restriction};
 use crate::ruling::{Narrowable, Ruling};
 use crate::safeguards::Safeguard;
@@ -37,64 +37,79 @@ pub struct Judgement {
     pub rulings: Vec<Ruling>,
     /// For a provider's read, which asks about each file as it comes to it.
     pub restricted: RestrictedFiles,
+    /// The files that git said each diff would show. They have to be checked again once it has run.
+    pub listings: Vec<Listing>,
 }
 
 /// Whether the file at this real path is restricted, given the folder above it that the call reads.
 pub type RestrictedFiles = Arc<dyn Fn(&str) -> bool + Send + Sync>;
 
 impl Policy {
-    pub fn judge(self: &Arc<Self>, question: Question, call: &Description) -> Judgement {
+    pub fn judge(self: &Arc<Self>, request: PolicyRequest, call: &Description) -> Judgement {
         let effects: Vec<_> = call.effects.iter().map(|described| &described.effect).collect();
-        let judge = Judge::new(self, question, &effects);
-        let mut judging =
-            Judging { judge: &judge, call, repositories: HashMap::new(), elsewhere: Vec::new() };
-        let mut rulings: Vec<_> = call.effects.iter().map(|effect| judging.rule(effect)).collect();
+        let evaluator = EffectEvaluator::new(self, request, &effects);
+        let mut call_evaluator = CallEvaluator {
+            evaluator: &evaluator,
+            call,
+            repositories: HashMap::new(),
+            foreign_rulings: Vec::new(),
+            listings: Vec::new(),
+        };
+        let mut rulings: Vec<_> =
+            call.effects.iter().map(|effect| call_evaluator.evaluate(effect)).collect();
         let is_folder_read = |(described, _): &(DescribedEffect, Ruling)| {
             described.effect.category == Category::Read
                 && described.effect.extent == Extent::Subtree
         };
         let folders: Vec<_> =
             call.effects.iter().cloned().zip(rulings.clone()).filter(is_folder_read).collect();
-        rulings.extend(judging.elsewhere);
+        rulings.extend(call_evaluator.foreign_rulings);
+        let listings = call_evaluator.listings;
         let forbidden = call
             .unexplained
             .iter()
-            .find_map(|value| arguments::forbidden_path(&judge, value, call.bases));
+            .find_map(|value| arguments::forbidden_path(&evaluator, value, call.bases));
         if let (Some((refusal, rules)), Some(ruling)) = (forbidden, rulings.last_mut()) {
             ruling.refuse(refusal, rules);
             ruling.narrowable = None;
         }
         Judgement {
             rulings,
-            restricted: Arc::new(move |path| is_restricted(&judge, &folders, path)),
+            listings,
+            restricted: Arc::new(move |path| is_restricted(&evaluator, &folders, path)),
         }
     }
 }
 
-fn is_restricted(judge: &Judge, folders: &[(DescribedEffect, Ruling)], path: &str) -> bool {
+fn is_restricted(
+    evaluator: &EffectEvaluator,
+    folders: &[(DescribedEffect, Ruling)],
+    path: &str,
+) -> bool {
     folders.iter().any(|(described, ruling)| {
         let top = described.effect.path().filter(|top| paths::is_within(path, top));
         top.is_some_and(|top| {
-            let folder = Folder { judge, path: top, described, ruling };
-            folder.restriction(&folder.effect_on(path, judge.kind_at(path))).is_some()
+            let folder = Folder { evaluator, path: top, described, ruling };
+            folder.restriction(&folder.effect_on(path, evaluator.kind_at(path))).is_some()
         })
     })
 }
 
-struct Judging<'a> {
-    judge: &'a Judge,
+struct CallEvaluator<'a> {
+    evaluator: &'a EffectEvaluator,
     call: &'a Description<'a>,
     /// By the top of the working tree, since several effects of a call are often on one repository.
     repositories: HashMap<String, Result<Option<Arc<Repository>>>>,
     /// Rulings on the other repositories that the call's effects lead to.
-    elsewhere: Vec<Ruling>,
+    foreign_rulings: Vec<Ruling>,
+    listings: Vec<Listing>,
 }
 
-impl Judging<'_> {
-    fn rule(&mut self, described: &DescribedEffect) -> Ruling {
-        let mut ruling = self.judge.rule(described);
-        if self.call.has_input && !self.judge.lifts(Safeguard::Input, &described.effect) {
-            ruling.apply(
+impl CallEvaluator<'_> {
+    fn evaluate(&mut self, described: &DescribedEffect) -> Ruling {
+        let mut ruling = self.evaluator.evaluate(described);
+        if self.call.has_input && !self.evaluator.lifts(Safeguard::Input, &described.effect) {
+            ruling.apply_safeguard(
                 Safeguard::Input,
                 "it sends the server input that no plugin has described".to_owned(),
             );
@@ -111,7 +126,7 @@ impl Judging<'_> {
             Err(refusal) => ruling.refuse(refusal, Vec::new()),
         }
         if self.deletes_for_good(&described.effect, path) {
-            ruling.apply(
+            ruling.apply_safeguard(
                 Safeguard::Permanent,
                 "it deletes for good what git cannot bring back".to_owned(),
             );
@@ -126,12 +141,12 @@ impl Judging<'_> {
         path: &str,
         ruling: &mut Ruling,
     ) -> Result<Vec<Restricted>> {
-        let (judge, effect) = (self.judge, &described.effect);
+        let (evaluator, effect) = (self.evaluator, &described.effect);
         if let Some(operation) = &described.git
             && let Some(repository) = self.repository(repositories::work_tree(path))?
         {
             if let Some(why) = repositories::runs_commands(&repository, described) {
-                ruling.insist(why);
+                ruling.require_signature(why);
             }
             if let Store::Foreign(other) = &repository.store {
                 let there = Effect::new(
@@ -139,20 +154,21 @@ impl Judging<'_> {
                     Some(Resource::Path(other.clone())),
                     effect.extent,
                 );
-                self.elsewhere
-                    .push(judge.rule(&DescribedEffect { effect: there, ..described.clone() }));
+                self.foreign_rulings.push(
+                    evaluator.evaluate(&DescribedEffect { effect: there, ..described.clone() }),
+                );
             }
-            return repositories::restricted_in(
-                Folder { judge, path, described, ruling },
-                &repository,
-                operation,
-            );
+            let listing = Listing::new(repository.clone(), operation.clone())?;
+            let folder = Folder { evaluator, path, described, ruling };
+            let restricted = repositories::restricted_in(folder, &repository, &listing.files);
+            self.listings.extend(operation.shows_content().then_some(listing));
+            return Ok(restricted);
         }
         if effect.extent == Extent::Itself {
             return Ok(Vec::new());
         }
-        let folder = Folder { judge, path, described, ruling };
-        let named = judge.exceptions_beneath(path).into_iter();
+        let folder = Folder { evaluator, path, described, ruling };
+        let named = evaluator.exceptions_beneath(path).into_iter();
         let named =
             named.filter_map(|place| folder.restriction(&folder.effect_on(&place, Kind::Folder)));
         if effect.category != Category::Read {
@@ -160,13 +176,14 @@ impl Judging<'_> {
             let held = self.sources(path).flat_map(|source| walk::restricted_in(folder, source));
             return Ok(named.chain(held).collect());
         }
-        Ok(match judge.question.narrowing {
-            // The host leaves the rest out as it reads. A grant may cover what is merely not waived.
-            Narrowing::ByHost => {
+        Ok(match evaluator.request.who_can_narrow {
+            // The host leaves restricted files out as it reads. It does read those that only lack a waiver,
+            // so then the call needs a grant.
+            WhoCanNarrow::Host => {
                 named.filter(|found| matches!(found.restriction, Restriction::NotWaived)).collect()
             }
-            _ if judge.question.paths.files.is_real() => walk::restricted_in(folder, path),
-            // An author's case need not describe the folders that the policy names.
+            _ if evaluator.request.paths.files.is_real() => walk::restricted_in(folder, path),
+            // The pretend disk of a policy's test may lack the folders that its rules name.
             _ => named.chain(walk::restricted_in(folder, path)).collect(),
         })
     }
@@ -179,8 +196,9 @@ impl Judging<'_> {
     }
 
     fn repository(&mut self, top: &str) -> Result<Option<Arc<Repository>>> {
-        let open =
-            || Repository::open(top, &self.judge.question.paths).map(|found| found.map(Arc::new));
+        let open = || {
+            Repository::open(top, &self.evaluator.request.paths).map(|found| found.map(Arc::new))
+        };
         self.repositories.entry(top.to_owned()).or_insert_with(open).clone()
     }
 
@@ -218,7 +236,10 @@ impl Judging<'_> {
             Restriction::EachTime(why) => {
                 let more =
                     if others > 0 { format!(", and {others} more like it") } else { String::new() };
-                ruling.insist(format!("it reaches {} ({why}){more}", quoted(&strictest.path)));
+                ruling.require_signature(format!(
+                    "it reaches {} ({why}){more}",
+                    quoted(&strictest.path)
+                ));
                 ruling.rules.clone_from(&strictest.rules);
             }
             Restriction::NotWaived => {}
@@ -228,8 +249,12 @@ impl Judging<'_> {
     fn deletes_for_good(&self, effect: &Effect, path: &str) -> bool {
         effect.category == Category::Delete
             && !is_move(self.call.effects.iter().map(|described| &described.effect))
-            && !self.judge.lifts(Safeguard::Permanent, effect)
-            && deletion::is_permanent(path, &self.judge.question.paths, self.call.made_by_session)
+            && !self.evaluator.lifts(Safeguard::Permanent, effect)
+            && deletion::is_permanent(
+                path,
+                &self.evaluator.request.paths,
+                self.call.made_by_session,
+            )
     }
 
     /// The host cannot look at the files that a service holds. If a rule that goes by a pattern could
@@ -240,15 +265,17 @@ impl Judging<'_> {
         else {
             return;
         };
-        for name in self.judge.matching_names(Category::Read).unwrap_or_default() {
+        for name in self.evaluator.matching_names(Category::Read).unwrap_or_default() {
             let file = Resource::Item(format!("{item}/{}", name.trim_matches('/')));
-            let found =
-                self.judge.rule(&Effect::new(Category::Read, Some(file), Extent::Itself).into());
+            let found = self
+                .evaluator
+                .evaluate(&Effect::new(Category::Read, Some(file), Extent::Itself).into());
             if ruling.refusal.is_none()
                 && (found.is_forbidden() || found.insists.len() > ruling.insists.len())
             {
                 let rules = listed(found.rules.iter().map(|rule| quoted(rule)));
-                return ruling.insist(format!("it may show files that {rules} keeps back"));
+                return ruling
+                    .require_signature(format!("it may show files that {rules} keeps back"));
             }
         }
     }

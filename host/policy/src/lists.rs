@@ -87,12 +87,28 @@ impl List {
 
     /// What kind of listed file is at this path, if any.
     pub(crate) fn kind_of(&self, path: &str, context: &PathContext) -> Option<&str> {
+        self.find(path, context, |kind| {
+            let is_folder =
+                matches!(context.files.node(Path::new(path)), Ok(Node::Plain(Kind::Folder)));
+            !(is_folder || (kind.unless_public && is_public(path, context)))
+        })
+    }
+
+    /// The same for a file in git's history, of which what is on the disk today says nothing.
+    pub(crate) fn kind_by_name(&self, path: &str, context: &PathContext) -> Option<&str> {
+        self.find(path, context, |_| true)
+    }
+
+    fn find(
+        &self,
+        path: &str,
+        context: &PathContext,
+        is_such_a_file: impl Fn(&FileKind) -> bool,
+    ) -> Option<&str> {
         let folded = paths::fold_case(path);
         let names: Vec<_> = folded.split('/').collect();
         let is_file = |kind: &FileKind| {
-            kind.files.iter().any(|pattern| pattern.ends(&names))
-                && !matches!(context.files.node(Path::new(path)), Ok(Node::Plain(Kind::Folder)))
-                && !(kind.unless_public && is_public(path, context))
+            kind.files.iter().any(|pattern| pattern.ends(&names)) && is_such_a_file(kind)
         };
         let kind = self
             .kinds

@@ -9,7 +9,7 @@ use countersign_consent::{Reason, Result, ensure};
 use countersign_disk::paths::{self, PathContext};
 use countersign_disk::text_file;
 
-use crate::evaluate::RuleSet;
+use crate::rule_set::RuleSet;
 use crate::rules::{Rule, parse};
 
 pub const MANIFEST: &str = ".countersign/manifest.cedar";

@@ -8,12 +8,12 @@ use countersign_consent::effect::Resource;
 use countersign_consent::snapshot::Snapshot;
 use countersign_disk::paths::{self, Disk};
 
-use crate::evaluate::{RuleSet, leads_to};
 use crate::manifest::{Manifest, parse_manifest};
+use crate::rule_set::{RuleSet, leads_to};
 use crate::rules::parse;
 
 pub struct Policy {
-    pub(crate) account: RuleSet,
+    pub(crate) user_rules: RuleSet,
     pub(crate) manifests: Vec<Manifest>,
     /// Real and folded.
     pub(crate) state_dir: String,
@@ -24,7 +24,7 @@ impl Policy {
         let manifest =
             |(project, text): (&String, &String)| Manifest::load(project, text, &snapshot.links);
         Ok(Self {
-            account: RuleSet::new(parse(&snapshot.policies, None)?, &snapshot.links)?,
+            user_rules: RuleSet::new(parse(&snapshot.policies, None)?, &snapshot.links)?,
             manifests: snapshot.manifests.iter().map(manifest).collect::<Result<_>>()?,
             state_dir: paths::fold(&paths::from_command_line(&state_dir.to_string_lossy())?),
         })
@@ -34,7 +34,7 @@ impl Policy {
     pub fn items_singled_out(&self, server: &str) -> Vec<Resource> {
         let top = Resource::Item(server.to_owned());
         let rule_sets =
-            self.manifests.iter().map(|manifest| &manifest.rules).chain([&self.account]);
+            self.manifests.iter().map(|manifest| &manifest.rules).chain([&self.user_rules]);
         rule_sets.flat_map(|rules| rules.exceptions_beneath(&top, &[])).collect()
     }
 }

@@ -2,7 +2,6 @@
 
 use std::collections::BTreeSet;
 
-use countersign_consent::Result;
 use countersign_consent::effect::{Category, DescribedEffect, Effect, GitOperation, Shows};
 use countersign_consent::text::{listed, quoted};
 use countersign_disk::git::{Repository, Store};
@@ -10,7 +9,8 @@ use countersign_disk::paths::{self, Kind};
 
 use crate::restriction::{Folder, Restricted};
 
-/// The top of the working tree that an effect is on. A new branch names its file in the store.
+/// The top of the working tree that an effect is on. The effect of making a branch is on
+/// `.git/refs/heads/NAME`.
 pub(crate) fn work_tree(path: &str) -> &str {
     path.split_once("/.git/").map_or(path, |(top, _)| top)
 }
@@ -27,14 +27,13 @@ pub(crate) fn runs_commands(
         .then(|| format!("git would run or show what this repository sets as {settings}"))
 }
 
-/// The restricted paths among those that the operation involves.
+/// The restricted paths among the files that a git operation involves.
 pub(crate) fn restricted_in(
     folder: Folder,
     repository: &Repository,
-    operation: &GitOperation,
-) -> Result<Vec<Restricted>> {
-    let files = repository.files(operation)?;
-    let names_only = *operation == GitOperation::Status;
+    files: &BTreeSet<String>,
+) -> Vec<Restricted> {
+    let names_only = folder.described.git == Some(GitOperation::Status);
     // A status shows names, so what matters there is the folders that hold them.
     let (involved, kind): (BTreeSet<&str>, _) = if names_only {
         (files.iter().flat_map(|file| paths::ancestors(file).skip(1)).collect(), Kind::Folder)
@@ -49,16 +48,16 @@ pub(crate) fn restricted_in(
         }
         let inner = folder.effect_on(&path, kind);
         // Another working tree of a repository shows the same history, so its rules hold here too.
-        let typed = match &repository.store {
+        let alias = match &repository.store {
             Store::Own => None,
             Store::LinkedTo(main) | Store::Foreign(main) => Some(paths::join(main, relative)),
         };
         let shows = names_only.then_some(Shows::Names);
         found.extend(folder.restriction(&DescribedEffect {
-            effect: Effect { typed, ..inner.effect },
+            effect: Effect { typed: alias, ..inner.effect },
             shows,
             ..inner
         }));
     }
-    Ok(found)
+    found
 }

@@ -5,7 +5,7 @@ use countersign_consent::Refusal;
 use countersign_consent::effect::{DescribedEffect, Effect, Extent, Resource};
 use countersign_disk::paths::Kind;
 
-use crate::judge::Judge;
+use crate::evaluator::EffectEvaluator;
 use crate::ruling::Ruling;
 
 /// From the mildest to the strictest.
@@ -27,7 +27,7 @@ pub(crate) struct Restricted {
 /// An effect on a folder, with the ruling on the folder itself.
 #[derive(Clone, Copy)]
 pub(crate) struct Folder<'a> {
-    pub(crate) judge: &'a Judge,
+    pub(crate) evaluator: &'a EffectEvaluator,
     pub(crate) path: &'a str,
     pub(crate) described: &'a DescribedEffect,
     pub(crate) ruling: &'a Ruling,
@@ -47,7 +47,7 @@ impl Folder<'_> {
 
     /// How policy is stricter about this effect than about the folder, if it is.
     pub(crate) fn restriction(&self, inner: &DescribedEffect) -> Option<Restricted> {
-        let Ruling { need, rules, refusal, insists, .. } = self.judge.rule(inner);
+        let Ruling { need, rules, refusal, insists, .. } = self.evaluator.evaluate(inner);
         let new_reason = insists.into_iter().find(|why| !self.ruling.insists.contains(why));
         let restriction = match (refusal, new_reason) {
             (Some(refusal), _) => Restriction::Refused(refusal),

@@ -107,7 +107,7 @@ impl Source<'_> {
             let end =
                 if self.text[start..].starts_with(&text) { start + text.len() } else { start };
             line += self.text[from..start].matches('\n').count();
-            let rule = self.rule(policy, line).map_err(|why| self.invalid(start, &why))?;
+            let rule = self.evaluate(policy, line).map_err(|why| self.invalid(start, &why))?;
             rules.push(Rule { impossible: impossible.contains(&policy.id()), ..rule });
             line += self.text[start..end].matches('\n').count();
             from = end;
@@ -115,7 +115,7 @@ impl Source<'_> {
         Ok(rules)
     }
 
-    fn rule(&self, policy: &Policy, line: usize) -> Result<Rule, String> {
+    fn evaluate(&self, policy: &Policy, line: usize) -> Result<Rule, String> {
         let place = format!("{}:{line}", self.name);
         let name = policy.annotation("id").map_or(place.clone(), |id| format!("{id} ({place})"));
         let (kind, literals) = (kind_of(policy)?, policy.entity_literals());

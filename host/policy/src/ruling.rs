@@ -5,7 +5,7 @@ use countersign_consent::effect::Effect;
 use countersign_consent::text::{listed, quoted, visible};
 use countersign_consent::{Reason, Refusal, Result};
 
-use crate::evaluate::Finding;
+use crate::rule_set::RuleMatches;
 use crate::safeguards::Safeguard;
 
 #[derive(Clone, Debug)]
@@ -30,7 +30,7 @@ pub struct Narrowable {
 }
 
 impl Ruling {
-    pub(crate) fn of(effect: &Effect, found: &Finding) -> Self {
+    pub(crate) fn of(effect: &Effect, found: &RuleMatches) -> Self {
         let names = |names: &[String]| listed(names.iter().map(|name| quoted(name)));
         let what = || quoted(&effect.to_string());
         let (rules, refusal) = if let Some(error) = &found.error {
@@ -53,27 +53,27 @@ impl Ruling {
         let need = Need { effect: effect.clone(), waived: found.waived && effect.is_eligible() };
         let mut ruling = Self { need, rules, refusal, narrowable: None, insists: Vec::new() };
         for rule in &found.insists {
-            ruling.insist(format!("the rule {} insists", quoted(rule)));
+            ruling.require_signature(format!("the rule {} insists", quoted(rule)));
         }
         ruling
     }
 
     /// Makes the effect one that is signed each time. The first reason is the one that is shown.
-    pub(crate) fn insist(&mut self, why: String) {
+    pub(crate) fn require_signature(&mut self, why: String) {
         self.need.effect.each_time.get_or_insert_with(|| why.clone());
         self.need.waived = false;
         self.insists.push(why);
     }
 
     /// Insists on a signature because of a safeguard, which then counts among the rules that decided.
-    pub(crate) fn apply(&mut self, safeguard: Safeguard, why: String) {
+    pub(crate) fn apply_safeguard(&mut self, safeguard: Safeguard, why: String) {
         if self.refusal.is_none() {
             if self.insists.is_empty() {
                 self.rules.clear();
             }
             self.rules.push(format!("{safeguard} (built in)"));
         }
-        self.insist(why);
+        self.require_signature(why);
     }
 
     /// Refuses the effect, unless it is refused already.
@@ -84,7 +84,7 @@ impl Ruling {
     }
 
     /// Takes what is stricter in a manifest's ruling, and nothing else.
-    pub(crate) fn lower_to(&mut self, ceiling: Self, project: &str, unchanged: &Result<()>) {
+    pub(crate) fn apply_manifest(&mut self, ceiling: Self, project: &str, unchanged: &Result<()>) {
         let forbids = |Refusal { detail, .. }| {
             Reason::ManifestForbids
                 .because(format!("in the manifest of {}, {detail}", quoted(project)))
@@ -95,7 +95,7 @@ impl Ruling {
         if self.refusal.is_none() && self.insists.is_empty() && !ceiling.insists.is_empty() {
             self.rules = ceiling.rules;
         }
-        ceiling.insists.into_iter().for_each(|why| self.insist(why));
+        ceiling.insists.into_iter().for_each(|why| self.require_signature(why));
     }
 
     /// For a request that only keeps the conversation going, and so needs no `permit` and no cover.

@@ -4,13 +4,13 @@ use std::collections::BTreeSet;
 use std::path::Path;
 
 use countersign_consent::Reason;
-use countersign_consent::effect::{Category, Effect, Shows};
+use countersign_consent::effect::{Category, DescribedEffect, Effect, GitOperation, Shows};
 use countersign_consent::text::quoted;
 use countersign_disk::git::Repository;
 use countersign_disk::paths::{self, Kind, Node};
 
 use crate::lists::SECRET;
-use crate::question::Narrowing;
+use crate::request::WhoCanNarrow;
 use crate::restriction::{Folder, Restricted, Restriction};
 
 /// The most entries that are looked at in all, and in one of the folder's own subfolders. A subfolder
@@ -21,19 +21,19 @@ const MAX_ENTRIES_IN_SUBFOLDER: usize = 50_000;
 /// The restricted paths that the effect would reach. `source` is the folder whose entries it reaches:
 /// its own, or the one that is being moved or copied there.
 pub(crate) fn restricted_in(folder: Folder, source: &str) -> Vec<Restricted> {
-    let (judge, effect) = (folder.judge, &folder.described.effect);
+    let (evaluator, effect) = (folder.evaluator, &folder.described.effect);
     let exceptions =
-        judge.exceptions_beneath(folder.path).iter().map(|place| paths::fold(place)).collect();
+        evaluator.exceptions_beneath(folder.path).iter().map(|place| paths::fold(place)).collect();
     let mut walk = Walk {
         folder,
         source,
         exceptions,
-        has_patterns: judge.matching_names(effect.category).is_some(),
+        has_patterns: evaluator.matching_names(effect.category).is_some(),
         names_only: folder.described.shows == Some(Shows::Names),
         entries_left: MAX_ENTRIES,
         found: Vec::new(),
     };
-    if judge.kind_at(source) == Kind::Folder
+    if evaluator.kind_at(source) == Kind::Folder
         && walk.must_enter(folder.path)
         && walk.visit("", 0).is_err()
     {
@@ -59,7 +59,7 @@ struct Unchecked;
 impl Walk<'_> {
     /// Looks at the folder `relative` and all beneath it, leaving at least `reserve` of the budget.
     fn visit(&mut self, relative: &str, reserve: usize) -> Result<(), Unchecked> {
-        let files = &self.folder.judge.question.paths.files;
+        let files = &self.folder.evaluator.request.paths.files;
         let mut entries =
             files.entries(Path::new(&paths::join(self.source, relative))).map_err(|_| Unchecked)?;
         self.entries_left = self
@@ -93,29 +93,35 @@ impl Walk<'_> {
 
     /// Notes the entry if it is restricted. Returns whether it is a folder that has to be looked into.
     fn check(&mut self, relative: &str, node: &Node) -> bool {
-        let Folder { judge, described, .. } = self.folder;
+        let Folder { evaluator, described, .. } = self.folder;
         let (path, reads) =
             (paths::join(self.folder.path, relative), described.effect.category == Category::Read);
         let is_folder = *node == Node::Plain(Kind::Folder);
         if self.names_only && !is_folder {
             return false;
         }
-        let cannot_be_left_out = judge.question.narrowing == Narrowing::Nobody;
-        if reads && !self.names_only && cannot_be_left_out && self.check_history(&path) {
+        let cannot_be_left_out = evaluator.request.who_can_narrow == WhoCanNarrow::Nobody;
+        // A rule may single out a part of `.git` itself, and then it is looked through like any folder.
+        if reads
+            && !self.names_only
+            && cannot_be_left_out
+            && self.check_history(&path)
+            && !self.is_named_by_a_rule(&path)
+        {
             return false;
         }
         let mut inner =
             self.folder.effect_on(&path, if is_folder { Kind::Folder } else { Kind::File });
         // A server may follow a link as it searches, so the link is judged along with its target.
         let target = (reads && matches!(node, Node::Link(_)))
-            .then(|| paths::real(&*judge.question.paths.files, &path).ok());
+            .then(|| paths::real(&*evaluator.request.paths.files, &path).ok());
         let is_link = target.is_some();
         inner.effect = Effect { typed: target.flatten().map(|facts| facts.real), ..inner.effect };
         // Cedar is slow, so it is asked only where some rule could answer otherwise than for the folder.
         let may_differ = self.has_patterns
             || is_link
             || self.exceptions.contains(&paths::fold(&path))
-            || !judge.safeguards(&inner).is_empty();
+            || !evaluator.safeguards(&inner).is_empty();
         let restricted = may_differ.then(|| self.folder.restriction(&inner)).flatten();
         let is_settled = restricted.as_ref().is_some_and(|found| match found.restriction {
             Restriction::Refused(_) => true,
@@ -127,19 +133,20 @@ impl Walk<'_> {
         is_folder && !is_settled && self.must_enter(&path)
     }
 
-    /// A tool that nobody can narrow may read a repository's history. If `path` is a `.git`, this
-    /// notes every restricted file that its repository has ever held, and returns true.
+    /// A tool that nobody can narrow may read a repository's history. If `path` is a `.git` whose history
+    /// git can list, this notes every restricted file that it has ever held, and returns true.
     fn check_history(&mut self, path: &str) -> bool {
         let Some(work_tree) = path.strip_suffix("/.git") else { return false };
-        let repository = Repository::open(work_tree, &self.folder.judge.question.paths);
+        let repository = Repository::open(work_tree, &self.folder.evaluator.request.paths);
         let Ok(Some(Ok(history))) =
             repository.map(|found| found.map(|repository| repository.history()))
         else {
             return false;
         };
-        let files = history
-            .iter()
-            .map(|file| self.folder.effect_on(&paths::join(work_tree, file), Kind::File));
+        let files = history.iter().map(|file| DescribedEffect {
+            git: Some(GitOperation::Show(file.clone())),
+            ..self.folder.effect_on(&paths::join(work_tree, file), Kind::File)
+        });
         self.found.extend(files.filter_map(|file| self.folder.restriction(&file)));
         true
     }
@@ -149,8 +156,12 @@ impl Walk<'_> {
     fn must_enter(&self, path: &str) -> bool {
         let may_hold_listed_files = !self.names_only
             && (path == self.folder.path
-                || !SECRET.is_dependency(path, &self.folder.judge.question.paths));
+                || !SECRET.is_dependency(path, &self.folder.evaluator.request.paths));
         self.has_patterns || may_hold_listed_files || self.holds_an_exception(path)
+    }
+
+    fn is_named_by_a_rule(&self, path: &str) -> bool {
+        self.exceptions.contains(&paths::fold(path)) || self.holds_an_exception(path)
     }
 
     fn holds_an_exception(&self, path: &str) -> bool {

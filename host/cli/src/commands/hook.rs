@@ -69,7 +69,7 @@ pub(crate) fn fail(refusal: Refusal) -> Result<()> {
 fn report(answer: Answer) -> Result<()> {
     match answer {
         Answer::NoObjection => Ok(()),
-        Answer::Trouble(refusal) => Err(refusal),
+        Answer::Warning(refusal) => Err(refusal),
         Answer::Deny(why) => {
             output::note(&visible(&why));
             std::process::exit(DENY)

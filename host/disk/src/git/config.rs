@@ -1,4 +1,4 @@
-//! The settings by which git finds its own way to code.
+//! The git settings that make git run a program, or load more settings.
 
 use std::path::Path;
 

@@ -9,6 +9,7 @@ use countersign_consent::{Reason, Refusal, Result, ensure};
 
 use super::command::Git;
 use super::config::Config;
+use crate::contents::FileVersion;
 use crate::paths::{self, FileSystem, Kind, Node, PathContext};
 
 /// Git takes any folder that has all of these for a repository's store, whatever its name.
@@ -19,6 +20,7 @@ const CHANGED: [&str; 5] = ["diff", "--name-only", "--no-renames", "--no-ext-dif
 
 pub struct Repository {
     git: Git,
+    head_file: String,
     /// The settings by which it has git run a command. The host's own questions leave them out.
     pub commands: Vec<String>,
     pub store: Store,
@@ -89,7 +91,7 @@ impl Repository {
             not_a_tree(&format!("has git work on {}", quoted(top)))
         );
         let store = Store::of(folder, own, common, files);
-        Ok(Some(Self { git, commands, store }))
+        Ok(Some(Self { git, head_file: paths::join(own, "HEAD"), commands, store }))
     }
 
     /// The paths, from the top of the working tree, that the operation would show, stage or change.
@@ -111,25 +113,42 @@ impl Repository {
                 changed(&[&self.commit(revision)?.ok_or_else(|| no_commit(revision))?, "--"])
             }
             GitOperation::Show(revision) => self.shown(revision),
-            GitOperation::Checkout(name) => {
-                let commit = self.commit(name)?.or(self.commit(&format!("origin/{name}"))?);
-                match commit {
-                    Some(commit) if self.commit("HEAD")?.is_some() => {
-                        changed(&["HEAD", &commit, "--"])
-                    }
-                    Some(commit) => {
-                        self.git.names(&["ls-tree", "-r", "--name-only", "-z", &commit])
-                    }
-                    // Git takes the name for files, and discards their changes.
-                    None => changed(&["--", name]),
-                }
-            }
+            GitOperation::Checkout(name) => self.changed_by_checkout(name),
             GitOperation::Add(pathspecs) => {
                 let list = ["ls-files", "--modified", "--others", "--exclude-standard", "-z", "--"];
                 let pathspecs = pathspecs.iter().map(String::as_str);
                 self.git.names(&list.into_iter().chain(pathspecs).collect::<Vec<_>>())
             }
         }
+    }
+
+    /// A checkout takes a name for a branch first, where other commands prefer a tag or an object, and it
+    /// also guesses at each remote's branch of that name. So the files of every such commit count.
+    fn changed_by_checkout(&self, name: &str) -> Result<Vec<String>> {
+        let (branch, head) = (self.commit(&format!("refs/heads/{name}"))?, self.commit("HEAD")?);
+        let mut commits = Vec::from_iter(branch.clone().into_iter().chain(self.commit(name)?));
+        if branch.is_none() {
+            let list = ["for-each-ref", "--format=%(objectname) %(refname)", "refs/remotes"];
+            let remote = self.git.try_text(&list)?.unwrap_or_default();
+            let named = remote.lines().filter(|line| line.ends_with(&format!("/{name}")));
+            commits.extend(named.filter_map(|line| Some(line.split_once(' ')?.0.to_owned())));
+        }
+        commits.dedup();
+        if commits.is_empty() {
+            // Git takes the name for files, and discards their changes.
+            return self.git.names(&[&CHANGED[..], &["--", name]].concat());
+        }
+        let changed_by = |commit: &String| match &head {
+            Some(head) => self.git.names(&[&CHANGED[..], &[head, commit, "--"]].concat()),
+            None => self.git.names(&["ls-tree", "-r", "--name-only", "-z", commit]),
+        };
+        Ok(commits.iter().map(changed_by).collect::<Result<Vec<_>>>()?.concat())
+    }
+
+    /// Changes whenever HEAD moves, even if it then moves back.
+    pub(super) fn head(&self) -> Result<(Option<FileVersion>, Option<String>)> {
+        let commit = self.git.try_text(&["rev-parse", "--verify", "--quiet", "HEAD"])?;
+        Ok((FileVersion::at(&self.head_file), commit))
     }
 
     /// The files that showing a commit, or `REVISION:PATH`, would show.

@@ -55,7 +55,8 @@ pub fn cover(planned: Planned, host: &Host) -> Result<Cover> {
     })
 }
 
-/// Whether waivers and grants cover the call. `grants` are any to consider besides those near it.
+/// Whether waivers and grants cover the call. `grants` are any to consider besides those that
+/// the view has for its resources.
 pub(super) fn verdict(
     planned: &Planned,
     session: &Session,
@@ -119,7 +120,7 @@ impl Covered {
 
     pub(super) fn authorization(&self) -> Authorization<'_> {
         match &self.by {
-            CoveredBy::WaiversAndGrants(covers) => Authorization::Standing(covers),
+            CoveredBy::WaiversAndGrants(covers) => Authorization::WaiversAndGrants(covers),
             CoveredBy::Approval(id, intent) => Authorization::Approval { id, intent },
             CoveredBy::ReadSet(handle) => Authorization::ReadSet { handle },
         }

@@ -183,7 +183,8 @@ impl<S> Described<S> {
         arguments.into_iter().chain(&self.call.continuation).collect()
     }
 
-    /// Describes the call again with narrower arguments. It is still known by those that the agent gave.
+    /// Describes the call again with narrower arguments. Identical calls are still matched by the
+    /// arguments that the agent gave.
     pub(super) fn change_arguments(&mut self, arguments: Arc<Json>) -> Result<()> {
         self.analysis = analyse(&self.target, &Call { arguments, ..self.call.clone() })?;
         Ok(())

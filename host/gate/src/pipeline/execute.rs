@@ -112,8 +112,8 @@ fn store_receipt(entry: u64, receipt: Receipt, host: &Host) {
     }
 }
 
-/// The files that the call creates, and those of the session's own that it changes. A file that is moved
-/// stays whoever's it was.
+/// The files that the call creates, and those of the session's own that it changes. Moving a file
+/// does not make it the session's.
 fn files_it_will_have_made<'a>(planned: &'a Planned, host: &Host) -> Vec<&'a str> {
     if is_move(planned.effects().iter()) {
         return Vec::new();

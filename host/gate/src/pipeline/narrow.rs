@@ -10,8 +10,11 @@ use countersign_consent::effect::only_reads;
 use countersign_consent::text::{excerpt, listed, quoted, visible};
 use countersign_consent::{Json, Reason, Result};
 use countersign_disk::contents::FileVersion;
+use countersign_disk::git::Listing;
 use countersign_disk::paths::{self, Kind, Node};
-use countersign_policy::{Description, Judgement, Narrowing, Question, RestrictedFiles, Ruling};
+use countersign_policy::{
+    Description, Judgement, PolicyRequest, RestrictedFiles, Ruling, WhoCanNarrow,
+};
 
 use super::describe::Described;
 use super::requests;
@@ -23,6 +26,7 @@ pub(crate) struct Judged<S> {
     pub(crate) rulings: Vec<Ruling>,
     pub(crate) left_out: LeftOut,
     pub(super) restricted: RestrictedFiles,
+    pub(super) listings: Vec<Listing>,
 }
 
 /// The restricted paths that a server's answer will lack.
@@ -35,17 +39,18 @@ pub(crate) struct LeftOut {
 
 pub(crate) type MadeBySession<'a> = &'a dyn Fn(&FileVersion) -> bool;
 
-pub(crate) fn judge<S>(
+pub(crate) fn judge_and_narrow<S>(
     mut described: Described<S>,
     made_by_session: MadeBySession,
 ) -> Result<Judged<S>> {
-    let Judgement { mut rulings, restricted } = ask_policy(&described, made_by_session);
+    let Judgement { mut rulings, restricted, mut listings } =
+        ask_policy(&described, made_by_session);
     let paths = restricted_paths(&rulings);
     let mut left_out = LeftOut::default();
     let is_refused_anyway =
         rulings.iter().any(|ruling| ruling.refusal.is_some() && ruling.narrowable.is_none());
     if paths.is_empty() || is_refused_anyway {
-        return Ok(Judged { described, rulings, left_out, restricted });
+        return Ok(Judged { described, rulings, left_out, restricted, listings });
     }
     let runner = described.target().runner;
     let narrowing = described.examine().narrow(&paths)?;
@@ -68,7 +73,7 @@ pub(crate) fn judge<S>(
             let malformed =
                 || Reason::PluginFailed.because("a plugin's narrower arguments are not an object");
             described.change_arguments(Arc::new(arguments.ok_or_else(malformed)?))?;
-            rulings = ask_policy(&described, made_by_session).rulings;
+            Judgement { rulings, listings, .. } = ask_policy(&described, made_by_session);
             let still = restricted_paths(&rulings);
             if still.is_empty() || described.examine().narrow(&still)? == wit::Narrowing::Unaffected
             {
@@ -85,45 +90,45 @@ pub(crate) fn judge<S>(
             });
         }
     }
-    Ok(Judged { described, rulings, left_out, restricted })
+    Ok(Judged { described, rulings, left_out, restricted, listings })
 }
 
 /// The restricted paths that a provider's read would come across. A running host does not look ahead
 /// for them, since it asks about each file as the provider opens it.
 pub(crate) fn hidden_from_provider<S>(described: &Described<S>) -> Vec<String> {
-    match narrowing(described) {
-        Narrowing::ByHost => {
-            restricted_paths(&ask_policy_with(described, Narrowing::ByPlugin, &|_| false).rulings)
+    match who_can_narrow(described) {
+        WhoCanNarrow::Host => {
+            restricted_paths(&ask_policy_with(described, WhoCanNarrow::Plugin, &|_| false).rulings)
         }
-        Narrowing::ByPlugin | Narrowing::Nobody => Vec::new(),
+        WhoCanNarrow::Plugin | WhoCanNarrow::Nobody => Vec::new(),
     }
 }
 
-fn narrowing<S>(described: &Described<S>) -> Narrowing {
+fn who_can_narrow<S>(described: &Described<S>) -> WhoCanNarrow {
     let (target, effects) = (described.target(), Vec::from_iter(described.effects().cloned()));
     match target.runner {
-        Runner::Provider if only_reads(&effects) => Narrowing::ByHost,
-        _ if target.classifier.has_narrower() => Narrowing::ByPlugin,
-        _ => Narrowing::Nobody,
+        Runner::Provider if only_reads(&effects) => WhoCanNarrow::Host,
+        _ if target.classifier.has_narrower() => WhoCanNarrow::Plugin,
+        _ => WhoCanNarrow::Nobody,
     }
 }
 
 fn ask_policy<S>(described: &Described<S>, made_by_session: MadeBySession) -> Judgement {
-    ask_policy_with(described, narrowing(described), made_by_session)
+    ask_policy_with(described, who_can_narrow(described), made_by_session)
 }
 
 fn ask_policy_with<S>(
     described: &Described<S>,
-    narrowing: Narrowing,
+    who_can_narrow: WhoCanNarrow,
     made_by_session: MadeBySession,
 ) -> Judgement {
     let (target, call, analysis) = (described.target(), described.call(), described.analysis());
-    let question = Question {
+    let request = PolicyRequest {
         actor: target.actor.clone(),
         server: target.server.clone(),
         tool: call.name.clone(),
         paths: analysis.paths.clone(),
-        narrowing,
+        who_can_narrow,
     };
     let context = &analysis.paths;
     let bases: BTreeSet<_> = context
@@ -140,7 +145,7 @@ fn ask_policy_with<S>(
         has_input: call.continuation.is_some(),
         made_by_session,
     };
-    let mut judgement = target.policy.judge(question, &description);
+    let mut judgement = target.policy.judge(request, &description);
     if requests::is_routine(target, call) {
         judgement
             .rulings

@@ -3,10 +3,11 @@
 use countersign_consent::Result;
 use countersign_consent::decide::Need;
 use countersign_consent::effect::Effect;
+use countersign_disk::git::Listing;
 use countersign_policy::RestrictedFiles;
 
 use super::describe::Described;
-use super::narrow::{Judged, LeftOut, MadeBySession, judge};
+use super::narrow::{Judged, LeftOut, MadeBySession, judge_and_narrow};
 use super::target::Live;
 
 /// A call that policy allows, if each of its effects is covered.
@@ -17,16 +18,18 @@ pub struct Permitted<S = Live> {
     effects: Vec<Effect>,
     left_out: LeftOut,
     restricted: RestrictedFiles,
+    listings: Vec<Listing>,
 }
 
 /// `made_by_session` tells the files that the session could delete without losing anything.
 pub fn permit<S>(described: Described<S>, made_by_session: MadeBySession) -> Result<Permitted<S>> {
     let _span = tracing::debug_span!("permit").entered();
-    let Judged { described, rulings, left_out, restricted } = judge(described, made_by_session)?;
+    let Judged { described, rulings, left_out, restricted, listings } =
+        judge_and_narrow(described, made_by_session)?;
     let needs = rulings.into_iter().map(|ruling| ruling.refusal.map_or(Ok(ruling.need), Err));
     let needs = needs.collect::<Result<Vec<_>>>()?;
     let effects = needs.iter().map(|need| need.effect.clone()).collect();
-    Ok(Permitted { described, needs, effects, left_out, restricted })
+    Ok(Permitted { described, needs, effects, left_out, restricted, listings })
 }
 
 impl<S> Permitted<S> {
@@ -44,6 +47,10 @@ impl<S> Permitted<S> {
 
     pub(super) fn left_out(&self) -> &LeftOut {
         &self.left_out
+    }
+
+    pub(super) fn listings(&self) -> &[Listing] {
+        &self.listings
     }
 
     pub(super) fn restricted(&self) -> &RestrictedFiles {

@@ -2,10 +2,11 @@
 
 use countersign_consent::text::{excerpt, listed, quoted};
 use countersign_consent::{Json, Reason, Reply, Result};
+use countersign_disk::git::Listing;
 use countersign_disk::paths;
 
 use super::describe::{Described, describe};
-use super::narrow::{LeftOut, judge};
+use super::narrow::{LeftOut, judge_and_narrow};
 use super::permit::Permitted;
 use super::target::Target;
 use crate::call::{Call, Method};
@@ -14,14 +15,19 @@ const MAX_NAMED: usize = 10;
 
 /// Whether [`finish`] has anything to do for this call.
 pub(super) fn needs_finishing(permitted: &Permitted) -> bool {
+    changes_the_result(permitted) || !permitted.listings().is_empty()
+}
+
+fn changes_the_result(permitted: &Permitted) -> bool {
     !permitted.left_out().paths.is_empty()
         || permitted.described().call().method == Method::ListResources
 }
 
 /// The reply as the agent may have it. If the result cannot be made so, the agent gets none of it.
 pub(super) fn finish(permitted: &Permitted, reply: Reply) -> Result<Reply> {
+    permitted.listings().iter().try_for_each(Listing::check_still_complete)?;
     let text = match reply {
-        Reply::Result(text) if needs_finishing(permitted) => text,
+        Reply::Result(text) if changes_the_result(permitted) => text,
         other => return Ok(other),
     };
     let unreadable =
@@ -47,7 +53,7 @@ fn may_be_listed(listing: &Described, resource: &Json) -> bool {
         resource.get("uri").map(|uri| ("uri".to_owned(), uri.clone())).into_iter().collect(),
     );
     let read = describe(target, Call::request(Method::ReadResource, &mut params));
-    let judged = read.and_then(|described| judge(described, &|_| false));
+    let judged = read.and_then(|described| judge_and_narrow(described, &|_| false));
     judged.is_ok_and(|judged| judged.rulings.iter().all(|ruling| ruling.refusal.is_none()))
 }
 

@@ -50,7 +50,7 @@ pub struct Live {
     pub(super) connection: Option<Arc<dyn Connection>>,
 }
 
-/// A target for `explain` and the test verbs, made from plugins and policies that nobody need have
+/// A target for `explain` and the test commands, made from plugins and policies that nobody need have
 /// trusted.
 pub struct Offline;
 

@@ -29,8 +29,8 @@ pub(super) fn durability(call: &CallRecord, by: Authorization) -> Durability {
     match by {
         // A database that is copied back must not offer a spent approval again.
         Authorization::Approval { .. } => Durability::Mirrored,
-        Authorization::Standing(_) if only_reads(call.effects) => Durability::Buffered,
-        Authorization::Standing(_) | Authorization::ReadSet { .. } => Durability::Synced,
+        Authorization::WaiversAndGrants(_) if only_reads(call.effects) => Durability::Buffered,
+        Authorization::WaiversAndGrants(_) | Authorization::ReadSet { .. } => Durability::Synced,
     }
 }
 
@@ -42,7 +42,7 @@ pub(super) fn commit(
 ) -> Result<Commit> {
     let Some(caller) = check_caller(tx, host, call)? else { return Ok(Commit::OutOfDate) };
     let commit = match by {
-        Authorization::Standing(covers) => under_covers(tx, &caller, call, covers)?,
+        Authorization::WaiversAndGrants(covers) => under_covers(tx, &caller, call, covers)?,
         Authorization::Approval { id, intent } => under_approval(tx, &caller, call, id, intent)?,
         Authorization::ReadSet { handle } => under_read_set(tx, host, call, handle)?,
     };

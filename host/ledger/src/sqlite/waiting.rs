@@ -38,8 +38,8 @@ fn state_of(tx: &Tx, waiter: &Waiter) -> Result<Option<WaitState>> {
 pub(super) fn stop(tx: &Tx, waiter: &Waiter, how: StopWaiting) -> Result<()> {
     tx.park_waiter(waiter.number)?;
     match how {
-        StopWaiting::Park => Ok(()),
-        StopWaiting::LeaveStanding => tx.leave_request(&waiter.approval),
+        StopWaiting::KeepWhileHostRuns => Ok(()),
+        StopWaiting::KeepAfterExit => tx.leave_request(&waiter.approval),
         StopWaiting::Withdraw => {
             let was_last = tx.newest_waiter(&waiter.approval)?.is_none();
             match tx.approval(&waiter.approval)? {

@@ -100,7 +100,7 @@ fn no_cover_is_spent_unless_all_of_a_calls_covers_hold() {
         let mut host = person.host();
         let last_use = Cover::Lease(lease(person, &host, 1));
         let covers = [last_use.clone(), Cover::Timed(fresh())];
-        let commit = host.refresh().commit(&read("/w/a"), Authorization::Standing(&covers));
+        let commit = host.refresh().commit(&read("/w/a"), Authorization::WaiversAndGrants(&covers));
         assert_is!(commit, Ok(Commit::OutOfDate));
         recorded(host.refresh().under(&read("/w/a"), last_use));
     });
@@ -110,7 +110,7 @@ fn no_cover_is_spent_unless_all_of_a_calls_covers_hold() {
 fn what_needs_a_signature_cannot_be_committed_without_one() {
     on_each_backend(|person| {
         let host = person.host();
-        let standing = |call, covers| host.commit(&call, Authorization::Standing(covers));
+        let standing = |call, covers| host.commit(&call, Authorization::WaiversAndGrants(covers));
         assert_refused!(standing(call(Category::Share, "/w/a"), &[Cover::Waiver]), GrantInvalid);
         assert_refused!(standing(write("/w/a"), &[]), GrantInvalid);
         let unsigned = [Cover::Approval(host.request(&write("/w/a")))];

@@ -105,7 +105,7 @@ impl Host {
     }
 
     pub fn under(&self, call: &Call, cover: Cover) -> Commit {
-        self.commit(call, Authorization::Standing(&[cover])).unwrap()
+        self.commit(call, Authorization::WaiversAndGrants(&[cover])).unwrap()
     }
 
     pub fn waived(&self, call: &Call) -> Commit {

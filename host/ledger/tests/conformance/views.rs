@@ -81,7 +81,10 @@ fn a_pause_refuses_every_call_and_what_it_ended_stays_ended() {
         person.pause();
 
         assert!(host.refresh().view.lineage.paused);
-        assert_refused!(host.commit(&call, Authorization::Standing(&[Cover::Waiver])), Paused);
+        assert_refused!(
+            host.commit(&call, Authorization::WaiversAndGrants(&[Cover::Waiver])),
+            Paused
+        );
         assert_refused!(host.ask_with(&call, &host.draft(&call), false), Paused);
         assert_refused!(host.ledger.readable(&host.session), Paused);
         assert_refused!(person.ledger.start_turn(&host.session.id), Paused);

@@ -60,7 +60,9 @@ fn the_newest_waiter_gets_the_approval_unless_it_stops_waiting_or_its_host_dies(
         drop(newest);
         assert_eq!(middle.ledger.look(&second).unwrap(), WaitState::TryAgain);
         assert_eq!(oldest.ledger.look(&first).unwrap(), WaitState::Pending);
-        assert_wakes(&oldest, || middle.ledger.stop_waiting(&second, StopWaiting::Park).unwrap());
+        assert_wakes(&oldest, || {
+            middle.ledger.stop_waiting(&second, StopWaiting::KeepWhileHostRuns).unwrap()
+        });
         assert_eq!(oldest.ledger.look(&first).unwrap(), WaitState::TryAgain);
     });
 }
@@ -83,8 +85,8 @@ fn a_request_ends_with_its_host_unless_it_was_left_standing() {
     on_each_backend(|person| {
         let host = person.host_with(&person.shared_session());
         let (parked, standing) = (host.waits(&write("/w/a")), host.waits(&write("/w/b")));
-        host.ledger.stop_waiting(&parked, StopWaiting::Park).unwrap();
-        host.ledger.stop_waiting(&standing, StopWaiting::LeaveStanding).unwrap();
+        host.ledger.stop_waiting(&parked, StopWaiting::KeepWhileHostRuns).unwrap();
+        host.ledger.stop_waiting(&standing, StopWaiting::KeepAfterExit).unwrap();
         assert_eq!(person.status(parked.approval()), Status::Pending);
         drop(host);
         assert_eq!(person.status(parked.approval()), Status::Withdrawn);

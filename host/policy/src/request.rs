@@ -3,20 +3,20 @@
 use countersign_disk::paths::PathContext;
 
 #[derive(Clone)]
-pub struct Question {
+pub struct PolicyRequest {
     pub actor: String,
     pub server: String,
     pub tool: String,
     pub paths: PathContext,
-    pub narrowing: Narrowing,
+    pub who_can_narrow: WhoCanNarrow,
 }
 
 /// Who can leave restricted files out when the call reads a whole folder.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Narrowing {
+pub enum WhoCanNarrow {
     /// The host opens each file itself, and asks policy about it then.
-    ByHost,
+    Host,
     /// The server's plugin may be able to, once it is told which files they are.
-    ByPlugin,
+    Plugin,
     Nobody,
 }

@@ -1,7 +1,7 @@
 //! Evaluating one effect against a set of Cedar rules.
 //!
 //! To Cedar an id is opaque, so the host asks it about every resource that the effect stands for: each
-//! spelling of its path, and for a subtree, a child of no particular name.
+//! spelling of its path, and for a subtree, a placeholder child, `*`.
 
 use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 
@@ -12,7 +12,7 @@ use countersign_consent::effect::{Category, Effect, Extent, Resource};
 use countersign_consent::{Reason, Result};
 use countersign_disk::paths::{self, FileSystem};
 
-use crate::question::Question;
+use crate::request::PolicyRequest;
 use crate::rules::{Rule, RuleKind, TYPES, uid};
 use crate::safeguards::Safeguard;
 
@@ -47,7 +47,7 @@ pub(crate) struct Alias {
 
 /// What the rules said of an effect, over all the resources that it stands for.
 #[derive(Debug, Default)]
-pub(crate) struct Finding {
+pub(crate) struct RuleMatches {
     pub(crate) error: Option<String>,
     pub(crate) forbids: Vec<String>,
     pub(crate) insists: Vec<String>,
@@ -120,14 +120,14 @@ impl RuleSet {
         Ok(())
     }
 
-    /// A rule that restricts follows its links at the time of the call, so turning one lifts nothing.
+    /// A rule that restricts follows its links at the time of the call, so retargeting one cannot escape it.
     pub(crate) fn aliases(&self, files: &dyn FileSystem) -> Vec<Alias> {
         let mut aliases = Vec::new();
         for (written, signed) in &self.restricted_paths {
             let places =
                 BTreeSet::from([paths::fold(written), paths::fold(&leads_to(files, written))]);
-            let elsewhere = places.into_iter().filter(|place| *place != paths::fold(signed));
-            aliases.extend(elsewhere.map(|place| Alias { place, known_as: signed.clone() }));
+            let foreign_rulings = places.into_iter().filter(|place| *place != paths::fold(signed));
+            aliases.extend(foreign_rulings.map(|place| Alias { place, known_as: signed.clone() }));
         }
         aliases
     }
@@ -157,15 +157,15 @@ impl RuleSet {
     /// because the host looks at what a folder really holds.
     pub(crate) fn evaluate(
         &self,
-        question: &Question,
+        request: &PolicyRequest,
         aliases: &[Alias],
         effect: &Effect,
         also_as_read: bool,
-    ) -> Finding {
+    ) -> RuleMatches {
         let real = match &effect.resource {
             Some(Resource::Path(path)) => Resource::Path(path.clone()),
-            Some(Resource::Item(item)) => Resource::Item(format!("{}/{item}", question.server)),
-            None => Resource::Item(question.server.clone()),
+            Some(Resource::Item(item)) => Resource::Item(format!("{}/{item}", request.server)),
+            None => Resource::Item(request.server.clone()),
         };
         let mut spellings = BTreeSet::new();
         for spelling in effect.typed.clone().map(Resource::Path).iter().chain([&real]) {
@@ -179,14 +179,14 @@ impl RuleSet {
         let real = self.stands_for(&real, effect.extent);
         let all: BTreeSet<_> =
             spellings.iter().flat_map(|top| self.stands_for(top, effect.extent)).collect();
-        let mut finding = Finding { permitted: true, waived: true, ..Finding::default() };
+        let mut matches = RuleMatches { permitted: true, waived: true, ..RuleMatches::default() };
         for resource in &all {
-            self.note(&mut finding, question, effect.category, resource, real.contains(resource));
+            self.note(&mut matches, request, effect.category, resource, real.contains(resource));
             if also_as_read {
-                self.note(&mut finding, question, Category::Read, resource, false);
+                self.note(&mut matches, request, Category::Read, resource, false);
             }
         }
-        finding
+        matches
     }
 
     fn stands_for(&self, top: &Resource, extent: Extent) -> BTreeSet<Resource> {
@@ -215,21 +215,21 @@ impl RuleSet {
     /// resource has to be, or can be, permitted.
     fn note(
         &self,
-        finding: &mut Finding,
-        question: &Question,
+        matches: &mut RuleMatches,
+        request: &PolicyRequest,
         action: Category,
         resource: &Resource,
         is_real: bool,
     ) {
-        let matched = self.matches(question, action, resource).unwrap_or_else(|error| {
-            finding.error = Some(error);
+        let matched = self.matches(request, action, resource).unwrap_or_else(|error| {
+            matches.error = Some(error);
             Vec::new()
         });
         for Summary { name, kind, .. } in &matched {
             let names = match kind {
-                RuleKind::Forbid => &mut finding.forbids,
-                RuleKind::Insist => &mut finding.insists,
-                RuleKind::Permit | RuleKind::Waive if is_real => &mut finding.permits,
+                RuleKind::Forbid => &mut matches.forbids,
+                RuleKind::Insist => &mut matches.insists,
+                RuleKind::Permit | RuleKind::Waive if is_real => &mut matches.permits,
                 RuleKind::Permit | RuleKind::Waive => continue,
             };
             if let Err(place) = names.binary_search(name) {
@@ -238,27 +238,27 @@ impl RuleSet {
         }
         if is_real {
             let has = |wanted| matched.iter().any(|rule| rule.kind == wanted);
-            finding.permitted &= has(RuleKind::Permit) || has(RuleKind::Waive);
-            finding.waived &= has(RuleKind::Waive);
-            finding.lifted.extend(matched.iter().filter_map(|rule| rule.lifts));
+            matches.permitted &= has(RuleKind::Permit) || has(RuleKind::Waive);
+            matches.waived &= has(RuleKind::Waive);
+            matches.lifted.extend(matched.iter().filter_map(|rule| rule.lifts));
         }
     }
 
     /// Cedar skips a rule that fails, even a `forbid`. Here any failure is an error.
     fn matches(
         &self,
-        question: &Question,
+        request: &PolicyRequest,
         action: Category,
         resource: &Resource,
     ) -> Result<Vec<&Summary>, String> {
         let named: Vec<_> =
             resource.ancestry().filter(|above| self.named.contains(above)).collect();
-        let (request, entities) =
-            request(question, action, resource, &named).map_err(|e| e.to_string())?;
+        let (asked, entities) =
+            cedar_request(request, action, resource, &named).map_err(|e| e.to_string())?;
         let anchors = named.into_iter().map(Some).chain([None]);
         let mut matched = Vec::new();
         for slice in anchors.filter_map(|anchor| self.slices.get(&(action, anchor))) {
-            let response = Authorizer::new().is_authorized(&request, slice, &entities);
+            let response = Authorizer::new().is_authorized(&asked, slice, &entities);
             if let Some(cedar_policy::AuthorizationError::PolicyEvaluationError(error)) =
                 response.diagnostics().errors().next()
             {
@@ -271,8 +271,8 @@ impl RuleSet {
     }
 }
 
-fn request(
-    question: &Question,
+fn cedar_request(
+    request: &PolicyRequest,
     action: Category,
     resource: &Resource,
     ancestry: &[Resource],
@@ -286,8 +286,8 @@ fn request(
     let parents = parents.map(|parent| uid(kind, id(parent))).collect();
     let entity = Entity::new(this.clone(), attributes.into(), parents)?;
     let context =
-        Context::from_pairs([text("server", &question.server), text("tool", &question.tool)])?;
-    let (agent, action) = (uid(&TYPES.agent, &question.actor), uid(&TYPES.action, action.word()));
+        Context::from_pairs([text("server", &request.server), text("tool", &request.tool)])?;
+    let (agent, action) = (uid(&TYPES.agent, &request.actor), uid(&TYPES.action, action.word()));
     Ok((
         Request::new(agent, action, this, context, None)?,
         Entities::from_entities([entity], None)?,

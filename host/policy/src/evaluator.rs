@@ -8,21 +8,23 @@ use std::collections::BTreeSet;
 use std::path::Path;
 use std::sync::{Arc, OnceLock};
 
-use countersign_consent::effect::{Category, DescribedEffect, Effect, Extent, Resource, Shows};
+use countersign_consent::effect::{
+    Category, DescribedEffect, Effect, Extent, GitOperation, Resource, Shows,
+};
 use countersign_consent::{Reason, Refusal, Result};
 use countersign_disk::paths::{self, Kind, Node};
 
-use crate::evaluate::{Alias, RuleSet};
 use crate::lists::{PROTECTED, SECRET};
 use crate::policy::Policy;
-use crate::question::Question;
+use crate::request::PolicyRequest;
+use crate::rule_set::{Alias, RuleSet};
 use crate::ruling::Ruling;
 use crate::safeguards::{self, Safeguard};
 
 /// The policy as it applies to one call, with the links in its rules followed at that moment.
-pub(crate) struct Judge {
+pub(crate) struct EffectEvaluator {
     policy: Arc<Policy>,
-    pub(crate) question: Question,
+    pub(crate) request: PolicyRequest,
     aliases: Vec<Alias>,
     ceilings: Vec<Ceiling>,
     written: Vec<String>,
@@ -41,12 +43,12 @@ fn is_write(category: Category) -> bool {
     matches!(category, Category::Create | Category::Update | Category::Delete)
 }
 
-impl Judge {
-    pub(crate) fn new(policy: &Arc<Policy>, question: Question, effects: &[&Effect]) -> Self {
-        let files = &*question.paths.files;
+impl EffectEvaluator {
+    pub(crate) fn new(policy: &Arc<Policy>, request: PolicyRequest, effects: &[&Effect]) -> Self {
+        let files = &*request.paths.files;
         let manifests = policy.manifests.iter().enumerate();
         let ceilings = manifests
-            .filter(|(_, manifest)| manifest.governs(&question.paths, effects))
+            .filter(|(_, manifest)| manifest.governs(&request.paths, effects))
             .map(|(index, manifest)| Ceiling {
                 index,
                 aliases: manifest.rules.aliases(files),
@@ -55,29 +57,29 @@ impl Judge {
             .collect();
         let written = effects.iter().filter(|effect| is_write(effect.category));
         Self {
-            aliases: policy.account.aliases(files),
+            aliases: policy.user_rules.aliases(files),
             ceilings,
             written: written.filter_map(|effect| effect.path().map(str::to_owned)).collect(),
             hidden_protected_places: OnceLock::new(),
             policy: policy.clone(),
-            question,
+            request,
         }
     }
 
     /// Rules on the effect's own resource, whatever a folder may hold.
-    pub(crate) fn rule(&self, described: &DescribedEffect) -> Ruling {
-        let (effect, question) = (&described.effect, &self.question);
+    pub(crate) fn evaluate(&self, described: &DescribedEffect) -> Ruling {
+        let (effect, request) = (&described.effect, &self.request);
         let also_as_read = self.updates_a_file(described);
-        let found = self.policy.account.evaluate(question, &self.aliases, effect, also_as_read);
+        let found = self.policy.user_rules.evaluate(request, &self.aliases, effect, also_as_read);
         let mut ruling = Ruling::of(effect, &found);
         for Ceiling { index, aliases, unchanged } in &self.ceilings {
             let manifest = &self.policy.manifests[*index];
-            let found = manifest.rules.evaluate(question, aliases, effect, also_as_read);
-            ruling.lower_to(Ruling::of(effect, &found), &manifest.project, unchanged);
+            let found = manifest.rules.evaluate(request, aliases, effect, also_as_read);
+            ruling.apply_manifest(Ruling::of(effect, &found), &manifest.project, unchanged);
         }
         for (safeguard, why) in self.safeguards(described) {
             if !found.lifted.contains(&safeguard) {
-                ruling.apply(safeguard, why);
+                ruling.apply_safeguard(safeguard, why);
             }
         }
         if self.touches_state_directory(effect) {
@@ -105,11 +107,15 @@ impl Judge {
             return met;
         };
         let mut spellings = effect.typed.as_deref().into_iter().chain([real]);
+        let is_itself = effect.extent == Extent::Itself;
+        let is_from_history = is_itself && git.as_ref().is_some_and(GitOperation::shows_content);
         let is_listing = *shows == Some(Shows::Names)
-            || (effect.extent == Extent::Itself && self.kind_at(real) == Kind::Folder);
+            || (is_itself && !is_from_history && self.kind_at(real) == Kind::Folder);
         if (effect.category == Category::Read && !is_listing) || self.updates_a_file(described) {
-            let kind =
-                spellings.clone().find_map(|path| SECRET.kind_of(path, &self.question.paths));
+            let kind = spellings.clone().find_map(|path| match is_from_history {
+                true => SECRET.kind_by_name(path, &self.request.paths),
+                false => SECRET.kind_of(path, &self.request.paths),
+            });
             met.extend(
                 kind.map(|kind| (Safeguard::Secret, format!("it is a secret file ({kind})"))),
             );
@@ -125,7 +131,7 @@ impl Judge {
 
     /// `by_git` is for git's own verbs, which are the ordinary way to change its store.
     fn protected_kind(&self, path: &str, by_git: bool) -> Option<&str> {
-        let context = &self.question.paths;
+        let context = &self.request.paths;
         if safeguards::is_named_git_store(path) {
             return (!by_git).then_some("part of git's store");
         }
@@ -149,8 +155,8 @@ impl Judge {
     /// Whether a signed rule lifts this safeguard for the effect.
     pub(crate) fn lifts(&self, safeguard: Safeguard, effect: &Effect) -> bool {
         self.policy
-            .account
-            .evaluate(&self.question, &self.aliases, effect, false)
+            .user_rules
+            .evaluate(&self.request, &self.aliases, effect, false)
             .lifted
             .contains(&safeguard)
     }
@@ -187,12 +193,12 @@ impl Judge {
     fn rule_sets(&self) -> impl Iterator<Item = (&RuleSet, &[Alias])> {
         let ceilings =
             self.ceilings.iter().map(|c| (&self.policy.manifests[c.index].rules, &c.aliases[..]));
-        ceilings.chain([(&self.policy.account, &self.aliases[..])])
+        ceilings.chain([(&self.policy.user_rules, &self.aliases[..])])
     }
 
     /// What is at a real path. A link counts as `Other`.
     pub(crate) fn kind_at(&self, path: &str) -> Kind {
-        match self.question.paths.files.node(Path::new(path)) {
+        match self.request.paths.files.node(Path::new(path)) {
             Ok(Node::Plain(kind)) => kind,
             Ok(Node::Link(_)) | Err(_) => Kind::Other,
         }
