@@ -91,9 +91,15 @@ fn a_grant_on_the_home_folder_covers_no_start_up_file_and_no_clients_settings() 
 fn a_secret_file_is_signed_for_each_time_and_its_template_is_not() {
     let world = project("");
     let mut agent = granted(&world);
-    for name in
-        [".env", "app/.env.production", "deploy/id_rsa", ".aws/credentials", "tls/server.key"]
-    {
+    for name in [
+        ".env",
+        "app/.env.production",
+        "deploy/id_rsa",
+        ".aws/credentials",
+        "tls/server.key",
+        "src/vendor/.env",
+        ".git/modules/libs/two/objects/0d/bd11",
+    ] {
         agent.read(&world.file(name, SECRET)).asks("secret file");
     }
     symlink(".env", world.path("settings")).unwrap();
@@ -109,7 +115,9 @@ fn a_secret_file_is_signed_for_each_time_and_its_template_is_not() {
     agent.read(".env").ran();
     agent.read(".env").pending();
 
-    for name in [".env.example", "deploy/id_rsa.pub", "node_modules/a/test.pem"] {
+    for name in
+        [".env.example", "deploy/id_rsa.pub", "node_modules/a/test.pem", "vendor/a/test.pem"]
+    {
         agent.read(&world.file(name, "")).ran();
     }
     agent.read(&world.file("tls/ca.pem", "-----BEGIN CERTIFICATE-----\n")).ran();

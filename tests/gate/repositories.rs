@@ -171,3 +171,40 @@ fn a_diff_is_withheld_if_the_repository_changed_after_it_was_judged() {
         diff().refused("repository-unchecked");
     }
 }
+
+#[test]
+fn a_forbid_holds_in_each_linked_worktree() {
+    let world = project(FORBID_PRIVATE);
+    commit_everything(&world);
+    git(&world, &["worktree", "add", "--quiet", "trees/fix"]);
+    let server = world.fixture("fs", &[]);
+    let mut agent = world.wrap(&server, &[]);
+    agent.read("trees/fix/private/k").refused("policy-forbids");
+    agent.write("trees/fix/private/new", "").refused("policy-forbids");
+    agent.call("search_files", json!({"path": "trees", "pattern": "*"})).ran();
+    assert_eq!(server.calls()[0]["arguments"]["excludePatterns"], json!(["fix/private/**"]));
+    agent.read("trees/fix/src/main.rs").ran();
+}
+
+#[test]
+fn a_checkout_that_would_overwrite_an_ignored_file_is_signed() {
+    let Some(servers) = Servers::find() else { return };
+    let world = project("");
+    world.file(".gitignore", "local.conf\n");
+    commit_everything(&world);
+    git(&world, &["checkout", "--quiet", "-b", "other"]);
+    world.file("local.conf", "theirs");
+    git(&world, &["add", "--force", "local.conf"]);
+    git(&world, &["commit", "--quiet", "--message", "Add settings"]);
+    git(&world, &["checkout", "--quiet", "work"]);
+
+    let mut agent = servers.git(&world);
+    agent.tools();
+    super::grant_all(&world, &world.path(""));
+    let mut checkout =
+        |name| agent.call("git_checkout", in_repository(&world, json!({"branch_name": name})));
+    checkout("other").succeeded();
+    checkout("work").succeeded();
+    world.file("local.conf", "the only copy");
+    checkout("other").asks("git cannot bring back");
+}

@@ -107,6 +107,10 @@ fn a_search_that_would_show_a_restricted_file_is_told_how_to_leave_it_out() {
     world.state_file("policies/test.cedar", forbid);
     let world = world.init("reads-pass");
     let claude = Claude::new(&world);
+    for object in 0..300 {
+        world.file(&format!(".git/objects/{:02x}/{object:038x}", object % 256), "");
+    }
+    claude.call("Grep", json!({"pattern": "KEY"})).passes();
     for (name, reason) in [(".env", "(call-too-wide)"), ("tls/server.pem", "(policy-forbids)")] {
         world.file(name, "");
         let said = claude.call("Grep", json!({"pattern": "KEY"})).blocks(reason);

@@ -67,18 +67,19 @@ impl path_facts::Host for State {
 
 impl file_read::Host for State {
     fn read(&mut self, path: String, offset: u64, length: u32) -> Result<Result<Vec<u8>, String>> {
-        let files = &self.reads("file-read")?.files;
+        let files = self.reads("file-read")?.files.clone();
         if length as usize > MAX_CONTENT_BYTES {
             return Ok(Err(format!(
                 "one read may ask for {} MiB at most",
                 MAX_CONTENT_BYTES >> 20
             )));
         }
-        Ok(files.read(&path, offset, length))
+        self.budget.read_files(|| files.read(&path, offset, length))
     }
 
     fn list_folder(&mut self, path: String) -> Result<Result<Vec<Entry>, String>> {
-        Ok(self.reads("file-read")?.files.list_folder(&path))
+        let files = self.reads("file-read")?.files.clone();
+        self.budget.read_files(|| files.list_folder(&path))
     }
 }
 

@@ -11,6 +11,8 @@ use wasmtime::{Engine, ResourceLimiter, bail};
 pub const MAX_COMPONENT_BYTES: usize = 64 << 20;
 const MAX_MEMORY_BYTES: usize = 256 << 20;
 const MAX_TIME: Duration = Duration::from_secs(2);
+/// What the host may spend on opening and judging files for one instance.
+const MAX_FILE_TIME: Duration = Duration::from_secs(30);
 
 /// For an answer that only describes a call.
 pub(crate) const MAX_DESCRIPTION_BYTES: usize = 4 << 20;
@@ -25,11 +27,17 @@ pub(crate) struct Budget {
     /// The time that was used before `started`.
     earlier: Duration,
     started: Duration,
+    file_time: Duration,
 }
 
 impl Budget {
     pub(crate) fn new() -> Self {
-        Self { memory: 0, earlier: Duration::ZERO, started: processor_time() }
+        Self {
+            memory: 0,
+            earlier: Duration::ZERO,
+            started: processor_time(),
+            file_time: Duration::ZERO,
+        }
     }
 
     pub(crate) fn pause(&mut self) {
@@ -58,6 +66,18 @@ impl Budget {
         let done = work();
         self.resume();
         done
+    }
+
+    /// Reads files for the plugin. That has its own limit, so that a policy with many rules to check does
+    /// not make a plugin fail.
+    pub(crate) fn read_files<T>(&mut self, work: impl FnOnce() -> T) -> wasmtime::Result<T> {
+        if self.file_time > MAX_FILE_TIME {
+            bail!("it read files past the limit of {} s", MAX_FILE_TIME.as_secs());
+        }
+        let began = processor_time();
+        let done = self.excuse(work);
+        self.file_time += processor_time().saturating_sub(began);
+        Ok(done)
     }
 
     fn grow(&mut self, bytes: usize) -> wasmtime::Result<bool> {

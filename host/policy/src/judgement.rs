@@ -1,6 +1,6 @@
 //! Judging a whole call: each effect on its own resource, and then on what it reaches beneath that.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 
 use countersign_consent::effect::{
@@ -122,7 +122,7 @@ impl CallEvaluator<'_> {
             return ruling;
         }
         match self.restricted_by(described, path, &mut ruling) {
-            Ok(restricted) => self.restrict(&mut ruling, path, restricted),
+            Ok(restricted) => self.restrict(&mut ruling, described, path, restricted),
             Err(refusal) => ruling.refuse(refusal, Vec::new()),
         }
         if self.deletes_for_good(&described.effect, path) {
@@ -161,6 +161,13 @@ impl CallEvaluator<'_> {
             let listing = Listing::new(repository.clone(), operation.clone())?;
             let folder = Folder { evaluator, path, described, ruling };
             let restricted = repositories::restricted_in(folder, &repository, &listing.files);
+            if let Some(file) =
+                repositories::overwritten_for_good(folder, &repository, &listing.files)?
+                && !evaluator.lifts(Safeguard::Permanent, effect)
+            {
+                let why = format!("it overwrites {}, which git cannot bring back", quoted(&file));
+                ruling.apply_safeguard(Safeguard::Permanent, why);
+            }
             self.listings.extend(operation.shows_content().then_some(listing));
             return Ok(restricted);
         }
@@ -204,7 +211,13 @@ impl CallEvaluator<'_> {
 
     /// Makes the ruling on a folder as strict as the strictest path in it, and for a read, keeps the
     /// ruling that would hold if those paths were left out.
-    fn restrict(&self, ruling: &mut Ruling, folder: &str, mut restricted: Vec<Restricted>) {
+    fn restrict(
+        &self,
+        ruling: &mut Ruling,
+        described: &DescribedEffect,
+        folder: &str,
+        mut restricted: Vec<Restricted>,
+    ) {
         if restricted
             .extract_if(.., |found| matches!(found.restriction, Restriction::NotWaived))
             .count()
@@ -217,7 +230,18 @@ impl CallEvaluator<'_> {
         let is_read = ruling.need.effect.category == Category::Read;
         if is_read && !restricted.is_empty() && restricted.iter().all(|found| found.path != folder)
         {
-            let paths = restricted.iter().map(|found| found.path.clone()).collect();
+            let all: HashSet<_> = restricted.iter().map(|found| found.path.as_str()).collect();
+            // Leaving out a folder leaves out all that it holds. A diff is filtered file by file.
+            let must_be_named = |path: &&str| {
+                described.git.is_some()
+                    || !paths::ancestors(path).skip(1).any(|above| all.contains(above))
+            };
+            let paths = restricted
+                .iter()
+                .map(|found| found.path.as_str())
+                .filter(must_be_named)
+                .map(str::to_owned)
+                .collect();
             ruling.narrowable =
                 Some(Box::new(Narrowable { restricted: paths, without_them: ruling.clone() }));
         }

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeSet;
 
+use countersign_consent::Result;
 use countersign_consent::effect::{Category, DescribedEffect, Effect, GitOperation, Shows};
 use countersign_consent::text::{listed, quoted};
 use countersign_disk::git::{Repository, Store};
@@ -25,6 +26,21 @@ pub(crate) fn runs_commands(
     let settings = listed(repository.commands.iter().map(|key| quoted(key)));
     (!only_reads_history && !settings.is_empty())
         .then(|| format!("git would run or show what this repository sets as {settings}"))
+}
+
+/// An ignored file that a checkout of these files would overwrite. Git keeps no copy of it.
+pub(crate) fn overwritten_for_good(
+    folder: Folder,
+    repository: &Repository,
+    files: &BTreeSet<String>,
+) -> Result<Option<String>> {
+    if !matches!(folder.described.git, Some(GitOperation::Checkout(_))) {
+        return Ok(None);
+    }
+    let is_there =
+        |file: &&String| folder.evaluator.kind_at(&paths::join(folder.path, file)) != Kind::Missing;
+    let untracked = repository.untracked(files.iter().filter(is_there).collect())?;
+    Ok(untracked.first().map(|file| paths::join(folder.path, file)))
 }
 
 /// The restricted paths among the files that a git operation involves.

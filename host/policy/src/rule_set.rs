@@ -10,6 +10,7 @@ use cedar_policy::{
 };
 use countersign_consent::effect::{Category, Effect, Extent, Resource};
 use countersign_consent::{Reason, Result};
+use countersign_disk::git;
 use countersign_disk::paths::{self, FileSystem};
 
 use crate::request::PolicyRequest;
@@ -39,7 +40,7 @@ struct Summary {
     lifts: Option<Safeguard>,
 }
 
-/// A place that a restricting rule covers because of a link, and the path that Cedar knows it by.
+/// A place that a restricting rule covers through a link or a worktree, and the path that Cedar knows it by.
 pub(crate) struct Alias {
     place: String,
     known_as: String,
@@ -120,14 +121,21 @@ impl RuleSet {
         Ok(())
     }
 
-    /// A rule that restricts follows its links at the time of the call, so retargeting one cannot escape it.
+    /// The other places that restricting rules cover at this moment. A rule follows its links afresh, so
+    /// retargeting one cannot escape it. A rule on part of a repository also covers that part of each
+    /// linked worktree, which holds the same files.
     pub(crate) fn aliases(&self, files: &dyn FileSystem) -> Vec<Alias> {
         let mut aliases = Vec::new();
         for (written, signed) in &self.restricted_paths {
-            let places =
-                BTreeSet::from([paths::fold(written), paths::fold(&leads_to(files, written))]);
-            let foreign_rulings = places.into_iter().filter(|place| *place != paths::fold(signed));
-            aliases.extend(foreign_rulings.map(|place| Alias { place, known_as: signed.clone() }));
+            let real = leads_to(files, written);
+            let copies = git::in_linked_work_trees(files, &real);
+            let places: BTreeSet<_> = [written, &real]
+                .into_iter()
+                .chain(&copies)
+                .map(|place| paths::fold(place))
+                .collect();
+            let others = places.into_iter().filter(|place| *place != paths::fold(signed));
+            aliases.extend(others.map(|place| Alias { place, known_as: signed.clone() }));
         }
         aliases
     }

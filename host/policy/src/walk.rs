@@ -126,7 +126,11 @@ impl Walk<'_> {
         let is_settled = restricted.as_ref().is_some_and(|found| match found.restriction {
             Restriction::Refused(_) => true,
             // A person could sign for the folder, and it may hold something that nobody may sign for.
-            Restriction::EachTime(_) => !self.has_patterns && !self.holds_an_exception(&path),
+            Restriction::EachTime(_) => {
+                // Git's objects are named by their digests, which no pattern is about.
+                (!self.has_patterns || path.ends_with("/.git/objects"))
+                    && !self.holds_an_exception(&path)
+            }
             Restriction::NotWaived => false,
         });
         self.found.extend(restricted);

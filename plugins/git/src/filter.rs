@@ -9,18 +9,31 @@ pub(crate) fn status(text: &str, folders: &[&str]) -> Option<String> {
         let starts = |path: &String| ['\t', ' ', '"'].map(|before| format!("{before}{path}/"));
         spellings(folder).iter().flat_map(starts).any(|start| line.contains(&start))
     };
-    without(text.split_inclusive('\n').collect(), folders, names)
+    without(without_colour(text).split_inclusive('\n').collect(), folders, names)
 }
+
+/// Git quotes any escape character in a name, so each one that is left starts a colour.
+fn without_colour(text: &str) -> String {
+    let mut parts = text.split('\x1b');
+    let first = parts.next().unwrap_or_default();
+    let rest = parts.map(|part| part.split_once('m').map_or(part, |(_, after)| after));
+    [first].into_iter().chain(rest).collect()
+}
+
+/// How the part of a diff that is about one file starts.
+const HEADERS: [&str; 2] = ["diff --", "* Unmerged path "];
 
 /// Without the section of each of these files. A line of content always has a mark before it, so
 /// it cannot pass for the header of a section.
 pub(crate) fn diff(text: &str, files: &[&str]) -> Option<String> {
-    let starts: Vec<_> = text.match_indices("\ndiff --").map(|(at, _)| at + 1).collect();
+    let is_header = |text: &str| HEADERS.iter().any(|header| text.starts_with(header));
+    let lines = text.match_indices('\n').map(|(at, _)| at + 1);
+    let starts: Vec<_> = lines.filter(|at| is_header(&text[*at..])).collect();
     let ends = starts.iter().copied().chain([text.len()]);
     let sections = [0].into_iter().chain(starts.iter().copied()).zip(ends);
     let names = |section: &str, file: &str| {
         let header = section.lines().next().unwrap_or_default();
-        section.starts_with("diff --") && spellings(file).iter().any(|path| has_path(header, path))
+        is_header(section) && spellings(file).iter().any(|path| has_path(header, path))
     };
     without(sections.map(|(start, end)| &text[start..end]).collect(), files, names)
 }
@@ -85,6 +98,20 @@ mod tests {
     fn output_in_another_form_is_not_passed_on() {
         assert_eq!(diff("Changes:\n\x1b[1mdiff --git a/k b/k\n+secret\n", &["k"]), None);
         assert_eq!(diff(&format!("Changes:\n{}", section("old-k new-k", "secret")), &["k"]), None);
+    }
+
+    #[test]
+    fn a_conflict_in_a_restricted_file_is_left_out() {
+        let kept = section("a/x b/x", "one");
+        let text = format!("Changes:\n{kept}* Unmerged path priv/k\n");
+        assert_eq!(diff(&text, &["priv/k"]), Some(format!("Changes:\n{kept}")));
+    }
+
+    #[test]
+    fn colour_hides_no_name_from_the_filter() {
+        let text =
+            "\t\x1b[31mmodified:   priv/k\x1b[m\n\t\x1b[31mpriv/new\x1b[m\n\t\x1b[31ma\x1b[m\n";
+        assert_eq!(status(text, &["priv"]).as_deref(), Some("\ta\n"));
     }
 
     #[test]

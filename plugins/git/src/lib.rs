@@ -137,7 +137,7 @@ impl Narrower for GitServer {
             _ => filter::diff(text, &restricted),
         };
         filtered
-            .ok_or_else(|| Failure::failed("git's output is not in a form that can be filtered"))
+            .ok_or_else(|| Failure::failed("git's output is not in a form that can be filtered, as when `color.ui` is `always`"))
     }
 }
 

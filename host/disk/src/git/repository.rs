@@ -51,6 +51,29 @@ pub fn work_tree_of<'a>(files: &dyn FileSystem, path: &'a str) -> Option<&'a str
     paths::ancestors(path).find(|folder| has(files, folder, ".git"))
 }
 
+/// Where the same path is in each linked worktree of the repository that holds it.
+pub fn in_linked_work_trees(files: &dyn FileSystem, path: &str) -> Vec<String> {
+    let Some(main) = paths::ancestors(path).skip(1).find(|folder| has(files, folder, ".git"))
+    else {
+        return Vec::new();
+    };
+    let (list, rest) =
+        (paths::join(main, ".git/worktrees"), paths::relative(path, main).unwrap_or_default());
+    let place_in = |name: &String| {
+        let top = linked_work_tree(files, &paths::join(&list, name))?;
+        Some(paths::join(&top, rest))
+    };
+    files.names(Path::new(&list)).iter().filter_map(place_in).collect()
+}
+
+/// The real top of the working tree that this entry of `.git/worktrees` belongs to.
+fn linked_work_tree(files: &dyn FileSystem, entry: &str) -> Option<String> {
+    let link = String::from_utf8(files.start_of(&Path::new(entry).join("gitdir"), 4096)?).ok()?;
+    let dot_git =
+        paths::real(files, &paths::absolute(link.trim_end(), Some(entry), None)?).ok()?.real;
+    Some(dot_git.strip_suffix("/.git")?.to_owned())
+}
+
 impl Repository {
     /// The repository whose working tree has its top at `folder`, or none if there is none. It is
     /// refused if git, started there, would work on the files of some other folder.
@@ -143,6 +166,12 @@ impl Repository {
             None => self.git.names(&["ls-tree", "-r", "--name-only", "-z", commit]),
         };
         Ok(commits.iter().map(changed_by).collect::<Result<Vec<_>>>()?.concat())
+    }
+
+    /// Those of these paths that git does not track.
+    pub fn untracked<'a>(&self, paths: Vec<&'a String>) -> Result<Vec<&'a String>> {
+        let tracked: HashSet<_> = self.git.names(&["ls-files", "-z"])?.into_iter().collect();
+        Ok(paths.into_iter().filter(|path| !tracked.contains(*path)).collect())
     }
 
     /// Changes whenever HEAD moves, even if it then moves back.
@@ -262,15 +291,7 @@ impl Store {
             return Self::Own;
         }
         let main_tree = common.strip_suffix("/.git").unwrap_or(common).to_owned();
-        let points_back = || {
-            let link =
-                String::from_utf8(files.start_of(&Path::new(own).join("gitdir"), 4096)?).ok()?;
-            Some(
-                paths::real(files, &paths::absolute(link.trim_end(), Some(own), None)?).ok()?.real
-                    == dot_git,
-            )
-        };
-        if own != common && points_back() == Some(true) {
+        if own != common && linked_work_tree(files, own).as_deref() == Some(work_tree) {
             Self::LinkedTo(main_tree)
         } else {
             Self::Foreign(main_tree)

@@ -20,6 +20,9 @@ use super::describe::Described;
 use super::requests;
 use super::target::Runner;
 
+/// The longest arguments that are suggested to an agent.
+const MAX_ADVICE_BYTES: usize = 4000;
+
 /// A call with policy's ruling on each of its effects, whether or not they permit it.
 pub(crate) struct Judged<S> {
     pub(crate) described: Described<S>,
@@ -61,11 +64,14 @@ pub(crate) fn judge_and_narrow<S>(
                 (without_restricted(rulings), LeftOut { paths, needs_filter: true });
         }
         // The host cannot change what a client does, so it can only name the narrower call.
+        wit::Narrowing::Arguments(arguments)
+            if runner == Runner::Client && arguments.len() > MAX_ADVICE_BYTES =>
+        {
+            refuse_as_too_wide(&mut rulings, &paths, "Make the call on a smaller folder");
+        }
         wit::Narrowing::Arguments(arguments) if runner == Runner::Client => {
-            let advice = format!(
-                "Make the call with these arguments instead: {}",
-                visible(&excerpt(&arguments, 4000))
-            );
+            let advice =
+                format!("Make the call with these arguments instead: {}", visible(&arguments));
             refuse_as_too_wide(&mut rulings, &paths, &advice);
         }
         wit::Narrowing::Arguments(arguments) => {
