@@ -16,7 +16,7 @@ const READ: &str = "countersign_readset_read";
 const FILES: &str = "[servers.files]\nprovider = 'files'\nroots = ['$W']\n";
 
 /// An agent behind `mcp`, with the `files` provider. `a.txt` and `notes/b.txt` exist.
-pub struct Desk {
+pub struct Setup {
     pub agent: Agent,
     pub world: World,
 }
@@ -34,7 +34,7 @@ fn text(value: &Value) -> String {
     value.as_str().unwrap().to_owned()
 }
 
-impl Desk {
+impl Setup {
     pub fn new() -> Self {
         Self::with(FILES, "")
     }

@@ -112,7 +112,7 @@ fn the_accounts_own_calendar_has_one_name() {
 fn a_set_mixes_google_with_a_folder_and_withholds_another_persons_data() {
     let Setup { agent, world, google } = Setup::new("");
     world.file("a.txt", "first words");
-    let mut setup = readsets::Desk { agent, world };
+    let mut setup = readsets::Setup { agent, world };
     let entry = |tool, arguments| json!({"source": "google", "tool": tool, "arguments": arguments});
     let (_, handles) = setup.approved(&[
         entry("gmail_list", json!({"query": "Invoice"})),

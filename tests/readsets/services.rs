@@ -4,7 +4,7 @@ use std::sync::{Arc, Mutex};
 
 use serde_json::{Value, json};
 
-use super::{Desk, FILES, READ, file, text};
+use super::{FILES, READ, Setup, file, text};
 use crate::support::service::{Answer, Service};
 use crate::support::{World, assert_has, assert_lacks, eventually};
 
@@ -28,7 +28,7 @@ struct State {
 }
 
 impl Tickets {
-    fn start() -> (Desk, Self) {
+    fn start() -> (Setup, Self) {
         let state = Arc::new(Mutex::new(State { user: "ana@example.com", ..State::default() }));
         let shared = state.clone();
         let service = Service::start(move |asked| {
@@ -51,11 +51,11 @@ impl Tickets {
         let config = format!(
             "{FILES}[servers.desk]\nprovider = 'tickets'\nsettings.tickets.origin = '{origin}'"
         );
-        let desk = Desk::in_world(world, &config, "");
-        desk.world.connect_token("desk", "default", "tk-one");
+        let setup = Setup::in_world(world, &config, "");
+        setup.world.connect_token("desk", "default", "tk-one");
         let mut tickets = Self { service, state, seen: 0 };
         tickets.news();
-        (desk, tickets)
+        (setup, tickets)
     }
 
     /// The requests since this was last asked.
@@ -70,10 +70,10 @@ impl Tickets {
     }
 
     /// Begins a read, and returns its id once its nth request is being kept waiting.
-    fn stall(&mut self, desk: &mut Desk, handle: &str, nth: usize) -> u64 {
+    fn stall(&mut self, setup: &mut Setup, handle: &str, nth: usize) -> u64 {
         self.news();
         self.state.lock().unwrap().holding = Some(self.seen + nth);
-        let call = desk.agent.begin(READ, json!({"handle": handle}));
+        let call = setup.agent.begin(READ, json!({"handle": handle}));
         let has_come = || (self.state.lock().unwrap().requests == self.seen + nth).then_some(());
         eventually("the request", has_come);
         call
@@ -90,102 +90,104 @@ fn ticket() -> Value {
 
 #[test]
 fn a_set_mixes_providers_and_a_service_is_asked_only_when_it_must_be() {
-    let (mut desk, mut tickets) = Tickets::start();
-    let draft = desk.suggest(&[ticket(), file("a.txt")]);
-    desk.world.run(&["readset", "show", &draft]).ok();
+    let (mut setup, mut tickets) = Tickets::start();
+    let draft = setup.suggest(&[ticket(), file("a.txt")]);
+    setup.world.run(&["readset", "show", &draft]).ok();
     assert!(tickets.news().is_empty());
-    let id = desk.prepare(&draft);
+    let id = setup.prepare(&draft);
     assert_eq!(tickets.news(), [WHO]);
-    assert_has(&desk.world.typing(&["readset", "review", &id], &[]).ok().out, "ana@example.com");
+    assert_has(&setup.world.typing(&["readset", "review", &id], &[]).ok().out, "ana@example.com");
     assert_eq!(tickets.news(), [WHO]);
-    desk.world.sign(&["readset", "approve", &id]).ok();
+    setup.world.sign(&["readset", "approve", &id]).ok();
     assert_eq!(tickets.news(), [WHO, WHO]);
 
     // Nothing is read ahead, in the background, or outside a turn.
-    let handles = desk.selectors(&id);
-    desk.read(&handles[0]).refused("turn-required");
-    desk.start_turn(&id);
-    assert_eq!(desk.handles(), handles);
-    desk.read(&handles[1]).says("first words");
+    let handles = setup.selectors(&id);
+    setup.read(&handles[0]).refused("turn-required");
+    setup.start_turn(&id);
+    assert_eq!(setup.handles(), handles);
+    setup.read(&handles[1]).says("first words");
     assert!(tickets.news().is_empty());
-    desk.read(&handles[0]).ran().says("Printer on fire");
+    setup.read(&handles[0]).ran().says("Printer on fire");
     assert_eq!(tickets.news(), [WHO, TICKET, WHO]);
-    desk.world.advance_clock(600);
-    desk.handles();
+    setup.world.advance_clock(600);
+    setup.handles();
     assert!(tickets.news().is_empty());
 }
 
 #[test]
 fn another_account_is_not_read_or_approved() {
-    let (mut desk, mut tickets) = Tickets::start();
-    let (set, handles) = desk.approved(&[ticket()]);
-    let next = desk.propose(&[ticket(), file("a.txt")]);
+    let (mut setup, mut tickets) = Tickets::start();
+    let (set, handles) = setup.approved(&[ticket()]);
+    let next = setup.propose(&[ticket(), file("a.txt")]);
     tickets.become_user("bo@example.com");
     tickets.news();
-    assert_lacks(&desk.read(&handles[0]).refused("source-changed").line, "example.com");
+    assert_lacks(&setup.read(&handles[0]).refused("source-changed").line, "example.com");
     assert_eq!(tickets.news(), [WHO]);
-    let reviewed = desk.world.typing(&["readset", "review", &set], &[]).refused("source-changed");
+    let reviewed = setup.world.typing(&["readset", "review", &set], &[]).refused("source-changed");
     assert_has(&reviewed.err, "was `ana@example.com`, and is now `bo@example.com`");
-    desk.world.sign(&["readset", "approve", &next]).refused("source-changed");
+    setup.world.sign(&["readset", "approve", &next]).refused("source-changed");
 
     // A sign-in that was made anew is another source, under whatever name.
     tickets.become_user("ana@example.com");
-    desk.read(&handles[0]).ran();
-    desk.world.connect_token("desk", "default", "tk-two");
-    desk.read(&handles[0]).refused("source-changed");
+    setup.read(&handles[0]).ran();
+    setup.world.connect_token("desk", "default", "tk-two");
+    setup.read(&handles[0]).refused("source-changed");
 }
 
 #[test]
 fn whatever_changes_in_the_middle_of_a_read_withholds_the_value() {
-    let (mut desk, mut tickets) = Tickets::start();
-    let (set, handles) = desk.approved(&[ticket()]);
+    let (mut setup, mut tickets) = Tickets::start();
+    let (set, handles) = setup.approved(&[ticket()]);
     let forbid = "forbid (principal, action, resource);";
-    type Change<'a> = &'a dyn Fn(&Desk, &Tickets);
+    type Change<'a> = &'a dyn Fn(&Setup, &Tickets);
     let changes: [(usize, &str, Change); 6] = [
         (2, "source-changed", &|_, tickets| tickets.become_user("bo@example.com")),
-        (1, "turn-required", &|desk, _| drop(desk.world.run(&["turn", "end"]).ok())),
-        (2, "turn-required", &|desk, _| desk.start_turn(&set)),
-        (2, "policy-forbids", &|desk, _| desk.world.trust_policy(forbid)),
-        (3, "world-moved", &|desk, _| desk.world.trust_policy(forbid)),
-        (3, "set-not-approved", &|desk, _| drop(desk.world.run(&["readset", "revoke", &set]).ok())),
+        (1, "turn-required", &|setup, _| drop(setup.world.run(&["turn", "end"]).ok())),
+        (2, "turn-required", &|setup, _| setup.start_turn(&set)),
+        (2, "policy-forbids", &|setup, _| setup.world.trust_policy(forbid)),
+        (3, "world-moved", &|setup, _| setup.world.trust_policy(forbid)),
+        (3, "set-not-approved", &|setup, _| {
+            drop(setup.world.run(&["readset", "revoke", &set]).ok())
+        }),
     ];
     for (nth, reason, change) in changes {
-        let call = tickets.stall(&mut desk, &handles[0], nth);
-        change(&desk, &tickets);
+        let call = tickets.stall(&mut setup, &handles[0], nth);
+        change(&setup, &tickets);
         tickets.release();
-        assert_lacks(&desk.agent.answer(call).refused(reason).line, "Printer");
+        assert_lacks(&setup.agent.answer(call).refused(reason).line, "Printer");
         assert_eq!(tickets.news().iter().any(|line| line == TICKET), nth > 1);
-        let last = desk.receipts().pop().unwrap();
+        let last = setup.receipts().pop().unwrap();
         assert_eq!([&last["outcome"], &last["reason"]], ["failed", reason]);
 
         tickets.become_user("ana@example.com");
-        desk.start_turn(&set);
+        setup.start_turn(&set);
         if matches!(reason, "policy-forbids" | "world-moved") {
-            desk.world.trust_policy("");
+            setup.world.trust_policy("");
         }
     }
 }
 
 #[test]
 fn a_read_that_was_killed_before_its_receipt_is_not_replayed() {
-    let (mut desk, mut tickets) = Tickets::start();
-    let token = text(&desk.world.run(&["session", "open", "--json"]).json()["token"]);
-    desk.join(&token);
-    let (set, handles) = desk.approved(&[ticket(), file("a.txt")]);
-    tickets.stall(&mut desk, &handles[0], 2);
-    assert_eq!(desk.receipts()[0]["outcome"], "running");
-    desk.agent.kill();
+    let (mut setup, mut tickets) = Tickets::start();
+    let token = text(&setup.world.run(&["session", "open", "--json"]).json()["token"]);
+    setup.join(&token);
+    let (set, handles) = setup.approved(&[ticket(), file("a.txt")]);
+    tickets.stall(&mut setup, &handles[0], 2);
+    assert_eq!(setup.receipts()[0]["outcome"], "running");
+    setup.agent.kill();
     tickets.release();
     tickets.news();
 
-    desk.join(&token);
-    desk.read(&handles[0]).refused("read-interrupted");
-    let attempt = desk.receipts().remove(0);
+    setup.join(&token);
+    setup.read(&handles[0]).refused("read-interrupted");
+    let attempt = setup.receipts().remove(0);
     assert!(attempt["outcome"] == "interrupted" && attempt["receipt"].is_null(), "{attempt}");
-    desk.read(&handles[0]).refused("read-interrupted");
-    desk.read(&handles[1]).ran();
+    setup.read(&handles[0]).refused("read-interrupted");
+    setup.read(&handles[1]).ran();
     assert!(tickets.news().is_empty());
 
-    desk.start_turn(&set);
-    desk.read(&handles[0]).ran();
+    setup.start_turn(&set);
+    setup.read(&handles[0]).ran();
 }
