@@ -16,7 +16,7 @@ fn inspect_takes_a_name_or_an_untrusted_file_without_init() {
     assert_eq!(inspection["sha256"], Digest::of(fs::read(&file).unwrap()).hex());
     assert_eq!(inspection["wit_version"], "1.1.0");
     assert_eq!(inspection["roles"], json!(["categorizer"]));
-    assert_eq!(inspection["imports"], json!(["countersign:plugin/path-facts@1.0.0"]));
+    assert_eq!(inspection["imports"], json!(["countersign:plugin/path-facts@1.1.0"]));
     assert_eq!(world.run(&["plugin", "inspect", "secrets", "--json"]).json(), inspection);
     assert!(!world.home.exists());
 }
