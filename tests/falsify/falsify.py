@@ -38,7 +38,11 @@ class Check:
 
     @property
     def is_core(self) -> bool:
-        return self.file.startswith("host/consent/")
+        """Whether both the check and its test are in the pure core."""
+        module, _, name = self.test.rpartition("::")
+        tests = REPOSITORY / "host/consent/tests/core" / f"{module}.rs"
+        has_test = tests.exists() and f"fn {name}(" in tests.read_text()
+        return self.file.startswith("host/consent/") and has_test
 
     def sabotaged(self, source: str) -> str:
         """Matches token by token, so that reformatting does not break an entry."""

@@ -45,6 +45,7 @@ fn a_search_leaves_out_what_is_forbidden_and_says_so() {
     assert_has(&found.line, "left out 1 path that policy restricts: `priv`");
     assert_lacks(&found.line, "that is private");
     assert_lacks(&found.line, "needle-name");
+    assert_eq!(found.line.matches("priv").count(), 1, "the provider came across the folder");
     agent.call("p__list", json!({"path": "."})).ran().says("priv/");
 }
 
