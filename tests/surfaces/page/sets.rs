@@ -4,7 +4,7 @@ use serde_json::json;
 
 use super::server::Server;
 use super::{Laptop, Phone};
-use crate::readsets::{Desk, file, search};
+use crate::readsets::{Setup, file, search};
 use crate::support::{PASSPHRASE, assert_has, assert_lacks};
 use crate::surfaces::Surface;
 
@@ -18,10 +18,10 @@ fn a_set_is_reviewed_signed_and_revoked() {
     if !Laptop::is_available() {
         return;
     }
-    let mut desk = Desk::new();
-    desk.point_link_at("notes/b.txt");
-    desk.suggest(&[file("link"), search(), file("<b>x\u{202e}")]);
-    let mut page = Laptop::start(&desk.world);
+    let mut setup = Setup::new();
+    setup.point_link_at("notes/b.txt");
+    setup.suggest(&[file("link"), search(), file("<b>x\u{202e}")]);
+    let mut page = Laptop::start(&setup.world);
     page.browser.click("[href='#sets']");
     page.browser.sees("files/search");
     assert_lacks(&page.browser.string(json!(["received"])), "needle");
@@ -35,34 +35,34 @@ fn a_set_is_reviewed_signed_and_revoked() {
     page.browser.inspect("set-review");
     sign(&mut page, "not the passphrase");
     page.browser.sees("4 tries left");
-    desk.world.advance_clock(121);
+    setup.world.advance_clock(121);
     sign(&mut page, PASSPHRASE);
     page.browser.sees("Here it is again");
-    desk.point_link_at("a.txt");
+    setup.point_link_at("a.txt");
     sign(&mut page, PASSPHRASE);
     page.browser.sees("reads another resource");
-    assert!(desk.world.audited("approved").is_empty());
+    assert!(setup.world.audited("approved").is_empty());
 
     page.browser.press("Prepare it again");
     sign(&mut page, PASSPHRASE);
     page.browser.sees("Approved rs_");
-    let approval = desk.world.audited("approved").remove(0);
+    let approval = setup.world.audited("approved").remove(0);
     assert_has(approval["signed"]["claim"]["payload"].as_str().unwrap(), r#""channel":"web""#);
-    desk.start_turn(approval["subject"].as_str().unwrap());
-    let handles = desk.handles();
-    desk.read(&handles[0]).says("first words");
+    setup.start_turn(approval["subject"].as_str().unwrap());
+    let handles = setup.handles();
+    setup.read(&handles[0]).says("first words");
 
     page.browser.press("Revoke");
     page.browser.sees("There is no read set");
-    desk.read(&handles[0]).refused("handle-unknown");
+    setup.read(&handles[0]).refused("handle-unknown");
     assert_lacks(&page.transcript(), "horse");
 }
 
 #[test]
 fn a_review_is_signed_once_and_a_page_that_lost_the_answer_can_ask() {
-    let mut desk = Desk::new();
-    let id = desk.propose(&[file("a.txt")]);
-    let server = Server::start(&desk.world, None);
+    let mut setup = Setup::new();
+    let id = setup.propose(&[file("a.txt")]);
+    let server = Server::start(&setup.world, None);
     let page = server.user();
     let handle = page.post("set-review", json!({"id": id})).ok()["handle"].take();
     let signing = json!({"handle": handle, "passphrase": PASSPHRASE});
@@ -76,9 +76,9 @@ fn a_phone_can_look_and_discard_but_no_rule_lets_it_approve() {
     if !Phone::is_available() {
         return;
     }
-    let mut desk = Desk::new();
-    let id = desk.propose(&[file("a.txt")]);
-    let mut page = Phone::start(&desk.world);
+    let mut setup = Setup::new();
+    let id = setup.propose(&[file("a.txt")]);
+    let mut page = Phone::start(&setup.world);
     page.browser.click("[href='#sets']");
     page.browser.press("Review");
     assert_has(&page.browser.sees("device-not-authorized"), &format!("readset approve {id}"));
@@ -87,5 +87,5 @@ fn a_phone_can_look_and_discard_but_no_rule_lets_it_approve() {
     assert_eq!(page.browser.ask("set-approve", signing)["reason"], "unreachable");
     page.browser.press("Discard");
     page.browser.sees("There is no read set");
-    assert_eq!(desk.status(&id), "revoked");
+    assert_eq!(setup.status(&id), "revoked");
 }

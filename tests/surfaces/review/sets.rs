@@ -1,15 +1,15 @@
 //! Read sets in the terminal UI.
 
 use super::{END, ESCAPE, Review};
-use crate::readsets::{Desk, file, search};
+use crate::readsets::{Setup, file, search};
 use crate::support::{PASSPHRASE, assert_has, assert_lacks};
 use crate::surfaces::Surface;
 
 #[test]
 fn a_set_is_read_to_its_end_then_signed_and_revoked() {
-    let mut desk = Desk::new();
-    desk.suggest(&[file("a.txt"), file("x\u{1b}[31m\u{202e}"), file("c"), search()]);
-    let mut review = Review::start(&desk.world);
+    let mut setup = Setup::new();
+    setup.suggest(&[file("a.txt"), file("x\u{1b}[31m\u{202e}"), file("c"), search()]);
+    let mut review = Review::start(&setup.world);
     review.sees("Sets 1");
     assert_lacks(&review.press("5", "files/search"), "needle");
     let mut shown = review.press("r", "Read to the end");
@@ -21,42 +21,42 @@ fn a_set_is_read_to_its_end_then_signed_and_revoked() {
         assert_has(&shown, part);
     }
     assert_has(&review.sign("not the passphrase"), "4 tries left");
-    assert!(desk.world.audited("approved").is_empty());
+    assert!(setup.world.audited("approved").is_empty());
 
     review.press(&format!("{PASSPHRASE}\r"), "Approved rs_");
-    let approval = desk.world.audited("approved").remove(0);
+    let approval = setup.world.audited("approved").remove(0);
     let id = approval["subject"].as_str().unwrap();
     assert_has(approval["signed"]["claim"]["payload"].as_str().unwrap(), r#""channel":"tui""#);
-    desk.start_turn(id);
-    let handles = desk.handles();
-    desk.read(&handles[0]).says("first words");
+    setup.start_turn(id);
+    let handles = setup.handles();
+    setup.read(&handles[0]).says("first words");
 
     review.press("x", "with every read in it");
     review.press("y", "There is no read set");
-    desk.read(&handles[0]).refused("handle-unknown");
+    setup.read(&handles[0]).refused("handle-unknown");
     assert_lacks(&review.transcript(), "horse");
     assert_lacks(&review.transcript(), "\u{202e}");
 }
 
 #[test]
 fn a_review_that_is_old_or_changed_or_ended_signs_nothing() {
-    let mut desk = Desk::new();
-    desk.point_link_at("a.txt");
-    desk.propose(&[file("link")]);
-    let mut review = Review::start(&desk.world);
+    let mut setup = Setup::new();
+    setup.point_link_at("a.txt");
+    setup.propose(&[file("link")]);
+    let mut review = Review::start(&setup.world);
     review.terminal.resize(40, 120);
     review.press("5", "proposed");
     review.press("r", "Enter sign");
-    desk.world.advance_clock(121);
+    setup.world.advance_clock(121);
     review.press(&format!("{PASSPHRASE}\r"), "Here it is again");
     review.sees("Enter sign");
-    desk.point_link_at("notes/b.txt");
+    setup.point_link_at("notes/b.txt");
     review.press("\r", "source-changed");
     assert_has(&review.press("p", "Enter sign"), "b.txt");
 
-    let id = desk.world.list(&["readset", "list"]).remove(0)["id"].take();
-    desk.world.run(&["readset", "revoke", id.as_str().unwrap()]).ok();
+    let id = setup.world.list(&["readset", "list"]).remove(0)["id"].take();
+    setup.world.run(&["readset", "revoke", id.as_str().unwrap()]).ok();
     review.sees("It has ended already");
     review.press(ESCAPE, "? help");
-    assert!(desk.world.audited("approved").is_empty());
+    assert!(setup.world.audited("approved").is_empty());
 }
