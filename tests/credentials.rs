@@ -15,6 +15,7 @@ env.ANY = "HUSH-3"
 env.DATABASE_URL = "mysql://me:HUSH@db.invalid/app?password=HUSH"
 env.PATH = "/opt/tools:/usr/bin"
 env.NODE_OPTIONS = "--require /opt/hook.js"
+env.PERL5OPT = "-Mhook"
 
 [servers.script]
 command = ["sh", "-c", "TOKEN=HUSH-4; exec ./serve.sh --secret 'HUSH 5' --port 80"]
@@ -46,6 +47,7 @@ fn init_and_trust_mask_credentials_and_show_what_decides_which_code_runs() {
             "env.ANY = (hidden)",
             "/opt/tools:/usr/bin",
             "--require /opt/hook.js",
+            "-Mhook",
             "exec ./serve.sh",
             "--port 80",
             "https://tools.invalid/s/***/mcp?k=***",
