@@ -27,6 +27,7 @@ pub mod request;
 pub mod route;
 pub mod session;
 pub mod signed;
+pub mod site;
 pub mod snapshot;
 mod terms;
 pub mod text;
