@@ -9,6 +9,7 @@ mod error;
 mod file_system;
 pub mod git;
 pub mod paths;
+pub mod project;
 pub mod text_file;
 
 pub use error::{disk_full, io_refusal};
