@@ -74,6 +74,7 @@ crate::words! {
         OutsideRun = "outside-run",
         AddressRefused = "address-refused",
         SiteUnreachable = "site-unreachable",
+        PortUnavailable = "port-unavailable",
         ElevateInvalid = "elevate-invalid",
         GitFailed = "git-failed",
         CheckpointTooLarge = "checkpoint-too-large",

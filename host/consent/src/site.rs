@@ -1,7 +1,7 @@
 //! A site: a host on the network, and a port where that is not the web's own.
 
 use std::fmt;
-use std::net::IpAddr;
+use std::net::{IpAddr, Ipv4Addr, Ipv6Addr};
 use std::str::FromStr;
 
 use serde::{Deserialize, Serialize};
@@ -12,8 +12,9 @@ use crate::text::quoted;
 const WEB_PORTS: [u16; 2] = [80, 443];
 const MAX_NAME_BYTES: usize = 253;
 
-/// Its text is `docs.rs`, `localhost:5432` or `[::1]:5432`. Each host has one spelling: names are in
-/// lower case and ASCII with no final dot, and addresses are in their usual form.
+/// Its text is `docs.rs`, `localhost:5432` or `[fd00::1]:5432`. Each host has one spelling: names are in
+/// lower case and ASCII with no final dot, and addresses are in their usual form. The addresses that
+/// mean `localhost` are spelled so, which makes a grant or a rule about one hold for them all.
 #[derive(Clone, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(into = "String", try_from = "String")]
 pub struct Site {
@@ -39,6 +40,13 @@ impl Site {
                 }
                 Host::Domain(name.to_owned())
             }
+        };
+        let host = match host {
+            Host::Ipv4(Ipv4Addr::LOCALHOST | Ipv4Addr::UNSPECIFIED)
+            | Host::Ipv6(Ipv6Addr::LOCALHOST | Ipv6Addr::UNSPECIFIED) => {
+                Host::Domain("localhost".to_owned())
+            }
+            other => other,
         };
         if port == 0 {
             return Err("a port is a number from 1 to 65535".to_owned());
