@@ -18,6 +18,10 @@ use etcetera::BaseStrategy;
 use commands::Cli;
 
 fn main() -> ExitCode {
+    #[cfg(target_os = "linux")]
+    if let Some(code) = countersign_confine::run_as_part_of_sandbox() {
+        return code;
+    }
     let matches = Cli::command().get_matches();
     let cli = Cli::from_arg_matches(&matches).unwrap_or_else(|error| error.exit());
     let done = match log::start().and_then(|()| check_party(&matches)).and_then(|()| home()) {

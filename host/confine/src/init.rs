@@ -1,0 +1,179 @@
+//! Process 1 of a sandbox. It starts the command, stops and continues every process when told to, and
+//! reports how the command ends.
+//!
+//! It exits when the command does, or when its channel to the host closes, however the host has ended.
+//! The kernel then kills all that is left in the sandbox. Nothing inside can signal or trace it.
+
+use std::fs::{self, File};
+use std::io::{self, Write};
+use std::os::fd::{AsFd, OwnedFd};
+use std::os::unix::process::CommandExt;
+use std::process::Command;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::thread;
+
+use countersign_consent::text::quoted;
+use rustix::io::retry_on_intr;
+use rustix::process::{self, DumpableBehavior, Pid, Signal, WaitOptions};
+use rustix::pty::{self, OpenptFlags};
+use serde::{Deserialize, Serialize};
+
+use crate::channel::{Channel, exactly};
+use crate::syscalls;
+
+/// What a shell reports for a program that it cannot start.
+const CANNOT_START: i32 = 127;
+
+/// The first message. It comes with a descriptor for each standard stream that is not the terminal.
+///
+/// The reply comes with the sandbox's mount and network namespaces, and then the master side of its
+/// terminal if it has one.
+#[derive(Serialize, Deserialize)]
+pub(crate) struct Setup {
+    pub(crate) is_terminal: [bool; 3],
+}
+
+#[derive(Serialize, Deserialize)]
+pub(crate) enum Order {
+    Execute(Vec<String>),
+    Freeze,
+    Thaw,
+}
+
+/// What has become of a sandbox's command.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Event {
+    /// It was stopped from inside, as by Ctrl-Z.
+    Stopped,
+    /// It exited with this code, or with 128 plus the number of the signal that ended it.
+    Exited(i32),
+}
+
+pub(crate) fn main() -> io::Result<()> {
+    // Anywhere else, freezing would stop all of the person's processes.
+    if !process::getpid().is_init() {
+        return Err(io::Error::other("this is not process 1 of a sandbox"));
+    }
+    syscalls::close_inherited_on_exec()?;
+    let channel = Arc::new(Channel::from_stdin()?);
+    let (mounts, network) = (File::open("/proc/self/ns/mnt")?, File::open("/proc/self/ns/net")?);
+    process::set_dumpable_behavior(DumpableBehavior::NotDumpable)?;
+
+    let (Setup { is_terminal }, given) = channel.receive()?;
+    let (master, terminal) = is_terminal.contains(&true).then(open_terminal).transpose()?.unzip();
+    let mut given = given.into_iter();
+    let mut streams = Vec::new();
+    for is_terminal in is_terminal {
+        match terminal.as_ref().filter(|_| is_terminal) {
+            Some(terminal) => streams.push(terminal.try_clone()?),
+            None => streams.extend(given.next()),
+        }
+    }
+    let mut reply = vec![mounts.as_fd(), network.as_fd()];
+    reply.extend(master.as_ref().map(AsFd::as_fd));
+    channel.send(&(), &reply)?;
+    drop((mounts, network, master));
+
+    let words = loop {
+        if let (Order::Execute(words), _) = channel.receive()? {
+            break words;
+        }
+    };
+    let Some(command) = start(&words, exactly(streams)?, terminal.as_ref())? else {
+        return channel.send(&Event::Exited(CANNOT_START), &[]);
+    };
+    let is_frozen = Arc::new(AtomicBool::new(false));
+    let (orders, flag) = (channel.clone(), is_frozen.clone());
+    thread::Builder::new().spawn(move || obey(&orders, &flag))?;
+    reap(command, &channel, &is_frozen)
+}
+
+/// Opens a terminal of the sandbox's own, and makes it this session's. Returns its master and slave.
+fn open_terminal() -> io::Result<(OwnedFd, OwnedFd)> {
+    let flags = OpenptFlags::RDWR | OpenptFlags::NOCTTY | OpenptFlags::CLOEXEC;
+    let master = pty::openpt(flags)?;
+    pty::unlockpt(&master)?;
+    let slave = pty::ioctl_tiocgptpeer(&master, flags)?;
+    process::ioctl_tiocsctty(&slave)?;
+    Ok((master, slave))
+}
+
+/// Starts the command as the terminal's foreground job. If it cannot be started, this says so on its
+/// standard error and returns none.
+fn start(
+    words: &[String],
+    [input, output, errors]: [OwnedFd; 3],
+    terminal: Option<&OwnedFd>,
+) -> io::Result<Option<Pid>> {
+    let (program, arguments) = words.split_first().ok_or(io::ErrorKind::InvalidInput)?;
+    let mut complaints = File::from(errors.try_clone()?);
+    let mut command = Command::new(program);
+    command.args(arguments).stdin(input).stdout(output).stderr(errors).process_group(0);
+    let job = match command.spawn() {
+        Ok(child) => Pid::from_child(&child),
+        Err(error) => {
+            let program = quoted(program);
+            writeln!(
+                complaints,
+                "countersign: {program} cannot be started in the sandbox: {error}"
+            )?;
+            return Ok(None);
+        }
+    };
+    if let Some(terminal) = terminal {
+        rustix::termios::tcsetpgrp(terminal, job)?;
+        // It was stopped if it used the terminal before it had it.
+        process::kill_process_group(job, Signal::CONT)?;
+    }
+    Ok(Some(job))
+}
+
+fn obey(channel: &Channel, is_frozen: &AtomicBool) {
+    while let Ok((order, _)) = channel.receive() {
+        match order {
+            Order::Freeze => {
+                is_frozen.store(true, Ordering::SeqCst);
+                // To the kernel, group 1 means every process but this one.
+                let _ = process::kill_process_group(Pid::INIT, Signal::STOP);
+            }
+            Order::Thaw => {
+                continue_all();
+                is_frozen.store(false, Ordering::SeqCst);
+            }
+            Order::Execute(_) => {}
+        }
+    }
+    std::process::exit(0);
+}
+
+/// The newest go first, so that a shell does not wake to find its job stopped.
+fn continue_all() {
+    let entries = fs::read_dir("/proc").into_iter().flatten().flatten();
+    let mut ids: Vec<i32> =
+        entries.filter_map(|entry| entry.file_name().to_str()?.parse().ok()).collect();
+    ids.sort_unstable();
+    for id in ids.into_iter().rev().filter_map(Pid::from_raw) {
+        let _ = process::kill_process(id, Signal::CONT);
+    }
+}
+
+/// Collects every process that ends, until the command does.
+fn reap(command: Pid, channel: &Channel, is_frozen: &AtomicBool) -> io::Result<()> {
+    loop {
+        let changed = retry_on_intr(|| process::wait(WaitOptions::UNTRACED))?;
+        let Some((_, status)) = changed.filter(|(id, _)| *id == command) else { continue };
+        if let Some(code) = status.exit_status().or(status.terminating_signal().map(|n| 128 + n)) {
+            return channel.send(&Event::Exited(code), &[]);
+        }
+        if !is_frozen.load(Ordering::SeqCst) && is_stopped(command) {
+            channel.send(&Event::Stopped, &[])?;
+        }
+    }
+}
+
+/// Whether a process is stopped at this moment.
+pub fn is_stopped(id: Pid) -> bool {
+    let status = fs::read(format!("/proc/{}/stat", id.as_raw_pid())).unwrap_or_default();
+    status.rsplit(|byte| *byte == b')').next().is_some_and(|rest| rest.starts_with(b" T"))
+}
