@@ -3,6 +3,7 @@
 mod accounts;
 mod approvals;
 mod audit;
+mod checkpoints;
 mod clients;
 mod explain;
 mod grants;
@@ -90,6 +91,12 @@ enum Command {
     /// End a grant, or an approval that has not been used
     #[command(after_help = "Example:\n  countersign revoke gr_5c1e9b20a4f7d863")]
     Revoke(grants::Revoke),
+    /// See what a run changed in the project, or undo it
+    #[command(after_help = "Examples:\n  \
+        countersign checkpoint list\n  \
+        countersign checkpoint diff --stat\n  \
+        countersign checkpoint restore cp_3f9a")]
+    Checkpoint(checkpoints::Checkpoint),
     /// List, open, delegate and close sessions
     #[command(subcommand)]
     #[command(after_help = "Examples:\n  \
@@ -180,6 +187,7 @@ impl Cli {
             Command::Grant(grant) => grant.run(&control()?),
             Command::Grants(format) => grants::list(&control()?, format),
             Command::Revoke(revoke) => revoke.run(&control()?),
+            Command::Checkpoint(checkpoint) => checkpoint.run(home),
             Command::Session(session) => session.run(&control()?),
             Command::Trust(trust) => trust.run(&control()?),
             Command::Config(config) => config.run(&control()?),

@@ -42,16 +42,16 @@ pub const COMMANDS: &[Operation] = operations! {
         "plugin new", "plugin build", "plugin draft", "serve", "bridge", "hook";
     Human Read: "pending", "show", "grants", "status", "session list", "audit list", "audit verify",
         "config list", "key show", "plugin list", "doctor", "token list", "readset list",
-        "readset show", "readset receipts", "turn list";
+        "readset show", "readset receipts", "turn list", "checkpoint list";
     Human Mutation: "deny", "revoke", "pause", "install", "uninstall", "token remove",
         "readset revoke", "turn end";
-    HumanOutsideAgentShell Read: "backup", "audit export";
+    HumanOutsideAgentShell Read: "backup", "audit export", "checkpoint diff";
     HumanAtTerminal Read: "device list", "account list";
     HumanAtTerminal Mutation: "init", "approve", "grant", "trust", "config set", "resume", "restore",
         "key passphrase", "key rotate", "key recover", "review", "web", "device pair",
         "device allow", "device remove", "plugin add", "plugin remove", "account add",
         "account remove", "token add", "readset select", "readset prepare", "readset review",
-        "readset approve", "readset rekey", "turn start";
+        "readset approve", "readset rekey", "turn start", "checkpoint restore";
 };
 
 /// The MCP requests that a client may make. Any other is answered "method not found".

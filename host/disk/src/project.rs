@@ -17,7 +17,8 @@ pub fn find(working_directory: &str, home: Option<&str>) -> String {
     candidates.find(|folder| is_project(folder)).unwrap_or(working_directory).to_owned()
 }
 
-fn is_project(folder: &str) -> bool {
+/// Whether a folder holds `.git` or `.countersign`.
+pub fn is_project(folder: &str) -> bool {
     let holds = |name: &str| Path::new(folder).join(name).symlink_metadata().is_ok();
     holds(".git") || holds(".countersign")
 }
