@@ -35,6 +35,7 @@ mod races;
 mod readsets;
 mod relay;
 mod remote;
+mod run;
 mod sdks;
 mod serve;
 mod services;

@@ -2,6 +2,10 @@
 
 mod agent;
 mod fixture;
+#[cfg(target_os = "linux")]
+pub mod ordinary_user;
+#[cfg(target_os = "linux")]
+pub mod run;
 mod served;
 pub mod service;
 pub mod sign_in;

@@ -66,6 +66,15 @@ impl Terminal {
         String::from_utf8_lossy(&self.seen.lock().unwrap().bytes).into_owned()
     }
 
+    /// What was written after the line of the last passphrase prompt. If there was none, everything.
+    pub fn since_answer(&self) -> String {
+        let all = self.transcript();
+        if self.answered_at == 0 {
+            return all;
+        }
+        all[self.answered_at..].split_once('\n').unwrap_or_default().1.to_owned()
+    }
+
     /// What is in view.
     pub fn screen(&self) -> String {
         self.seen.lock().unwrap().screen.screen().contents()

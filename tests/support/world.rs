@@ -1,5 +1,6 @@
 //! A throwaway state directory beside a throwaway work folder, and the binary run against them.
 
+use std::collections::BTreeMap;
 use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
@@ -18,6 +19,10 @@ pub struct World {
     pub home: PathBuf,
     /// Where agents work.
     pub work: PathBuf,
+    /// Where commands start.
+    pub directory: PathBuf,
+    /// If set, commands get these variables in place of the test's own.
+    pub environment: Option<BTreeMap<String, String>>,
 }
 
 /// A command that has ended.
@@ -55,7 +60,14 @@ impl World {
     pub fn bare() -> Self {
         let folder = tempfile::tempdir().unwrap();
         let top = folder.path().canonicalize().unwrap();
-        let world = Self { _folder: folder, home: top.join("state"), work: top.join("w"), top };
+        let world = Self {
+            _folder: folder,
+            home: top.join("state"),
+            work: top.join("w"),
+            directory: top.clone(),
+            environment: None,
+            top,
+        };
         fs::create_dir(&world.work).unwrap();
         world
     }
@@ -111,16 +123,28 @@ impl World {
     }
 
     pub fn command(&self, arguments: &[&str]) -> Command {
-        let mut command = Command::new(env!("CARGO_BIN_EXE_countersign"));
+        let mut command = self.program(env!("CARGO_BIN_EXE_countersign"));
+        command.args(arguments);
         command
-            .args(arguments)
-            .current_dir(&self.top)
+    }
+
+    /// Any program, as the person would start it.
+    pub fn program(&self, program: &str) -> Command {
+        let mut command = Command::new(program);
+        for name in ["COUNTERSIGN_AGENT", "COUNTERSIGN_SESSION", "NO_COLOR"] {
+            command.env_remove(name);
+        }
+        if let Some(environment) = &self.environment {
+            // One by one, because a copy of a `Command` cannot tell that `env_clear` was called.
+            for (name, _) in std::env::vars_os() {
+                command.env_remove(name);
+            }
+            command.envs(environment);
+        }
+        command
+            .current_dir(&self.directory)
             .env("COUNTERSIGN_HOME", &self.home)
             .env("HOME", &self.top);
-        command
-            .env_remove("COUNTERSIGN_AGENT")
-            .env_remove("COUNTERSIGN_SESSION")
-            .env_remove("NO_COLOR");
         command
     }
 
