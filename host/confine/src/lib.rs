@@ -12,6 +12,7 @@ mod covers;
 mod helper;
 mod init;
 mod layout;
+pub mod proxy;
 mod sandbox;
 mod seccomp;
 mod syscalls;
