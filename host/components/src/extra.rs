@@ -7,7 +7,7 @@ use countersign_consent::effect::{GitOperation, Shows};
 use countersign_consent::text::quoted;
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
-use serde_json::{Map, Value};
+use serde_json::{Map, Value, json};
 
 use crate::wit::Extra;
 
@@ -22,6 +22,16 @@ pub struct EffectExtra {
     pub facts: BTreeMap<String, String>,
     pub connect: Option<Site>,
     pub execute: Option<Vec<String>>,
+}
+
+impl EffectExtra {
+    /// Its `connect` and `execute` entries, as a plugin writes them.
+    pub fn site_and_command(&self) -> Extra {
+        let site = |Site { host, port }: &Site| ("connect", json!({ "host": host, "port": port }));
+        let command = |words: &Vec<String>| ("execute", json!(words));
+        let entries = self.connect.iter().map(site).chain(self.execute.iter().map(command));
+        entries.map(|(name, value)| (name.to_owned(), value.to_string())).collect()
+    }
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Deserialize)]

@@ -4,7 +4,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::Digest;
 use crate::effect::{Category, Effect};
-use crate::grant::{Ending, GrantKind, GrantState};
+use crate::grant::{Ending, GrantKind, GrantState, Terms};
 use crate::ids::{ApprovalId, GrantId, SetId};
 use crate::session::Session;
 use crate::snapshot::Mode;
@@ -27,6 +27,7 @@ pub enum Cover {
     Approval(ApprovalId),
     Session(GrantId),
     Timed(GrantId),
+    Run(GrantId),
     Lease(GrantId),
     ReadSet(SetId),
 }
@@ -38,7 +39,9 @@ impl Cover {
             Self::Waiver => None,
             Self::Approval(id) => Some(id.as_str()),
             Self::ReadSet(id) => Some(id.as_str()),
-            Self::Session(id) | Self::Timed(id) | Self::Lease(id) => Some(id.as_str()),
+            Self::Session(id) | Self::Timed(id) | Self::Run(id) | Self::Lease(id) => {
+                Some(id.as_str())
+            }
         }
     }
 }
@@ -52,6 +55,8 @@ pub struct CallContext<'a> {
     pub server_identity: Digest,
     /// Whether the tool list with this digest defined the called tool as it is defined now.
     pub same_tool_in: &'a dyn Fn(&Digest) -> bool,
+    /// Whether the call is carried out inside a run's sandbox.
+    pub is_confined: bool,
 }
 
 #[derive(Debug, PartialEq, Eq)]
@@ -119,6 +124,7 @@ fn cover(need: &Need, grants: &[GrantState], context: &CallContext) -> Result<Co
         return Ok(match grant.terms().kind {
             GrantKind::Session => Cover::Session(grant.id().clone()),
             GrantKind::Timed => Cover::Timed(grant.id().clone()),
+            GrantKind::Run => Cover::Run(grant.id().clone()),
             GrantKind::Lease => Cover::Lease(grant.id().clone()),
         });
     }
@@ -135,10 +141,11 @@ fn check(state: &GrantState, effect: &Effect, context: &CallContext) -> Result<(
     let terms = state.grant.terms();
 
     let pins: Vec<_> = terms.servers.iter().filter(|pin| pin.name == context.server).collect();
-    require(!pins.is_empty(), Miss::OtherServer)?;
-    let reaching: Vec<_> = terms.reach.iter().filter(|r| r.target.includes(effect)).collect();
-    require(!reaching.is_empty(), Miss::OtherResource)?;
-    require(reaching.iter().any(|reach| reach.category == effect.category), Miss::OtherCategory)?;
+    let is_run = terms.kind == GrantKind::Run;
+    require(is_run || !pins.is_empty(), Miss::OtherServer)?;
+    if !(is_run && context.is_confined && is_bounded_by_sandbox(effect)) {
+        check_reach(terms, effect)?;
+    }
     if let Some(ending) = state.ending(context.generation, context.now) {
         return Err(Miss::Ended(ending));
     }
@@ -146,13 +153,19 @@ fn check(state: &GrantState, effect: &Effect, context: &CallContext) -> Result<(
     let (holder, signed) = (terms.session.as_ref(), state.grant.stamp().time);
     let own = holder == Some(&context.session.id);
     let (held, fits_mode) = match terms.kind {
-        GrantKind::Session => {
-            (own && !context.session.is_delegated(), context.mode == Mode::Manual)
-        }
+        GrantKind::Session => (
+            own && !context.session.is_delegated(),
+            context.mode == Mode::Manual || terms.is_for_sites_in_run(),
+        ),
         GrantKind::Timed => (
             context.session.holds_timed(holder, signed),
             context.mode == Mode::Manual || effect.category == Category::Read,
         ),
+        // A run pins no server, and its session alone says whose it is.
+        GrantKind::Run => {
+            let is_in_run = holder.is_some_and(|id| context.session.is_or_descends_from(id));
+            return require(is_in_run, Miss::OtherSession);
+        }
         GrantKind::Lease => (own, context.mode == Mode::Auto),
     };
     require(held, Miss::OtherSession)?;
@@ -162,6 +175,21 @@ fn check(state: &GrantState, effect: &Effect, context: &CallContext) -> Result<(
     let pin = pins.iter().find(|pin| pin.identity == context.server_identity);
     let pin = pin.ok_or(Miss::ServerChanged)?;
     require((context.same_tool_in)(&pin.tools), Miss::ToolChanged)
+}
+
+fn check_reach(terms: &Terms, effect: &Effect) -> Result<(), Miss> {
+    let reaching: Vec<_> = terms.reach.iter().filter(|r| r.target.includes(effect)).collect();
+    if reaching.is_empty() {
+        return Err(Miss::OtherResource);
+    }
+    let has_category = reaching.iter().any(|reach| reach.category == effect.category);
+    if has_category { Ok(()) } else { Err(Miss::OtherCategory) }
+}
+
+/// Inside a sandbox, a path or a program can reach only what the run's terms have mounted there.
+fn is_bounded_by_sandbox(effect: &Effect) -> bool {
+    effect.category == Category::Execute
+        || (effect.category.is_on_data() && effect.path().is_some())
 }
 
 impl Gap {

@@ -10,7 +10,7 @@ pub use crate::claim::PasskeyProof;
 use crate::claim::{Domain, Subject};
 use crate::effect::{Category, Effect};
 use crate::ids::{Id, KeyId};
-use crate::terms::{Scope, ScopeKind, Terms};
+use crate::terms::{GrantKind, Scope, ScopeKind, Terms};
 use crate::{Digest, Json, Reason, Result, ensure};
 
 /// What the person signs, at the terminal, to pair a device or to change its rule.
@@ -97,10 +97,11 @@ impl Device {
             && scope_is_allowed
     }
 
-    /// Whether the device's rule lets it make a grant with these terms.
+    /// Whether the device's rule lets it make a grant with these terms. No rule lets it start a run.
     pub fn may_grant(&self, terms: &Terms) -> bool {
         let Some(rule) = &self.rule else { return false };
-        rule.scopes.contains(&terms.kind.scope())
+        terms.kind != GrantKind::Run
+            && rule.scopes.contains(&terms.kind.scope())
             && terms.servers.iter().all(|pin| rule.includes_server(&pin.name))
             && terms.reach.iter().all(|reach| rule.categories.contains(&reach.category))
     }

@@ -5,6 +5,8 @@ use std::path::Path;
 
 use serde::{Deserialize, Serialize};
 
+use crate::site::Site;
+
 pub const MAX_EFFECTS: usize = 1024;
 
 /// The account of a call that names none, and of local files.
@@ -16,6 +18,10 @@ crate::words! {
         Create = "create",
         Update = "update",
         Delete = "delete",
+        /// Contacts a site.
+        Connect = "connect",
+        /// Runs a program that cannot be seen into.
+        Execute = "execute",
         /// Reaches other people.
         Share = "share",
         /// Not understood.
@@ -26,7 +32,21 @@ crate::words! {
 impl Category {
     /// An allowlist, so that a category added later is signed per act until someone decides otherwise.
     pub fn is_eligible(self) -> bool {
+        self.is_on_data() || matches!(self, Self::Connect | Self::Execute)
+    }
+
+    /// Whether it is one of the four things that are done to a file or an item.
+    pub fn is_on_data(self) -> bool {
         matches!(self, Self::Read | Self::Create | Self::Update | Self::Delete)
+    }
+
+    /// Whether an effect of this category can be on this kind of resource.
+    pub fn applies_to(self, resource: &Resource) -> bool {
+        match resource {
+            Resource::Site(_) => self == Self::Connect,
+            Resource::Command(_) => self == Self::Execute,
+            Resource::Path(_) | Resource::Item(_) => !matches!(self, Self::Connect | Self::Execute),
+        }
     }
 }
 
@@ -65,7 +85,8 @@ pub enum GitOperation {
     Add(Vec<String>),
 }
 
-/// A local path or a service's item. Its text is the path, or `item:ACCOUNT/SEGMENT/…`.
+/// What an effect is on. Its text is a path, `item:ACCOUNT/SEGMENT/…`, `site:docs.rs` or
+/// `command:cargo test`.
 #[derive(Clone, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(into = "String", try_from = "String")]
 pub enum Resource {
@@ -73,6 +94,9 @@ pub enum Resource {
     Path(String),
     /// `ACCOUNT/SEGMENT/…`, with `%` and `/` inside a segment written `%25` and `%2F`.
     Item(String),
+    Site(Site),
+    /// A program and its subcommands, as [`crate::command::name_of`] gives them.
+    Command(String),
 }
 
 impl Resource {
@@ -94,11 +118,13 @@ impl Resource {
         if let Self::Path(path) = self { Some(path) } else { None }
     }
 
-    /// The folder or item that holds this one. `/` and an account have none.
+    /// The folder, item, domain or command above this one. `/`, an account and a program have none.
     pub fn parent(&self) -> Option<Self> {
         match self {
             Self::Path(path) => Some(Self::Path(Path::new(path).parent()?.to_str()?.to_owned())),
             Self::Item(item) => Some(Self::Item(item.rsplit_once('/')?.0.to_owned())),
+            Self::Site(site) => site.parent().map(Self::Site),
+            Self::Command(name) => Some(Self::Command(name.rsplit_once(' ')?.0.to_owned())),
         }
     }
 
@@ -114,7 +140,19 @@ impl Resource {
             (Self::Item(inner), Self::Item(outer)) => inner
                 .strip_prefix(outer.as_str())
                 .is_some_and(|rest| rest.is_empty() || rest.starts_with('/')),
+            (Self::Site(_), Self::Site(_)) | (Self::Command(_), Self::Command(_)) => {
+                self.ancestry().any(|above| above == *other)
+            }
             _ => false,
+        }
+    }
+
+    /// Its text in a sentence whose verb already says that it is a site or a command.
+    pub fn short_text(&self) -> String {
+        match self {
+            Self::Site(site) => site.to_string(),
+            Self::Command(name) => name.clone(),
+            Self::Path(_) | Self::Item(_) => self.to_string(),
         }
     }
 }
@@ -124,6 +162,8 @@ impl fmt::Display for Resource {
         match self {
             Self::Path(path) => f.write_str(path),
             Self::Item(item) => write!(f, "item:{item}"),
+            Self::Site(site) => write!(f, "site:{site}"),
+            Self::Command(name) => write!(f, "command:{name}"),
         }
     }
 }
@@ -142,9 +182,18 @@ impl TryFrom<String> for Resource {
         if text == "/" || text.strip_prefix('/').is_some_and(is_plain) {
             return Ok(Self::Path(text));
         }
-        match text.strip_prefix("item:") {
-            Some(item) if !item.split('/').any(str::is_empty) => Ok(Self::Item(item.to_owned())),
-            _ => Err("expected an absolute path without `.` or `..`, or `item:ACCOUNT/…`"),
+        match text.split_once(':') {
+            Some(("item", item)) if !item.split('/').any(str::is_empty) => {
+                Ok(Self::Item(item.to_owned()))
+            }
+            Some(("site", site)) => {
+                site.parse().map(Self::Site).or(Err("expected `site:HOST` or `site:HOST:PORT`"))
+            }
+            Some(("command", name)) if !name.is_empty() => Ok(Self::Command(name.to_owned())),
+            _ => Err(
+                "expected an absolute path without `.` or `..`, `item:ACCOUNT/…`, `site:HOST` or \
+                 `command:PROGRAM`",
+            ),
         }
     }
 }
@@ -165,6 +214,15 @@ pub struct Effect {
 impl Effect {
     pub fn new(category: Category, resource: Option<Resource>, extent: Extent) -> Self {
         Self { category, resource, extent, each_time: None, typed: None }
+    }
+
+    pub fn connect(site: Site) -> Self {
+        Self::new(Category::Connect, Some(Resource::Site(site)), Extent::Itself)
+    }
+
+    /// `name` is as [`crate::command::name_of`] gives it.
+    pub fn execute(name: String) -> Self {
+        Self::new(Category::Execute, Some(Resource::Command(name)), Extent::Itself)
     }
 
     pub fn unknown(why: String) -> Self {
@@ -243,6 +301,11 @@ pub fn is_move<'a>(effects: impl Iterator<Item = &'a Effect> + Clone) -> bool {
 
 pub fn only_reads(effects: &[Effect]) -> bool {
     effects.iter().all(|effect| effect.category == Category::Read)
+}
+
+/// Whether there are any effects, and all of them are connections.
+pub fn only_connects(effects: &[Effect]) -> bool {
+    !effects.is_empty() && effects.iter().all(|effect| effect.category == Category::Connect)
 }
 
 /// The distinct categories of these effects, in their fixed order.

@@ -1,10 +1,11 @@
-//! Verified grants of every kind: session grants, timed grants and read leases.
+//! Verified grants of every kind: session grants, timed grants, runs and read leases.
 //!
 //! Only the signed terms give authority. Other stored data can end a grant but never extend it.
 
 use crate::claim::{Channel, Domain, Signed, Stamp};
 use crate::decision::{APPROVE, Decision};
 use crate::ids::{GrantId, Id};
+pub use crate::run::RunPin;
 use crate::signed::Keyring;
 pub use crate::terms::{GrantKind, LONGEST, Pin, Reach, Scope, ScopeKind, Target, Terms};
 use crate::time::Moment;

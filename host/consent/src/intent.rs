@@ -23,7 +23,7 @@ pub struct Intent {
     pub tool_definition: Digest,
     pub actor: String,
     pub session: SessionId,
-    /// Where the call will run: `server:NAME` or `provider:NAME`.
+    /// Where the call will run: `server:NAME`, `provider:NAME`, or `host:run`.
     pub placement: String,
     pub snapshot: Digest,
     pub installation: InstallationId,

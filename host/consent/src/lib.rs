@@ -7,6 +7,7 @@
 
 pub mod admit;
 mod claim;
+pub mod command;
 pub mod credentials;
 pub mod decide;
 mod decision;
@@ -25,6 +26,7 @@ pub mod readset;
 pub mod refusal;
 pub mod request;
 pub mod route;
+pub mod run;
 pub mod session;
 pub mod signed;
 pub mod site;

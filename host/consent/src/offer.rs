@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::effect::{Category, Effect, Extent, Resource, only_reads};
+use crate::effect::{Category, Effect, Extent, Resource, only_connects, only_reads};
 use crate::grant::{GrantKind, Pin, Reach, Scope, ScopeKind, Target, Terms};
 use crate::session::Session;
 use crate::snapshot::{Mode, Settings};
@@ -14,11 +14,14 @@ pub struct OfferContext<'a> {
     pub server: &'a Pin,
     /// The folder or item that "wider" would cover, and the other servers that work there.
     pub project: Option<(Resource, Vec<Pin>)>,
+    /// The run's host, if the call's connections would pass through it.
+    pub run_host: Option<&'a Pin>,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Offers {
-    /// "Once" comes first, and is always there.
+    /// "Once" is always there. The first is the one that `approve` signs unless it is told otherwise:
+    /// "once", except for a connection in a run.
     pub scopes: Vec<Scope>,
     /// The other choices, each with the reason that it would not work.
     pub withheld: Vec<(ScopeKind, String)>,
@@ -33,6 +36,16 @@ impl Offers {
 pub fn offers(context: &OfferContext) -> Offers {
     let mut offers = Offers { scopes: vec![Scope::Once], withheld: Vec::new() };
     let eligible = context.effects.iter().all(Effect::is_eligible);
+    if let Some(run_host) = context.run_host
+        && eligible
+        && only_connects(context.effects)
+        && let Ok(terms) = sites_in_run(context, run_host)
+    {
+        offers.scopes.insert(0, Scope::Grant(terms));
+        let why = "it does not apply to a connection";
+        offers.withheld = [ScopeKind::Wider, ScopeKind::Lease].map(|k| (k, why.to_owned())).into();
+        return offers;
+    }
     for (kind, terms) in [
         (ScopeKind::Session, session(context)),
         (ScopeKind::Wider, wider(context)),
@@ -53,19 +66,33 @@ fn terms(kind: GrantKind, context: &OfferContext, mut reach: Vec<Reach>) -> Term
     reach.dedup();
     let (session, servers) = (Some(context.session.id.clone()), vec![context.server.clone()]);
     let actor = Some(context.session.grantee());
-    Terms { kind, actor, session, servers, reach, lasts: None, budget: None }
+    Terms { kind, actor, session, servers, reach, lasts: None, budget: None, run: None }
 }
 
 fn session(context: &OfferContext) -> Offer {
     if context.settings.mode == Mode::Auto {
         return Err("auto mode has no session grants");
     }
+    same_effects_in_session(context)
+}
+
+/// A program opens many connections to a site, so in either mode one signature can cover them all.
+fn sites_in_run(context: &OfferContext, run_host: &Pin) -> Offer {
+    let mut terms = same_effects_in_session(context)?;
+    if context.server != run_host {
+        terms.servers.push(run_host.clone());
+    }
+    Ok(terms)
+}
+
+fn same_effects_in_session(context: &OfferContext) -> Offer {
     if context.session.is_delegated() {
         return Err("a delegated session has no session grants");
     }
     let reach = |effect: &Effect| {
         let anchor = effect.anchor().ok_or("the call names no single resource")?;
-        if effect.category != Category::Read && anchor.parent().is_none() {
+        let is_write = effect.category.is_on_data() && effect.category != Category::Read;
+        if is_write && anchor.parent().is_none() {
             return Err("a session grant for a write is never service-wide");
         }
         let target = match effect.extent {

@@ -6,13 +6,13 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::effect::{Category, Effect, Extent, Resource, categories};
-use crate::grant::{Scope, ScopeKind};
+use crate::effect::{Category, Effect, Extent, Resource, categories, only_connects};
+use crate::grant::{Scope, ScopeKind, Terms};
 use crate::ids::{ApprovalId, RequestId, SessionId};
 use crate::intent::{Intent, Part, Plan};
 use crate::offer::Offers;
 use crate::text::{count, excerpt, listed, quoted, visible, visible_json};
-use crate::{Digest, Json};
+use crate::{Digest, Json, run};
 
 const MAX_LABEL_CHARS: usize = 120;
 
@@ -146,7 +146,7 @@ impl Presentation {
             diffs: preview.diffs.iter().map(Diff::escaped).collect(),
             plan: intent.plan.as_ref().map(|plan| visible(&describe(plan))),
             arguments: arguments(intent),
-            choices: offers.scopes.iter().map(Choice::of).collect(),
+            choices: offers.scopes.iter().map(|scope| Choice::of(scope, intent)).collect(),
             withheld: offers.withheld.iter().map(|(kind, why)| (*kind, visible(why))).collect(),
             suggested: held.suggested,
         }
@@ -154,6 +154,11 @@ impl Presentation {
 
     pub fn digest(&self) -> Digest {
         Digest::of_value(self)
+    }
+
+    /// What `approve` signs when it is given no scope.
+    pub fn default_scope(&self) -> ScopeKind {
+        self.choices.first().map_or(ScopeKind::Once, |choice| choice.kind)
     }
 
     pub fn choice(&self, kind: ScopeKind) -> Option<&Choice> {
@@ -171,12 +176,34 @@ fn arguments(intent: &Intent) -> Vec<Value> {
 }
 
 fn headline(intent: &Intent) -> String {
-    let verbs = categories(&intent.effects).into_iter().map(|category| match category {
-        Category::Unknown => "do something unknown",
-        known => known.word(),
-    });
-    let Intent { actor, tool, server, .. } = intent;
-    visible(&format!("{actor} wants to {} with {} on {server}", listed(verbs), quoted(tool)))
+    let Intent { actor, tool, server, effects, .. } = intent;
+    let verbs = listed(categories(effects).into_iter().map(|category| verb(category, effects)));
+    let means = if is_connection_in_run(intent) {
+        "from its run".to_owned()
+    } else if intent.placement == run::PLACEMENT {
+        format!("with {} from its run", quoted(tool))
+    } else {
+        format!("with {} on {server}", quoted(tool))
+    };
+    visible(&format!("{actor} wants to {verbs} {means}"))
+}
+
+/// What the effects of one category do. It names the site or the command if there is only one.
+fn verb(category: Category, effects: &[Effect]) -> String {
+    let of_category = effects.iter().filter(|effect| effect.category == category);
+    let resources: Vec<_> = of_category.filter_map(|effect| effect.resource.as_ref()).collect();
+    match (category, &resources[..]) {
+        (Category::Connect, [Resource::Site(site)]) => format!("connect to {site}"),
+        (Category::Connect, sites) => format!("connect to {}", count(sites.len(), "site")),
+        (Category::Execute, [Resource::Command(name)]) => format!("run {}", quoted(name)),
+        (Category::Execute, commands) => format!("run {}", count(commands.len(), "command")),
+        (Category::Unknown, _) => "do something unknown".to_owned(),
+        _ => category.to_string(),
+    }
+}
+
+fn is_connection_in_run(intent: &Intent) -> bool {
+    intent.placement == run::PLACEMENT && only_connects(&intent.effects)
 }
 
 /// Not yet escaped.
@@ -214,7 +241,7 @@ impl EffectLine {
     pub fn of(effect: &Effect, labels: &[(Resource, String)]) -> Self {
         let label = labels.iter().find(|(resource, _)| effect.resource.as_ref() == Some(resource));
         let mut target =
-            effect.resource.as_ref().map_or("(no named resource)".into(), |r| r.to_string());
+            effect.resource.as_ref().map_or("(no named resource)".into(), Resource::short_text);
         if effect.extent == Extent::Subtree {
             target += " and everything beneath it";
         }
@@ -252,10 +279,14 @@ impl Diff {
 }
 
 impl Choice {
-    fn of(scope: &Scope) -> Self {
-        let sentence = scope.terms().map_or("this call only".to_owned(), |terms| {
-            format!("this call, and {}", terms.sentence())
-        });
+    fn of(scope: &Scope, intent: &Intent) -> Self {
+        let mut sentence = match (scope.terms(), is_connection_in_run(intent)) {
+            (None, true) => "this one connection only".to_owned(),
+            (None, false) => "this call only".to_owned(),
+            (Some(terms), true) => terms.sentence(),
+            (Some(terms), false) => format!("this call, and {}", terms.sentence()),
+        };
+        sentence.extend(scope.terms().and_then(Terms::caution).map(|text| format!(". {text}")));
         Self { kind: scope.kind(), sentence, scope: scope.clone() }
     }
 }

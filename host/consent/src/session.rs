@@ -52,6 +52,11 @@ impl Session {
         !self.delegations.is_empty()
     }
 
+    /// Whether this is that session, or was delegated from it at any remove.
+    pub fn is_or_descends_from(&self, id: &SessionId) -> bool {
+        self.id == *id || self.delegations.iter().any(|delegation| delegation.from == *id)
+    }
+
     /// Whether a timed grant applies to this session. `holder` is the session that the grant is
     /// limited to, if any. A delegated session inherits only the grants signed before its
     /// delegation.

@@ -5,6 +5,7 @@ use serde::{Deserialize, Serialize};
 use crate::claim::{Domain, Subject};
 use crate::effect::{Category, Effect, Extent, Resource};
 use crate::ids::SessionId;
+use crate::run::{self, RunPin};
 use crate::session::{Actor, Session};
 use crate::text::{listed, visible};
 use crate::time::Seconds;
@@ -17,6 +18,8 @@ crate::words! {
     GrantKind {
         Session = "session",
         Timed = "timed",
+        /// Signed when a run starts. It covers calls of any server in the run's session.
+        Run = "run",
         Lease = "lease",
     }
 }
@@ -32,10 +35,10 @@ crate::words! {
 }
 
 impl GrantKind {
-    /// The choice on a prompt that makes this kind of grant.
+    /// The choice on a prompt that makes this kind of grant, or the nearest one: no prompt offers a run.
     pub fn scope(self) -> ScopeKind {
         match self {
-            Self::Session => ScopeKind::Session,
+            Self::Session | Self::Run => ScopeKind::Session,
             Self::Timed => ScopeKind::Wider,
             Self::Lease => ScopeKind::Lease,
         }
@@ -45,6 +48,7 @@ impl GrantKind {
 /// What an approval covers: only its own call, or a grant as well. The signature includes it.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
+#[expect(clippy::large_enum_variant, reason = "a request has four at most")]
 pub enum Scope {
     Once,
     Grant(Terms),
@@ -80,6 +84,14 @@ pub struct Reach {
     pub target: Target,
 }
 
+impl Reach {
+    /// A run reaches folders and sites.
+    fn fits_a_run(&self) -> bool {
+        matches!(self.target, Target::Subtree(Resource::Path(_)))
+            || matches!(self.target.resource(), Some(Resource::Site(_)))
+    }
+}
+
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
 pub enum Target {
@@ -91,6 +103,13 @@ pub enum Target {
 }
 
 impl Target {
+    pub fn resource(&self) -> Option<&Resource> {
+        match self {
+            Self::Itself(resource) | Self::Subtree(resource) => Some(resource),
+            Self::Account(_) => None,
+        }
+    }
+
     /// The service account that the target belongs to. A local path has none.
     pub fn account(&self) -> Option<&str> {
         match self {
@@ -129,6 +148,9 @@ pub struct Terms {
     pub lasts: Option<Seconds>,
     /// The most calls that the grant may cover, if there is a limit.
     pub budget: Option<u64>,
+    /// Set in a run's grant, and in no other.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub run: Option<RunPin>,
 }
 
 impl Subject for Terms {
@@ -139,10 +161,16 @@ impl Terms {
     /// Refuses terms that no grant of their kind may have, whoever signed them.
     pub fn check(&self) -> Result<()> {
         let invalid = Reason::GrantInvalid;
-        let names_something = !self.servers.is_empty() && !self.reach.is_empty();
+        let is_run = self.kind == GrantKind::Run;
+        let names_something = (is_run || !self.servers.is_empty()) && !self.reach.is_empty();
         ensure!(names_something, invalid, "a grant needs a server, a category and a resource");
         let eligible = self.reach.iter().all(|reach| reach.category.is_eligible());
-        ensure!(eligible, invalid, "only read, create, update and delete can be granted");
+        ensure!(eligible, invalid, "sharing and unknown calls cannot be granted");
+        for Reach { category, target } in &self.reach {
+            let Some(resource) = target.resource() else { continue };
+            let detail = || visible(&format!("`{category}` does not apply to {resource}"));
+            ensure!(category.applies_to(resource), invalid, detail());
+        }
         let bounded = self.lasts.is_none_or(|lasts| (Seconds(1)..=LONGEST).contains(&lasts));
         ensure!(bounded, invalid, "a grant lasts from 1s to 168h");
 
@@ -150,6 +178,13 @@ impl Terms {
         let fits_kind = match self.kind {
             GrantKind::Session => named && self.session.is_some(),
             GrantKind::Timed => named && self.lasts.is_some(),
+            GrantKind::Run => {
+                self.reach.iter().all(Reach::fits_a_run)
+                    && self.servers.is_empty()
+                    && self.session.is_some()
+                    && self.lasts.is_some()
+                    && self.budget.is_none()
+            }
             GrantKind::Lease => {
                 self.reach.iter().all(|reach| reach.category == Category::Read)
                     && self.session.is_some()
@@ -157,8 +192,23 @@ impl Terms {
                     && self.budget.is_some()
             }
         };
+        let fits_kind = fits_kind && self.run.is_some() == is_run;
         ensure!(fits_kind, invalid, "the terms do not fit this kind of grant");
         Ok(())
+    }
+
+    /// Whether this is the grant that a prompt offers for a new site in a run.
+    pub fn is_for_sites_in_run(&self) -> bool {
+        self.kind == GrantKind::Session
+            && self.reach.iter().all(|reach| reach.category == Category::Connect)
+            && self.servers.iter().any(|pin| pin.identity == run::host_identity())
+    }
+
+    /// What a person should know before they sign, beyond what the terms say.
+    pub fn caution(&self) -> Option<&'static str> {
+        self.reach.iter().any(|reach| reach.category == Category::Execute).then_some(
+            "That program can do anything that you can. To confine it, use `countersign run`.",
+        )
     }
 
     /// Whether the agent of this session is one that the grant was signed for.
@@ -179,6 +229,12 @@ impl Terms {
             }
         }
         let phrase = |(target, categories): (&Target, Vec<Category>)| match target {
+            Target::Itself(Resource::Site(site)) => format!("connect to {site}"),
+            Target::Subtree(Resource::Site(site)) => {
+                format!("connect to {site} and its subdomains, on any port")
+            }
+            Target::Itself(Resource::Command(name)) => format!("run `{name}`"),
+            Target::Subtree(Resource::Command(name)) => format!("run `{name}` with any arguments"),
             Target::Itself(resource) => listed(categories.iter().map(|category| match category {
                 Category::Create => format!("create in {resource}"),
                 _ => format!("{category} {resource}"),
@@ -191,6 +247,9 @@ impl Terms {
 
     /// Where, for whom and how long: "on fs, in every local session of claude, for 8h".
     pub fn bounds(&self) -> String {
+        if self.is_for_sites_in_run() {
+            return "until this run ends".to_owned();
+        }
         let servers = listed(self.servers.iter().map(|pin| &pin.name));
         let sessions = match (&self.session, &self.actor) {
             (Some(id), Some(Actor { name, .. })) => format!("session {id} of {name}"),
@@ -201,7 +260,12 @@ impl Terms {
             (None, Some(Actor { name, token: None })) => format!("every local session of {name}"),
             (None, None) => "every local session".to_owned(),
         };
-        let mut text = format!("on {servers}, in {sessions}");
+        let mut text = match &self.run {
+            Some(RunPin { program, project, .. }) => {
+                format!("while {program} runs in {project}, in {sessions}")
+            }
+            None => format!("on {servers}, in {sessions}"),
+        };
         text.extend(self.lasts.map(|lasts| format!(", for {lasts}")));
         text.extend(self.budget.map(|budget| format!(" or {budget} reads")));
         visible(&text)

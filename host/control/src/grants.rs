@@ -121,6 +121,7 @@ impl Grants {
             reach,
             lasts: Some(request.lasts.unwrap_or(settings.grant_ttl)),
             budget: None,
+            run: None,
         };
         terms.check()?;
         let writes = request.categories.iter().any(|category| *category != Category::Read);

@@ -7,7 +7,7 @@ use countersign_components::{Configured, Plugin, Role};
 use countersign_consent::intent::ServerIdentity;
 use countersign_consent::snapshot::ServerConfig;
 use countersign_consent::text::quoted;
-use countersign_consent::{Digest, Reason, Refusal, Result, ensure};
+use countersign_consent::{Digest, Reason, Refusal, Result, ensure, run};
 use countersign_disk::paths::{self, PathContext};
 use countersign_providers::{Provider, Service};
 
@@ -75,10 +75,21 @@ impl Binding {
         config: &ServerConfig,
         load: &dyn Fn(&str) -> Result<Arc<Plugin>>,
     ) -> Result<Self> {
+        Self::started_in(None, name, config, load)
+    }
+
+    /// `folder` is where the server is started, if that is not where this process is.
+    pub(crate) fn started_in(
+        folder: Option<&str>,
+        name: &str,
+        config: &ServerConfig,
+        load: &dyn Fn(&str) -> Result<Arc<Plugin>>,
+    ) -> Result<Self> {
         let plugins = Plugins::load(config, load)?;
         let real = |root: &String| Ok(paths::real(&paths::Disk, root)?.real);
         let mut paths = PathContext::here(config.roots.iter().map(real).collect::<Result<_>>()?);
         paths.home = config.env.get("HOME").cloned().or(paths.home);
+        paths.working_directory = folder.map_or(paths.working_directory, str::to_owned);
         let identity = identity(name, config, &plugins, &paths.roots);
         let provider = plugins.provider().filter(|_| config.is_provider());
         Ok(Self {
@@ -91,6 +102,15 @@ impl Binding {
         })
     }
 
+    /// What stands for a server when a run's host acts by itself. It has no plugins.
+    pub(crate) fn of_run_host(project: &str) -> Result<Self> {
+        let config = ServerConfig { roots: vec![project.to_owned()], ..ServerConfig::default() };
+        let no_plugin =
+            |_: &str| Err(Reason::PluginUntrusted.because("a run's host has no plugin"));
+        let binding = Self::started_in(Some(project), run::SERVER, &config, &no_plugin)?;
+        Ok(Self { digest: run::host_identity(), ..binding })
+    }
+
     pub fn is_provider(&self) -> bool {
         self.provider.is_some()
     }
@@ -101,6 +121,9 @@ impl Binding {
     }
 
     pub(crate) fn placement(&self) -> String {
+        if self.digest == run::host_identity() {
+            return run::PLACEMENT.to_owned();
+        }
         let kind = if self.is_provider() { "provider" } else { "server" };
         format!("{kind}:{}", self.identity.name)
     }

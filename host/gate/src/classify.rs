@@ -6,13 +6,15 @@ use std::sync::Arc;
 use countersign_components::extra::{self, EffectExtra, ToolExtra};
 use countersign_components::{Configured, Instance, PathFacts, Role, wit};
 use countersign_consent::effect::{Category, DEFAULT_ACCOUNT, Extent, MAX_EFFECTS, Resource};
+use countersign_consent::site::Site;
 use countersign_consent::text::quoted;
-use countersign_consent::{Json, Reason, Result, ensure};
+use countersign_consent::{Json, Reason, Result, command, ensure};
 use countersign_disk::paths::{self, Cached, Matching, PathContext};
 
 pub(crate) const TOO_MANY_EFFECTS: &str =
     "a call may have 1,024 effects at most; split it into smaller ones";
 const MAX_ITEM_BYTES: usize = 4096;
+const NOT_UNDERSTOOD: &str = "its plugin does not understand it";
 
 /// One server's plugins, by role.
 pub struct Classifier {
@@ -145,10 +147,10 @@ impl Declared {
             Category::Update => wit::Category::Update,
             Category::Delete => wit::Category::Delete,
             Category::Share => wit::Category::Share,
-            Category::Unknown => wit::Category::Unknown,
+            Category::Connect | Category::Execute | Category::Unknown => wit::Category::Unknown,
         };
         let operand = match &self.resource {
-            None => wit::Operand::None,
+            None | Some(Resource::Site(_) | Resource::Command(_)) => wit::Operand::None,
             Some(Resource::Path(path)) => wit::Operand::Path(path.clone()),
             Some(item) => wit::Operand::Item(item.item_names().skip(1).collect()),
         };
@@ -159,7 +161,7 @@ impl Declared {
             operand,
             extent,
             each_time: self.each_time.clone(),
-            extra: Vec::new(),
+            extra: self.extra.site_and_command(),
         }
     }
 }
@@ -235,12 +237,19 @@ impl<'a> Examination<'a> {
 
     fn declared(&mut self, by: &Configured, answer: Vec<wit::Effect>) -> Result<Vec<Declared>> {
         ensure!(answer.len() <= MAX_EFFECTS, Reason::TooManyEffects, TOO_MANY_EFFECTS);
-        let declare = |effect: wit::Effect| {
-            let extra: EffectExtra =
+        let mut declared = Vec::new();
+        for effect in answer {
+            let mut extra: EffectExtra =
                 extra::parse(&effect.extra).map_err(|why| by.plugin.failed(&why))?;
+            let added = take_site_and_command(&mut extra, &effect.each_time)?;
+            let has_added = !added.is_empty();
+            declared.extend(added);
+            let says_no_more =
+                effect.category == wit::Category::Unknown && effect.operand == wit::Operand::None;
             let category = match effect.category {
-                // Policy has no words for contacting a site or running a program, so both are unknown.
-                _ if extra.connect.is_some() || extra.execute.is_some() => Category::Unknown,
+                _ if has_added && says_no_more => continue,
+                // The interface gives no meaning to a category or an operand beside a site or a command.
+                _ if has_added => Category::Unknown,
                 wit::Category::Read => Category::Read,
                 wit::Category::Create => Category::Create,
                 wit::Category::Update => Category::Update,
@@ -248,7 +257,7 @@ impl<'a> Examination<'a> {
                 wit::Category::Share => Category::Share,
                 wit::Category::Unknown => Category::Unknown,
             };
-            Ok(Declared {
+            declared.push(Declared {
                 category,
                 resource: self.resolve(&effect.operand)?,
                 extent: if effect.extent == wit::Extent::Subtree {
@@ -258,16 +267,16 @@ impl<'a> Examination<'a> {
                 },
                 each_time: effect
                     .each_time
-                    .or_else(|| (category == Category::Unknown).then(|| why_unknown(&extra))),
+                    .or_else(|| (category == Category::Unknown).then(|| NOT_UNDERSTOOD.to_owned())),
                 operand: if let wit::Operand::Path(typed) = effect.operand {
                     Some(typed)
                 } else {
                     None
                 },
                 extra,
-            })
-        };
-        answer.into_iter().map(declare).collect()
+            });
+        }
+        Ok(declared)
     }
 
     /// Asks further questions about other arguments for the same tool.
@@ -366,14 +375,29 @@ pub(crate) fn item(account: &str, segments: &[String]) -> Result<Resource> {
     Ok(Resource::item(account, segments))
 }
 
-fn why_unknown(extra: &EffectExtra) -> String {
-    match (&extra.connect, &extra.execute) {
-        (Some(site), _) => {
-            format!("it contacts {}", quoted(&format!("{}:{}", site.host, site.port)))
-        }
-        (_, Some(words)) => format!("it runs {}", quoted(&words.join(" "))),
-        _ => "its plugin does not understand it".to_owned(),
+/// The `connect` and `execute` effects that these entries stand for.
+fn take_site_and_command(
+    extra: &mut EffectExtra,
+    each_time: &Option<String>,
+) -> Result<Vec<Declared>> {
+    let invalid = |why: String| Reason::CallInvalid.because(why);
+    let declare = |category, resource, extra| Declared {
+        each_time: each_time.clone(),
+        extra,
+        ..Declared::new(category, Some(resource))
+    };
+    let mut effects = Vec::new();
+    if let Some(given) = extra.connect.take() {
+        let site = Site::new(&given.host, given.port).map_err(invalid)?;
+        let extra = EffectExtra { connect: Some(given), ..EffectExtra::default() };
+        effects.push(declare(Category::Connect, Resource::Site(site), extra));
     }
+    if let Some(words) = extra.execute.take() {
+        let name = command::name_of(&words).map_err(invalid)?;
+        let extra = EffectExtra { execute: Some(words), ..EffectExtra::default() };
+        effects.push(declare(Category::Execute, Resource::Command(name), extra));
+    }
+    Ok(effects)
 }
 
 /// The resolver of a server that has none: a relative path starts at the first root.

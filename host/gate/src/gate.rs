@@ -3,30 +3,44 @@
 use std::sync::{Arc, mpsc};
 use std::time::Instant;
 
+use countersign_consent::decide::Need;
+use countersign_consent::grant::Ending;
+use countersign_consent::ids::GrantId;
+use countersign_consent::session::Session;
 use countersign_consent::snapshot::Snapshot;
 use countersign_consent::text::{excerpt, visible};
-use countersign_consent::{Reason, Result};
-use countersign_ledger::RefusedCall;
+use countersign_consent::{Delivery, Reason, Result, run};
+use countersign_ledger::{RefusedCall, Subscription};
+use countersign_policy::Policy;
 use parking_lot::Mutex;
 
+use crate::action::HostAction;
 use crate::binding::Binding;
 use crate::call::{Call, Caller, Outcome};
 use crate::catalog::Catalog;
+use crate::confinement::Confinement;
 use crate::host::{Host, Launch};
-use crate::pipeline::{self, OnOutcome};
-use crate::run::{Decided, Run};
+use crate::pipeline::{self, OnOutcome, Recorded, Target};
+use crate::run::{Decided, Request, Run};
 use crate::server::Server;
 use crate::upstream::Upstream;
 
 pub struct Gate {
     launch: Launch,
+    confinement: Option<Arc<dyn Confinement>>,
     /// Opened at first need, so that a host that was started before `init` works after it.
     host: Mutex<Option<Arc<Host>>>,
 }
 
 impl Gate {
     pub fn new(launch: Launch) -> Self {
-        Self { launch, host: Mutex::default() }
+        Self { launch, confinement: None, host: Mutex::default() }
+    }
+
+    /// The gate of a run's host. Whoever gives it an [`Upstream`] for a local server or a client
+    /// promises that this runs inside one of the run's sandboxes.
+    pub fn for_run(launch: Launch, confinement: Arc<dyn Confinement>) -> Self {
+        Self { confinement: Some(confinement), ..Self::new(launch) }
     }
 
     /// Takes one call from request to result, and waits for that. `upstream` is none for a provider.
@@ -63,45 +77,92 @@ impl Gate {
         caller: &Caller,
         done: OnOutcome,
     ) {
+        match self.decide(Request::Call { server, upstream, call: &call }, caller) {
+            Ok((recorded, host)) => pipeline::execute(*recorded, &host, done),
+            Err(outcome) => done(outcome),
+        }
+    }
+
+    /// Takes one of the host's own actions through the pipeline. `work` carries it out, and is called
+    /// only once the action is covered and recorded.
+    pub fn perform(
+        &self,
+        action: HostAction,
+        caller: &Caller,
+        work: impl FnOnce() -> Delivery,
+    ) -> Outcome {
+        match self.decide(Request::Action(&action), caller) {
+            Ok((recorded, host)) => pipeline::perform(*recorded, &host, work),
+            Err(outcome) => outcome,
+        }
+    }
+
+    /// Policy's answer about one of the host's own actions. Nothing is recorded.
+    pub fn check(&self, action: &HostAction) -> Result<Vec<Need>> {
+        let host = self.host()?;
+        let target = Target::for_checking(&host, &*host.view()?)?;
+        let permitted = pipeline::permit(pipeline::describe_action(target, action)?, &|_| false)?;
+        Ok(permitted.needs().to_vec())
+    }
+
+    /// Takes a request as far as the commit. The error is the outcome of one that will not run now.
+    fn decide(
+        &self,
+        request: Request,
+        caller: &Caller,
+    ) -> Result<(Box<Recorded>, Arc<Host>), Outcome> {
         let began = Instant::now();
-        let log = |outcome: Option<&Outcome>| log_call(server, &call, outcome, began);
-        let host = match self.host() {
-            Ok(host) => host,
-            Err(refusal) => {
-                let outcome = Outcome::Refused(refusal);
-                log(Some(&outcome));
-                return done(outcome);
-            }
+        let (server, tool) = match request {
+            Request::Call { server, call, .. } => (server.spec.name.as_str(), call.name.as_str()),
+            Request::Action(action) => (run::SERVER, action.tool),
         };
-        let mut run =
-            Run { host: &host, server, upstream, call: &call, caller, effects: Vec::new() };
-        let outcome = match run.until_decided(began) {
-            Ok(Decided::Recorded(recorded)) => {
-                log(None);
-                return pipeline::execute(*recorded, &host, done);
+        let decided = self.host().map_err(Outcome::Refused).and_then(|host| {
+            let mut run = Run { host: &host, request, caller, effects: Vec::new() };
+            match run.until_decided(began) {
+                Ok(Decided::Recorded(recorded)) => Ok((recorded, host)),
+                Ok(Decided::NotRun(outcome)) => Err(outcome),
+                Err(refusal) => {
+                    let (server, effects, reason) = (Some(server), &run.effects, refusal.reason);
+                    host.record_refusal(&RefusedCall { server, tool, effects, reason });
+                    Err(Outcome::Refused(refusal))
+                }
             }
-            Ok(Decided::NotRun(outcome)) => outcome,
-            Err(refusal) => {
-                let (server, tool) = (Some(server.spec.name.as_str()), &call.name);
-                host.record_refusal(&RefusedCall {
-                    server,
-                    tool,
-                    effects: &run.effects,
-                    reason: refusal.reason,
-                });
-                Outcome::Refused(refusal)
-            }
-        };
-        log(Some(&outcome));
-        done(outcome);
+        });
+        log_call(server, tool, decided.as_ref().err(), began);
+        decided
     }
 
     pub(crate) fn host(&self) -> Result<Arc<Host>> {
         let mut slot = self.host.lock();
         match &*slot {
             Some(host) => Ok(host.clone()),
-            None => Ok(slot.insert(Arc::new(Host::open(&self.launch)?)).clone()),
+            None => {
+                let host = Host::open(&self.launch, self.confinement.clone())?;
+                Ok(slot.insert(Arc::new(host)).clone())
+            }
         }
+    }
+
+    /// The session that this gate's calls are made in. It is opened if there is none yet.
+    pub fn session(&self) -> Result<Arc<Session>> {
+        self.host()?.session()
+    }
+
+    /// The policy in force now.
+    pub fn policy(&self) -> Result<Arc<Policy>> {
+        let host = self.host()?;
+        host.policy(&*host.view()?)
+    }
+
+    /// Why a grant is over, if it is. This takes one read of the ledger, and works during a pause.
+    pub fn grant_ending(&self, id: &GrantId) -> Result<Option<Ending>> {
+        self.host()?.grant_ending(id)
+    }
+
+    /// Until the result is dropped, the calling thread is unparked whenever a grant may have been
+    /// revoked or a person may have paused. Nothing announces an expiry, so park with a timeout.
+    pub fn subscribe(&self) -> Result<Subscription> {
+        self.host()?.ledger.subscribe()
     }
 
     pub fn snapshot(&self) -> Result<Arc<Snapshot>> {
@@ -144,7 +205,7 @@ impl Gate {
         Ok(())
     }
 
-    /// Ends this host's session and withdraws its requests.
+    /// Ends this host's session and withdraws its requests. In a run, that ends the run's grant too.
     pub fn close(&self) {
         let host = self.host.lock().clone();
         host.inspect(|host| host.ledger.leave());
@@ -153,7 +214,7 @@ impl Gate {
 
 /// `outcome` is none for a call that was allowed. A refusal's detail and a call's resources can quote
 /// its arguments, so the line has neither.
-fn log_call(server: &Server, call: &Call, outcome: Option<&Outcome>, began: Instant) {
+fn log_call(server: &str, tool: &str, outcome: Option<&Outcome>, began: Instant) {
     let (outcome, approval, refusal) = match outcome {
         None | Some(Outcome::Ran(_)) => ("allowed", None, None),
         Some(Outcome::Pending { approval, .. }) => ("pending", Some(approval), None),
@@ -163,8 +224,8 @@ fn log_call(server: &Server, call: &Call, outcome: Option<&Outcome>, began: Inst
         }
     };
     tracing::info!(
-        server = server.spec.name,
-        tool = visible(&excerpt(&call.name, 128)),
+        server,
+        tool = visible(&excerpt(tool, 128)),
         outcome,
         approval = approval.map(|id| id.as_str()),
         reason = refusal.map(|refusal| refusal.reason.word()),

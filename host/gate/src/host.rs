@@ -2,10 +2,11 @@
 
 use std::collections::{HashMap, HashSet};
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use countersign_components::{Plugin, Runtime, names_a_component, read_component};
-use countersign_consent::ids::{AgentTokenId, SessionId, SessionToken};
+use countersign_consent::grant::{Ending, Pin};
+use countersign_consent::ids::{AgentTokenId, GrantId, SessionId, SessionToken};
 use countersign_consent::session::Session;
 use countersign_consent::snapshot::Snapshot;
 use countersign_consent::text::quoted;
@@ -17,6 +18,7 @@ use parking_lot::Mutex;
 
 use crate::binding::Binding;
 use crate::catalog::Catalog;
+use crate::confinement::Confinement;
 use crate::server::Server;
 
 /// Past this, deleting a file that the session made is asked about like any other.
@@ -45,10 +47,36 @@ pub struct Host {
     policy: Mutex<Option<(Digest, Arc<Policy>)>>,
     /// The files that a session has made through this host, and that nothing else has changed since.
     made: Mutex<HashSet<(SessionId, FileVersion)>>,
+    pub(crate) run: Option<RunHost>,
+    /// A second handle that only reads, so that it never queues behind a call that waits for the write lock.
+    observer: OnceLock<Arc<dyn Ledger>>,
+}
+
+/// What the host of a run has besides.
+pub(crate) struct RunHost {
+    pub(crate) confinement: Arc<dyn Confinement>,
+    /// These two stand for a server in the host's own actions.
+    pub(crate) binding: Arc<Binding>,
+    pub(crate) catalog: Arc<Catalog>,
+}
+
+impl RunHost {
+    fn new(confinement: Arc<dyn Confinement>) -> Result<Self> {
+        Ok(Self {
+            binding: Arc::new(Binding::of_run_host(confinement.project())?),
+            catalog: Arc::new(Catalog::new(String::new(), Vec::new())?),
+            confinement,
+        })
+    }
+
+    pub(crate) fn pin(&self) -> Pin {
+        let name = self.binding.identity.name.clone();
+        Pin { name, identity: self.binding.digest, tools: self.catalog.digest }
+    }
 }
 
 impl Host {
-    pub(crate) fn open(launch: &Launch) -> Result<Self> {
+    pub(crate) fn open(launch: &Launch, confinement: Option<Arc<dyn Confinement>>) -> Result<Self> {
         let (ledger, state) =
             (countersign_ledger::open(&launch.home)?, StateDir::open(&launch.home)?);
         Ok(Self {
@@ -65,7 +93,17 @@ impl Host {
             plugins: Mutex::default(),
             policy: Mutex::default(),
             made: Mutex::default(),
+            run: confinement.map(RunHost::new).transpose()?,
+            observer: OnceLock::new(),
         })
+    }
+
+    pub(crate) fn grant_ending(&self, id: &GrantId) -> Result<Option<Ending>> {
+        if let Some(observer) = self.observer.get() {
+            return observer.grant_ending(id);
+        }
+        let opened = countersign_ledger::open(self.state.path())?;
+        self.observer.get_or_init(|| opened).grant_ending(id)
     }
 
     /// The authority in force now.
@@ -108,7 +146,9 @@ impl Host {
     pub(crate) fn bind(&self, server: &Server, view: &View) -> Result<Arc<Binding>> {
         cached(&server.bound, view.lineage.snapshot, || {
             let config = server.spec.configuration(&view.snapshot)?;
-            Binding::new(&server.spec.name, &config, &|name| self.plugin(name, &view.snapshot))
+            let project = self.run.as_ref().map(|run| run.confinement.project());
+            let load = |name: &str| self.plugin(name, &view.snapshot);
+            Binding::started_in(project, &server.spec.name, &config, &load)
         })
     }
 

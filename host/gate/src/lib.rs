@@ -6,10 +6,12 @@
 //!
 //! This crate is internal to the `countersign` binary and has no stable Rust interface.
 
+mod action;
 mod binding;
 mod call;
 mod catalog;
 pub mod classify;
+mod confinement;
 pub mod explain;
 mod gate;
 mod host;
@@ -24,9 +26,12 @@ mod upstream;
 mod waiting;
 mod workbench;
 
+pub use action::HostAction;
 pub use binding::{Binding, Plugins};
 pub use call::{Call, Caller, Interruption, Method, Outcome};
 pub use catalog::{Catalog, Tool};
+pub use confinement::Confinement;
+pub use countersign_ledger::Subscription;
 pub use gate::Gate;
 pub use host::Launch;
 pub use resume::Resumed;

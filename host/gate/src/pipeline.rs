@@ -126,14 +126,16 @@ mod target;
 pub use ask::{Asked, ask};
 pub(crate) use cover::cover_by_read_set;
 pub use cover::{Cover, Covered, Uncovered, cover};
+pub(crate) use describe::describe_action;
 pub use describe::{Described, describe};
-pub(crate) use execute::execute_and_wait;
 pub use execute::{OnOutcome, execute};
+pub(crate) use execute::{execute_and_wait, perform};
 pub(crate) use narrow::{Judged, hidden_from_provider, judge_and_narrow};
 pub use paths::locate;
 pub use permit::{Permitted, permit};
 pub use plan::{Planned, plan};
 pub use record::{Record, Recorded, record};
+pub(crate) use target::action_target;
 pub use target::{Live, Offline, Runner, Target, target};
 
 pub use crate::host::Host;

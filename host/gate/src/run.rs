@@ -8,6 +8,7 @@ use countersign_consent::ids::ApprovalId;
 use countersign_consent::{Reason, Refusal, Result};
 use countersign_ledger::{Executor, StopWaiting, View, Waiter};
 
+use crate::action::HostAction;
 use crate::call::{Call, Caller, Interruption, Outcome};
 use crate::host::Host;
 use crate::pipeline::{self, Asked, Cover, Record, Recorded};
@@ -18,12 +19,17 @@ use crate::waiting::{HeldCall, Waited, cancelled};
 /// A call is judged again whenever grants or policy change meanwhile, but not for ever.
 pub(crate) const MAX_PASSES: usize = 1000;
 
+/// What the gate is asked to let happen.
+#[derive(Clone, Copy)]
+pub(crate) enum Request<'a> {
+    Call { server: &'a Server, upstream: Option<&'a dyn Upstream>, call: &'a Call },
+    Action(&'a HostAction),
+}
+
 /// One call on its way through the pipeline.
 pub(crate) struct Run<'a> {
     pub(crate) host: &'a Host,
-    pub(crate) server: &'a Server,
-    pub(crate) upstream: Option<&'a dyn Upstream>,
-    pub(crate) call: &'a Call,
+    pub(crate) request: Request<'a>,
     pub(crate) caller: &'a Caller<'a>,
     /// What the call was last found to do, for the log if it is refused.
     pub(crate) effects: Vec<Effect>,
@@ -81,9 +87,13 @@ impl Run<'_> {
 
     /// A hook exits after each call, so its request has to outlive it.
     fn after_waiting(&self) -> StopWaiting {
-        match self.upstream.map(Upstream::executor) {
-            Some(Executor::Client) => StopWaiting::KeepAfterExit,
-            Some(Executor::Host) | None => StopWaiting::KeepWhileHostRuns,
+        match self.request {
+            Request::Call { upstream: Some(upstream), .. }
+                if upstream.executor() == Executor::Client =>
+            {
+                StopWaiting::KeepAfterExit
+            }
+            Request::Call { .. } | Request::Action(_) => StopWaiting::KeepWhileHostRuns,
         }
     }
 
@@ -96,8 +106,15 @@ impl Run<'_> {
     /// The pipeline, as far as the commit.
     fn pass(&mut self, view: &Arc<View>) -> Result<Pass> {
         let host = self.host;
-        let target = pipeline::target(host, view, self.server, self.upstream, self.call)?;
-        let described = pipeline::describe(target, self.call.clone())?;
+        let described = match self.request {
+            Request::Call { server, upstream, call } => {
+                let target = pipeline::target(host, view, server, upstream, call)?;
+                pipeline::describe(target, call.clone())?
+            }
+            Request::Action(action) => {
+                pipeline::describe_action(pipeline::action_target(host, view)?, action)?
+            }
+        };
         self.effects = described.effects().cloned().collect();
         let permitted = pipeline::permit(described, &|file| host.has_made(file))?;
         let planned = pipeline::plan(permitted, host)?;

@@ -43,6 +43,9 @@ pub struct Request {
     pub needs: Vec<Need>,
     /// Whether an identical write was sent and its outcome is unknown. No grant releases this one.
     pub repeats_unknown: bool,
+    /// Whether the call would be carried out inside a run's sandbox.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub is_confined: bool,
 }
 
 impl Approval {

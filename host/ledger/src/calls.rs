@@ -11,9 +11,11 @@
 use std::sync::Arc;
 
 use countersign_consent::decide::{Cover, Need};
-use countersign_consent::effect::Effect;
-use countersign_consent::grant::GrantState;
-use countersign_consent::ids::{AgentTokenId, ApprovalId, RequestId, Selector, SessionToken};
+use countersign_consent::effect::{Effect, only_reads};
+use countersign_consent::grant::{Ending, GrantState};
+use countersign_consent::ids::{
+    AgentTokenId, ApprovalId, GrantId, RequestId, Selector, SessionToken,
+};
 use countersign_consent::intent::{Intent, ServerIdentity};
 use countersign_consent::presentation::Held;
 use countersign_consent::readset::confirm::Readable;
@@ -57,6 +59,10 @@ pub trait Calls {
     /// call could care about, whichever process made it. Subscribe before the first [`Self::look`].
     /// Deadlines and the death of a host are not changes, so park with a timeout.
     fn subscribe(&self) -> Result<Subscription>;
+
+    /// Why a grant is over, if it is. This writes nothing, and works during a pause. A grant that the
+    /// ledger no longer knows, as after a restore, has ended with its generation.
+    fn grant_ending(&self, id: &GrantId) -> Result<Option<Ending>>;
 
     /// What a waiting call should do now.
     fn look(&self, waiter: &Waiter) -> Result<WaitState>;
@@ -136,12 +142,21 @@ pub struct CallRecord<'a> {
     pub revises: Option<&'a (RequestId, u32)>,
 }
 
+impl CallRecord<'_> {
+    /// Whether the call may change something, so that it must not be lost from the log or sent twice.
+    pub(crate) fn is_write(&self) -> bool {
+        !only_reads(self.effects) && self.executor != Executor::Proxy
+    }
+}
+
 /// Who carries a call out.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Executor {
     Host,
     /// The client, after its hook has let the call pass. It is logged as `released`, with no receipt.
     Client,
+    /// A run's host, which only opens a connection. That costs as little as a read, and has no receipt.
+    Proxy,
 }
 
 /// What lets a call run.
@@ -205,6 +220,8 @@ pub struct Question<'a> {
     pub needs: &'a [Need],
     /// Whether waivers and grants cover the call, so that it asks only because of [`Commit::AskFirst`].
     pub is_covered: bool,
+    /// Whether the call would be carried out inside a run's sandbox.
+    pub is_confined: bool,
 }
 
 #[derive(Debug)]

@@ -4,7 +4,7 @@ use std::collections::{BTreeSet, HashMap};
 use std::sync::{Arc, OnceLock};
 
 use countersign_consent::effect::Effect;
-use countersign_consent::grant::{Grant, GrantState, Target};
+use countersign_consent::grant::{Grant, GrantKind, GrantState, Target, Terms};
 use countersign_consent::ids::{GrantId, InstallationId};
 use countersign_consent::session::Session;
 use countersign_consent::signed::{AuditHead, Keyring, PublicKey};
@@ -124,8 +124,18 @@ pub(crate) fn holders(session: &Session) -> impl Iterator<Item = &str> {
     parents.chain([session.id.as_str(), EVERY_SESSION])
 }
 
-/// The place under which a grant on this target is indexed.
-pub(crate) fn place_of(target: &Target) -> String {
+/// The place under which a run's grant is indexed. It can cover any path inside its sandbox.
+pub(crate) const EVERY_PLACE: &str = "";
+
+/// The places under which a grant is indexed.
+pub(crate) fn places_of(terms: &Terms) -> Vec<String> {
+    if terms.kind == GrantKind::Run {
+        return vec![EVERY_PLACE.to_owned()];
+    }
+    terms.reach.iter().map(|reach| place_of(&reach.target)).collect()
+}
+
+fn place_of(target: &Target) -> String {
     match target {
         Target::Itself(resource) | Target::Subtree(resource) => resource.to_string(),
         Target::Account(account) => account_place(account),
@@ -136,7 +146,8 @@ pub(crate) fn place_of(target: &Target) -> String {
 pub(crate) fn places_above(effects: &[&Effect]) -> BTreeSet<String> {
     let resources = effects.iter().filter_map(|effect| effect.resource.as_ref());
     let accounts = effects.iter().map(|effect| account_place(effect.account()));
-    resources.flat_map(|resource| resource.ancestry().map(String::from)).chain(accounts).collect()
+    let above = resources.flat_map(|resource| resource.ancestry().map(String::from));
+    above.chain(accounts).chain([EVERY_PLACE.to_owned()]).collect()
 }
 
 fn account_place(account: &str) -> String {

@@ -106,6 +106,9 @@ impl EffectEvaluator {
             }
             return met;
         };
+        if self.request.is_confined() {
+            return met;
+        }
         let mut spellings = effect.typed.as_deref().into_iter().chain([real]);
         let is_itself = effect.extent == Extent::Itself;
         let is_from_history = is_itself && git.as_ref().is_some_and(GitOperation::shows_content);
@@ -168,6 +171,7 @@ impl EffectEvaluator {
     fn touches_state_directory(&self, effect: &Effect) -> bool {
         let holds_it = |path| {
             effect.extent == Extent::Subtree
+                && !self.request.is_confined()
                 && paths::is_within(&self.policy.state_dir, &paths::fold(path))
         };
         let mut spellings = effect.path().into_iter().chain(effect.typed.as_deref());

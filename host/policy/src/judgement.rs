@@ -118,7 +118,7 @@ impl CallEvaluator<'_> {
             self.check_remote_files(described, &mut ruling);
             return ruling;
         };
-        if ruling.refusal.is_some() {
+        if ruling.refusal.is_some() || self.evaluator.request.is_confined() {
             return ruling;
         }
         match self.restricted_by(described, path, &mut ruling) {

@@ -5,6 +5,7 @@
 //!
 //! This crate is internal to the `countersign` binary and has no stable Rust interface.
 
+mod applicability;
 mod arguments;
 mod deletion;
 mod evaluator;
@@ -21,11 +22,12 @@ mod rule_set;
 mod rules;
 mod ruling;
 mod safeguards;
+mod syntax;
 mod walk;
 
 pub use judgement::{Description, Judgement, RestrictedFiles};
 pub use manifest::MANIFEST;
-pub use policy::{Policy, links};
+pub use policy::{CommandRules, Policy, links, without_connect_or_execute};
 pub use presets::Preset;
 pub use request::{PolicyRequest, WhoCanNarrow};
 pub use rules::{Rule, RuleKind, parse};

@@ -3,7 +3,6 @@
 //! These are warnings and not errors of the loader, so that a policy which has been signed always loads.
 
 mod paths;
-mod syntax;
 
 use std::collections::BTreeMap;
 
@@ -14,8 +13,8 @@ use countersign_disk::text_file::nearest;
 use serde::Serialize;
 use serde_json::Value;
 
+use crate::syntax::{self, compared_with, entities, patterns, tree};
 use crate::{MANIFEST, Rule, RuleKind, parse};
-use syntax::{compared_with, entities, patterns, tree};
 
 const ANNOTATIONS: [&str; 4] = ["id", "consent", "comment", "lift"];
 

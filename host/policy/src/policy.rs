@@ -3,20 +3,29 @@
 use std::collections::BTreeMap;
 use std::path::Path;
 
-use countersign_consent::Result;
-use countersign_consent::effect::Resource;
+use countersign_consent::effect::{Category, Resource};
 use countersign_consent::snapshot::Snapshot;
+use countersign_consent::{Result, run};
 use countersign_disk::paths::{self, Disk};
 
-use crate::manifest::{Manifest, parse_manifest};
+use crate::applicability::Known;
+use crate::manifest::{MANIFEST, Manifest, parse_manifest};
 use crate::rule_set::{RuleSet, leads_to};
-use crate::rules::parse;
+use crate::rules::{Rule, RuleKind, parse};
 
 pub struct Policy {
     pub(crate) user_rules: RuleSet,
     pub(crate) manifests: Vec<Manifest>,
     /// Real and folded.
     pub(crate) state_dir: String,
+}
+
+/// The names of the rules that restrict commands. A run does not see which commands its agent runs, so
+/// it cannot enforce them.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct CommandRules {
+    pub forbids: Vec<String>,
+    pub each_time: Vec<String>,
 }
 
 impl Policy {
@@ -30,6 +39,28 @@ impl Policy {
         })
     }
 
+    /// The rules that could restrict some command in this actor's run in this project. A rule that
+    /// names neither `execute` nor a command is not one, and neither is a rule on `elevate` alone.
+    pub fn command_rules(&self, actor: &str, project: &str) -> CommandRules {
+        let (actor, server, tool) = (Some(actor), Some(run::SERVER), Some(run::START));
+        let known = Known { action: Category::Execute, actor, server, tool };
+        let project = paths::fold(project);
+        let overlaps = |manifest: &&Manifest| {
+            let own = paths::fold(&manifest.project);
+            paths::is_within(&project, &own) || paths::is_within(&own, &project)
+        };
+        let manifests = self.manifests.iter().filter(overlaps).map(|manifest| &manifest.rules);
+        let rules =
+            [&self.user_rules].into_iter().chain(manifests).flat_map(|set| &set.on_commands);
+        let mut found = CommandRules::default();
+        for rule in rules.filter(|rule| known.could_match(rule)) {
+            let is_forbid = rule.kind == RuleKind::Forbid;
+            let names = if is_forbid { &mut found.forbids } else { &mut found.each_time };
+            names.push(rule.name.clone());
+        }
+        found
+    }
+
     /// The items of this server that some rule names and may treat more strictly than the rest.
     pub fn items_singled_out(&self, server: &str) -> Vec<Resource> {
         let top = Resource::Item(server.to_owned());
@@ -37,6 +68,24 @@ impl Policy {
             self.manifests.iter().map(|manifest| &manifest.rules).chain([&self.user_rules]);
         rule_sets.flat_map(|rules| rules.exceptions_beneath(&top, &[])).collect()
     }
+}
+
+/// Names the account's policy and each manifest, if it has no `permit` for any connection or command.
+pub fn without_connect_or_execute(snapshot: &Snapshot) -> Result<Vec<String>> {
+    let permits_either = |rule: &Rule| {
+        let could_match = |action| Known::only(action).could_match(rule);
+        !rule.restricts() && (could_match(Category::Connect) || could_match(Category::Execute))
+    };
+    let mut found = Vec::new();
+    if !parse(&snapshot.policies, None)?.iter().any(permits_either) {
+        found.push("the policy".to_owned());
+    }
+    for (project, text) in &snapshot.manifests {
+        if !parse_manifest(project, text)?.iter().any(permits_either) {
+            found.push(format!("{project}/{MANIFEST}"));
+        }
+    }
+    Ok(found)
 }
 
 /// The real path of each path literal that holds a link, for a snapshot to pin. A link that is made

@@ -19,4 +19,13 @@ pub enum WhoCanNarrow {
     /// The server's plugin may be able to, once it is told which files they are.
     Plugin,
     Nobody,
+    /// The call is carried out inside a run's sandbox, where restricted files are hidden and protected
+    /// ones are read-only already.
+    Sandbox,
+}
+
+impl PolicyRequest {
+    pub(crate) fn is_confined(&self) -> bool {
+        self.who_can_narrow == WhoCanNarrow::Sandbox
+    }
 }

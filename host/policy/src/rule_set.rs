@@ -3,16 +3,18 @@
 //! To Cedar an id is opaque, so the host asks it about every resource that the effect stands for: each
 //! spelling of its path, and for a subtree, a placeholder child, `*`.
 
+use std::borrow::Cow;
 use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 
 use cedar_policy::{
     Authorizer, Context, Entities, Entity, PolicyId, PolicySet, Request, RestrictedExpression,
 };
 use countersign_consent::effect::{Category, Effect, Extent, Resource};
-use countersign_consent::{Reason, Result};
+use countersign_consent::{Reason, Result, command};
 use countersign_disk::git;
 use countersign_disk::paths::{self, FileSystem};
 
+use crate::applicability::is_about_commands;
 use crate::request::PolicyRequest;
 use crate::rules::{Rule, RuleKind, TYPES, uid};
 use crate::safeguards::Safeguard;
@@ -32,12 +34,15 @@ pub(crate) struct RuleSet {
     restricted_paths: BTreeMap<String, String>,
     /// For each action that has rules on `resource.path` or `resource.name`, names that those match.
     matching_names: HashMap<Category, BTreeSet<String>>,
+    /// The restricting rules that name the action `execute` or a command.
+    pub(crate) on_commands: Vec<Rule>,
 }
 
 struct Summary {
     name: String,
     kind: RuleKind,
     lifts: Option<Safeguard>,
+    waives: Vec<Category>,
 }
 
 /// A place that a restricting rule covers through a link or a worktree, and the path that Cedar knows it by.
@@ -70,18 +75,30 @@ fn fold(resource: &Resource) -> Resource {
     }
 }
 
-fn id(resource: &Resource) -> &str {
-    let (Resource::Path(id) | Resource::Item(id)) = resource;
-    id
+fn id(resource: &Resource) -> Cow<'_, str> {
+    match resource {
+        Resource::Path(id) | Resource::Item(id) | Resource::Command(id) => id.into(),
+        Resource::Site(site) => site.to_string().into(),
+    }
 }
 
-/// A resource of the same kind, at `rest` beneath it.
+/// The value of `resource.name`.
+fn name(resource: &Resource) -> String {
+    match resource {
+        Resource::Path(id) | Resource::Item(id) => id.rsplit('/').next().unwrap_or(id).to_owned(),
+        Resource::Site(site) => site.host().to_string(),
+        Resource::Command(id) => command::program(command::without_folder(id)).to_owned(),
+    }
+}
+
+/// A path or an item at `rest` beneath this one.
 fn beneath(resource: &Resource, rest: &str) -> Resource {
     let joined = format!("{}/{}", id(resource).trim_end_matches('/'), rest.trim_start_matches('/'));
     match resource {
         _ if rest.is_empty() => resource.clone(),
         Resource::Path(_) => Resource::Path(joined),
         Resource::Item(_) => Resource::Item(joined),
+        Resource::Site(_) | Resource::Command(_) => resource.clone(),
     }
 }
 
@@ -117,7 +134,12 @@ impl RuleSet {
             }
         }
         self.named.extend(rule.resources());
-        self.rules.insert(id, Summary { name: rule.name, kind: rule.kind, lifts: rule.lifts });
+        if rule.restricts() && is_about_commands(&rule) {
+            self.on_commands.push(rule.clone());
+        }
+        let waives = Category::ALL.iter().copied().filter(|action| rule.waives(*action)).collect();
+        let Rule { name, kind, lifts, .. } = rule;
+        self.rules.insert(id, Summary { name, kind, lifts, waives });
         Ok(())
     }
 
@@ -150,7 +172,7 @@ impl RuleSet {
         let top = fold(top);
         let is_beneath = |place: &Resource| place.is_within(&top) && *place != top;
         let near =
-            self.exceptions.range(&top..).take_while(|(key, _)| id(key).starts_with(id(&top)));
+            self.exceptions.range(&top..).take_while(|(key, _)| id(key).starts_with(&*id(&top)));
         let named = near
             .filter(|(key, _)| is_beneath(key))
             .flat_map(|(_, literals)| literals.iter().cloned());
@@ -173,6 +195,7 @@ impl RuleSet {
         let real = match &effect.resource {
             Some(Resource::Path(path)) => Resource::Path(path.clone()),
             Some(Resource::Item(item)) => Resource::Item(format!("{}/{item}", request.server)),
+            Some(other @ (Resource::Site(_) | Resource::Command(_))) => other.clone(),
             None => Resource::Item(request.server.clone()),
         };
         let mut spellings = BTreeSet::new();
@@ -211,8 +234,17 @@ impl RuleSet {
     /// The resource, and how it would be spelled by a rule that writes an equivalent name differently.
     fn spellings(&self, resource: &Resource) -> BTreeSet<Resource> {
         let mut all = BTreeSet::from([resource.clone(), fold(resource)]);
+        let whole = match resource {
+            Resource::Path(id) | Resource::Item(id) => id,
+            Resource::Site(_) => return all,
+            // A rule that restricts `curl` restricts `/usr/bin/curl` too.
+            Resource::Command(id) => {
+                all.insert(Resource::Command(command::without_folder(id).to_owned()));
+                return all;
+            }
+        };
         for ancestor in resource.ancestry() {
-            let rest = &id(resource)[id(&ancestor).len()..];
+            let rest = &whole[id(&ancestor).len()..];
             let literals = self.exceptions.get(&fold(&ancestor)).into_iter().flatten();
             all.extend(literals.map(|literal| beneath(literal, rest)));
         }
@@ -247,7 +279,7 @@ impl RuleSet {
         if is_real {
             let has = |wanted| matched.iter().any(|rule| rule.kind == wanted);
             matches.permitted &= has(RuleKind::Permit) || has(RuleKind::Waive);
-            matches.waived &= has(RuleKind::Waive);
+            matches.waived &= matched.iter().any(|rule| rule.waives.contains(&action));
             matches.lifted.extend(matched.iter().filter_map(|rule| rule.lifts));
         }
     }
@@ -285,13 +317,18 @@ fn cedar_request(
     resource: &Resource,
     ancestry: &[Resource],
 ) -> Result<(Request, Entities), Box<dyn std::error::Error>> {
-    let kind = if resource.as_path().is_some() { &TYPES.path } else { &TYPES.item };
+    let kind = match resource {
+        Resource::Path(_) => &TYPES.path,
+        Resource::Item(_) => &TYPES.item,
+        Resource::Site(_) => &TYPES.site,
+        Resource::Command(_) => &TYPES.command,
+    };
     let text =
         |key: &str, value: &str| (key.to_owned(), RestrictedExpression::new_string(value.into()));
-    let (path, this) = (id(resource), uid(kind, id(resource)));
-    let attributes = [text("path", path), text("name", path.rsplit('/').next().unwrap_or(path))];
+    let this = uid(kind, &id(resource));
+    let attributes = [text("path", &id(resource)), text("name", &name(resource))];
     let parents = ancestry.iter().filter(|above| *above != resource);
-    let parents = parents.map(|parent| uid(kind, id(parent))).collect();
+    let parents = parents.map(|parent| uid(kind, &id(parent))).collect();
     let entity = Entity::new(this.clone(), attributes.into(), parents)?;
     let context =
         Context::from_pairs([text("server", &request.server), text("tool", &request.tool)])?;

@@ -9,8 +9,9 @@ use cedar_policy::{
     ResourceConstraint, Schema, ValidationMode, ValidationWarning, Validator,
 };
 use countersign_consent::effect::{Category, Resource};
+use countersign_consent::site::Site;
 use countersign_consent::text::{quoted, visible};
-use countersign_consent::{Reason, Refusal, Result};
+use countersign_consent::{Reason, Refusal, Result, command};
 use countersign_disk::{paths, text_file};
 use miette::Diagnostic;
 use serde_json::Value;
@@ -48,13 +49,16 @@ pub(crate) struct Types {
     pub(crate) action: EntityTypeName,
     pub(crate) path: EntityTypeName,
     pub(crate) item: EntityTypeName,
+    pub(crate) site: EntityTypeName,
+    pub(crate) command: EntityTypeName,
 }
 
 #[expect(clippy::expect_used, reason = "the names are constants, which every test parses")]
 pub(crate) static TYPES: LazyLock<Types> = LazyLock::new(|| {
-    let [agent, action, path, item] =
-        ["Agent", "Action", "Path", "Item"].map(|name| name.parse().expect("a type's name"));
-    Types { agent, action, path, item }
+    let names = ["Agent", "Action", "Path", "Item", "Site", "Command"];
+    let [agent, action, path, item, site, command] =
+        names.map(|name| name.parse().expect("a type's name"));
+    Types { agent, action, path, item, site, command }
 });
 
 #[expect(clippy::expect_used, reason = "the schema is a constant, which every test parses")]
@@ -132,6 +136,10 @@ impl Source<'_> {
                 plain.insert(literal.clone(), uid(&TYPES.path, &paths::normalize(&whole)));
             } else if *literal.type_name() == TYPES.item {
                 plain.insert(literal.clone(), uid(&TYPES.item, id.trim_matches('/')));
+            } else if *literal.type_name() == TYPES.site {
+                plain.insert(literal.clone(), uid(&TYPES.site, &site_of(id)?.to_string()));
+            } else if *literal.type_name() == TYPES.command {
+                plain.insert(literal.clone(), uid(&TYPES.command, &command::parse_name(id)?));
             }
         }
         let rule = rule.substituted(plain)?;
@@ -155,6 +163,20 @@ impl Source<'_> {
         let line = text_file::line_of(self.text, offset);
         Reason::PolicyInvalid.because(visible(&format!("{}:{line}: {why}", self.name)))
     }
+}
+
+/// A rule on a site that no connection can have would silently never match, so it is an error.
+fn site_of(id: &str) -> Result<Site, String> {
+    let site = quoted(id);
+    if id.contains('/') {
+        return Err(format!("the site {site} is a URL. Write only its host, such as `docs.rs`"));
+    }
+    if id.contains('*') {
+        return Err(format!(
+            "the site {site} has a `*`. Leave it out: `resource in` already covers subdomains"
+        ));
+    }
+    id.parse().map_err(|why| format!("the site {site} is invalid: {why}"))
 }
 
 fn offset_of(error: &dyn Diagnostic) -> usize {
@@ -216,6 +238,18 @@ impl Rule {
         }
     }
 
+    /// Whether it spells out this action, in its scope or in a condition.
+    pub(crate) fn names_action(&self, category: Category) -> bool {
+        self.literals.contains(&uid(&TYPES.action, category.word()))
+    }
+
+    /// Whether it waives effects of this category. A URL can carry data out and a program can do
+    /// anything, so a waiver that does not name those actions only permits them.
+    pub(crate) fn waives(&self, category: Category) -> bool {
+        let must_be_named = matches!(category, Category::Connect | Category::Execute);
+        self.kind == RuleKind::Waive && (!must_be_named || self.names_action(category))
+    }
+
     /// If it tests a resource's `path` or `name`, some names that its strings and patterns match.
     /// Such a rule can single out any file, so the host has to look at each.
     pub(crate) fn matching_names(&self) -> Option<Vec<String>> {
@@ -246,7 +280,7 @@ impl Rule {
         paths.map(|literal| literal.id().unescaped())
     }
 
-    /// The paths and items that it names. An item's id starts with its server.
+    /// The resources that it names. An item's id starts with its server.
     pub(crate) fn resources(&self) -> impl Iterator<Item = Resource> {
         self.literals.iter().filter_map(resource_of)
     }
@@ -281,6 +315,8 @@ fn resource_of(literal: &EntityUid) -> Option<Resource> {
     match literal.type_name() {
         kind if *kind == TYPES.path => Some(Resource::Path(id)),
         kind if *kind == TYPES.item => Some(Resource::Item(id)),
+        kind if *kind == TYPES.site => id.parse().ok().map(Resource::Site),
+        kind if *kind == TYPES.command => Some(Resource::Command(id)),
         _ => None,
     }
 }

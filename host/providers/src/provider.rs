@@ -75,7 +75,8 @@ impl Provider {
         }
         let credential = self.credential(call)?;
         let account = credential.as_ref().map(Credential::connection);
-        if effects.iter().all(|e| matches!(e.category, Category::Read | Category::Unknown)) {
+        use Category::{Connect, Execute, Read, Unknown};
+        if effects.iter().all(|e| matches!(e.category, Read | Connect | Execute | Unknown)) {
             return Ok(None);
         }
         let (service, digest) = (&*self.service, &contents::digest);

@@ -61,7 +61,16 @@ impl Case {
         decide(
             &needs,
             grants,
-            &CallContext { now, generation, mode, session, server, server_identity, same_tool_in },
+            &CallContext {
+                now,
+                generation,
+                mode,
+                session,
+                server,
+                server_identity,
+                same_tool_in,
+                is_confined: false,
+            },
         )
     }
 
@@ -119,7 +128,7 @@ fn no_waiver_or_grant_covers_an_ineligible_effect() {
     }
     let eligible: Vec<_> =
         Category::ALL.iter().filter(|category| category.is_eligible()).map(|c| c.word()).collect();
-    assert_eq!(eligible, ["read", "create", "update", "delete"]);
+    assert_eq!(eligible, ["read", "create", "update", "delete", "connect", "execute"]);
 }
 
 #[test]

@@ -18,6 +18,7 @@ pub fn offered(effects: &[&str], mode: Mode, delegated: bool) -> Offers {
             .iter()
             .all(|text| text.contains(" /w"))
             .then(|| (resource("/w"), vec![pin("git")])),
+        run_host: None,
     })
 }
 

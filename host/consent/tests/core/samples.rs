@@ -91,6 +91,7 @@ pub fn terms(kind: GrantKind, reaches: &[&str]) -> Terms {
         reach: reaches.iter().map(|text| reach(text)).collect(),
         lasts: (kind != GrantKind::Session).then_some(Seconds(90)),
         budget: (kind == GrantKind::Lease).then_some(20),
+        run: None,
     }
 }
 

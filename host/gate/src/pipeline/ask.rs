@@ -30,8 +30,12 @@ pub fn ask(uncovered: Uncovered, host: &Host) -> Result<Asked> {
     let _span = tracing::debug_span!("ask").entered();
     let Uncovered { planned, session, is_covered } = &uncovered;
     let draft = prompt::draft(planned, session, host)?;
-    let question =
-        Question { draft: &draft, needs: planned.permitted().needs(), is_covered: *is_covered };
+    let question = Question {
+        draft: &draft,
+        needs: planned.permitted().needs(),
+        is_covered: *is_covered,
+        is_confined: planned.described().is_confined(),
+    };
     Ok(match host.ledger.ask(&planned.for_ledger(session), &question)? {
         Answer::Approved { id, intent } => Asked::Approved(uncovered.approved(id, intent)),
         Answer::Waiting { waiter, why } => Asked::Waiting { waiter, why },

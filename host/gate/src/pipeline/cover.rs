@@ -82,6 +82,7 @@ pub(super) fn verdict(
         server: &live.binding.identity.name,
         server_identity: live.binding.digest,
         same_tool_in: &same_tool_in,
+        is_confined: described.is_confined(),
     };
     decide(needs, &grants, &context)
 }

@@ -5,6 +5,7 @@ use std::sync::Arc;
 use countersign_components::wit;
 use countersign_consent::effect::{Category, DescribedEffect, Effect, MAX_EFFECTS};
 use countersign_consent::grant::ScopeKind;
+use countersign_consent::presentation::Preview;
 use countersign_consent::request::GRANT_SCOPE;
 use countersign_consent::text::quoted;
 use countersign_consent::{Digest, Json, Reason, Result, ensure};
@@ -13,6 +14,7 @@ use countersign_disk::paths::PathContext;
 use super::paths::{self, Resolved, Spelling};
 use super::requests;
 use super::target::{Live, Runner, Target};
+use crate::action::HostAction;
 use crate::call::{Call, Method};
 use crate::catalog::Tool;
 use crate::classify::{Examination, TOO_MANY_EFFECTS};
@@ -25,6 +27,8 @@ pub struct Described<S = Live> {
     suggested: Option<ScopeKind>,
     tool_definition: Digest,
     analysis: Analysis,
+    /// An action of the host's own comes with its preview.
+    preview: Option<Preview>,
 }
 
 /// What one set of arguments would do.
@@ -47,7 +51,22 @@ pub fn describe<S>(target: Target<S>, mut call: Call) -> Result<Described<S>> {
         call.method != Method::CallTool || tool.is_some_and(|tool| tool.has_argument(GRANT_SCOPE));
     let suggested = if is_own_argument { None } else { take_suggestion(&mut call) };
     let analysis = analyse(&target, &call)?;
-    Ok(Described { target, call, suggested, tool_definition, analysis })
+    Ok(Described { target, call, suggested, tool_definition, analysis, preview: None })
+}
+
+/// The host describes its own actions, so no plugin is asked.
+pub(crate) fn describe_action<S>(target: Target<S>, action: &HostAction) -> Result<Described<S>> {
+    let HostAction { tool, arguments, effects, preview } = action.clone();
+    ensure!(effects.len() <= MAX_EFFECTS, Reason::TooManyEffects, TOO_MANY_EFFECTS);
+    let call = Call::tool(tool.to_owned(), arguments);
+    let analysis = Analysis {
+        arguments: call.arguments.clone(),
+        declared: effects.len(),
+        effects: effects.into_iter().map(Into::into).collect(),
+        paths: target.classifier.paths().clone(),
+    };
+    let (tool_definition, preview) = (Digest::of(tool), Some(preview));
+    Ok(Described { target, call, suggested: None, tool_definition, analysis, preview })
 }
 
 /// The server's definition of the tool. There is none for other requests, or offline.
@@ -115,7 +134,7 @@ fn resolve<S>(target: &Target<S>, call: &Call, examination: &mut Examination) ->
         let reaches_runner_as_typed = match runner {
             Runner::Server => effect.extra.argument.is_none(),
             Runner::Client => true,
-            Runner::Provider => false,
+            Runner::Provider | Runner::Host => false,
         };
         if let Some(typed) = effect.operand.as_ref().filter(|_| reaches_runner_as_typed) {
             spelling.check(typed)?;
@@ -167,6 +186,15 @@ impl<S> Described<S> {
         &self.analysis
     }
 
+    pub(super) fn own_preview(&self) -> Option<&Preview> {
+        self.preview.as_ref()
+    }
+
+    /// Whether the call is carried out inside a run's sandbox.
+    pub(super) fn is_confined(&self) -> bool {
+        self.target.confinement.is_some()
+    }
+
     pub(super) fn suggested(&self) -> Option<ScopeKind> {
         self.suggested
     }
@@ -177,7 +205,10 @@ impl<S> Described<S> {
 
     /// The values in the call that no plugin accounts for.
     pub(super) fn unexplained(&self) -> Vec<&Json> {
-        let is_unknown = self.effects().any(|effect| effect.category == Category::Unknown);
+        let has = |category| self.effects().any(|effect| effect.category == category);
+        // Outside a sandbox, a program can open any path that its arguments name.
+        let is_unconfined = !self.is_confined() && self.target.runner != Runner::Host;
+        let is_unknown = has(Category::Unknown) || (has(Category::Execute) && is_unconfined);
         let is_free_form = matches!(self.call.method, Method::GetPrompt | Method::Complete);
         let arguments = (is_unknown || is_free_form).then_some(&**self.arguments());
         arguments.into_iter().chain(&self.call.continuation).collect()

@@ -45,6 +45,23 @@ pub fn execute(recorded: Recorded, host: &Host, done: OnOutcome) {
     send(covered.planned(), committed, &*connection, Box::new(on_delivery));
 }
 
+/// Carries out an action of the host's own.
+pub(crate) fn perform(recorded: Recorded, host: &Host, work: impl FnOnce() -> Delivery) -> Outcome {
+    let _span = tracing::debug_span!("execute").entered();
+    let (_, committed) = recorded.into_parts();
+    let delivery = work();
+    if !committed.owes_receipt() {
+        return Outcome::of_read(delivery);
+    }
+    let receipt = match &delivery {
+        Delivery::Answered(reply) if !reply.is_failure() => Receipt::Done,
+        Delivery::Answered(_) | Delivery::NotSent(_) => Receipt::Failed,
+        Delivery::Lost(_) => Receipt::Unknown,
+    };
+    store_receipt(committed.entry(), receipt, host);
+    Outcome::of_write(delivery)
+}
+
 pub(crate) fn execute_and_wait(recorded: Recorded, host: &Host) -> Delivery {
     let _span = tracing::debug_span!("execute").entered();
     let (covered, committed) = recorded.into_parts();

@@ -106,13 +106,14 @@ pub(crate) fn hidden_from_provider<S>(described: &Described<S>) -> Vec<String> {
         WhoCanNarrow::Host => {
             restricted_paths(&ask_policy_with(described, WhoCanNarrow::Plugin, &|_| false).rulings)
         }
-        WhoCanNarrow::Plugin | WhoCanNarrow::Nobody => Vec::new(),
+        WhoCanNarrow::Plugin | WhoCanNarrow::Nobody | WhoCanNarrow::Sandbox => Vec::new(),
     }
 }
 
 fn who_can_narrow<S>(described: &Described<S>) -> WhoCanNarrow {
     let (target, effects) = (described.target(), Vec::from_iter(described.effects().cloned()));
     match target.runner {
+        _ if described.is_confined() => WhoCanNarrow::Sandbox,
         Runner::Provider if only_reads(&effects) => WhoCanNarrow::Host,
         _ if target.classifier.has_narrower() => WhoCanNarrow::Plugin,
         _ => WhoCanNarrow::Nobody,

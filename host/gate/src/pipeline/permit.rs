@@ -24,6 +24,10 @@ pub struct Permitted<S = Live> {
 /// `made_by_session` tells the files that the session could delete without losing anything.
 pub fn permit<S>(described: Described<S>, made_by_session: MadeBySession) -> Result<Permitted<S>> {
     let _span = tracing::debug_span!("permit").entered();
+    if let Some(confinement) = &described.target().confinement {
+        let mut on_paths = described.effects().filter(|effect| effect.path().is_some());
+        on_paths.try_for_each(|effect| confinement.check(effect))?;
+    }
     let Judged { described, rulings, left_out, restricted, listings } =
         judge_and_narrow(described, made_by_session)?;
     let needs = rulings.into_iter().map(|ruling| ruling.refusal.map_or(Ok(ruling.need), Err));
@@ -37,7 +41,7 @@ impl<S> Permitted<S> {
         &self.described
     }
 
-    pub(super) fn needs(&self) -> &[Need] {
+    pub(crate) fn needs(&self) -> &[Need] {
         &self.needs
     }
 

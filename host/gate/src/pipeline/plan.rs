@@ -1,6 +1,6 @@
 //! Planning a provider's write, so that a person signs the very operation that the host would carry out.
 
-use countersign_consent::effect::Effect;
+use countersign_consent::effect::{Effect, only_connects};
 use countersign_consent::intent::Plan;
 use countersign_consent::readset::{DescribedRead, ObservedSource};
 use countersign_consent::session::Session;
@@ -30,6 +30,10 @@ pub fn plan(permitted: Permitted, host: &Host) -> Result<Planned> {
     let mut identity =
         Json::of(&(&target.server, &call.name, call.method != Method::CallTool)).text();
     identity.extend([&*call.arguments].into_iter().chain(&call.continuation).map(Json::canonical));
+    if target.runner == Runner::Host {
+        // This also keeps them apart from the calls of a configured server that is named `run`.
+        identity += &Json::of(&permitted.effects()).text();
+    }
     let mut planned = Planned { key: Digest::of(identity), plan: None, permitted };
     if planned.described().target().runner == Runner::Provider {
         let (provider, call) = planned.provider(host)?;
@@ -73,10 +77,10 @@ impl Planned {
             server: &target.server,
             tool: &call.name,
             effects: self.effects(),
-            executor: if target.runner == Runner::Client {
-                Executor::Client
-            } else {
-                Executor::Host
+            executor: match target.runner {
+                Runner::Client => Executor::Client,
+                Runner::Host if only_connects(self.effects()) => Executor::Proxy,
+                Runner::Host | Runner::Server | Runner::Provider => Executor::Host,
             },
             resumes: call.resumes.as_ref(),
             revises: call.revises.as_ref(),

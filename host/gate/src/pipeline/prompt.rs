@@ -17,8 +17,9 @@ use countersign_ledger::{SeenServer, fresh};
 use super::cover::verdict;
 use super::paths::locate;
 use super::plan::Planned;
+use super::target::Runner;
 use crate::call::Method;
-use crate::host::Host;
+use crate::host::{Host, RunHost};
 
 const MAX_REASONS: usize = 4;
 
@@ -33,6 +34,8 @@ pub(super) fn draft(planned: &Planned, session: &Session, host: &Host) -> Result
         Verdict::Covered(_) => Vec::new(),
     };
     let project = project(planned.effects(), &live.binding.identity.roots);
+    let is_in_run = described.is_confined() || described.target().runner == Runner::Host;
+    let run_host = host.run.as_ref().filter(|_| is_in_run).map(RunHost::pin);
     let offers = offers(&OfferContext {
         effects: planned.effects(),
         session,
@@ -46,6 +49,7 @@ pub(super) fn draft(planned: &Planned, session: &Session, host: &Host) -> Result
             let others = other_servers_in(&project, &intent.server, &facts.seen_servers);
             (project, others)
         }),
+        run_host: run_host.as_ref(),
     });
     let asked_with = &described.call().arguments;
     Ok(Held {
@@ -88,6 +92,9 @@ fn intent(planned: &Planned, session: &Session) -> Result<Intent> {
 
 fn preview(planned: &Planned) -> Result<Preview> {
     let (described, effects) = (planned.described(), planned.effects());
+    if let Some(preview) = described.own_preview() {
+        return Ok(preview.clone());
+    }
     if described.call().method != Method::CallTool {
         return Ok(Preview::default());
     }
@@ -131,6 +138,7 @@ fn project(effects: &[Effect], roots: &[String]) -> Option<Resource> {
                 || (marked && roots.iter().any(|root| paths::is_within(path, root)))
         }
         Resource::Item(item) => item.matches('/').count() <= 2,
+        Resource::Site(_) | Resource::Command(_) => false,
     };
     let mut places = effects.first()?.resource.as_ref()?.ancestry();
     places

@@ -47,8 +47,9 @@ pub(super) fn finish(permitted: &Permitted, reply: Reply) -> Result<Reply> {
 
 /// A resource is listed unless policy would refuse to read it.
 fn may_be_listed(listing: &Described, resource: &Json) -> bool {
-    let Target { server, actor, runner, classifier, policy, .. } = listing.target();
-    let target = Target::offline(server, actor, *runner, classifier.clone(), policy.clone());
+    let Target { server, actor, runner, classifier, policy, confinement, .. } = listing.target();
+    let mut target = Target::offline(server, actor, *runner, classifier.clone(), policy.clone());
+    target.confinement.clone_from(confinement);
     let mut params = Json::Object(
         resource.get("uri").map(|uri| ("uri".to_owned(), uri.clone())).into_iter().collect(),
     );

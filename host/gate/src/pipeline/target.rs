@@ -10,7 +10,8 @@ use crate::binding::Binding;
 use crate::call::{Call, Method};
 use crate::catalog::Catalog;
 use crate::classify::Classifier;
-use crate::host::Host;
+use crate::confinement::Confinement;
+use crate::host::{Host, RunHost};
 use crate::server::Server;
 use crate::tasks::Tasks;
 use crate::upstream::{Connection, Upstream};
@@ -27,6 +28,8 @@ pub struct Target<S = Live> {
     /// Unknown offline.
     pub(super) catalog: Option<Arc<Catalog>>,
     pub(super) tasks: Arc<Tasks>,
+    /// Set if the call is carried out inside a run's sandbox.
+    pub(super) confinement: Option<Arc<dyn Confinement>>,
     pub(super) state: S,
 }
 
@@ -39,6 +42,8 @@ pub enum Runner {
     Provider,
     /// The agent's client, which only asks the host's opinion, and uses its own arguments.
     Client,
+    /// A run's host, for an action of its own.
+    Host,
 }
 
 /// A target in a running host, under one view of the ledger.
@@ -81,6 +86,10 @@ pub fn target(
         (None, None) => return Err(nothing_to_run()),
     };
     host.note_server(server, &binding, &catalog)?;
+    // The host runs a provider itself, and a remote server is outside any sandbox.
+    let is_in_sandbox = runner != Runner::Provider && binding.config.remote.is_none();
+    let confinement =
+        host.run.as_ref().filter(|_| is_in_sandbox).map(|run| run.confinement.clone());
     Ok(Target {
         server: server.spec.name.clone(),
         actor: host.actor()?,
@@ -90,8 +99,37 @@ pub fn target(
         named_folders: binding.named_folders.clone(),
         catalog: Some(catalog.clone()),
         tasks: server.tasks.clone(),
+        confinement,
         state: Live { view: view.clone(), binding, catalog, connection },
     })
+}
+
+/// The target of an action of the host's own.
+pub(crate) fn action_target(host: &Host, view: &Arc<View>) -> Result<Target> {
+    view.lineage.check_not_paused()?;
+    let RunHost { binding, catalog, .. } = run_host(host)?;
+    let (binding, catalog) = (binding.clone(), catalog.clone());
+    on_run_host(host, view, Live { view: view.clone(), binding, catalog, connection: None })
+}
+
+fn on_run_host<S>(host: &Host, view: &View, state: S) -> Result<Target<S>> {
+    let binding = &run_host(host)?.binding;
+    Ok(Target {
+        server: binding.identity.name.clone(),
+        actor: host.actor()?,
+        runner: Runner::Host,
+        classifier: binding.classifier.clone(),
+        policy: host.policy(view)?,
+        named_folders: binding.named_folders.clone(),
+        catalog: None,
+        tasks: Arc::default(),
+        confinement: None,
+        state,
+    })
+}
+
+fn run_host(host: &Host) -> Result<&RunHost> {
+    host.run.as_ref().ok_or_else(|| Reason::NotInRun.because("this host is not that of a run"))
 }
 
 pub(super) fn nothing_to_run() -> Refusal {
@@ -99,6 +137,11 @@ pub(super) fn nothing_to_run() -> Refusal {
 }
 
 impl Target<Offline> {
+    /// For asking policy about an action of the host's own.
+    pub(crate) fn for_checking(host: &Host, view: &View) -> Result<Self> {
+        on_run_host(host, view, Offline)
+    }
+
     /// The server is taken to have been started with exactly its roots.
     pub fn offline(
         server: &str,
@@ -116,6 +159,7 @@ impl Target<Offline> {
             policy,
             catalog: None,
             tasks: Arc::default(),
+            confinement: None,
             state: Offline,
         }
     }

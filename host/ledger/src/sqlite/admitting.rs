@@ -145,6 +145,7 @@ fn is_covered(tx: &Tx, Approval { request, session, .. }: &Approval) -> Result<b
         server: &request.server,
         server_identity: request.server_identity,
         same_tool_in: &same_tool_in,
+        is_confined: request.is_confined,
     };
     Ok(matches!(decide(&request.needs, &grants, &context), Verdict::Covered(_)))
 }

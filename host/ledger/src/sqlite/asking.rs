@@ -115,6 +115,7 @@ fn open_request(
         placement: intent.placement.clone(),
         needs: question.needs.to_vec(),
         repeats_unknown,
+        is_confined: question.is_confined,
     };
     let earlier = earlier.map(Approval::as_earlier);
     let mut reasons = history(earlier, intent.revision, repeats_unknown, tx.now());

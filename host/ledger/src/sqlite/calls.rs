@@ -2,7 +2,8 @@
 
 use std::sync::Arc;
 
-use countersign_consent::ids::{ApprovalId, SessionToken};
+use countersign_consent::grant::Ending;
+use countersign_consent::ids::{ApprovalId, GrantId, SessionToken};
 use countersign_consent::intent::ServerIdentity;
 use countersign_consent::readset::confirm::Readable;
 use countersign_consent::readset::receipt::Attempt;
@@ -98,6 +99,13 @@ impl Calls for Sqlite {
 
     fn subscribe(&self) -> Result<Subscription> {
         self.changes.subscribe(self.store.dir())
+    }
+
+    fn grant_ending(&self, id: &GrantId) -> Result<Option<Ending>> {
+        if self.store.is_pause_requested() {
+            return Ok(Some(Ending::GenerationEnded));
+        }
+        self.store.read(|tx| tx.grant_ending(id))
     }
 
     fn look(&self, waiter: &Waiter) -> Result<WaitState> {

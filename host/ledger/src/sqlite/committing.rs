@@ -29,7 +29,7 @@ pub(super) fn durability(call: &CallRecord, by: Authorization) -> Durability {
     match by {
         // A database that is copied back must not offer a spent approval again.
         Authorization::Approval { .. } => Durability::Mirrored,
-        Authorization::WaiversAndGrants(_) if only_reads(call.effects) => Durability::Buffered,
+        Authorization::WaiversAndGrants(_) if !call.is_write() => Durability::Buffered,
         Authorization::WaiversAndGrants(_) | Authorization::ReadSet { .. } => Durability::Synced,
     }
 }
@@ -107,7 +107,7 @@ pub(super) fn deliver_denial(tx: &Tx, call: &CallRecord, last: &Approval) -> Res
 
 /// Whether an identical write was sent, and nobody knows what came of it.
 pub(super) fn repeats_unknown(tx: &Tx, call: &CallRecord) -> Result<bool> {
-    Ok(!only_reads(call.effects) && tx.outcome_is_unknown(&call.key)?)
+    Ok(call.is_write() && tx.outcome_is_unknown(&call.key)?)
 }
 
 fn under_covers(tx: &Tx, caller: &Caller, call: &CallRecord, covers: &[Cover]) -> Result<Commit> {
@@ -132,7 +132,7 @@ fn under_covers(tx: &Tx, caller: &Caller, call: &CallRecord, covers: &[Cover]) -
     for cover in covers {
         let id = match cover {
             Cover::Waiver => continue,
-            Cover::Session(id) | Cover::Timed(id) | Cover::Lease(id) => id,
+            Cover::Session(id) | Cover::Timed(id) | Cover::Run(id) | Cover::Lease(id) => id,
             Cover::Approval(_) | Cover::ReadSet(_) => {
                 return Err(Reason::GrantInvalid.because("this cover is not a waiver or a grant"));
             }
@@ -245,7 +245,7 @@ fn record(
     answered: Option<&ApprovalId>,
 ) -> Result<Committed> {
     let outcome = match call.executor {
-        Executor::Host => "allowed",
+        Executor::Host | Executor::Proxy => "allowed",
         Executor::Client => "released",
     };
     let (event, subject) = (event_of(call).outcome(outcome), answered.map(ApprovalId::to_string));
@@ -254,7 +254,7 @@ fn record(
     if let Some(approval) = answered {
         tx.set_status(approval, Status::Spent)?;
     }
-    let owes_receipt = !only_reads(call.effects) && call.executor == Executor::Host;
+    let owes_receipt = call.is_write() && call.executor == Executor::Host;
     if owes_receipt {
         tx.add_attempt(entry, &call.key, host)?;
     }

@@ -7,6 +7,7 @@
 
 use countersign_consent::Result;
 
+use super::changes;
 use crate::directory::StateDir;
 
 const READY: &str = "pause/ready";
@@ -23,7 +24,9 @@ pub(super) fn prepare(dir: &StateDir) {
 
 /// Returns whether a pause is now requested.
 pub(super) fn request(dir: &StateDir) -> bool {
-    dir.rename(READY, REQUESTED).is_ok() || is_requested(dir)
+    let is_renamed = dir.rename(READY, REQUESTED).is_ok();
+    changes::announce(dir);
+    is_renamed || is_requested(dir)
 }
 
 pub(super) fn is_requested(dir: &StateDir) -> bool {

@@ -152,7 +152,10 @@ impl Host {
     pub fn ask_with(&self, call: &Call, draft: &Held, is_covered: bool) -> Result<Answer> {
         let need = |effect: &Effect| Need { effect: effect.clone(), waived: false };
         let needs: Vec<_> = call.effects.iter().map(need).collect();
-        self.ledger.ask(&self.record(call), &Question { draft, needs: &needs, is_covered })
+        self.ledger.ask(
+            &self.record(call),
+            &Question { draft, needs: &needs, is_covered, is_confined: false },
+        )
     }
 
     pub fn ask(&self, call: &Call) -> Answer {

@@ -184,5 +184,6 @@ pub fn timed_terms(folder: &str) -> Terms {
         reach: vec![reach(Category::Read), reach(Category::Update)],
         lasts: Some(Seconds(3600)),
         budget: None,
+        run: None,
     }
 }

@@ -8,8 +8,8 @@ use countersign_disk::paths::{self, Disk, FileSystem};
 use countersign_disk::text_file::nearest;
 use serde_json::Value;
 
-use super::syntax::{compared_with, entities, patterns};
 use crate::Rule;
+use crate::syntax::{compared_with, entities, patterns};
 
 const STAR: &str = "`*` is only a star here. `in` already covers everything beneath a folder; for a \
                     pattern, use `resource.path like`";

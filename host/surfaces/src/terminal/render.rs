@@ -242,6 +242,7 @@ pub(crate) fn colour_of(category: Category) -> Color {
         Category::Create => Color::Green,
         Category::Update => Color::Yellow,
         Category::Delete => Color::Red,
-        Category::Share | Category::Unknown => Color::Magenta,
+        Category::Connect => Color::Cyan,
+        Category::Execute | Category::Share | Category::Unknown => Color::Magenta,
     }
 }

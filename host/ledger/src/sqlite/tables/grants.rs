@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use countersign_consent::effect::{Effect, Extent, Resource};
 use countersign_consent::grant::{Ending, Grant, GrantKind, GrantState, Reach, Target};
-use countersign_consent::ids::GrantId;
+use countersign_consent::ids::{GrantId, SessionId};
 use countersign_consent::session::Session;
 use countersign_consent::signed::Signed;
 use countersign_consent::{Digest, Result};
@@ -13,7 +13,9 @@ use rusqlite::Params;
 use crate::audit::{AuditEffect, Event, Kind};
 use crate::sqlite::error::OrRefuse;
 use crate::sqlite::tx::{Tx, text};
-use crate::view::{EVERY_SESSION, GrantIndex, holders, place_of, places_above, verify_stored};
+use crate::view::{
+    EVERY_PLACE, EVERY_SESSION, GrantIndex, holders, places_above, places_of, verify_stored,
+};
 
 impl Tx<'_> {
     /// Stores the grant that this signature makes, and returns the one that now has those terms.
@@ -39,8 +41,8 @@ impl Tx<'_> {
         let session = terms.session.as_ref().map(|session| session.as_str());
         let row = (id, text(signed), &digest, session, grant.expires().map(|moment| moment.0));
         self.run("INSERT INTO grants VALUES (?, ?, ?, ?, ?, NULL)", row)?;
-        for reach in &terms.reach {
-            let row = (session.unwrap_or(EVERY_SESSION), place_of(&reach.target), id);
+        for place in places_of(terms) {
+            let row = (session.unwrap_or(EVERY_SESSION), place, id);
             self.run("INSERT OR IGNORE INTO grant_places VALUES (?, ?, ?)", row)?;
         }
         self.record(Event {
@@ -100,6 +102,29 @@ impl Tx<'_> {
             self.cache.unended.borrow_mut().insert(id.clone(), state.grant.clone());
         }
         Ok(found)
+    }
+
+    /// Why a grant is over, whether or not that has been recorded yet.
+    pub(crate) fn grant_ending(&self, id: &GrantId) -> Result<Option<Ending>> {
+        let Some(state) = self.grant_states(vec![id.clone()])?.pop() else {
+            return Ok(Some(Ending::GenerationEnded));
+        };
+        let lineage = self.lineage();
+        let ending = state.ending(lineage.generation, self.now());
+        Ok(ending.or(lineage.paused.then_some(Ending::GenerationEnded)))
+    }
+
+    /// Whether a run's grant is in force for this very session.
+    pub(crate) fn has_run(&self, session: &SessionId) -> Result<bool> {
+        let sql = "SELECT grant_id FROM grant_places WHERE holder = ? AND place = ?";
+        let states = self.grant_states(self.ids(sql, (session.as_str(), EVERY_PLACE))?)?;
+        let generation = self.lineage().generation;
+        Ok(states.iter().any(|state| {
+            let terms = state.grant.terms();
+            terms.kind == GrantKind::Run
+                && terms.session.as_ref() == Some(session)
+                && state.ending(generation, self.now()).is_none()
+        }))
     }
 
     /// The last grants to be made, ended ones too, oldest first: for saying why none matched.

@@ -104,9 +104,27 @@ impl Tx<'_> {
     }
 
     fn live_session(&self, id: &SessionId) -> Result<SessionRow> {
+        match self.sessions("WHERE id = ?", [id.as_str()])?.pop() {
+            Some(row) if !row.ended && !self.is_idle(id, row.used)? => Ok(row),
+            _ => Err(closed()),
+        }
+    }
+
+    /// A run's session is never idle, because most of a run's work makes no call.
+    fn is_idle(&self, id: &SessionId, used: Moment) -> Result<bool> {
         let idle_limit = self.snapshot()?.settings.session_ttl;
-        let row = self.sessions("WHERE id = ?", [id.as_str()])?.pop();
-        row.filter(|row| !row.ended && self.now() < row.used.plus(idle_limit)).ok_or_else(closed)
+        Ok(self.now() >= used.plus(idle_limit) && !self.has_run(id)?)
+    }
+
+    pub(crate) fn end_idle_sessions(&self) -> Result<()> {
+        let idle_ms = self.snapshot()?.settings.session_ttl.0.saturating_mul(1000);
+        let unused_since = [self.now().0.saturating_sub(idle_ms)];
+        for row in self.sessions("WHERE ended IS NULL AND used <= ?", unused_since)? {
+            if self.is_idle(&row.id, row.used)? {
+                self.end_session(&row.id, "idle")?;
+            }
+        }
+        Ok(())
     }
 
     /// A call in a session keeps it, and those that it was delegated from, from going idle.
@@ -121,7 +139,7 @@ impl Tx<'_> {
     /// Touches an open session whose row says that it was last used at `used`. Returns false, and does
     /// nothing, if it has gone idle or one that it was delegated from is over.
     pub(crate) fn keep_session_alive(&self, session: &Session, used: Moment) -> Result<bool> {
-        if self.now() >= used.plus(self.snapshot()?.settings.session_ttl) {
+        if self.is_idle(&session.id, used)? {
             return Ok(false);
         }
         for delegation in &session.delegations {

@@ -11,8 +11,7 @@ impl Tx<'_> {
     pub(crate) fn sweep(&self) -> Result<()> {
         let now = self.now().0;
         self.end_dead_hosts()?;
-        let idle_ms = self.snapshot()?.settings.session_ttl.0.saturating_mul(1000);
-        self.end_sessions("used <= ?", [now.saturating_sub(idle_ms)], "idle")?;
+        self.end_idle_sessions()?;
         self.end_approvals("deadline <= ?", [now], Status::Expired)?;
         let expired = "SELECT id FROM grants WHERE ended IS NULL AND deadline <= ?";
         self.end_grants(expired, [now], Ending::Expired)?;

@@ -2,15 +2,15 @@
 
 use serde_json::Value;
 
-use crate::Rule;
+use crate::rules::Rule;
 
 /// Only a template has no such tree, and the loader refuses templates.
-pub(super) fn tree(rule: &Rule) -> Value {
+pub(crate) fn tree(rule: &Rule) -> Value {
     rule.policy.to_json().unwrap_or_default()
 }
 
 /// The value and everything inside it.
-pub(super) fn nodes(tree: &Value) -> Vec<&Value> {
+pub(crate) fn nodes(tree: &Value) -> Vec<&Value> {
     let mut all = vec![tree];
     match tree {
         Value::Object(members) => all.extend(members.values().flat_map(nodes)),
@@ -21,13 +21,13 @@ pub(super) fn nodes(tree: &Value) -> Vec<&Value> {
 }
 
 /// The ids of the entities of one type.
-pub(super) fn entities<'a>(tree: &'a Value, kind: &str) -> Vec<&'a str> {
+pub(crate) fn entities<'a>(tree: &'a Value, kind: &str) -> Vec<&'a str> {
     let of_kind = nodes(tree).into_iter().filter(|node| node["type"] == kind);
     of_kind.filter_map(|node| node["id"].as_str()).collect()
 }
 
 /// The actions that a condition asks for with `==` or `in`. Negated ones are left out.
-pub(super) fn required_actions(condition: &Value) -> Vec<&str> {
+pub(crate) fn required_actions(condition: &Value) -> Vec<&str> {
     for operator in ["&&", "||"] {
         if let Some(both) = condition.get(operator) {
             return [required_actions(&both["left"]), required_actions(&both["right"])].concat();
@@ -41,7 +41,7 @@ fn is_attribute(node: &Value, variable: &str, attribute: &str) -> bool {
 }
 
 /// The strings that `variable.attribute` is compared with, by `==`, `!=` or `[…].contains`.
-pub(super) fn compared_with<'a>(tree: &'a Value, variable: &str, attribute: &str) -> Vec<&'a str> {
+pub(crate) fn compared_with<'a>(tree: &'a Value, variable: &str, attribute: &str) -> Vec<&'a str> {
     let mut strings = Vec::new();
     for comparison in nodes(tree).into_iter().flat_map(|n| [&n["=="], &n["!="], &n["contains"]]) {
         let (left, right) = (&comparison["left"], &comparison["right"]);
@@ -55,7 +55,7 @@ pub(super) fn compared_with<'a>(tree: &'a Value, variable: &str, attribute: &str
 }
 
 /// The `like` patterns that `variable.attribute` is matched against.
-pub(super) fn patterns(tree: &Value, variable: &str, attribute: &str) -> Vec<String> {
+pub(crate) fn patterns(tree: &Value, variable: &str, attribute: &str) -> Vec<String> {
     let mut patterns = Vec::new();
     for like in nodes(tree).into_iter().map(|node| &node["like"]) {
         if is_attribute(&like["left"], variable, attribute) {

@@ -1,0 +1,32 @@
+//! What a run's grant pins, and how requests and grants name the host of a run.
+
+use serde::{Deserialize, Serialize};
+
+use crate::Digest;
+
+/// The server under whose name a run's host makes its own requests.
+pub const SERVER: &str = "run";
+
+/// The tool of the request that starts a run's program.
+pub const START: &str = "start";
+
+/// The placement of those requests. A configured server that is named `run` has `server:run`.
+pub const PLACEMENT: &str = "host:run";
+
+/// What intents and grants pin in place of a server's identity. A server's identity is the digest of a
+/// JSON object, so no server has this one, whatever its name.
+pub fn host_identity() -> Digest {
+    Digest::of("countersign/run-host/1")
+}
+
+/// The run that a grant was signed for.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct RunPin {
+    /// The project's folder.
+    pub project: String,
+    /// The program that the run starts, without its arguments.
+    pub program: String,
+    /// The digest of the plan that the sandbox is built from.
+    pub plan: Digest,
+}

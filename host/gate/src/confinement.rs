@@ -1,0 +1,13 @@
+//! What the gate has to know of a run's sandbox.
+
+use countersign_consent::Result;
+use countersign_consent::effect::Effect;
+
+pub trait Confinement: Send + Sync {
+    /// The real path of the run's project. Servers start there, and its manifest governs every call.
+    fn project(&self) -> &str;
+
+    /// Refuses an effect on a path that the sandbox hides, or a write to one that it protects, so that
+    /// nobody is asked about a call that would fail anyway.
+    fn check(&self, effect: &Effect) -> Result<()>;
+}
