@@ -26,6 +26,7 @@ mod syntax;
 mod walk;
 
 pub use judgement::{Description, Judgement, RestrictedFiles};
+pub use lists::is_secret_file;
 pub use manifest::MANIFEST;
 pub use policy::{CommandRules, Policy, links, without_connect_or_execute};
 pub use presets::Preset;

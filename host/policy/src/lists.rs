@@ -133,6 +133,11 @@ impl List {
     }
 }
 
+/// Whether the built-in list calls this path a secret.
+pub fn is_secret_file(path: &str, context: &PathContext) -> bool {
+    SECRET.kind_of(path, context).is_some()
+}
+
 fn is_public(path: &str, context: &PathContext) -> bool {
     context.files.start_of(Path::new(path), MAX_PEM_BYTES).is_some_and(|bytes| {
         let text = String::from_utf8_lossy(&bytes);

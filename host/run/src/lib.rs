@@ -2,3 +2,5 @@
 //!
 //! This crate is internal to the `countersign` binary and has no stable Rust interface.
 #![cfg(target_os = "linux")]
+
+pub mod profiles;

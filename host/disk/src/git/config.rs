@@ -20,6 +20,8 @@ pub struct Config {
 struct Setting {
     /// Whether the repository sets it, as opposed to the person or the system.
     is_local: bool,
+    /// Whether the person sets it, for all their repositories.
+    is_global: bool,
     /// The file that it is in.
     origin: String,
     key: String,
@@ -40,6 +42,12 @@ impl Config {
             home: home.map(str::to_owned),
             settings: parse(&listing),
         })
+    }
+
+    /// The keys and values that the person sets for all their repositories, in git's order.
+    pub fn global(&self) -> impl Iterator<Item = (&str, &str)> {
+        let global = self.settings.iter().filter(|setting| setting.is_global);
+        global.map(|setting| (setting.key.as_str(), setting.value.as_str()))
     }
 
     /// Where git looks for hooks, other than in its store, and each file that its configuration
@@ -78,6 +86,7 @@ fn parse(listing: &str) -> Vec<Setting> {
         let (key, value) = entry.split_once('\n').unwrap_or((entry, "true"));
         Setting {
             is_local: matches!(scope, "local" | "worktree"),
+            is_global: scope == "global",
             origin: origin.strip_prefix("file:").unwrap_or(origin).to_owned(),
             key: key.to_owned(),
             value: value.to_owned(),
