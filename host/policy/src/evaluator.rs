@@ -68,17 +68,10 @@ impl EffectEvaluator {
 
     /// Rules on the effect's own resource, whatever a folder may hold.
     pub(crate) fn evaluate(&self, described: &DescribedEffect) -> Ruling {
-        let (effect, request) = (&described.effect, &self.request);
-        let also_as_read = self.updates_a_file(described);
-        let found = self.policy.user_rules.evaluate(request, &self.aliases, effect, also_as_read);
-        let mut ruling = Ruling::of(effect, &found);
-        for Ceiling { index, aliases, unchanged } in &self.ceilings {
-            let manifest = &self.policy.manifests[*index];
-            let found = manifest.rules.evaluate(request, aliases, effect, also_as_read);
-            ruling.apply_manifest(Ruling::of(effect, &found), &manifest.project, unchanged);
-        }
+        let effect = &described.effect;
+        let (mut ruling, lifted) = self.by_rules(effect, self.updates_a_file(described));
         for (safeguard, why) in self.safeguards(described) {
-            if !found.lifted.contains(&safeguard) {
+            if !lifted.contains(&safeguard) {
                 ruling.apply_safeguard(safeguard, why);
             }
         }
@@ -86,6 +79,19 @@ impl EffectEvaluator {
             ruling.refusal = Some(state_directory());
         }
         ruling
+    }
+
+    /// What the account's rules and the manifests say, and the safeguards that those rules lift.
+    pub(crate) fn by_rules(&self, effect: &Effect, also_as_read: bool) -> (Ruling, Vec<Safeguard>) {
+        let request = &self.request;
+        let found = self.policy.user_rules.evaluate(request, &self.aliases, effect, also_as_read);
+        let mut ruling = Ruling::of(effect, &found);
+        for Ceiling { index, aliases, unchanged } in &self.ceilings {
+            let manifest = &self.policy.manifests[*index];
+            let found = manifest.rules.evaluate(request, aliases, effect, also_as_read);
+            ruling.apply_manifest(Ruling::of(effect, &found), &manifest.project, unchanged);
+        }
+        (ruling, found.lifted)
     }
 
     /// An edit can tell the agent what a file holds, by its reply or by failing to match. So the rules
@@ -145,7 +151,9 @@ impl EffectEvaluator {
             return Some("part of a folder that git takes for a store");
         }
         let find = || {
-            safeguards::hidden_protected_places(self.written.iter().map(String::as_str), context)
+            let written = self.written.iter().map(String::as_str);
+            let places = safeguards::hidden_protected_places(written, context)?;
+            Ok(places.iter().map(|place| paths::fold_case(&place.real)).collect())
         };
         let Ok(places) = self.hidden_protected_places.get_or_init(find) else {
             return Some("git's configuration cannot be read, so any file may be one of its hooks");
@@ -194,7 +202,7 @@ impl EffectEvaluator {
         Some(sets.flatten().map(String::as_str).collect())
     }
 
-    fn rule_sets(&self) -> impl Iterator<Item = (&RuleSet, &[Alias])> {
+    pub(crate) fn rule_sets(&self) -> impl Iterator<Item = (&RuleSet, &[Alias])> {
         let ceilings =
             self.ceilings.iter().map(|c| (&self.policy.manifests[c.index].rules, &c.aliases[..]));
         ceilings.chain([(&self.policy.user_rules, &self.aliases[..])])

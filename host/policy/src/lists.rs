@@ -1,6 +1,7 @@
 //! The built-in lists of protected and secret files, which go by name. The lists themselves are data,
 //! in `policies/built-in/`.
 
+use std::collections::HashSet;
 use std::path::Path;
 use std::sync::LazyLock;
 
@@ -24,6 +25,9 @@ pub(crate) struct List {
     dependency_folders: Vec<Pattern>,
     #[serde(rename = "kind")]
     kinds: Vec<FileKind>,
+    /// The last name of each pattern: those with no `*`, and the two sides of those with one.
+    #[serde(skip)]
+    last_names: (HashSet<String>, Vec<NamePattern>),
 }
 
 #[derive(Default, Deserialize)]
@@ -35,6 +39,7 @@ struct FileKind {
     paths: Vec<Pattern>,
     except: Vec<Pattern>,
     unless_public: bool,
+    acts_once_pushed: bool,
 }
 
 /// One or more names in a row, in any of which one `*` stands for any text.
@@ -42,7 +47,19 @@ struct FileKind {
 #[serde(from = "String")]
 struct Pattern {
     written: String,
-    folded: Vec<(String, Option<String>)>,
+    folded: Vec<NamePattern>,
+}
+
+/// A whole name, or what comes before and after its `*`.
+type NamePattern = (String, Option<String>);
+
+fn fits(((start, end), name): (&NamePattern, &&str)) -> bool {
+    match end {
+        Some(end) => {
+            name.strip_prefix(start.as_str()).is_some_and(|rest| rest.ends_with(end.as_str()))
+        }
+        None => name == start,
+    }
 }
 
 impl From<String> for Pattern {
@@ -57,12 +74,6 @@ impl From<String> for Pattern {
 
 impl Pattern {
     fn starts(&self, names: &[&str]) -> bool {
-        let fits = |((start, end), name): (&(String, Option<String>), &&str)| match end {
-            Some(end) => {
-                name.strip_prefix(start.as_str()).is_some_and(|rest| rest.ends_with(end.as_str()))
-            }
-            None => name == start,
-        };
         names.len() >= self.folded.len() && self.folded.iter().zip(names).all(fits)
     }
 
@@ -82,7 +93,38 @@ fn occurs(patterns: &[Pattern], except: &[Pattern], names: &[&str]) -> bool {
 impl List {
     #[expect(clippy::expect_used, reason = "the lists are constants, which every test parses")]
     fn parse(text: &str) -> Self {
-        toml::from_str(text).expect("a valid list")
+        let mut list: Self = toml::from_str(text).expect("a valid list");
+        let patterns = list.kinds.iter().flat_map(|kind| kind.files.iter().chain(&kind.paths));
+        for last in patterns.filter_map(|pattern| pattern.folded.last()) {
+            match last {
+                (name, None) => drop(list.last_names.0.insert(name.clone())),
+                (_, Some(_)) => list.last_names.1.push(last.clone()),
+            }
+        }
+        list
+    }
+
+    /// Whether some pattern's last name matches this folded one.
+    pub(crate) fn has_pattern_ending_in(&self, name: &str) -> bool {
+        let (whole, partial) = &self.last_names;
+        whole.contains(name) || partial.iter().any(|pattern| fits((pattern, &name)))
+    }
+
+    /// Whether the path ends in the first names of a longer pattern.
+    pub(crate) fn has_pattern_continuing(&self, path: &str) -> bool {
+        let folded = paths::fold_case(path);
+        let names: Vec<_> = folded.split('/').collect();
+        let ends_in = |start: &[NamePattern]| start.iter().rev().zip(names.iter().rev()).all(fits);
+        let mut patterns = self.kinds.iter().flat_map(|kind| &kind.paths);
+        patterns.any(|Pattern { folded, .. }| (1..folded.len()).any(|n| ends_in(&folded[..n])))
+    }
+
+    /// Whether the path is listed as anything but a CI definition.
+    pub(crate) fn has_kind_that_runs_here(&self, path: &str) -> bool {
+        let folded = paths::fold_case(path);
+        let names: Vec<_> = folded.split('/').collect();
+        let mut kinds = self.kinds.iter().filter(|kind| !kind.acts_once_pushed);
+        kinds.any(|kind| occurs(&kind.paths, &kind.except, &names))
     }
 
     /// What kind of listed file is at this path, if any.

@@ -15,6 +15,7 @@ use countersign_disk::git;
 use countersign_disk::paths::{self, FileSystem};
 
 use crate::applicability::is_about_commands;
+use crate::name_test::NameTest;
 use crate::request::PolicyRequest;
 use crate::rules::{Rule, RuleKind, TYPES, uid};
 use crate::safeguards::Safeguard;
@@ -34,6 +35,10 @@ pub(crate) struct RuleSet {
     restricted_paths: BTreeMap<String, String>,
     /// For each action that has rules on `resource.path` or `resource.name`, names that those match.
     matching_names: HashMap<Category, BTreeSet<String>>,
+    /// Every string and pattern in those rules.
+    pub(crate) name_tests: BTreeSet<NameTest>,
+    /// The anchors of those that can keep a file from being read.
+    reads_restricted_by_name: Vec<Option<Resource>>,
     /// The restricting rules that name the action `execute` or a command.
     pub(crate) on_commands: Vec<Rule>,
 }
@@ -49,6 +54,13 @@ struct Summary {
 pub(crate) struct Alias {
     place: String,
     known_as: String,
+}
+
+impl Alias {
+    /// How Cedar knows a folded path that is at or beneath this place.
+    pub(crate) fn respell(&self, path: &str) -> Option<String> {
+        Some(paths::join(&self.known_as, paths::relative(path, &self.place)?))
+    }
 }
 
 /// What the rules said of an effect, over all the resources that it stands for.
@@ -125,14 +137,19 @@ impl RuleSet {
                 self.exceptions.entry(fold(&resource)).or_default().insert(resource);
             }
         }
-        let (id, names) = (PolicyId::new(self.rules.len().to_string()), rule.matching_names());
+        let (id, tests) = (PolicyId::new(self.rules.len().to_string()), rule.name_tests());
         for &action in Category::ALL.iter().filter(|action| rule.is_about(**action)) {
             let slice = self.slices.entry((action, rule.anchor())).or_default();
             slice.add(rule.policy.new_id(id.clone())).map_err(|error| error.to_string())?;
-            if let Some(names) = &names {
-                self.matching_names.entry(action).or_default().extend(names.iter().cloned());
+            if let Some(tests) = &tests {
+                let examples = tests.iter().map(NameTest::example);
+                self.matching_names.entry(action).or_default().extend(examples);
             }
         }
+        if tests.is_some() && rule.restricts() && rule.is_about(Category::Read) {
+            self.reads_restricted_by_name.push(rule.anchor());
+        }
+        self.name_tests.extend(tests.into_iter().flatten());
         self.named.extend(rule.resources());
         if rule.restricts() && is_about_commands(&rule) {
             self.on_commands.push(rule.clone());
@@ -165,6 +182,30 @@ impl RuleSet {
     /// None unless some rule for this action tests the path or the name of its resource.
     pub(crate) fn matching_names(&self, action: Category) -> Option<&BTreeSet<String>> {
         self.matching_names.get(&action)
+    }
+
+    /// Whether a rule could keep a file anywhere in this folder from being read, for its name.
+    pub(crate) fn restricts_reads_by_name_in(&self, folder: &str) -> bool {
+        self.reads_restricted_by_name.iter().any(|anchor| match anchor {
+            Some(Resource::Path(top)) => {
+                paths::is_within(folder, top) || paths::is_within(top, folder)
+            }
+            Some(_) => false,
+            None => true,
+        })
+    }
+
+    /// Every path that a rule names, by each spelling that leads to it, folded.
+    pub(crate) fn named_paths(&self, aliases: &[Alias]) -> Vec<String> {
+        let mut paths: Vec<_> = aliases.iter().map(|alias| alias.place.clone()).collect();
+        for path in self.named.iter().filter_map(Resource::as_path) {
+            let by_alias = |alias: &Alias| {
+                Some(paths::join(&alias.place, paths::relative(path, &alias.known_as)?))
+            };
+            let spellings = aliases.iter().filter_map(by_alias).chain([path.to_owned()]);
+            paths.extend(spellings.map(|spelling| paths::fold(&spelling)));
+        }
+        paths
     }
 
     /// The places beneath `top` that a rule may treat more strictly than `top`.
@@ -202,10 +243,8 @@ impl RuleSet {
         for spelling in effect.typed.clone().map(Resource::Path).iter().chain([&real]) {
             spellings.extend(self.spellings(spelling));
             let path = spelling.as_path().map(paths::fold).unwrap_or_default();
-            let known = |alias: &Alias| {
-                Some(paths::join(&alias.known_as, paths::relative(&path, &alias.place)?))
-            };
-            spellings.extend(aliases.iter().filter_map(known).map(Resource::Path));
+            let known = aliases.iter().filter_map(|alias| alias.respell(&path));
+            spellings.extend(known.map(Resource::Path));
         }
         let real = self.stands_for(&real, effect.extent);
         let all: BTreeSet<_> =

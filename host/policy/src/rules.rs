@@ -16,6 +16,7 @@ use countersign_disk::{paths, text_file};
 use miette::Diagnostic;
 use serde_json::Value;
 
+use crate::name_test::NameTest;
 use crate::safeguards::Safeguard;
 
 const SCHEMA: &str = include_str!("../policies/schema.cedarschema");
@@ -250,9 +251,9 @@ impl Rule {
         self.kind == RuleKind::Waive && (!must_be_named || self.names_action(category))
     }
 
-    /// If it tests a resource's `path` or `name`, some names that its strings and patterns match.
-    /// Such a rule can single out any file, so the host has to look at each.
-    pub(crate) fn matching_names(&self) -> Option<Vec<String>> {
+    /// If it tests a resource's `path` or `name`, the strings and patterns that it may test them
+    /// against. Such a rule can single out any file, so the host has to look at each.
+    pub(crate) fn name_tests(&self) -> Option<Vec<NameTest>> {
         fn nodes(tree: &Value) -> Vec<&Value> {
             let members = tree.as_object().into_iter().flat_map(|members| members.values());
             let children = members.chain(tree.as_array().into_iter().flatten());
@@ -263,15 +264,9 @@ impl Rule {
         }
         let Ok(tree) = self.policy.to_json() else { return Some(Vec::new()) };
         let nodes = nodes(&tree["conditions"]);
-        let example = |node: &&Value| match node["like"]["pattern"].as_array() {
-            Some(parts) => {
-                Some(parts.iter().map(|part| part["Literal"].as_str().unwrap_or("x")).collect())
-            }
-            None => node["Value"].as_str().map(str::to_owned),
-        };
         let tests_names =
             nodes.iter().any(|node| matches!(node["attr"].as_str(), Some("path" | "name")));
-        tests_names.then(|| nodes.iter().filter_map(example).collect())
+        tests_names.then(|| nodes.into_iter().filter_map(NameTest::of).collect())
     }
 
     /// The paths that it names.

@@ -52,12 +52,18 @@ pub(crate) fn is_in_unnamed_git_store(path: &str, context: &PathContext) -> bool
     paths::ancestors(path).any(is_store)
 }
 
+pub(crate) struct ProtectedPlace {
+    /// The path that git's configuration gives, or that of the protected link.
+    pub(crate) named: String,
+    pub(crate) real: String,
+}
+
 /// The protected places that no name gives away: where git's configuration leads, and where
-/// protected links lead, as in a repository of dotfiles. Each is real and folded.
+/// protected links lead, as in a repository of dotfiles.
 pub(crate) fn hidden_protected_places<'a>(
     written: impl Iterator<Item = &'a str>,
     context: &'a PathContext,
-) -> Result<Vec<String>> {
+) -> Result<Vec<ProtectedPlace>> {
     let files = &*context.files;
     let near =
         context.roots.iter().chain([&context.working_directory]).map(String::as_str).chain(written);
@@ -85,18 +91,20 @@ pub(crate) fn hidden_protected_places<'a>(
             found.extend(link_targets(&facts.real, context));
         }
         if index < configured || facts.real != *place {
-            found.push(facts.real);
+            found.push(ProtectedPlace { named: place.clone(), real: facts.real });
         }
     }
-    Ok(found.iter().map(|place| paths::fold_case(place)).collect())
+    Ok(found)
 }
 
 /// Where the links directly in a folder lead.
-fn link_targets(folder: &str, context: &PathContext) -> Vec<String> {
+fn link_targets(folder: &str, context: &PathContext) -> Vec<ProtectedPlace> {
     let entries = context.files.entries(Path::new(folder)).unwrap_or_default();
     let links = entries.into_iter().filter(|(_, node)| matches!(node, Node::Link(_)));
-    let target = |name: &str| paths::real(&*context.files, &paths::join(folder, name)).ok();
-    links.filter_map(|(name, _)| Some(target(name.to_str()?)?.real)).collect()
+    let follow = |named: String| {
+        Some(ProtectedPlace { real: paths::real(&*context.files, &named).ok()?.real, named })
+    };
+    links.filter_map(|(name, _)| follow(paths::join(folder, name.to_str()?))).collect()
 }
 
 #[cfg(test)]

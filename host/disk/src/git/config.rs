@@ -51,7 +51,7 @@ impl Config {
     }
 
     /// Where git looks for hooks, other than in its store, and each file that its configuration
-    /// includes, whether or not that exists yet.
+    /// includes or runs, whether or not that exists yet.
     pub fn start_up_paths(&self) -> Vec<String> {
         let place = |Setting { key, value, origin, .. }: &Setting| {
             let base = if key == "core.hookspath" {
@@ -65,7 +65,13 @@ impl Config {
             };
             paths::absolute(value, Some(&base), self.home.as_deref()).filter(|_| !value.is_empty())
         };
-        self.settings.iter().filter_map(place).collect()
+        let commands = self.settings.iter().filter(|setting| runs_a_command(setting));
+        let words = commands.flat_map(|setting| setting.value.split_whitespace());
+        let programs =
+            words.map(|word| word.trim_matches(['"', '\''])).filter(|word| word.contains('/'));
+        let programs = programs
+            .filter_map(|word| paths::absolute(word, Some(&self.folder), self.home.as_deref()));
+        self.settings.iter().filter_map(place).chain(programs).collect()
     }
 
     /// The keys by which the repository has git run a command, or show another repository's files,
@@ -152,10 +158,11 @@ mod tests {
             ("global", "core.hookspath", "~/hooks"),
             ("local", "include.path", "../team.config"),
             ("local", "user.name", "path"),
+            ("local", "filter.x.clean", "sh tools/clean.sh %f"),
         ]);
         assert_eq!(
             config.start_up_paths(),
-            ["/w/tools/hooks", "/home/me/hooks", "/w/.git/../team.config"]
+            ["/w/tools/hooks", "/home/me/hooks", "/w/.git/../team.config", "/w/tools/clean.sh"]
         );
     }
 }
