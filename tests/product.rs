@@ -79,6 +79,8 @@ fn nothing_on_the_agents_side_is_built_from_control() {
         ("control", &["countersign-mcp"]),
         ("mcp", &["countersign-control", "countersign-surfaces"]),
         ("surfaces", &["countersign-mcp"]),
+        ("confine", &["countersign-control", "countersign-surfaces", "countersign-ledger"]),
+        ("run", &["countersign-control", "countersign-surfaces"]),
         ("hook", &["countersign-control", "countersign-surfaces"]),
     ] {
         let parts = built_from(name);

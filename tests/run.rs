@@ -1,6 +1,11 @@
 //! `countersign run`: a whole agent, confined by the kernel.
 #![cfg(target_os = "linux")]
 
+mod files;
+mod lifetime;
+mod refusals;
+mod terminal;
+
 use crate::support::run::Project;
 
 /// Root passes checks that a person would not, so the tests here would prove less as root.

@@ -22,7 +22,9 @@ fn amiss(world: &World) -> Vec<String> {
     let line = |f: &Value| {
         ["status", "check", "detail", "mend"].map(|k| f[k].as_str().unwrap()).join(" | ")
     };
-    findings.iter().filter(|finding| finding["status"] != "ok").map(line).collect()
+    // Whether this machine has a sandbox is tested with runs.
+    let is_trouble = |finding: &&Value| finding["status"] != "ok" && finding["check"] != "sandbox";
+    findings.iter().filter(is_trouble).map(line).collect()
 }
 
 #[track_caller]

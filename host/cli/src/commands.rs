@@ -16,6 +16,7 @@ mod plugin;
 mod policy;
 mod readsets;
 mod review;
+mod run;
 mod serve;
 mod sessions;
 mod trust;
@@ -35,7 +36,7 @@ const EXAMPLES: &str = "\
 Examples:
   countersign demo
   countersign init
-  countersign install
+  countersign run -- claude
   countersign review
 
 State lives in $COUNTERSIGN_HOME, or else in the platform's folder for application data.
@@ -56,6 +57,8 @@ enum Command {
     /// Seal a key under a passphrase, and trust a preset policy
     #[command(after_help = "Example:\n  countersign init --policy reads-pass")]
     Init(trust::Init),
+    /// Run an agent in a sandbox, under terms that you sign once
+    Run(run::Run),
     #[command(flatten)]
     Clients(clients::Clients),
     /// Guard one stdio MCP server, keeping its tool names
@@ -169,6 +172,7 @@ impl Cli {
         match self.command {
             Command::Demo => crate::demo::run(),
             Command::Init(init) => init.run(home),
+            Command::Run(run) => run.run(home),
             Command::Wrap(wrap) => wrap.run(home),
             Command::Mcp(mcp) => mcp.run(home),
             Command::Accounts(accounts) => accounts.run(home),

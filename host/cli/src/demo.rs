@@ -4,6 +4,8 @@
 //! that it has just made, for the folder that it is about to remove.
 
 mod agent;
+#[cfg(target_os = "linux")]
+mod confined;
 
 use std::path::{Path, PathBuf};
 
@@ -144,7 +146,13 @@ impl Demo {
         self.step("5. A replayed signature is refused")?;
         self.replay()?;
 
-        self.step("6. The audit log verifies")?;
+        self.step("6. One signature confines a whole program: `countersign run`")?;
+        #[cfg(target_os = "linux")]
+        confined::show(&self.control, &self.signer, &self.project)?;
+        #[cfg(not(target_os = "linux"))]
+        print("   SKIPPED: a run needs Linux.")?;
+
+        self.step("7. The audit log verifies")?;
         let report = self.control.audit.verify()?;
         print(&format!(
             "   {} entries are chained, and {} signatures hold.",

@@ -192,6 +192,15 @@ impl Sandbox {
         self.init.receive().map_or(Event::Exited(KILLED), |(event, _)| event)
     }
 
+    /// Waits until the command ends, and returns its exit code.
+    pub fn wait_for_exit(&self) -> i32 {
+        loop {
+            if let Event::Exited(code) = self.wait() {
+                return code;
+            }
+        }
+    }
+
     /// Ends every process in the sandbox, and returns when they are gone.
     pub fn kill(&self) {
         let mut processes = self.processes.lock();

@@ -46,6 +46,7 @@ pub const COMMANDS: &[Operation] = operations! {
     Human Mutation: "deny", "revoke", "pause", "install", "uninstall", "token remove",
         "readset revoke", "turn end";
     HumanOutsideAgentShell Read: "backup", "audit export", "checkpoint diff";
+    HumanOutsideAgentShell Mutation: "run";
     HumanAtTerminal Read: "device list", "account list";
     HumanAtTerminal Mutation: "init", "approve", "grant", "trust", "config set", "resume", "restore",
         "key passphrase", "key rotate", "key recover", "review", "web", "device pair",

@@ -1,6 +1,34 @@
-//! The host of one run.
+//! The host of one run: an agent in a sandbox, held to terms that a person has signed.
+//!
+//! [`Run::prepare`] works out the [`Plan`], and refuses if it cannot be enforced. The caller shows the
+//! terms and gets the signature, since this crate cannot approve anything. [`Run::start`] then builds the
+//! sandbox and looks after it until it ends. [`watchdog`] is the parent process, which cleans up if the
+//! host is killed.
 //!
 //! This crate is internal to the `countersign` binary and has no stable Rust interface.
 #![cfg(target_os = "linux")]
 
-pub mod profiles;
+mod context;
+mod files;
+mod folders;
+mod host;
+mod layout;
+mod lock;
+mod plan;
+mod policy_checks;
+mod prepare;
+mod private_mounts;
+mod profiles;
+mod protected_files;
+mod recovery;
+mod request;
+mod summary;
+mod supervisor;
+mod terminal;
+mod terms;
+pub mod watchdog;
+
+pub use host::{Console, Ended};
+pub use plan::Plan;
+pub use prepare::Run;
+pub use request::Request;

@@ -22,15 +22,15 @@ use countersign_consent::site::Site;
 use countersign_disk::paths;
 
 use format::Profile;
-pub use locations::Request;
+pub(crate) use locations::Request;
 use locations::{Location, Locations};
 use lookup::Sources;
 use mounts::Mounts;
-pub use sign_in::CopiedSignIn;
+pub(crate) use sign_in::CopiedSignIn;
 
 /// Paths are as the sandbox sees them. [`Needs::source`] says what to mount at each.
 #[derive(Default)]
-pub struct Needs {
+pub(crate) struct Needs {
     /// The client's profile, and the others that found something to give.
     pub profiles: Vec<String>,
     /// The client, as `install` names it.
@@ -61,12 +61,12 @@ pub struct Needs {
 
 impl Needs {
     /// The real path, outside, of one of the toolchains, settings or sign-in files.
-    pub fn source<'a>(&'a self, path: &'a str) -> &'a str {
+    pub(crate) fn source<'a>(&'a self, path: &'a str) -> &'a str {
         self.sources.get(path).map_or(path, String::as_str)
     }
 }
 
-pub fn needs(request: &Request) -> Result<Needs> {
+pub(crate) fn needs(request: &Request) -> Result<Needs> {
     let mut locations = Locations::new(request);
     let program = programs::find(&locations)?;
     let (profiles, other_clients): (Vec<_>, Vec<_>) = format::load(request.state)?

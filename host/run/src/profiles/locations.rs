@@ -34,7 +34,7 @@ const SHARED_VARIABLES: [&str; 6] = [
 ];
 
 /// `project`, `directory` and `home` are real paths.
-pub struct Request<'a> {
+pub(crate) struct Request<'a> {
     pub command: &'a [String],
     pub project: &'a str,
     pub directory: &'a str,

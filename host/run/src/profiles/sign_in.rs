@@ -25,7 +25,7 @@ pub(super) struct SignInFile {
 }
 
 #[derive(Clone)]
-pub struct CopiedSignIn {
+pub(crate) struct CopiedSignIn {
     /// The person's file.
     pub path: String,
     /// The copy, from the home folder.
@@ -63,7 +63,7 @@ impl CopiedSignIn {
 
     /// Puts tokens that the client has refreshed into the person's file. A service may cancel the old
     /// token at a refresh, so call this often while the run lasts, and when it ends.
-    pub fn save_refreshed(&mut self, private_home: &Path) -> io::Result<()> {
+    pub(crate) fn save_refreshed(&mut self, private_home: &Path) -> io::Result<()> {
         // The copy may be half written, or gone.
         let Some(now) = self.read_copy(private_home).filter(|now| *now != self.known) else {
             return Ok(());

@@ -1,0 +1,122 @@
+//! `run`: showing a run's terms, taking the signature, and reporting how it ended.
+
+use std::path::Path;
+
+use clap::Args;
+use countersign_consent::Result;
+use countersign_consent::site::Site;
+use countersign_consent::time::Seconds;
+use countersign_control::parse_duration;
+
+use super::parsers::{plain_name, real_path};
+
+#[derive(Args)]
+#[command(after_help = "Examples:\n  \
+    countersign run -- claude\n  \
+    countersign run --site registry.npmjs.org --publish 3000 -- codex\n  \
+    countersign run --dry-run -- claude")]
+#[cfg_attr(not(target_os = "linux"), expect(dead_code, reason = "only Linux has a sandbox"))]
+pub(super) struct Run {
+    /// A site that the agent may connect to without asking
+    #[arg(long = "site", value_name = "HOST[:PORT]")]
+    sites: Vec<Site>,
+    /// Another folder that it may read
+    #[arg(long, value_name = "DIR", value_parser = real_path)]
+    read: Vec<String>,
+    /// Another folder that it may write. The checkpoint does not include it
+    #[arg(long, value_name = "DIR", value_parser = real_path)]
+    write: Vec<String>,
+    /// A port inside the run that you want to open on localhost
+    #[arg(long, value_name = "PORT", value_parser = clap::value_parser!(u16).range(1..))]
+    publish: Vec<u16>,
+    /// One more of your environment variables to give it
+    #[arg(long = "variable", value_name = "NAME")]
+    variables: Vec<String>,
+    /// How long the run may last, 168h at most [default: the `grant-ttl` setting, 8h]
+    #[arg(long = "for", value_name = "DURATION", value_parser = parse_duration)]
+    lasts: Option<Seconds>,
+    /// The agent's name in prompts, policies and the audit log [default: the client's, or `agent`]
+    #[arg(long, value_name = "NAME", value_parser = plain_name)]
+    actor: Option<String>,
+    /// Go ahead though the agent could read a forbidden file from git's history
+    #[arg(long)]
+    expose_history: bool,
+    /// Print the terms and every mount, and start nothing
+    #[arg(long)]
+    dry_run: bool,
+    /// With --dry-run, print JSON
+    #[arg(long, requires = "dry_run")]
+    json: bool,
+    /// The program to run, and its arguments
+    #[arg(last = true, required = true)]
+    command: Vec<String>,
+}
+
+#[cfg(not(target_os = "linux"))]
+impl Run {
+    pub(super) fn run(self, _: &Path) -> Result<()> {
+        Err(countersign_consent::Reason::SandboxUnavailable.because(
+            "a run needs Linux. Here, guard your agent's tools with `countersign install`.",
+        ))
+    }
+}
+
+#[cfg(target_os = "linux")]
+mod on_linux {
+    use countersign_consent::text::visible;
+    use countersign_control::Control;
+    use countersign_disk::{io_refusal, paths};
+    use countersign_run::{Console, Ended, Request, watchdog};
+    use countersign_surfaces::terminal;
+
+    use super::{Path, Result, Run};
+    use crate::output;
+
+    impl Run {
+        pub(crate) fn run(self, home: &Path) -> Result<()> {
+            let is_host = watchdog::become_host();
+            let request = Request {
+                state_directory: paths::from_command_line(&home.to_string_lossy())?.into(),
+                working_directory: paths::from_command_line(".")?,
+                environment: watchdog::persons_environment(),
+                command: self.command,
+                read: self.read,
+                write: self.write,
+                sites: self.sites,
+                publish: self.publish,
+                variables: self.variables,
+                actor: self.actor,
+                lasts: self.lasts,
+                expose_history: self.expose_history,
+                is_dry: self.dry_run,
+            };
+            let Ended { summary, outcome } =
+                if is_host { host(request, self.json)? } else { watchdog::watch(&request)? };
+            summary.iter().for_each(|line| output::note(&visible(line)));
+            std::process::exit(outcome?)
+        }
+    }
+
+    fn host(request: Request, as_json: bool) -> Result<Ended> {
+        // Nothing that the host starts may find a program or a setting in the project by accident.
+        std::env::set_current_dir("/").map_err(|error| io_refusal("/", &error))?;
+        let (is_dry, state_directory) = (request.is_dry, request.state_directory.clone());
+        let run = countersign_run::Run::prepare(request)?;
+        if is_dry {
+            if as_json {
+                output::json(run.plan())?
+            } else {
+                output::print(&run.plan().text(true))?
+            }
+            return Ok(Ended { summary: Vec::new(), outcome: Ok(0) });
+        }
+        terminal::require_person("run")?;
+        let (terms, control) = (run.terms()?, Control::open(&state_directory)?);
+        terminal::say(&run.plan().text(false))?;
+        let (grant, _) =
+            control.grants.sign(&terminal::unlock(&control, "start this run")?, &terms)?;
+        drop(control);
+        terminal::say(&format!("Signed. `countersign revoke {grant}` ends the run."))?;
+        run.start(&grant, Console::Terminal)
+    }
+}

@@ -1,0 +1,184 @@
+//! Working out a run's plan, before anything is shown, signed or started.
+
+use std::collections::BTreeSet;
+use std::fs::File;
+use std::sync::Arc;
+
+use countersign_checkpoints::Checkpoints;
+use countersign_confine::{Bubblewrap, Mount};
+use countersign_consent::Result;
+use countersign_consent::credentials::{Masked, masked_command};
+use countersign_consent::grant::Terms;
+use countersign_disk::paths::PathContext;
+use countersign_disk::project::private_folder;
+use countersign_gate::explain::DEFAULT_ACTOR;
+use countersign_gate::{Gate, Launch};
+use countersign_policy::{FileRules, Policy};
+
+use crate::context::{Context, CoveredFiles};
+use crate::files::{Guard, Holding, Survey};
+use crate::folders::Folders;
+use crate::layout::Mounts;
+use crate::plan::{Plan, RestrictedPath};
+use crate::profiles::{self, Needs};
+use crate::request::Request;
+use crate::{lock, policy_checks, recovery};
+
+/// A run that is ready to be signed for.
+pub struct Run {
+    pub(crate) context: Arc<Context>,
+    pub(crate) folders: Folders,
+    /// The policy that the plan was made under.
+    pub(crate) policy: Arc<Policy>,
+    pub(crate) checkpoints: Checkpoints,
+    pub(crate) _lock: Option<File>,
+}
+
+impl Run {
+    pub fn prepare(request: Request) -> Result<Self> {
+        let bubblewrap = Bubblewrap::find()?;
+        let folders = Folders::of(&request)?;
+        let state_directory = &request.state_directory;
+        let needs = profiles::needs(&profiles::Request {
+            command: &request.command,
+            project: &folders.project,
+            directory: &request.working_directory,
+            home: &folders.home,
+            state: state_directory,
+            environment: &request.environment,
+        })?;
+        let actor = request.actor.clone().or(needs.actor.clone());
+        let actor = actor.unwrap_or_else(|| DEFAULT_ACTOR.to_owned());
+        let covered_files =
+            Arc::new(CoveredFiles { project: folders.project.clone(), guard: Default::default() });
+        let launch = Launch {
+            home: state_directory.clone(),
+            actor: actor.clone(),
+            token: None,
+            agent_token: None,
+        };
+        let gate = Arc::new(Gate::for_run(launch, covered_files.clone()));
+        let policy = gate.policy()?;
+
+        let mut rules = file_rules(&policy, &actor, &folders);
+        let is_project_writable = policy_checks::check_folders(&mut rules, &folders)?;
+        let command_rules = policy.command_rules(&actor, &folders.project);
+        policy_checks::check_commands(&command_rules.forbids)?;
+        let sites = policy_checks::permitted_sites(&gate, &request.sites, &needs.sites)?;
+
+        let private_folder = private_folder(state_directory, &folders.project);
+        let lock = (!request.is_dry).then(|| lock::take(&private_folder, &folders.project));
+        let lock = lock.transpose()?;
+        if lock.is_some() {
+            recovery::forget(&private_folder);
+        }
+        let mut mounts = Mounts::choose(&needs, &folders, &mut rules, &private_folder);
+        let (mut write, mut read) = (folders.writable.clone(), folders.readable.clone());
+        if !is_project_writable {
+            mounts.project[0] = Mount::read_only(&folders.project);
+            read.insert(0, write.remove(0));
+        }
+        let mut survey = Survey::new(rules, &mounts.roots(), mounts.points(), state_directory);
+        if !request.is_dry {
+            survey.watch()?;
+        }
+        survey.scan()?;
+
+        let restricted: Vec<_> = survey.restricted().map(RestrictedPath::of).collect();
+        let mut checkpoints = Checkpoints::open(state_directory, &folders.project)?;
+        checkpoints.hide(survey.hidden());
+        let (variables, credentials) = variables(&request, &needs);
+        let plan = Plan {
+            command: masked_command(&needs.command),
+            project: folders.project.clone(),
+            directory: request.working_directory.clone(),
+            home: folders.home.clone(),
+            actor,
+            lasts: request.lasts.unwrap_or(gate.snapshot()?.settings.grant_ttl),
+            profiles: needs.profiles.clone(),
+            write,
+            read,
+            toolchains: mounts.among(needs.toolchains.iter().chain(&needs.settings)),
+            sign_in: mounts.among(needs.sign_in.iter()),
+            mounts: mounts.all(),
+            restricted,
+            sites,
+            publish: request.publish.clone(),
+            variables,
+            credentials,
+            user_namespaces: needs.user_namespaces,
+            exposed_history: Vec::new(),
+            unenforced_rules: survey
+                .unenforced_rules()
+                .iter()
+                .cloned()
+                .chain(command_rules.each_time)
+                .collect(),
+            checkpoint_leaves_out: checkpoints.check()?,
+        };
+        policy_checks::check_program(&gate, plan.program())?;
+
+        let holding =
+            Holding { folder: private_folder.join("set-aside"), bubblewrap: bubblewrap.clone() };
+        let guard = Arc::new(Guard::new(survey, holding)?);
+        covered_files.guard.get_or_init(|| guard.clone());
+        let (reports, ending) = Default::default();
+        let context = Context {
+            request,
+            plan,
+            needs,
+            gate,
+            bubblewrap,
+            mounts,
+            guard,
+            private_folder,
+            reports,
+            ending,
+        };
+        Ok(Self { context: Arc::new(context), folders, policy, checkpoints, _lock: lock })
+    }
+
+    pub fn plan(&self) -> &Plan {
+        &self.context.plan
+    }
+
+    /// Opens the run's session, and returns the grant for the person to sign.
+    pub fn terms(&self) -> Result<Terms> {
+        let terms = self.plan().grant(&*self.context.gate.session()?);
+        terms.check()?;
+        Ok(terms)
+    }
+}
+
+impl Drop for Run {
+    fn drop(&mut self) {
+        if !self.context.request.is_dry {
+            self.context.gate.close();
+        }
+    }
+}
+
+pub(crate) fn file_rules(policy: &Arc<Policy>, actor: &str, folders: &Folders) -> FileRules {
+    let roots: Vec<_> = folders.all().cloned().collect();
+    let paths = PathContext {
+        home: Some(folders.home.clone()),
+        working_directory: folders.project.clone(),
+        ..PathContext::here(roots.clone())
+    };
+    policy.file_rules(actor, paths, &roots)
+}
+
+/// The names of the person's variables that the agent gets, and of those that hold credentials.
+fn variables(request: &Request, needs: &Needs) -> (Vec<String>, Vec<String>) {
+    let allowed = needs.environment.keys().chain(needs.client_environment.keys());
+    let names: BTreeSet<_> = allowed.chain(&request.variables).collect();
+    let passed = names.into_iter().filter_map(|name| request.environment.get_key_value(name));
+    let (mut all, mut credentials) = (Vec::new(), Vec::new());
+    for (name, value) in passed {
+        all.push(name.clone());
+        if request.variables.contains(name) || Masked::hides_any(&[Masked::variable(name, value)]) {
+            credentials.push(name.clone());
+        }
+    }
+    (all, credentials)
+}

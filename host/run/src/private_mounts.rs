@@ -1,0 +1,111 @@
+//! Getting the private home and temporary folders ready for a sandbox.
+//!
+//! They hold whatever an earlier run left, which may be links that lead out of them. Nothing of that run
+//! is alive by now, so each link in the way can simply be removed.
+
+use std::fs::{self, Permissions};
+use std::io::{self, Write};
+use std::os::unix::fs::{OpenOptionsExt, PermissionsExt};
+use std::path::{Path, PathBuf};
+
+use countersign_confine::Mount;
+use countersign_consent::Result;
+use countersign_disk::io_refusal;
+use countersign_disk::paths;
+
+use crate::profiles::Needs;
+
+/// Replaces the settings that an earlier run was given, or made, with copies of the person's own.
+pub(crate) fn refresh_home(private_folder: &Path, needs: &Needs) -> Result<()> {
+    let home = make_folder(private_folder, Path::new("home"));
+    let refreshed = home.and_then(|home| {
+        needs.stale.iter().try_for_each(|name| clear(&home, Path::new(name)).map(drop))?;
+        needs.copies.iter().try_for_each(|(name, bytes)| write_file(&home, Path::new(name), bytes))
+    });
+    refreshed.map_err(|error| io_refusal(private_folder.display(), &error))
+}
+
+/// Makes a mount point for each mount that lies in a private folder.
+pub(crate) fn prepare(private_folder: &Path, mounts: &[Mount]) -> Result<()> {
+    let prepare_all = || {
+        for (_, source) in mounts.iter().filter_map(|mount| private(private_folder, mount)) {
+            fs::create_dir_all(source)?;
+            fs::set_permissions(source, Permissions::from_mode(0o700))?;
+        }
+        for mount in mounts {
+            let Some((top, rest)) = locate(private_folder, mounts, mount.path()) else { continue };
+            match mount {
+                Mount::ReadOnly { source, .. } | Mount::Writable { source, .. }
+                    if !Path::new(source).is_dir() =>
+                {
+                    write_file(top, rest, b"")?;
+                }
+                _ => drop(make_folder(top, rest)?),
+            }
+        }
+        Ok(())
+    };
+    prepare_all().map_err(|error| io_refusal(private_folder.display(), &error))
+}
+
+/// Removes the temporary files, and the empty files that were mounted over. A client would fail on one
+/// of those if the person later removed their own.
+pub(crate) fn clean_up(private_folder: &Path, mounts: &[Mount]) {
+    for mount in mounts {
+        let Some((top, rest)) = locate(private_folder, mounts, mount.path()) else { continue };
+        if let Ok(top) = cap_std::fs::Dir::open_ambient_dir(top, cap_std::ambient_authority()) {
+            let _ = top.remove_file(rest);
+        }
+    }
+    let _ = fs::remove_dir_all(private_folder.join("tmp"));
+}
+
+/// The path and the source of a mount, if it is of a writable folder in the private one.
+fn private<'a>(private_folder: &Path, mount: &'a Mount) -> Option<(&'a str, &'a Path)> {
+    let Mount::Writable { path, source } = mount else { return None };
+    Path::new(source).starts_with(private_folder).then_some((path, Path::new(source)))
+}
+
+/// The private folder that a path in the sandbox lies in, if any, and the rest of the path.
+fn locate<'a>(
+    private_folder: &Path,
+    mounts: &'a [Mount],
+    path: &'a str,
+) -> Option<(&'a Path, &'a Path)> {
+    let above = mounts.iter().filter(|it| it.path() != path && paths::is_within(path, it.path()));
+    let (top, source) = private(private_folder, above.max_by_key(|mount| mount.path().len())?)?;
+    Some((source, Path::new(paths::relative(path, top)?)))
+}
+
+fn make_folder(top: &Path, rest: &Path) -> io::Result<PathBuf> {
+    let mut path = top.to_owned();
+    for name in rest {
+        path.push(name);
+        match path.symlink_metadata() {
+            Ok(facts) if facts.is_dir() => {
+                let mode = facts.permissions().mode() | 0o700;
+                fs::set_permissions(&path, Permissions::from_mode(mode))?;
+            }
+            Ok(_) => fs::remove_file(&path).and_then(|()| fs::create_dir(&path))?,
+            Err(_) => fs::create_dir(&path)?,
+        }
+    }
+    Ok(path)
+}
+
+fn write_file(top: &Path, rest: &Path, content: &[u8]) -> io::Result<()> {
+    let mut options = fs::File::options();
+    options.write(true).create_new(true).mode(0o600).open(clear(top, rest)?)?.write_all(content)
+}
+
+/// Removes whatever is at a path, and returns the whole path.
+fn clear(top: &Path, rest: &Path) -> io::Result<PathBuf> {
+    let (folder, name) = rest.parent().zip(rest.file_name()).ok_or(io::ErrorKind::InvalidInput)?;
+    let path = make_folder(top, folder)?.join(name);
+    match path.symlink_metadata() {
+        Ok(facts) if facts.is_dir() => fs::remove_dir_all(&path)?,
+        Ok(_) => fs::remove_file(&path)?,
+        Err(_) => {}
+    }
+    Ok(path)
+}

@@ -1,0 +1,62 @@
+//! Finishing what a host that was killed had no chance to.
+
+use std::fs;
+use std::path::Path;
+
+use countersign_confine::Bubblewrap;
+use countersign_consent::Result;
+use countersign_disk::io_refusal;
+use countersign_disk::project::private_folder;
+use countersign_gate::{Gate, Launch};
+use serde::{Deserialize, Serialize};
+
+use crate::context::Context;
+use crate::files::{Guard, Holding, Record, SetAside, Survey};
+use crate::folders::Folders;
+use crate::lock;
+use crate::prepare::file_rules;
+
+/// In the private folder, from the start of a run until it has been cleaned up after.
+const FILE: &str = "run.json";
+
+#[derive(Serialize, Deserialize)]
+struct Unfinished {
+    actor: String,
+    survey: Record,
+}
+
+pub(crate) fn note_progress(context: &Context) -> Result<()> {
+    let record =
+        Unfinished { actor: context.plan.actor.clone(), survey: context.guard.survey().record() };
+    let write = || {
+        let file = tempfile::NamedTempFile::new_in(&context.private_folder)?;
+        fs::write(&file, serde_json::to_vec(&record)?)?;
+        file.persist(context.private_folder.join(FILE)).map_err(|failure| failure.error)
+    };
+    write().map(drop).map_err(|error| io_refusal(FILE, &error))
+}
+
+/// Also for a record that is too old to act on, since the person may have made protected files since.
+pub(crate) fn forget(private_folder: &Path) {
+    let _ = fs::remove_file(private_folder.join(FILE));
+}
+
+/// For the moment after the host has died. Returns the lines to show the person.
+pub(crate) fn finish(state_directory: &Path, folders: &Folders) -> Result<Vec<String>> {
+    let private_folder = private_folder(state_directory, &folders.project);
+    let Ok(bytes) = fs::read(private_folder.join(FILE)) else { return Ok(Vec::new()) };
+    let _lock = lock::take(&private_folder, &folders.project)?;
+    let Unfinished { actor, survey } =
+        serde_json::from_slice(&bytes).map_err(|error| io_refusal(FILE, &error.into()))?;
+    let home = state_directory.to_owned();
+    let gate = Gate::new(Launch { home, actor: actor.clone(), token: None, agent_token: None });
+    let rules = file_rules(&gate.policy()?, &actor, folders);
+    let holding =
+        Holding { folder: private_folder.join("set-aside"), bubblewrap: Bubblewrap::find()? };
+    let guard = Guard::new(Survey::from_record(survey, rules, state_directory), holding)?;
+    let swept = guard.sweep();
+    let mut lines: Vec<_> = guard.take_set_aside().iter().map(SetAside::sentence).collect();
+    lines.extend(swept.err().map(|refusal| refusal.detail));
+    forget(&private_folder);
+    Ok(lines)
+}
