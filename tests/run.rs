@@ -3,6 +3,7 @@
 
 mod files;
 mod lifetime;
+mod network;
 mod refusals;
 mod terminal;
 

@@ -1,6 +1,5 @@
 //! A signed run, from its checkpoint to its summary.
 
-use std::collections::BTreeMap;
 use std::fs::File;
 use std::io::{self, IsTerminal, Write};
 use std::os::fd::{AsFd, BorrowedFd, OwnedFd};
@@ -18,6 +17,7 @@ use signal_hook::iterator::Signals;
 
 use crate::context::Context;
 use crate::files::{SetAside, Watcher};
+use crate::network::{self, Network};
 use crate::prepare::Run;
 use crate::protected_files::Requests;
 use crate::terminal::{Order, Relay};
@@ -56,6 +56,7 @@ impl Run {
         let outcome = self.confine(grant, &console);
         context.end(None);
 
+        network::take_summary().into_iter().for_each(|line| context.report(line));
         let swept = context.guard.sweep();
         for sentence in context.guard.take_set_aside().iter().map(SetAside::sentence) {
             context.report(sentence);
@@ -71,9 +72,13 @@ impl Run {
     }
 
     /// Starts the command in its sandbox, and stays until it has ended.
-    fn confine(&self, grant: &GrantId, console: &Console) -> Result<i32> {
+    fn confine(&mut self, grant: &GrantId, console: &Console) -> Result<i32> {
         let context = &self.context;
-        let sandbox = context.agent_sandbox(BTreeMap::new(), console.streams().map_err(failed)?)?;
+        let sandbox =
+            context.agent_sandbox(network::environment(), console.streams().map_err(failed)?)?;
+        let (sites, publish) = (context.plan.sites.clone(), std::mem::take(&mut self.published));
+        let options = network::Options { sites, publish, ..Default::default() };
+        let _network = Network::start(context.gate.clone(), sandbox.clone(), options)?;
 
         let (folders, policy, grant) = (self.folders.clone(), self.policy.clone(), grant.clone());
         let authority = in_background(context, move |context| {

@@ -14,6 +14,7 @@ mod folders;
 mod host;
 mod layout;
 mod lock;
+mod network;
 mod plan;
 mod policy_checks;
 mod prepare;

@@ -19,6 +19,7 @@ use crate::context::{Context, CoveredFiles};
 use crate::files::{Guard, Holding, Survey};
 use crate::folders::Folders;
 use crate::layout::Mounts;
+use crate::network::PublishedPorts;
 use crate::plan::{Plan, RestrictedPath};
 use crate::profiles::{self, Needs};
 use crate::request::Request;
@@ -31,6 +32,7 @@ pub struct Run {
     /// The policy that the plan was made under.
     pub(crate) policy: Arc<Policy>,
     pub(crate) checkpoints: Checkpoints,
+    pub(crate) published: PublishedPorts,
     pub(crate) _lock: Option<File>,
 }
 
@@ -72,6 +74,7 @@ impl Run {
         if lock.is_some() {
             recovery::forget(&private_folder);
         }
+        let published = PublishedPorts::bind(if request.is_dry { &[] } else { &request.publish })?;
         let mut mounts = Mounts::choose(&needs, &folders, &mut rules, &private_folder);
         let (mut write, mut read) = (folders.writable.clone(), folders.readable.clone());
         if !is_project_writable {
@@ -135,7 +138,14 @@ impl Run {
             reports,
             ending,
         };
-        Ok(Self { context: Arc::new(context), folders, policy, checkpoints, _lock: lock })
+        Ok(Self {
+            context: Arc::new(context),
+            folders,
+            policy,
+            checkpoints,
+            published,
+            _lock: lock,
+        })
     }
 
     pub fn plan(&self) -> &Plan {

@@ -33,8 +33,9 @@ pub(super) async fn resolve(destination: &Destination) -> Result<Vec<SocketAddr>
         found.partition(|address| may_lead_to(&name, address.ip()));
     match refused.first() {
         Some(address) if allowed.is_empty() => Err(Reason::AddressRefused.because(format!(
-            "{name} leads to {}, which is not an address that such a name may have. To reach \
-             it, name the address itself.",
+            "{} leads to {}, which is not an address that such a name may have. To reach it, \
+             name the address itself.",
+            destination.site,
             address.ip()
         ))),
         _ => Ok(allowed),
