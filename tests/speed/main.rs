@@ -1,6 +1,7 @@
 //! The benchmark: `cargo bench --bench speed [-- PART…]`. docs/speed.md has its method and figures.
 //!
-//! It prints each target as met or missed, and fails only if a call does not give its echo.
+//! It prints each target as met or missed, and fails only if a call does not give its echo, or a
+//! script fails.
 
 mod calls;
 mod client;
@@ -8,6 +9,7 @@ mod echo;
 mod installation;
 mod report;
 mod rivals;
+mod run;
 mod volume;
 mod waits;
 
@@ -16,11 +18,12 @@ use std::path::Path;
 type Result<T> = std::result::Result<T, Box<dyn std::error::Error + Send + Sync>>;
 type Part = fn(&Path) -> Result<()>;
 
-const PARTS: [(&str, Part); 4] = [
+const PARTS: [(&str, Part); 5] = [
     ("calls", calls::against_rivals),
     ("waits", waits::measure),
     ("load", calls::under_load),
     ("volume", volume::measure),
+    ("run", run::measure),
 ];
 
 fn main() -> Result<()> {
@@ -30,7 +33,9 @@ fn main() -> Result<()> {
     }
     wanted.retain(|word| word != "--bench");
     if let Some(word) = wanted.iter().find(|word| PARTS.iter().all(|(name, _)| name != word)) {
-        return Err(format!("no part `{word}`: there are calls, waits, load and volume").into());
+        return Err(
+            format!("no part `{word}`: there are calls, waits, load, volume and run").into()
+        );
     }
     for (name, part) in PARTS {
         if wanted.is_empty() || wanted.iter().any(|word| word == name) {
