@@ -56,8 +56,8 @@ fn expired(newest_first: &[Checkpoint]) -> Vec<&Checkpoint> {
     let last_run = newest_first.iter().position(|it| matches!(it.cause, Cause::Run { .. }));
     let mut expired = Vec::new();
     for (place, checkpoint) in newest_first.iter().enumerate().skip(1) {
-        let is_old = place >= MAX_CHECKPOINTS || checkpoint.made.until(now) > MAX_AGE;
-        if is_old && Some(place) != last_run {
+        let is_surplus = place - expired.len() >= MAX_CHECKPOINTS;
+        if (is_surplus || checkpoint.made.until(now) > MAX_AGE) && Some(place) != last_run {
             expired.push(checkpoint);
         }
     }

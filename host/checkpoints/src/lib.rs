@@ -21,7 +21,7 @@ mod store;
 pub use compare::{Change, ChangeKind, Comparison, Text};
 pub use expire::expire_old;
 pub use listing::RelativePath;
-pub use project::{Checkpoints, LeftOut};
+pub use project::{Checkpoints, LeftOut, PendingCheck};
 pub use restore::Restored;
 pub use save::size;
 pub use store::{Cause, Checkpoint};

@@ -2,7 +2,9 @@
 
 use std::collections::BTreeSet;
 use std::os::unix::ffi::OsStrExt;
+use std::panic::resume_unwind;
 use std::path::Path;
+use std::thread::{self, JoinHandle};
 
 use countersign_consent::text::{count, listed, quoted};
 use countersign_consent::{Reason, Result, ensure};
@@ -20,6 +22,9 @@ use crate::store::{Cause, Checkpoint, Store, files_in, store_failure};
 /// How many of the paths that are left out the terms name.
 const NAMED: usize = 5;
 
+pub struct PendingCheck(JoinHandle<Result<Scan>>);
+
+#[derive(Clone)]
 pub struct Checkpoints {
     project: String,
     hidden: BTreeSet<RelativePath>,
@@ -73,8 +78,8 @@ impl Checkpoints {
         files_in(&store, "json").is_ok_and(|records| !records.is_empty())
     }
 
-    /// Names files and folders, by absolute path, that are never to be copied, shown or restored.
-    /// A checkpoint remembers those that were hidden when it was saved.
+    /// Names files and folders, by absolute path, that no new checkpoint may hold. A checkpoint
+    /// remembers them, and is compared and restored without them.
     pub fn hide(&mut self, paths: impl IntoIterator<Item = impl AsRef<Path>>) {
         for path in paths {
             if let Ok(relative) = path.as_ref().strip_prefix(&self.project) {
@@ -83,11 +88,19 @@ impl Checkpoints {
         }
     }
 
+    /// Starts looking through the project for [`Self::check`], so that the caller can work out the
+    /// hidden paths meanwhile. No file's contents are read.
+    pub fn begin_check(&self) -> PendingCheck {
+        let this = self.clone();
+        PendingCheck(thread::spawn(move || this.scan_present()))
+    }
+
     /// Refuses if a checkpoint would not fit on the disk, and says what one would leave out.
-    pub fn check(&self) -> Result<LeftOut> {
+    pub fn check(&self, pending: PendingCheck) -> Result<LeftOut> {
         let mut ignored = Vec::new();
         let mut draft = Draft::new(&self.store, &self.project, || {
-            let scan = self.scan_present()?;
+            let mut scan = pending.0.join().unwrap_or_else(|panic| resume_unwind(panic))?;
+            scan.hide(&self.hidden);
             ignored = scan.ignored;
             Ok(scan.listing)
         })?;
@@ -107,10 +120,10 @@ impl Checkpoints {
     }
 
     /// Saves the project as it is now, before a run of `program`.
-    pub fn save(&self, program: &str) -> Result<Checkpoint> {
+    pub fn save(&self, program: &str, actor: &str) -> Result<Checkpoint> {
         let _lock = self.lock()?;
         let draft = Draft::new(&self.store, &self.project, || Ok(self.scan_present()?.listing))?;
-        draft.save(Cause::Run { program: program.to_owned() })
+        draft.save(Cause::Run { program: program.to_owned() }, actor)
     }
 
     /// Newest first.
@@ -166,7 +179,7 @@ impl Checkpoints {
         let saved = self.store.listing(checkpoint)?;
         let scan = || self.scan_since(&saved, Basis::Restoring(&saved));
         let cause = Cause::Restore { restored: checkpoint.id.clone() };
-        let undo = Draft::new(&self.store, &self.project, scan)?.save(cause)?;
+        let undo = Draft::new(&self.store, &self.project, scan)?.save(cause, &checkpoint.actor)?;
         // The changes come from what was saved, so nothing that is not in there gets removed.
         let present = self.store.listing(&undo)?;
         let comparison = Comparison::new(&self.store, &self.project, &saved, &present)?;

@@ -77,7 +77,7 @@ impl<'a> Draft<'a> {
     }
 
     /// The caller holds the store's lock. After a failure the store is as it was.
-    pub(crate) fn save(mut self, cause: Cause) -> Result<Checkpoint> {
+    pub(crate) fn save(mut self, cause: Cause, actor: &str) -> Result<Checkpoint> {
         self.check_space()?;
         let sequence = self.newest.as_ref().map_or(1, |newest| newest.sequence + 1);
         let now = SystemTime::now().duration_since(UNIX_EPOCH).unwrap_or_default();
@@ -91,6 +91,7 @@ impl<'a> Draft<'a> {
                 sequence,
                 made: Moment(now.as_millis() as u64),
                 cause,
+                actor: actor.to_owned(),
                 files: self.listing.entries.iter().filter(|entry| !entry.is_folder()).count(),
                 bytes: self.listing.files().map(|file| file.size).sum(),
                 listing,

@@ -57,6 +57,9 @@ pub(crate) fn scan(project: &str, hidden: &BTreeSet<RelativePath>, basis: Basis)
         Basis::Checkpoint(listing) | Basis::Restoring(listing) => {
             (rules.global, rules.outer) =
                 (listing.rules.global.clone(), listing.rules.outer.clone());
+            // An agent can get a file hidden, for example by linking a secret's name to it. That must
+            // not keep a saved file from being compared and restored.
+            hidden.retain(|path| listing.find(&path.0).is_none());
             hidden.extend(listing.hidden.iter().chain(&listing.unreadable).cloned());
             Some(listing)
         }
@@ -87,6 +90,14 @@ pub(crate) fn scan(project: &str, hidden: &BTreeSet<RelativePath>, basis: Basis)
 }
 
 impl Scan {
+    /// Takes out what would have been skipped, had these paths been known to be hidden.
+    pub(crate) fn hide(&mut self, hidden: &BTreeSet<RelativePath>) {
+        let is_shown = |path: &RelativePath| !path.ancestors().any(|it| hidden.contains(it));
+        self.listing.entries.retain(|entry| is_shown(&entry.path));
+        self.listing.unreadable.retain(is_shown);
+        self.ignored.retain(|entry| is_shown(&entry.path));
+    }
+
     fn merge(mut self, mut other: Self) -> Self {
         self.listing.entries.append(&mut other.listing.entries);
         self.listing.rules.folders.extend(other.listing.rules.folders);

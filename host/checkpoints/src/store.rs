@@ -33,6 +33,8 @@ pub struct Checkpoint {
     pub made: Moment,
     #[serde(flatten)]
     pub cause: Cause,
+    /// The agent whose rules said which files are hidden.
+    pub actor: String,
     /// Files and links.
     pub files: usize,
     pub bytes: u64,
@@ -47,6 +49,7 @@ pub enum Cause {
     Restore { restored: String },
 }
 
+#[derive(Clone)]
 pub(crate) struct Store {
     folder: PathBuf,
     git: Git,

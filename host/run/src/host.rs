@@ -50,7 +50,7 @@ impl Run {
         Watcher::start(&context.guard)?;
         supervisor::check_authority(&context, grant, &self.folders, &mut self.policy)?;
         self.checkpoints.hide(context.guard.survey().hidden());
-        let checkpoint = self.checkpoints.save(context.plan.program())?;
+        let checkpoint = self.checkpoints.save(context.plan.program(), &context.plan.actor)?;
         recovery::note_progress(&context)?;
 
         let outcome = self.confine(grant, &console);

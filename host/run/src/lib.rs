@@ -13,7 +13,7 @@ mod files;
 mod folders;
 mod host;
 mod layout;
-mod lock;
+pub mod lock;
 mod network;
 mod plan;
 mod policy_checks;

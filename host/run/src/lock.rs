@@ -9,7 +9,7 @@ use countersign_consent::{Reason, Result};
 use countersign_disk::io_refusal;
 
 /// Held until the file is closed, or its process dies.
-pub(crate) fn take(private_folder: &Path, project: &str) -> Result<File> {
+pub fn take(private_folder: &Path, project: &str) -> Result<File> {
     let failed = |error| io_refusal(private_folder.display(), &error);
     DirBuilder::new().recursive(true).mode(0o700).create(private_folder).map_err(failed)?;
     let file = File::create(private_folder.join("run.lock")).map_err(failed)?;

@@ -41,6 +41,8 @@ impl Run {
         let bubblewrap = Bubblewrap::find()?;
         let folders = Folders::of(&request)?;
         let state_directory = &request.state_directory;
+        let mut checkpoints = Checkpoints::open(state_directory, &folders.project)?;
+        let pending_check = checkpoints.begin_check();
         let needs = profiles::needs(&profiles::Request {
             command: &request.command,
             project: &folders.project,
@@ -88,7 +90,6 @@ impl Run {
         survey.scan()?;
 
         let restricted: Vec<_> = survey.restricted().map(RestrictedPath::of).collect();
-        let mut checkpoints = Checkpoints::open(state_directory, &folders.project)?;
         checkpoints.hide(survey.hidden());
         let (variables, credentials) = variables(&request, &needs);
         let plan = Plan {
@@ -117,7 +118,7 @@ impl Run {
                 .cloned()
                 .chain(command_rules.each_time)
                 .collect(),
-            checkpoint_leaves_out: checkpoints.check()?,
+            checkpoint_leaves_out: checkpoints.check(pending_check)?,
         };
         policy_checks::check_program(&gate, plan.program())?;
 

@@ -1,6 +1,9 @@
 //! `checkpoint list`, `checkpoint diff` and `checkpoint restore`.
 
+use std::ffi::OsStr;
+use std::os::unix::ffi::OsStrExt;
 use std::path::Path;
+use std::sync::Arc;
 use std::time::{Duration, UNIX_EPOCH};
 
 use clap::{Args, Subcommand};
@@ -11,7 +14,9 @@ use countersign_consent::presentation::LineKind;
 use countersign_consent::text::{count, quoted, visible};
 use countersign_consent::{Reason, Result, ensure};
 use countersign_control::Control;
-use countersign_disk::{diff, paths, project};
+use countersign_disk::paths::{self, PathContext};
+use countersign_disk::{diff, project};
+use countersign_policy::Policy;
 use countersign_surfaces::terminal::{self, say};
 use serde_json::{Value, json};
 
@@ -58,16 +63,74 @@ impl Checkpoint {
             None => current_project(control.home())?,
         };
         let checkpoints = Checkpoints::open(control.home(), &project)?;
+        let mut project = Project { folder: project, control, checkpoints };
         match self.action {
-            Action::List(format) => list(&checkpoints.list()?, &project, format),
+            Action::List(format) => list(&project.checkpoints.list()?, &project.folder, format),
             Action::Diff { id, stat, format } => {
-                let saved = checkpoints.find(id.as_deref())?;
-                show_changes(checkpoints.compare(&saved)?, &saved, stat, format)
+                let saved = project.checkpoints.find(id.as_deref())?;
+                project.hide_new_files(&saved)?;
+                show_changes(project.checkpoints.compare(&saved)?, &saved, stat, format)
             }
             Action::Restore { id } => {
-                restore(&control, &checkpoints, &checkpoints.find(id.as_deref())?, &project)
+                let saved = project.checkpoints.find(id.as_deref())?;
+                restore(project, &saved)
             }
         }
+    }
+}
+
+struct Project {
+    folder: String,
+    control: Control,
+    checkpoints: Checkpoints,
+}
+
+impl Project {
+    /// Hides the files made since a checkpoint that a run would hide, and says which they are. A secret
+    /// that the person has added is then neither shown, copied nor removed.
+    fn hide_new_files(&mut self, saved: &Saved) -> Result<()> {
+        let snapshot = self.control.snapshots.current()?;
+        let policy = Arc::new(Policy::load(&snapshot, self.control.home())?);
+        let roots = [self.folder.clone()];
+        let paths = PathContext {
+            working_directory: self.folder.clone(),
+            ..PathContext::here(roots.to_vec())
+        };
+        let mut rules = policy.file_rules(&saved.actor, paths, &roots);
+        let top = rules.rulings(&self.folder, true);
+
+        let mut hidden = self.checkpoints.compare(saved)?.changes();
+        hidden.retain(|change| {
+            let path = paths::join(&self.folder, &change.path.to_string());
+            change.kind == ChangeKind::Added
+                && (rules.is_secret(&path) || rules.rulings(&path, change.is_folder()).hides(&top))
+        });
+        for change in hidden.iter().take(LISTED) {
+            output::note(&format!(
+                "Left alone, since your policy hides it: {} (new)",
+                name(change)
+            ));
+        }
+        if hidden.len() > LISTED {
+            output::note(&format!("The same goes for {}.", count(hidden.len() - LISTED, "other")));
+        }
+        let folder = Path::new(&self.folder);
+        let absolute = |change: &Change| folder.join(OsStr::from_bytes(change.path.as_bytes()));
+        self.checkpoints.hide(hidden.iter().map(absolute));
+        Ok(())
+    }
+
+    /// Refuses while a run is active, and keeps one from starting until the result is dropped.
+    #[cfg(target_os = "linux")]
+    fn lock_out_runs(&self) -> Result<std::fs::File> {
+        let private_folder = project::private_folder(self.control.home(), &self.folder);
+        countersign_run::lock::take(&private_folder, &self.folder).map_err(|mut refusal| {
+            if refusal.reason == Reason::RunActive {
+                let folder = quoted(&self.folder);
+                refusal.detail = format!("a run is active in {folder}. End it, and then restore.");
+            }
+            refusal
+        })
     }
 }
 
@@ -202,17 +265,15 @@ fn retyped(change: &Change) -> String {
     }
 }
 
-fn restore(
-    control: &Control,
-    checkpoints: &Checkpoints,
-    saved: &Saved,
-    project: &str,
-) -> Result<()> {
-    let changes = checkpoints.compare(saved)?.changes();
+fn restore(mut project: Project, saved: &Saved) -> Result<()> {
+    #[cfg(target_os = "linux")]
+    let _lock = project.lock_out_runs()?;
+    project.hide_new_files(saved)?;
+    let changes = project.checkpoints.compare(saved)?.changes();
     if changes.is_empty() {
         return say(&format!("Nothing has changed since {}.", title(saved)));
     }
-    say(&format!("This puts {} back to {}.", quoted(project), title(saved)))?;
+    say(&format!("This puts {} back to {}.", quoted(&project.folder), title(saved)))?;
     for (kind, verb) in [
         (ChangeKind::Deleted, "bring back"),
         (ChangeKind::Modified, "overwrite"),
@@ -231,8 +292,8 @@ fn restore(
         }
     }
     say("The present is saved first. Files that the checkpoint ignored or hid stay as they are.")?;
-    terminal::unlock(control, "restore")?;
-    report(&checkpoints.restore(saved)?)
+    terminal::unlock(&project.control, "restore")?;
+    report(&project.checkpoints.restore(saved)?)
 }
 
 fn report(restored: &Restored) -> Result<()> {
