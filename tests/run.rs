@@ -1,6 +1,7 @@
 //! `countersign run`: a whole agent, confined by the kernel.
 #![cfg(target_os = "linux")]
 
+mod checkpoints;
 mod files;
 mod lifetime;
 mod network;
