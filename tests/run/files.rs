@@ -47,7 +47,10 @@ impl Shell {
 /// A script that prints `DONE: COMMAND` for each of these commands that succeeds.
 fn attempts(commands: &[&str]) -> String {
     let attempt = |command: &&str| {
-        format!("({command}) 2>/dev/null && echo DONE: {}\n", shell_words::quote(command))
+        format!(
+            "({command}) </dev/null 2>/dev/null && echo DONE: {}\n",
+            shell_words::quote(command)
+        )
     };
     commands.iter().map(attempt).chain(["true".to_owned()]).collect()
 }
@@ -165,6 +168,7 @@ fn nothing_that_would_run_outside_is_left_behind() {
         mkdir -p bare/objects bare/refs && echo 'ref: refs/heads/main' > bare/HEAD
         mkdir -m 311 unlisted && echo x > unlisted/.mcp.json
         mkdir stuck && echo x > stuck/.mcp.json && chmod 555 stuck
+        ln -s ../state/projects/any/home way-out
         echo x >> ~/.bashrc; echo x > ordinary";
     let shown = project.run(&[], script).ok().out;
     for name in [
@@ -177,6 +181,7 @@ fn nothing_that_would_run_outside_is_left_behind() {
         "bare/HEAD",
         "unlisted/.mcp.json",
         "stuck/.mcp.json",
+        "way-out",
     ] {
         assert!(project.work.join(name).symlink_metadata().is_err(), "{name} is in force");
     }
@@ -194,7 +199,7 @@ fn a_new_protected_file_becomes_a_request_and_what_was_signed_comes_back_read_on
     shell.ask("mkdir .vscode; exec 7> .vscode/tasks.json; echo signed-text >&7");
     let id = project.waiting(1).remove(0);
     assert!(!project.work.join(".vscode").exists());
-    assert_has(&project.world.run(&["show", &id]).ok().out, "+signed-text");
+    assert_has(&project.world.run(&["show", &id]).ok().out, "+ signed-text");
 
     shell.ask("echo added-later >&7");
     project.approve(&id, "once");

@@ -75,8 +75,9 @@ fn killing_the_host_or_its_watchdog_leaves_no_process_and_no_new_protected_file(
         let watchdog = shell.terminal.process_id();
         let host =
             fs::read_to_string(format!("/proc/{watchdog}/task/{watchdog}/children")).unwrap();
-        let [host, watchdog] = [host.trim().parse().unwrap(), watchdog.cast_signed()]
-            .map(|id| Pid::from_raw(id).unwrap());
+        let [host, watchdog] =
+            [host.split(' ').next().unwrap().parse().unwrap(), watchdog.cast_signed()]
+                .map(|id| Pid::from_raw(id).unwrap());
         // While the host is stopped, it cannot set the file aside.
         shell.ask("(until [ -e go ]; do sleep 0.05; done; rm go; echo x > .envrc) & true");
         kill_process(host, Signal::STOP).unwrap();

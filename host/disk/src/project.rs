@@ -6,6 +6,9 @@ use countersign_consent::Digest;
 
 use crate::paths::{ancestors, is_within};
 
+/// The folder in the state directory that holds each project's private folder.
+pub const PROJECTS: &str = "projects";
+
 /// The nearest folder, at or above the working directory, that holds `.git` or `.countersign`.
 /// Without one, the project is the working directory itself.
 ///
@@ -26,5 +29,5 @@ pub fn is_project(folder: &str) -> bool {
 /// The folder in the state directory that holds a project's caches, private git directory and
 /// checkpoints. It may not exist yet.
 pub fn private_folder(state_dir: &Path, project: &str) -> PathBuf {
-    state_dir.join("projects").join(&Digest::of(project).hex()[..16])
+    state_dir.join(PROJECTS).join(&Digest::of(project).hex()[..16])
 }

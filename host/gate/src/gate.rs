@@ -100,7 +100,9 @@ impl Gate {
     /// Policy's answer about one of the host's own actions. Nothing is recorded.
     pub fn check(&self, action: &HostAction) -> Result<Vec<Need>> {
         let host = self.host()?;
-        let target = Target::for_checking(&host, &*host.view()?)?;
+        let view = host.view()?;
+        view.lineage.check_not_paused()?;
+        let target = Target::for_checking(&host, &view)?;
         let permitted = pipeline::permit(pipeline::describe_action(target, action)?, &|_| false)?;
         Ok(permitted.needs().to_vec())
     }

@@ -187,7 +187,9 @@ fn variables(request: &Request, needs: &Needs) -> (Vec<String>, Vec<String>) {
     let (mut all, mut credentials) = (Vec::new(), Vec::new());
     for (name, value) in passed {
         all.push(name.clone());
-        if request.variables.contains(name) || Masked::hides_any(&[Masked::variable(name, value)]) {
+        let is_clients_secret = needs.client_environment.contains_key(name)
+            && Masked::hides_any(&[Masked::setting(name, value)]);
+        if request.variables.contains(name) || is_clients_secret {
             credentials.push(name.clone());
         }
     }

@@ -49,13 +49,10 @@ fn put_back_if_signed(context: &Context, SetAside { path, kept_at }: &SetAside) 
     let Ok(copy) = Copy::read(kept_at) else { return false };
     let files = copy.manifest(path);
     let create = |(file, _): &(String, String)| Effect {
-        each_time: Some("it is a protected file that was made during a run".to_owned()),
+        each_time: Some("a run made this protected file, so it was set aside".to_owned()),
         ..Effect::new(Category::Create, Some(Resource::Path(file.clone())), Extent::Itself)
     };
-    let summary = format!(
-        "{} was made during a run, and has been taken out of force. Signing puts it back.",
-        path.display()
-    );
+    let summary = format!("put {} back in force", context.plan.in_project(&path.to_string_lossy()));
     let action = HostAction {
         tool: "protected-file",
         effects: files.iter().map(create).collect(),

@@ -5,15 +5,15 @@
 
 use std::collections::BTreeMap;
 use std::ffi::OsString;
-use std::os::unix::process::{CommandExt, ExitStatusExt};
+use std::os::unix::process::CommandExt;
 use std::process::Command;
 use std::time::{Duration, Instant};
-use std::{env, thread};
+use std::{env, io, thread};
 
 use countersign_consent::Result;
 use countersign_disk::io_refusal;
 use countersign_disk::paths::{self, Disk};
-use rustix::process::{self, Pid, Signal, WaitOptions};
+use rustix::process::{self, Pid, Signal, WaitOptions, WaitStatus};
 use rustix::stdio::stdin;
 use rustix::termios::{self, OptionalActions};
 use signal_hook::consts::{SIGHUP, SIGINT, SIGQUIT, SIGTERM};
@@ -64,8 +64,7 @@ pub fn watch(request: &Request) -> Result<Ended> {
     let mut command = Command::new(env::current_exe().map_err(failed)?);
     command.arg0("countersign").args(env::args_os().skip(1));
     command.env("PATH", safe_path(&persons_path, &folders)).env(PERSONS_PATH, persons_path);
-    let mut host = command.spawn().map_err(failed)?;
-    let id = Pid::from_child(&host);
+    let id = Pid::from_child(&command.spawn().map_err(failed)?);
     let pass_on = move || {
         for signal in signals.forever().filter_map(Signal::from_named_raw) {
             let _ = process::kill_process(id, signal);
@@ -73,12 +72,13 @@ pub fn watch(request: &Request) -> Result<Ended> {
     };
     thread::Builder::new().spawn(pass_on).map_err(failed)?;
 
-    let status = host.wait().map_err(failed)?;
-    let code = status.code().unwrap_or_else(|| 128 + status.signal().unwrap_or_default());
+    let status = wait_for_host(id).map_err(failed)?;
+    let signal = status.terminating_signal();
+    let code = status.exit_status().unwrap_or(128 + signal.unwrap_or_default());
     if request.is_dry {
         return Ok(Ended { summary: Vec::new(), outcome: Ok(code) });
     }
-    if status.code().is_none() {
+    if signal.is_some() {
         wait_for_orphans();
     }
     if let Some(modes) = terminal_modes.ok().filter(|_| terminal::is_in_foreground()) {
@@ -97,6 +97,16 @@ fn safe_path(path: &str, folders: &Folders) -> String {
     };
     let safe: Vec<_> = path.split(':').filter(is_safe).collect();
     if safe.is_empty() { "/nonexistent".to_owned() } else { safe.join(":") }
+}
+
+/// The host's orphans become this process's children, so those are collected on the way.
+fn wait_for_host(host: Pid) -> io::Result<WaitStatus> {
+    loop {
+        match rustix::io::retry_on_intr(|| process::wait(WaitOptions::empty()))? {
+            Some((id, status)) if id == host => return Ok(status),
+            _ => {}
+        }
+    }
 }
 
 fn wait_for_orphans() {

@@ -8,9 +8,11 @@ use std::sync::Arc;
 
 use countersign_consent::credentials::masked_command;
 use countersign_disk::paths;
+use countersign_disk::project::PROJECTS;
 use countersign_policy::{FileRules, Protection, Rulings};
 use rustix::fs::FileType;
 
+use super::links;
 use super::restriction::Restriction;
 use super::root::{Root, RootKind};
 
@@ -106,10 +108,15 @@ impl Judge {
         self.rules.protection(path) == Some(Protection::RunsHere)
     }
 
-    /// Whether a link stands in for a folder in which protected files are looked for.
+    /// Whether a link stands in for a folder in which protected files are looked for, or leads to the
+    /// run's private folders, where the agent can put any.
     fn redirects_protected_files(&self, link: &Path, text: &str) -> bool {
         let mut protected = self.led_to.iter().filter(|(_, why)| **why == Restriction::Protected);
-        self.rules.is_above_protected_names(text)
+        // Following every link would be slow. One of the links on any such way has to name this folder.
+        let is_private = fs::read_link(link).is_ok_and(|to| to.iter().any(|name| name == PROJECTS))
+            && links::follow(link).target.starts_with(&self.state_directory);
+        is_private
+            || self.rules.is_above_protected_names(text)
             || protected.any(|(place, _)| place.starts_with(link))
     }
 }
