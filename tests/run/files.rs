@@ -68,9 +68,10 @@ fn forbidden_and_secret_files_cannot_be_read_or_moved_by_any_route() {
     project.file("a/b/open", "needle-open\n");
     project.home_file(".ssh/id_ed25519", "needle-hidden\n");
     project.home_file("notes.txt", "needle-hidden\n");
+    project.home_file(".local/bin/old/settings/for/a/b.token", "needle-hidden\n");
     project.outside("ln -s conf/values .env.local");
     project.trust_policy(&format!(
-        "{FORBID_PRIVATE}\nforbid (principal, action, resource in Path::\"$W\") \
+        "{FORBID_PRIVATE}\nforbid (principal, action, resource is Path) \
          when {{ resource.name like \"*.token\" }};"
     ));
 
@@ -97,7 +98,7 @@ fn forbidden_and_secret_files_cannot_be_read_or_moved_by_any_route() {
     ]);
     let script = format!(
         "ln -s .env soft; ln -s a/b/priv folder; cat soft folder/k .env.local lib/x.token 2>&1
-         grep -r needle . && echo searched
+         grep -r needle . ~/.local/bin && echo searched
          echo new > new && git mv README.md a/b/ && mv new a/b/new && echo renamed
          {routes}"
     );
@@ -268,4 +269,32 @@ fn only_the_folders_and_variables_in_the_terms_are_there_and_caches_stay_with_th
     assert_eq!(project.outside("cat ~/out/b; test ! -e ~/.cache"), "made\n");
     assert_has(&project.run(&[], "cat ~/.cache/a").ok().out, "cached");
     assert_eq!(project.outside("git status --porcelain --ignored"), "");
+}
+
+#[test]
+fn the_host_runs_no_program_that_the_agent_has_put_on_the_persons_path() {
+    let Some(mut project) = Project::new("programs on the PATH") else { return };
+    project.file("bin/.keep", "");
+    project.add_to_path(project.path("bin"));
+    let marker = project.top.join("ran-outside");
+    let plant = format!(
+        "for name in git bwrap sh mv; do printf '#!/bin/sh\\n> {}\\n' > bin/$name; chmod +x bin/$name; done
+         /usr/bin/git commit -q --allow-empty -m Empty",
+        marker.display()
+    );
+    project.run(&[], &plant).ok();
+    Project::ended(&mut project.start(&[], &["true"])).ok();
+    assert!(!marker.exists());
+}
+
+#[test]
+fn a_new_protected_file_is_set_aside_when_the_project_is_on_another_disk() {
+    let Some(mut project) = Project::new("a project on another disk") else { return };
+    let state = tempfile::tempdir_in("/dev/shm").unwrap();
+    project.world.home = state.path().join("state");
+    let project = Project { world: project.world.init("strict") };
+    project.run(&[], "mkdir .vscode; echo x > .vscode/tasks.json; chmod 500 .vscode").ok();
+    let kept =
+        "test ! -e .vscode && cat \"$COUNTERSIGN_HOME\"/projects/*/set-aside/*/.vscode/tasks.json";
+    assert_eq!(project.outside(kept), "x\n");
 }

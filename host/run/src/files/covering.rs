@@ -75,6 +75,8 @@ impl Survey {
         let mut access = match self.restriction_on(path) {
             Some(restriction) if restriction.hides() => return Access::Hidden,
             Some(_) => Access::ReadOnly,
+            // It can make its folder a git store, and what will be beside it is not known here.
+            None if path.ends_with("HEAD") => Access::ReadOnly,
             None if is_ci => Access::Ci,
             None => Access::Open,
         };
