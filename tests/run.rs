@@ -3,6 +3,7 @@
 
 mod checkpoints;
 mod files;
+mod git;
 mod lifetime;
 mod network;
 mod refusals;

@@ -9,7 +9,7 @@ use countersign_disk::paths;
 
 use crate::config::Config;
 use crate::files::passes_through;
-use crate::refs::{Head, MARKER, MERGE_FILES, Snapshot};
+use crate::refs::{BRANCHES, Head, MARKER, MERGE_FILES, Snapshot};
 use crate::repository::Checkout;
 
 const FOLDERS: [&str; 6] =
@@ -72,12 +72,18 @@ pub(crate) fn create(checkout: &Checkout, real: &Snapshot, target: &Target) -> i
 }
 
 fn write_refs(real: &Snapshot, directory: &Path) -> io::Result<()> {
-    let packed: String = real.refs.iter().map(|(name, id)| format!("{id} {name}\n")).collect();
+    // Branches are not packed. If one were, deleting its file would bring back its packed value, and
+    // `rm -rf .git` could look for a moment like a reset.
+    let (branches, others): (Vec<_>, Vec<_>) =
+        real.refs.iter().partition(|(name, _)| name.starts_with(BRANCHES));
+    let packed: String = others.iter().map(|(name, id)| format!("{id} {name}\n")).collect();
     fs::write(directory.join("packed-refs"), packed)?;
-    for (name, target) in &real.symbolic {
+    let branches = branches.into_iter().map(|(name, id)| (name, format!("{id}\n")));
+    let symbolic = real.symbolic.iter().map(|(name, target)| (name, format!("ref: {target}\n")));
+    for (name, content) in branches.chain(symbolic) {
         let file = directory.join(name);
         fs::create_dir_all(file.parent().unwrap_or(directory))?;
-        fs::write(file, format!("ref: {target}\n"))?;
+        fs::write(file, content)?;
     }
     let head = match &real.head {
         Head::Branch(name) => format!("ref: {name}\n"),

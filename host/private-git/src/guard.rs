@@ -201,7 +201,8 @@ impl Examiner<'_> {
         if change.new.is_absent() {
             return Ok(None);
         }
-        if self.guard.covers.has_any_beneath(&path)
+        let moves_submodule = change.old.mode == GITLINK && change.new.mode == GITLINK;
+        if (!moves_submodule && self.guard.covers.has_any_beneath(&path))
             || (change.new.mode == LINK && self.guard.rules.is_parent_of_protected(&path))
         {
             return Ok(Some("replaces the folder above a hidden or protected file,"));

@@ -19,8 +19,32 @@ const EXCLUDE_AND_LIST: &str = r#"
     printf 'head %s\0' "$(git rev-parse -q --verify HEAD)"
     git ls-files -z -t"#;
 
-/// `excluded` holds the paths that are in the exclude file already, and gains the others.
-pub(crate) fn hide(pair: &Pair, covers: &Covers, excluded: &mut BTreeSet<String>) -> Result<()> {
+/// The run's covers, and how far each private directory has caught up with them.
+pub(crate) struct Hiding {
+    pub(crate) covers: Covers,
+    /// For each checkout, the paths that are in its exclude file.
+    excluded: Vec<BTreeSet<String>>,
+    /// The checkouts, by number, that have yet to catch up.
+    pub(crate) behind: BTreeSet<usize>,
+}
+
+impl Hiding {
+    pub(crate) fn new(covers: Covers, checkouts: usize) -> Self {
+        let excluded = vec![BTreeSet::new(); checkouts];
+        Self { covers, excluded, behind: (0..checkouts).collect() }
+    }
+
+    /// This fails while the agent's git holds the index's lock, and can then be tried again.
+    pub(crate) fn catch_up(&mut self, number: usize, pair: &Pair) -> Result<()> {
+        if self.behind.contains(&number) {
+            hide(pair, &self.covers, &mut self.excluded[number])?;
+            self.behind.remove(&number);
+        }
+        Ok(())
+    }
+}
+
+fn hide(pair: &Pair, covers: &Covers, excluded: &mut BTreeSet<String>) -> Result<()> {
     let work_tree = &pair.checkout.work_tree;
     let inside = covers.hidden.iter().filter_map(|path| paths::relative(path, work_tree));
     let inside: Vec<_> = inside.filter(|name| !name.is_empty()).collect();

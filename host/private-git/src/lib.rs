@@ -34,6 +34,7 @@ mod refs;
 mod remote;
 mod repository;
 mod rules;
+mod salvage;
 mod state;
 mod sync;
 mod transfer;

@@ -75,7 +75,10 @@ impl Round<'_> {
         if self.outside.is_on(name) && self.is_person_busy() {
             return Ok(Some("you have a merge or a rebase in progress"));
         }
-        let Some(persons) = self.progress.persons.get(name) else { return Ok(None) };
+        // A repository that the agent has started afresh cannot rewrite even the run's earlier commits.
+        let fixed =
+            if self.inside.is_intact { &self.progress.persons } else { &self.progress.agreed };
+        let Some(persons) = fixed.get(name) else { return Ok(None) };
         if name.starts_with(TAGS) {
             return Ok(Some("the run did not make that tag"));
         }

@@ -1,9 +1,8 @@
 //! A run's private git directories, from their creation to the last import.
 
-use std::collections::BTreeSet;
 use std::fs::{self, File};
 use std::path::{Path, PathBuf};
-use std::time::{Duration, Instant, SystemTime};
+use std::time::{Duration, Instant};
 
 use countersign_confine::Bubblewrap;
 use countersign_consent::text::quoted;
@@ -14,14 +13,15 @@ use parking_lot::Mutex;
 use crate::create::{Target, create};
 use crate::files::{remove_folder, write_json};
 use crate::guard::Guard;
-use crate::hide::hide;
+use crate::hide::Hiding;
 use crate::pair::Pair;
 use crate::push::{self, Push, PushRequest, Sent};
 use crate::refs::Snapshot;
 use crate::repository::{Repository, run_folder};
 use crate::rules::{Covers, Rules};
+use crate::salvage::salvage;
 use crate::state::{Progress, State};
-use crate::sync::{Phase, sync};
+use crate::sync::{Phase, RoundResult, sync};
 use crate::watch::fingerprint;
 
 const FIRST_RETRY: Duration = Duration::from_millis(250);
@@ -30,8 +30,8 @@ const LONGEST_RETRY: Duration = Duration::from_secs(10);
 pub struct PrivateGit {
     private_folder: PathBuf,
     pairs: Vec<Pair>,
-    /// The newest covers. They have a lock of their own, so that setting them waits for no import.
-    covers: Mutex<Covers>,
+    /// It has a lock of its own, so that setting the covers waits for no import.
+    hiding: Mutex<Hiding>,
     /// None once the run has finished.
     live: Mutex<Option<Live>>,
 }
@@ -49,8 +49,6 @@ struct Watch {
     fingerprint: Option<u64>,
     retry_at: Option<Instant>,
     retry_delay: Duration,
-    must_hide: bool,
-    excluded: BTreeSet<String>,
 }
 
 impl PrivateGit {
@@ -69,7 +67,7 @@ impl PrivateGit {
         );
         remove_folder(&run_folder(private_folder))?;
         let pairs = Pair::all(&repository, private_folder, bubblewrap);
-        let (mut progress, mut watches) = (Vec::new(), Vec::new());
+        let (mut progress, mut hiding) = (Vec::new(), Hiding::new(covers.clone(), pairs.len()));
         for (number, pair) in pairs.iter().enumerate() {
             let real = Snapshot::read(&pair.real)?;
             let target = Target {
@@ -82,29 +80,30 @@ impl PrivateGit {
             create(&pair.checkout, &real, &target)
                 .map_err(|error| io_refusal("the run's git directory", &error))?;
             progress.push(Progress::starting_at(&real));
-            let mut watch = Watch::default();
-            hide(pair, &covers, &mut watch.excluded)?;
-            watches.push(watch);
+            hiding.catch_up(number, pair)?;
         }
         let state = State { repository, covers, progress };
         write_json(&state_file(private_folder), &state)?;
-        Ok(Self::new(private_folder, pairs, Live { state, watches, _lock: lock }))
+        Ok(Self::new(private_folder, pairs, state, hiding, lock))
     }
 
-    fn new(private_folder: &Path, pairs: Vec<Pair>, live: Live) -> Self {
-        let covers = Mutex::new(live.state.covers.clone());
-        Self {
-            private_folder: private_folder.to_owned(),
-            pairs,
-            covers,
-            live: Mutex::new(Some(live)),
-        }
+    fn new(folder: &Path, pairs: Vec<Pair>, state: State, hiding: Hiding, lock: File) -> Self {
+        let watches = pairs.iter().map(|_| Watch::default()).collect();
+        let live = Mutex::new(Some(Live { state, watches, _lock: lock }));
+        Self { private_folder: folder.to_owned(), pairs, hiding: Mutex::new(hiding), live }
     }
 
-    /// Says what is covered now. Git inside overlooks a newly hidden file from the next
-    /// [`poll`](Self::poll), which also looks again at the commits that were held back.
+    /// Says what is covered now, and has git inside overlook any newly hidden file. The next
+    /// [`poll`](Self::poll) looks again at the commits that were held back. This never asks for rules.
     pub fn set_covers(&self, covers: Covers) {
-        *self.covers.lock() = covers;
+        let mut hiding = self.hiding.lock();
+        let has_new_hidden = !covers.hidden.is_subset(&hiding.covers.hidden);
+        hiding.covers = covers;
+        for (number, pair) in self.pairs.iter().enumerate().filter(|_| has_new_hidden) {
+            hiding.behind.insert(number);
+            // If this fails, the next poll tries again.
+            hiding.catch_up(number, pair).unwrap_or_default();
+        }
     }
 
     /// Imports what has changed. It costs little when nothing has, so call it several times a second.
@@ -174,9 +173,8 @@ impl PrivateGit {
     /// Returns the checkouts, by number, that have commits which are not in the real repository.
     fn import(&self, live: &mut Live, rules: &dyn Rules, phase: Phase) -> Vec<(usize, Refusal)> {
         let Live { state, watches, .. } = live;
-        let covers = self.covers.lock().clone();
+        let covers = self.hiding.lock().covers.clone();
         let has_new_covers = covers != state.covers;
-        let has_new_hidden = covers.hidden != state.covers.hidden;
         state.covers = covers;
 
         let (mut failures, mut has_synced) = (Vec::new(), false);
@@ -188,23 +186,18 @@ impl PrivateGit {
                 continue;
             }
             (watch.fingerprint, has_synced) = (seen, true);
-            watch.must_hide |= has_new_hidden;
-            watch.hide(pair, &state.covers, phase);
             let guard = Guard { rules, covers: &state.covers, pairs: &self.pairs };
-            let should_retry = match sync(pair, guard, &mut state.progress[number], phase) {
-                Ok(result) => {
-                    watch.must_hide |= result.changed_private_index;
-                    failures.extend(result.not_imported.map(|refusal| (number, refusal)));
-                    result.should_retry
-                }
-                Err(refusal) => {
-                    failures.push((number, refusal));
-                    watch.must_hide = true;
-                    true
-                }
-            };
-            watch.hide(pair, &state.covers, phase);
-            watch.schedule(should_retry || watch.must_hide);
+            let result = sync(pair, guard, &mut state.progress[number], phase);
+            let result = result.unwrap_or_else(|refusal| RoundResult {
+                should_retry: true,
+                changed_private_index: true,
+                not_imported: Some(refusal),
+            });
+            failures.extend(result.not_imported.map(|refusal| (number, refusal)));
+            let mut hiding = self.hiding.lock();
+            hiding.behind.extend(result.changed_private_index.then_some(number));
+            let is_behind = phase == Phase::Running && hiding.catch_up(number, pair).is_err();
+            watch.schedule(result.should_retry || is_behind);
         }
         // With an older state, a recovery only keeps under another name what it could have applied.
         if has_synced && write_json(&state_file(&self.private_folder), state).is_err() {
@@ -222,12 +215,6 @@ impl PrivateGit {
 }
 
 impl Watch {
-    fn hide(&mut self, pair: &Pair, covers: &Covers, phase: Phase) {
-        self.must_hide = self.must_hide
-            && phase == Phase::Running
-            && hide(pair, covers, &mut self.excluded).is_err();
-    }
-
     fn schedule(&mut self, should_retry: bool) {
         if should_retry {
             self.retry_delay = (self.retry_delay * 2).clamp(FIRST_RETRY, LONGEST_RETRY);
@@ -264,34 +251,8 @@ pub fn recover(
         ))
     })?;
     let pairs = Pair::all(&state.repository, private_folder, bubblewrap);
-    let watches = pairs.iter().map(|_| Watch::default()).collect();
-    PrivateGit::new(private_folder, pairs, Live { state, watches, _lock: lock }).finish(rules)
-}
-
-/// Moves aside the objects and refs that could not be imported. Without the directory's HEAD and
-/// configuration they are no repository, so nothing that the agent wrote there can run.
-fn salvage(pair: &Pair, why: &Refusal) -> Result<String> {
-    let is_there = |path: &Path| path.canonicalize().is_ok_and(|real| real == path);
-    let parent = pair.private_folder.canonicalize().unwrap_or_else(|_| pair.private_folder.clone());
-    let within = pair.private_path.strip_prefix(&pair.private_folder).unwrap_or(&pair.private_path);
-    let directory = parent.join(within);
-    if !is_there(&directory.join("objects")) {
-        return Ok("The run deleted its git directory. Your repository is not affected.".to_owned());
-    }
-    let now = SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default();
-    let folder = parent.join(format!("git-unimported-{}", now.as_micros()));
-    fs::create_dir(&folder).map_err(|error| io_refusal(folder.display(), &error))?;
-    for name in ["objects", "refs", "packed-refs", "logs", "lfs"] {
-        if is_there(&directory.join(name)) {
-            fs::rename(directory.join(name), folder.join(name))
-                .map_err(|error| io_refusal(folder.display(), &error))?;
-        }
-    }
-    Ok(format!(
-        "Some of the run's commits may not have been imported ({}). Its objects and refs are in {}.",
-        why.detail,
-        folder.display()
-    ))
+    let hiding = Hiding::new(state.covers.clone(), pairs.len());
+    PrivateGit::new(private_folder, pairs, state, hiding, lock).finish(rules)
 }
 
 fn state_file(private_folder: &Path) -> PathBuf {

@@ -65,18 +65,6 @@ impl Repository {
         let Ok(metadata) = fs::symlink_metadata(&dot_git) else { return Ok(None) };
         let mount_point = if metadata.is_dir() { dot_git } else { named_directory(project)? };
         let top = Checkout::open(project, &real(&mount_point)?, String::new())?;
-        // The agent could rename a folder above the mount, and put a directory of its own there.
-        for place in [&mount_point, &top.directory, &top.common] {
-            ensure!(
-                !paths::relative(place, project).is_some_and(|rest| rest.contains('/')),
-                Reason::ProjectUnsuitable,
-                format!(
-                    "the git directory {} is deep inside the project. Move it to `.git`, or out of \
-                     the project.",
-                    quoted(place)
-                )
-            );
-        }
         let mut checkouts = vec![top];
         let mut next = 0;
         while let Some(checkout) = checkouts.get(next) {
@@ -87,16 +75,37 @@ impl Repository {
         Ok(Some(Self { mount_point, checkouts }))
     }
 
-    /// The real git directories, no part of which may be writable from a run.
-    pub fn real_directories(&self) -> BTreeSet<String> {
+    fn real_directories(&self) -> BTreeSet<String> {
         let top = self.checkouts.iter().take(1);
         top.flat_map(|top| [top.directory.clone(), top.common.clone()]).collect()
     }
 
-    /// The `.git` files of the project and its submodules, which must be read-only in a run.
-    pub fn link_files(&self) -> Vec<String> {
-        let files = self.checkouts.iter().map(|checkout| paths::join(&checkout.work_tree, ".git"));
-        files.filter(|file| *file != self.mount_point).collect()
+    /// Refuses if an agent that can write these folders could reach the real repository. A mount keeps
+    /// it out of a git directory, but it could rename a folder above that and put its own in its place.
+    pub fn check_out_of_reach(&self, writable: &[String]) -> Result<()> {
+        let mut covered = self.real_directories();
+        covered.insert(self.mount_point.clone());
+        let stores = self.checkouts.iter().flat_map(|checkout| &checkout.stores);
+        let borrowed = stores.filter(|store| !covered.iter().any(|it| paths::is_within(store, it)));
+        for place in covered.iter().chain(borrowed) {
+            for folder in writable {
+                let is_reachable = match paths::relative(place, folder) {
+                    Some(rest) => rest.is_empty() || rest.contains('/') || !covered.contains(place),
+                    None => false,
+                };
+                ensure!(
+                    !is_reachable,
+                    Reason::ProjectUnsuitable,
+                    format!(
+                        "the run could replace {}, which is part of the repository, because it can \
+                         write {}. Move it, or give the run a narrower folder.",
+                        quoted(place),
+                        quoted(folder)
+                    )
+                );
+            }
+        }
+        Ok(())
     }
 
     /// What a sandbox with the project needs, so that git finds the private directory there.

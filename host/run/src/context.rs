@@ -10,6 +10,7 @@ use countersign_consent::effect::{Category, Effect};
 use countersign_consent::text::quoted;
 use countersign_consent::{Reason, Refusal, Result, ensure};
 use countersign_gate::{Confinement, Gate};
+use countersign_private_git::{PrivateGit, Repository};
 use parking_lot::Mutex;
 
 use crate::files::{Access, Guard};
@@ -32,6 +33,9 @@ pub(crate) struct Context {
     pub(crate) guard: Arc<Guard>,
     /// Where the project's caches, git directory and checkpoints are kept.
     pub(crate) private_folder: PathBuf,
+    pub(crate) repository: Option<Repository>,
+    /// Set when the run starts, if the project has a repository.
+    pub(crate) git: OnceLock<PrivateGit>,
     pub(crate) reports: Mutex<Vec<String>>,
     /// Set once the run is over: to the cause, unless the command exited by itself.
     pub(crate) ending: OnceLock<Option<Refusal>>,

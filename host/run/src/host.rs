@@ -22,7 +22,7 @@ use crate::prepare::Run;
 use crate::protected_files::Requests;
 use crate::terminal::{Order, Relay};
 use crate::watchdog::ENDING_SIGNALS;
-use crate::{private_mounts, recovery, summary, supervisor};
+use crate::{git, private_mounts, recovery, summary, supervisor};
 
 /// What the command's standard streams are connected to.
 pub enum Console {
@@ -53,7 +53,7 @@ impl Run {
         let checkpoint = self.checkpoints.save(context.plan.program(), &context.plan.actor)?;
         recovery::note_progress(&context)?;
 
-        let outcome = self.confine(grant, &console);
+        let outcome = git::start(&context).and_then(|()| self.confine(grant, &console));
         context.end(None);
 
         network::take_summary().into_iter().for_each(|line| context.report(line));
@@ -61,10 +61,12 @@ impl Run {
         for sentence in context.guard.take_set_aside().iter().map(SetAside::sentence) {
             context.report(sentence);
         }
+        let of_git = git::finish(&context);
         recovery::forget(&context.private_folder);
         self.checkpoints.hide(context.guard.survey().hidden());
         let changes = summary::of_changes(&context, &self.checkpoints, &checkpoint);
         let mut summary = changes.unwrap_or_else(|refusal| vec![refusal.to_string()]);
+        summary.extend(of_git);
         summary.append(&mut context.reports.lock());
         private_mounts::clean_up(&context.private_folder, &context.plan.mounts);
         let stopped = context.ending.get().cloned().flatten();
@@ -92,6 +94,11 @@ impl Run {
             Ok(())
         })?;
 
+        let imports = in_background(context, |context| {
+            git::follow(context);
+            Ok(())
+        })?;
+
         let upkeep = in_background(context, |context| {
             // Any that cannot be removed now will be at a later run.
             let _ = expire_old(&context.request.state_directory, &context.plan.project);
@@ -104,7 +111,7 @@ impl Run {
             None => sandbox.execute(&context.needs.command).map(|()| sandbox.wait_for_exit()),
         };
         context.end(None);
-        for thread in [authority, files, upkeep] {
+        for thread in [authority, files, imports, upkeep] {
             thread.thread().unpark();
             let _ = thread.join();
         }

@@ -11,6 +11,7 @@
 mod context;
 mod files;
 mod folders;
+mod git;
 mod host;
 mod layout;
 pub mod lock;
@@ -21,6 +22,7 @@ mod prepare;
 mod private_mounts;
 mod profiles;
 mod protected_files;
+mod push;
 mod recovery;
 mod request;
 mod summary;

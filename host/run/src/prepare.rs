@@ -23,7 +23,7 @@ use crate::network::PublishedPorts;
 use crate::plan::{Plan, RestrictedPath};
 use crate::profiles::{self, Needs};
 use crate::request::Request;
-use crate::{lock, policy_checks, recovery};
+use crate::{git, lock, policy_checks, recovery};
 
 /// A run that is ready to be signed for.
 pub struct Run {
@@ -83,11 +83,26 @@ impl Run {
             mounts.project[0] = Mount::read_only(&folders.project);
             read.insert(0, write.remove(0));
         }
+        let repository = git::open(&folders.project, &write)?;
+        if let Some(repository) = &repository {
+            mounts.git = git::mounts(repository, &private_folder, is_project_writable);
+        }
         let mut survey = Survey::new(rules, &mounts.roots(), mounts.points(), state_directory);
         if !request.is_dry {
             survey.watch()?;
         }
         survey.scan()?;
+        let mut exposed_history = Vec::new();
+        if let Some(repository) = &repository {
+            git::reveal_tracked(repository, &mut survey)?;
+            exposed_history = git::exposed_history(
+                repository,
+                &mut survey,
+                &folders.project,
+                &private_folder,
+                request.expose_history,
+            )?;
+        }
 
         let restricted: Vec<_> = survey.restricted().map(RestrictedPath::of).collect();
         checkpoints.hide(survey.hidden());
@@ -111,7 +126,7 @@ impl Run {
             variables,
             credentials,
             user_namespaces: needs.user_namespaces,
-            exposed_history: Vec::new(),
+            exposed_history,
             unenforced_rules: survey
                 .unenforced_rules()
                 .iter()
@@ -126,7 +141,7 @@ impl Run {
             Holding { folder: private_folder.join("set-aside"), bubblewrap: bubblewrap.clone() };
         let guard = Arc::new(Guard::new(survey, holding)?);
         covered_files.guard.get_or_init(|| guard.clone());
-        let (reports, ending) = Default::default();
+        let (git, reports, ending) = Default::default();
         let context = Context {
             request,
             plan,
@@ -136,6 +151,8 @@ impl Run {
             mounts,
             guard,
             private_folder,
+            repository,
+            git,
             reports,
             ending,
         };

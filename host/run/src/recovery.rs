@@ -13,8 +13,8 @@ use serde::{Deserialize, Serialize};
 use crate::context::Context;
 use crate::files::{Guard, Holding, Record, SetAside, Survey};
 use crate::folders::Folders;
-use crate::lock;
 use crate::prepare::file_rules;
+use crate::{git, lock};
 
 /// In the private folder, from the start of a run until it has been cleaned up after.
 const FILE: &str = "run.json";
@@ -51,12 +51,15 @@ pub(crate) fn finish(state_directory: &Path, folders: &Folders) -> Result<Vec<St
     let home = state_directory.to_owned();
     let gate = Gate::new(Launch { home, actor: actor.clone(), token: None, agent_token: None });
     let rules = file_rules(&gate.policy()?, &actor, folders);
+    let bubblewrap = Bubblewrap::find()?;
     let holding =
-        Holding { folder: private_folder.join("set-aside"), bubblewrap: Bubblewrap::find()? };
+        Holding { folder: private_folder.join("set-aside"), bubblewrap: bubblewrap.clone() };
     let guard = Guard::new(Survey::from_record(survey, rules, state_directory), holding)?;
     let swept = guard.sweep();
     let mut lines: Vec<_> = guard.take_set_aside().iter().map(SetAside::sentence).collect();
     lines.extend(swept.err().map(|refusal| refusal.detail));
+    let imported = git::recover(&private_folder, &bubblewrap, &guard);
+    lines.extend(imported.unwrap_or_else(|refusal| vec![refusal.detail]));
     forget(&private_folder);
     Ok(lines)
 }

@@ -16,7 +16,7 @@ use crate::files::{Restriction, Watcher};
 use crate::folders::Folders;
 use crate::prepare::file_rules;
 use crate::protected_files::Requests;
-use crate::{policy_checks, recovery};
+use crate::{git, policy_checks, recovery};
 
 /// A revocation or a pause wakes the thread at once. Nothing announces an expiry, so it also looks
 /// this often.
@@ -99,7 +99,7 @@ pub(crate) fn check_authority(
 pub(crate) fn follow_files(context: &Arc<Context>, requests: &mut Requests) -> Result<()> {
     let mut watcher = Watcher::new(&context.guard);
     while !context.has_ended() {
-        let covered = watcher.step()?;
+        let covered = watcher.step(|survey| git::note_covers(context, survey))?;
         if !covered.is_empty() {
             recovery::note_progress(context)?;
         }

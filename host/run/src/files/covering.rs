@@ -93,6 +93,11 @@ impl Survey {
         access
     }
 
+    /// Whether a link at this path would stand in for a folder in which protected files are looked for.
+    pub(crate) fn would_redirect_protected_files(&self, path: &Path) -> bool {
+        self.judge.redirects_protected_files(path, &path.to_string_lossy())
+    }
+
     /// Whether one of the person's own rules hides this file, whether or not it exists.
     pub(crate) fn is_hidden_by_rule(&mut self, path: &Path) -> bool {
         let Some(top) = self.root_of(path).cloned() else { return false };

@@ -110,7 +110,7 @@ impl Judge {
 
     /// Whether a link stands in for a folder in which protected files are looked for, or leads to the
     /// run's private folders, where the agent can put any.
-    fn redirects_protected_files(&self, link: &Path, text: &str) -> bool {
+    pub(super) fn redirects_protected_files(&self, link: &Path, text: &str) -> bool {
         let mut protected = self.led_to.iter().filter(|(_, why)| **why == Restriction::Protected);
         // Following every link would be slow. One of the links on any such way has to name this folder.
         let is_private = fs::read_link(link).is_ok_and(|to| to.iter().any(|name| name == PROJECTS))

@@ -17,6 +17,8 @@ pub(crate) struct Record {
     accepted: Vec<OsString>,
     /// Files that are protected because a link or git's configuration leads to them.
     led_to: Vec<OsString>,
+    /// Files with a secret's name that git tracks.
+    tracked: Vec<OsString>,
 }
 
 impl Survey {
@@ -27,6 +29,7 @@ impl Survey {
             mount_points: self.mount_points.iter().cloned().collect(),
             accepted: self.accepted.iter().map(Into::into).collect(),
             led_to: led_to.map(|(path, _)| path.into()).collect(),
+            tracked: self.judge.tracked.iter().map(Into::into).collect(),
         }
     }
 
@@ -37,6 +40,7 @@ impl Survey {
         survey.accepted = record.accepted.into_iter().map(Into::into).collect();
         let led_to = record.led_to.into_iter().map(|path| (path.into(), Restriction::Protected));
         survey.judge.led_to = led_to.collect();
+        survey.judge.tracked = record.tracked.into_iter().map(Into::into).collect();
         survey
     }
 }

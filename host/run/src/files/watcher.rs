@@ -45,8 +45,9 @@ impl<'a> Watcher<'a> {
         Ok(())
     }
 
-    /// Waits for changes, and deals with them. Returns the paths that it has covered.
-    pub(crate) fn step(&mut self) -> Result<Vec<PathBuf>> {
+    /// Waits for changes, and deals with them. Returns the paths that it has covered. If there are any,
+    /// `before_thaw` is called while the run is still frozen.
+    pub(crate) fn step(&mut self, before_thaw: impl FnOnce(&Survey)) -> Result<Vec<PathBuf>> {
         let inotify = self.guard.survey().inotify.clone();
         let timeout = if self.waiting.is_some() { QUIET / 4 } else { IDLE };
         wait_for(inotify.as_deref().into_iter().chain([&self.guard.ended]), timeout);
@@ -58,7 +59,7 @@ impl<'a> Watcher<'a> {
         if !removals.is_empty() || !survey.found.to_cover.is_empty() {
             covered = guard.while_frozen(|| {
                 wait_for_replacements(&mut survey, removals)?;
-                guard.cover_findings(&mut survey)
+                guard.cover_findings(&mut survey).inspect(|_| before_thaw(&survey))
             })?;
         }
 
