@@ -10,7 +10,7 @@ use countersign_gate::Outcome;
 
 use crate::client::{Client, PendingRequest, Service};
 use crate::message::Request;
-use crate::peer::{Endpoint, Listener, Location, Process};
+use crate::peer::{Endpoint, Listener, Location, Process, Starter};
 use crate::relay::Relay;
 use crate::{Address, answer, stdio};
 
@@ -28,7 +28,7 @@ pub fn bridge(address: Address, server: Option<&str>, token: &str) -> Result<()>
     let endpoint = Endpoint { remote, serve: Some(address) };
 
     let client = stdio::client();
-    let relay = Relay::new(Arc::new(ClientSink(client.clone())));
+    let relay = Relay::new(Starter::unnamed(), Arc::new(ClientSink(client.clone())));
     let bridge = Bridge { relay, location: Location::Remote(endpoint) };
     stdio::serve(&client, Arc::new(bridge)).map_err(|error| io_refusal("cannot serve", &error))
 }

@@ -2,11 +2,13 @@
 //! and dropped when the queue is full.
 
 use std::fs::File;
-use std::io::{self, Write};
+use std::io::{self, BufRead, BufReader, Read, Write};
 use std::os::fd::AsFd;
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{LazyLock, mpsc};
 use std::time::{Duration, Instant};
+
+use countersign_consent::text::visible;
 
 /// Each write is passed on whole, or not at all.
 pub struct Diagnostics;
@@ -47,5 +49,17 @@ impl Write for Diagnostics {
 
     fn flush(&mut self) -> io::Result<()> {
         Ok(())
+    }
+}
+
+/// Reads a server's stderr to its end, and passes on each line with its control characters escaped.
+pub fn for_each_error_line(errors: impl Read, mut show: impl FnMut(&str)) -> io::Result<()> {
+    let mut errors = BufReader::new(errors);
+    loop {
+        let mut line = Vec::new();
+        if errors.by_ref().take(4096).read_until(b'\n', &mut line)? == 0 {
+            return Ok(());
+        }
+        show(&visible(String::from_utf8_lossy(&line).trim_end()));
     }
 }

@@ -10,38 +10,46 @@ use std::{io, thread};
 use countersign_consent::text::quoted;
 use countersign_consent::time::Seconds;
 use countersign_consent::{Json, Reason, Reply, Result};
-use countersign_gate::{Caller, Gate, Outcome, Resumed, Upstream};
+use countersign_gate::{Gate, Outcome, Resumed};
 use parking_lot::Mutex;
 use serde_json::{Value, json};
 
 use crate::client::{Client, PendingRequest, Service, unknown_method};
+use crate::edge::Edge;
 use crate::forward::ForwardedRequest;
+use crate::launcher::Launcher;
 use crate::message::{
     self, META_SERVER, METHOD_NOT_FOUND, Request, STATEFUL_VERSIONS, STATELESS_VERSION,
     UNSUPPORTED_VERSION,
 };
 use crate::own_client::identity;
+use crate::peer::ChildLauncher;
+use crate::stdio::{self, Streams};
 use crate::tools::{self, Wanted};
-use crate::{answer, readsets, stdio};
+use crate::{answer, readsets};
 use member::Member;
 
 /// Serves on standard input and output, until the client leaves.
 pub fn hub(gate: Gate, hold: Option<Seconds>) -> io::Result<()> {
     let client = stdio::client();
-    stdio::serve(&client, start(Arc::new(gate), hold, &client)?)
+    stdio::serve(&client, start(Edge::new(Arc::new(gate), hold), &client)?)
 }
 
-pub(crate) fn start(
-    gate: Arc<Gate>,
-    hold: Option<Seconds>,
-    client: &Arc<Client>,
-) -> io::Result<Arc<dyn Service>> {
+/// Serves on these streams until their input ends. The gate stays open for its other users.
+pub fn hub_on(streams: Streams, edge: Edge) -> io::Result<()> {
+    streams.serve(|client| start(edge, client))
+}
+
+pub(crate) fn start(edge: Edge, client: &Arc<Client>) -> io::Result<Arc<dyn Service>> {
     let members = Mutex::new(Some(BTreeMap::new()));
-    let hub = Arc::new(Hub { gate, hold, client: client.clone(), members });
+    let hub = Arc::new(Hub { edge, client: client.clone(), members });
     let warming = hub.clone();
     thread::Builder::new().spawn(move || {
         let warmed = warming.members().and_then(|members| {
-            warming.gate.warm_up(&members.iter().map(|member| &member.server).collect::<Vec<_>>())
+            warming
+                .edge
+                .gate
+                .warm_up(&members.iter().map(|member| &member.server).collect::<Vec<_>>())
         });
         if let Err(refusal) = warmed {
             tracing::warn!("calls will be refused until this is mended: {refusal}");
@@ -54,15 +62,15 @@ pub(crate) fn start(
 pub fn introduce(gate: &Gate, name: &str) -> Result<()> {
     let snapshot = gate.snapshot()?;
     let Some(config) = snapshot.servers.get(name) else { return Ok(()) };
-    let member = Member::new(name, config, &Client::new(drop));
+    let launcher: Arc<dyn Launcher> = Arc::new(ChildLauncher);
+    let member = Member::new(name, config, &launcher, &Client::new(drop));
     let catalog = member.catalog(gate, true);
     member.stop();
     gate.introduce(&member.server, &*catalog?)
 }
 
 struct Hub {
-    gate: Arc<Gate>,
-    hold: Option<Seconds>,
+    edge: Edge,
     client: Arc<Client>,
     /// None once they have been stopped.
     members: Mutex<Option<BTreeMap<String, Arc<Member>>>>,
@@ -106,7 +114,7 @@ impl Service for Hub {
     fn response(&self, _: &Json, _: &Json) {}
 
     fn shut_down(&self) {
-        self.gate.close();
+        self.edge.gate.close();
         self.stop_servers();
     }
 
@@ -130,17 +138,18 @@ fn uncached(mut result: Value) -> Value {
 impl Hub {
     /// The servers of the snapshot in force. One that it has dropped or replaced is stopped.
     fn members(&self) -> Result<Vec<Arc<Member>>> {
-        let trusted = &self.gate.snapshot()?.servers;
+        let trusted = &self.edge.gate.snapshot()?.servers;
         let mut members = self.members.lock();
         let Some(members) = members.as_mut() else { return Ok(Vec::new()) };
         let outdated = |name: &String, member: &mut Arc<Member>| {
             !trusted.get(name).is_some_and(|c| member.is_described_by(c))
         };
         members.extract_if(.., outdated).for_each(|(_, member)| member.stop());
-        for (name, config) in trusted {
+        let launcher = &self.edge.launcher;
+        for (name, config) in trusted.iter().filter(|(name, c)| launcher.offers(name, c)) {
             members
                 .entry(name.clone())
-                .or_insert_with(|| Arc::new(Member::new(name, config, &self.client)));
+                .or_insert_with(|| Arc::new(Member::new(name, config, launcher, &self.client)));
         }
         Ok(members.values().cloned().collect())
     }
@@ -156,7 +165,7 @@ impl Hub {
                 members.iter().map(|member| scope.spawn(|| self.tools_of(member))).collect();
             asking.into_iter().flat_map(|asked| asked.join().unwrap_or_default()).collect()
         });
-        listed.extend(readsets::definitions(&self.gate));
+        listed.extend(readsets::definitions(&self.edge.gate));
         listed.push(tools::resume_definition());
         let mut result =
             if request.is_stateless() { Json::of(&uncached(json!({}))) } else { Json::EMPTY };
@@ -170,8 +179,8 @@ impl Hub {
             definition.set("name", Json::String(names::exposed(server, tool)));
             definition
         };
-        match member.catalog(&self.gate, true) {
-            Ok(catalog) => tools::definitions(&self.gate, &member.server, &catalog)
+        match member.catalog(&self.edge.gate, true) {
+            Ok(catalog) => tools::definitions(&self.edge.gate, &member.server, &catalog)
                 .into_iter()
                 .map(renamed)
                 .collect(),
@@ -203,14 +212,14 @@ impl Hub {
         let named = |name: &str| members.iter().find(|member| member.name() == name);
         let (member, call) = match wanted {
             Wanted::Tool { name, arguments } if readsets::serves(&name) => {
-                return Ok(Some(Outcome::Ran(readsets::call(&self.gate, &name, arguments)?)));
+                return Ok(Some(Outcome::Ran(readsets::call(&self.edge.gate, &name, arguments)?)));
             }
             Wanted::Tool { name, arguments } => {
                 let (member, tool) = self.route(&members, &name)?;
                 (member, tools::call(tool, arguments, &mut request))
             }
             Wanted::Resume { approval, arguments } => {
-                match self.gate.resume(&approval, arguments, &|name| named(name).is_some()) {
+                match self.edge.gate.resume(&approval, arguments, &|name| named(name).is_some()) {
                     Resumed::Call { server, call } => {
                         (named(&server).ok_or_else(|| unlisted(&server))?, call)
                     }
@@ -220,12 +229,9 @@ impl Hub {
         };
         let forward = |peer| ForwardedRequest { peer, pending, id: None, message: request.body };
         let forwarded = member.peer.as_ref().map(forward);
-        let upstream = forwarded.as_ref().map(|forwarded| forwarded as &dyn Upstream);
-        let caller =
-            Caller { hold: self.hold, deadline: None, interruption: &|| pending.interruption() };
-        let waiting = pending.clone();
-        let done = move |outcome| waiting.answer(&reply_to(outcome, waiting.stateless));
-        self.gate.start(&member.server, upstream, call, &caller, Box::new(done));
+        let stateless = pending.stateless;
+        let reply = move |outcome| reply_to(outcome, stateless);
+        self.edge.start_call(&member.server, forwarded, call, pending, reply);
         Ok(None)
     }
 
@@ -242,7 +248,7 @@ impl Hub {
                     names::exposed(member.name(), &tool.name) == exposed
                 };
                 match member
-                    .catalog(&self.gate, afresh)
+                    .catalog(&self.edge.gate, afresh)
                     .map(|c| c.tools.iter().find(is_it).map(|t| t.name.clone()))
                 {
                     Ok(Some(tool)) => return Ok((member, tool)),

@@ -11,7 +11,7 @@ use crate::message::{
     self, META_CAPABILITIES, META_CLIENT, META_VERSION, METHOD_NOT_FOUND, STATEFUL_VERSIONS,
     STATELESS_VERSION,
 };
-use crate::peer::{Listener, Peer, Process};
+use crate::peer::{Listener, Peer, Process, Starter};
 
 /// What the host calls itself, to servers and to clients.
 pub(crate) fn identity() -> Value {
@@ -19,8 +19,8 @@ pub(crate) fn identity() -> Value {
 }
 
 /// A server whose progress and changes of tools are passed to `client`.
-pub(crate) fn peer(client: &Arc<Client>) -> Peer {
-    Peer::new(Arc::new(ClientSink(client.clone())), handshake)
+pub(crate) fn peer(starter: Starter, client: &Arc<Client>) -> Peer {
+    Peer::new(starter, Arc::new(ClientSink(client.clone())), handshake)
 }
 
 /// Opens with `initialize`, which nearly every server takes. One that refuses it is stateless.

@@ -12,6 +12,8 @@ use countersign_consent::snapshot::ServerConfig;
 use countersign_consent::{Reason, Result, ensure};
 use parking_lot::Mutex;
 
+use crate::launcher::{Launcher, Program};
+pub(crate) use child::ChildLauncher;
 pub(crate) use listing::ListError;
 pub(crate) use process::{Envelope, Listener, Process};
 pub(crate) use remote::Endpoint;
@@ -39,7 +41,29 @@ impl Location {
     }
 }
 
+/// What starts one server's program.
+pub(crate) struct Starter {
+    launcher: Arc<dyn Launcher>,
+    server_name: String,
+}
+
+impl Starter {
+    pub(crate) fn new(launcher: &Arc<dyn Launcher>, server_name: &str) -> Self {
+        Self { launcher: launcher.clone(), server_name: server_name.to_owned() }
+    }
+
+    /// For a server that has no name, and runs as the host's child if it is a program.
+    pub(crate) fn unnamed() -> Self {
+        Self { launcher: Arc::new(ChildLauncher), server_name: String::new() }
+    }
+
+    fn start(&self, command: &[String], env: &BTreeMap<String, String>) -> Result<Program> {
+        self.launcher.launch(&self.server_name, command, env)
+    }
+}
+
 pub(crate) struct Peer {
+    starter: Starter,
     listener: Arc<dyn Listener>,
     handshake: Handshake,
     /// Where the latest process is. Held while one is started, so that only one is.
@@ -55,11 +79,12 @@ struct State {
 
 impl Peer {
     pub(crate) fn new(
+        starter: Starter,
         listener: Arc<dyn Listener>,
         handshake: impl Fn(&Process) -> Result<()> + Send + Sync + 'static,
     ) -> Self {
         let (location, state) = Default::default();
-        Self { listener, handshake: Box::new(handshake), location, state }
+        Self { starter, listener, handshake: Box::new(handshake), location, state }
     }
 
     /// The process that is running, if one is. This never waits.
@@ -81,7 +106,7 @@ impl Peer {
         }
         let process = match location.insert(wanted) {
             Location::Program { command, env } => {
-                Process::start(command, env, self.listener.clone())?
+                Process::start(self.starter.start(command, env)?, self.listener.clone())?
             }
             Location::Remote(endpoint) => {
                 Process::connect(endpoint.clone(), self.listener.clone())?

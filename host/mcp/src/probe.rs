@@ -8,7 +8,7 @@ use countersign_gate::Catalog;
 
 use crate::client::Client;
 use crate::own_client;
-use crate::peer::Location;
+use crate::peer::{Location, Starter};
 
 /// The server is sent a handshake and `tools/list`, and no call.
 pub fn list_tools(command: &[String]) -> Result<Arc<Catalog>> {
@@ -22,7 +22,7 @@ pub fn list_tools_with(command: &[String], env: &BTreeMap<String, String>) -> Re
         Reason::UpstreamUnavailable,
         "give the server's command after `--`"
     );
-    let peer = own_client::peer(&Client::new(drop));
+    let peer = own_client::peer(Starter::unnamed(), &Client::new(drop));
     let location = Location::Program { command: command.to_vec(), env: env.clone() };
     let catalog = peer.running_at(location)?.catalog(None, None);
     peer.stop();

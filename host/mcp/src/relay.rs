@@ -10,7 +10,7 @@ use parking_lot::Mutex;
 use crate::answer;
 use crate::client::{PendingRequest, unknown_method};
 use crate::message::{INTERNAL_ERROR, METHOD_NOT_FOUND, Request};
-use crate::peer::{Listener, Peer, Process};
+use crate::peer::{Listener, Peer, Process, Starter};
 
 /// Some older servers neither answer a request that comes before `initialize` nor exit.
 const PROBE_TIMEOUT: Duration = Duration::from_secs(5);
@@ -40,11 +40,11 @@ impl Handshake {
 }
 
 impl Relay {
-    pub(crate) fn new(listener: Arc<dyn Listener>) -> Self {
+    pub(crate) fn new(starter: Starter, listener: Arc<dyn Listener>) -> Self {
         let handshake = Arc::new(Mutex::new(Handshake::default()));
         let replayed = handshake.clone();
         let replay = move |process: &Process| replayed.lock().clone().replay(process);
-        Self { peer: Peer::new(listener, replay), handshake }
+        Self { peer: Peer::new(starter, listener, replay), handshake }
     }
 
     /// Passes on a request that the gate has nothing to say about. `connect` finds or starts the process.

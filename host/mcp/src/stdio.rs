@@ -1,7 +1,8 @@
-//! Serving one client on standard input and output, until it leaves or the host is told to stop.
+//! Serving one client on standard input and output, or on a pair of streams that stand in for them,
+//! until it leaves or the host is told to stop.
 
-use std::io::{self, BufReader, Stdin};
-use std::os::fd::AsFd;
+use std::io::{self, BufReader, Read};
+use std::os::fd::{AsFd, OwnedFd};
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
 use std::sync::{Arc, LazyLock, mpsc};
 use std::thread;
@@ -27,21 +28,46 @@ static STDOUT: LazyLock<Option<Arc<PipeWriter>>> = LazyLock::new(|| {
     Some(PipeWriter::new(stdout, || ()))
 });
 
-pub(crate) fn client() -> Arc<Client> {
-    Client::new(|message| {
-        if let Some(stdout) = &*STDOUT {
-            // A client that closed this pipe will close its other one too, which ends the host.
-            let _ = stdout.send(message);
-        }
-    })
+/// The way to and from a client that is not on this process's standard input and output.
+pub struct Streams {
+    pub input: Box<dyn Read + Send>,
+    /// The writing end of a pipe.
+    pub output: OwnedFd,
 }
 
-/// Lets running calls finish, and then lets the client read their answers. Each gets this long.
-fn finish(client: &Client, timeout: Duration) {
-    client.leave(timeout);
-    if let Some(stdout) = &*STDOUT {
-        stdout.flush(timeout);
+impl Streams {
+    /// Serves until the input ends. It then stops the servers and closes the output, but does not end
+    /// the session.
+    pub(crate) fn serve(
+        self,
+        start: impl FnOnce(&Arc<Client>) -> io::Result<Arc<dyn Service>>,
+    ) -> io::Result<()> {
+        let output = PipeWriter::new(self.output, || ());
+        let client = client_on(Some(output.clone()));
+        let served = start(&client).and_then(|service| {
+            let (events, received) = mpsc::channel();
+            let pool = ReaderPool::new(&client, service, self.input, Some(output.clone()), events);
+            pool.run(&received)?;
+            pool.service.stop_servers();
+            Ok(())
+        });
+        output.close();
+        served
     }
+}
+
+/// The client on standard output.
+pub(crate) fn client() -> Arc<Client> {
+    client_on(STDOUT.clone())
+}
+
+fn client_on(output: Option<Arc<PipeWriter>>) -> Arc<Client> {
+    Client::new(move |message| {
+        if let Some(output) = &output {
+            // A client that closed this pipe will close its other one too, which ends the host.
+            let _ = output.send(message);
+        }
+    })
 }
 
 pub(crate) fn serve(client: &Arc<Client>, service: Arc<dyn Service>) -> io::Result<()> {
@@ -51,13 +77,8 @@ pub(crate) fn serve(client: &Arc<Client>, service: Arc<dyn Service>) -> io::Resu
     thread::Builder::new()
         .spawn(move || signals.forever().next().map(|_| on_signal.send(Event::Stop)))?;
 
-    let input = Mutex::new(BufReader::with_capacity(1 << 16, io::stdin()));
-    let (jobs_started, is_watched) = Default::default();
-    let client = client.clone();
-    let pool = Arc::new(ReaderPool { client, service, input, events, jobs_started, is_watched });
-    pool.spawn_reader()?;
-    pool.watch(&received);
-    finish(&pool.client, AFTER_SIGNAL);
+    let pool = ReaderPool::new(client, service, Box::new(io::stdin()), STDOUT.clone(), events);
+    pool.run(&received)?;
     pool.service.shut_down();
     Ok(())
 }
@@ -74,7 +95,8 @@ struct ReaderPool {
     client: Arc<Client>,
     service: Arc<dyn Service>,
     /// Locked by the one thread that is reading.
-    input: Mutex<BufReader<Stdin>>,
+    input: Mutex<BufReader<Box<dyn Read + Send>>>,
+    output: Option<Arc<PipeWriter>>,
     events: mpsc::Sender<Event>,
     /// How many jobs the readers have started. It stops rising while a reader is busy with one.
     jobs_started: AtomicU64,
@@ -84,6 +106,35 @@ struct ReaderPool {
 }
 
 impl ReaderPool {
+    fn new(
+        client: &Arc<Client>,
+        service: Arc<dyn Service>,
+        input: Box<dyn Read + Send>,
+        output: Option<Arc<PipeWriter>>,
+        events: mpsc::Sender<Event>,
+    ) -> Arc<Self> {
+        let input = Mutex::new(BufReader::with_capacity(1 << 16, input));
+        let (jobs_started, is_watched) = Default::default();
+        let client = client.clone();
+        Arc::new(Self { client, service, input, output, events, jobs_started, is_watched })
+    }
+
+    /// Serves the client, and returns when the input has ended or the host is told to stop.
+    fn run(self: &Arc<Self>, events: &mpsc::Receiver<Event>) -> io::Result<()> {
+        self.spawn_reader()?;
+        self.watch(events);
+        self.finish(AFTER_SIGNAL);
+        Ok(())
+    }
+
+    /// Lets running calls finish, and then lets the client read their answers. Each gets this long.
+    fn finish(&self, timeout: Duration) {
+        self.client.leave(timeout);
+        if let Some(output) = &self.output {
+            output.flush(timeout);
+        }
+    }
+
     fn spawn_reader(self: &Arc<Self>) -> io::Result<()> {
         let pool = self.clone();
         thread::Builder::new().spawn(move || pool.read()).map(drop)
@@ -93,7 +144,7 @@ impl ReaderPool {
     fn read(&self) {
         while let Some(mut input) = self.input.try_lock() {
             let Ok(Some(frame)) = framing::next(&mut *input) else {
-                finish(&self.client, AFTER_INPUT_ENDS);
+                self.finish(AFTER_INPUT_ENDS);
                 return drop(self.events.send(Event::Stop));
             };
             // More requests are already buffered, so handle this one on its own thread and read on.

@@ -9,15 +9,16 @@ use std::{io, thread};
 use countersign_consent::time::Seconds;
 use countersign_consent::{Json, Reply, Result};
 use countersign_gate::server::{Server, Spec};
-use countersign_gate::{Call, Caller, Gate, Method, Outcome, Resumed};
+use countersign_gate::{Call, Gate, Method, Outcome, Resumed};
 
 use crate::answer::{self, RESUME};
 use crate::client::{Client, PendingRequest, Service, unknown_method};
+use crate::edge::Edge;
 use crate::forward::ForwardedRequest;
 use crate::message::{INTERNAL_ERROR, INVALID_PARAMS, METHOD_NOT_FOUND, Request};
-use crate::peer::{ListError, Location, Process};
+use crate::peer::{ListError, Location, Process, Starter};
 use crate::relay::Relay;
-use crate::stdio;
+use crate::stdio::{self, Streams};
 use crate::tools::{self, Wanted};
 use client_sink::ClientSink;
 
@@ -37,23 +38,25 @@ const RELAYED: [&str; 8] = [
 /// Guards the server on standard input and output, until the client leaves.
 pub fn wrap(gate: Gate, spec: Spec, hold: Option<Seconds>) -> io::Result<()> {
     let client = stdio::client();
-    stdio::serve(&client, start(Arc::new(gate), spec, hold, &client)?)
+    stdio::serve(&client, start(Edge::new(Arc::new(gate), hold), spec, &client)?)
 }
 
-pub(crate) fn start(
-    gate: Arc<Gate>,
-    spec: Spec,
-    hold: Option<Seconds>,
-    client: &Arc<Client>,
-) -> io::Result<Arc<dyn Service>> {
-    let server = Arc::new(Server::new(spec));
-    let sink = Arc::new(ClientSink::new(client.clone(), gate.clone(), server.clone()));
-    let wrapped = Arc::new(Wrapped { gate, server, hold, relay: Relay::new(sink.clone()), sink });
+/// Guards the server on these streams until their input ends. The gate stays open for its other users.
+pub fn wrap_on(streams: Streams, edge: Edge, spec: Spec) -> io::Result<()> {
+    streams.serve(|client| start(edge, spec, client))
+}
+
+pub(crate) fn start(edge: Edge, spec: Spec, client: &Arc<Client>) -> io::Result<Arc<dyn Service>> {
+    let starter = Starter::new(&edge.launcher, &spec.name);
+    let server = Arc::new(edge.launcher.server(spec));
+    let sink = Arc::new(ClientSink::new(client.clone(), edge.gate.clone(), server.clone()));
+    let wrapped =
+        Arc::new(Wrapped { edge, server, relay: Relay::new(starter, sink.clone()), sink });
 
     // Neither the handshake nor the server's start waits for plugins to compile.
     let warming = wrapped.clone();
     thread::Builder::new().spawn(move || {
-        if let Err(refusal) = warming.gate.warm_up(&[&warming.server]) {
+        if let Err(refusal) = warming.edge.gate.warm_up(&[&warming.server]) {
             tracing::warn!("every call will be refused until this is mended: {refusal}");
         }
     })?;
@@ -61,9 +64,8 @@ pub(crate) fn start(
 }
 
 struct Wrapped {
-    gate: Arc<Gate>,
+    edge: Edge,
     server: Arc<Server>,
-    hold: Option<Seconds>,
     relay: Relay,
     sink: Arc<ClientSink>,
 }
@@ -108,7 +110,7 @@ impl Service for Wrapped {
     }
 
     fn shut_down(&self) {
-        self.gate.close();
+        self.edge.gate.close();
         self.stop_servers();
     }
 
@@ -124,7 +126,7 @@ impl Wrapped {
         let (spec, peer) = (&self.server.spec, &self.relay.peer);
         let as_typed =
             || Location::Program { command: spec.command.clone(), env: Default::default() };
-        match self.gate.snapshot().and_then(|snapshot| spec.configuration(&snapshot)) {
+        match self.edge.gate.snapshot().and_then(|snapshot| spec.configuration(&snapshot)) {
             Ok(config) => peer.running_at(Location::of(&config)),
             Err(refusal) if spec.url.is_some() => Err(refusal),
             Err(_) => peer.current().map_or_else(|| peer.running_at(as_typed()), Ok),
@@ -139,7 +141,7 @@ impl Wrapped {
         match process.and_then(|process| process.list_tools(request.param("_meta"))) {
             Ok((catalog, mut result)) => {
                 let definitions =
-                    tools::definitions(&self.gate, &self.server, &catalog).into_iter();
+                    tools::definitions(&self.edge.gate, &self.server, &catalog).into_iter();
                 let theirs = definitions
                     .filter(|(name, _)| *name != RESUME)
                     .map(|(_, definition)| definition);
@@ -162,7 +164,10 @@ impl Wrapped {
             Err(reply) => return Some(reply),
             Ok(Wanted::Tool { name, arguments }) => tools::call(name, arguments, &mut request),
             Ok(Wanted::Resume { approval, arguments }) => {
-                match self.gate.resume(&approval, arguments, &|name| name == self.server.spec.name)
+                match self
+                    .edge
+                    .gate
+                    .resume(&approval, arguments, &|name| name == self.server.spec.name)
                 {
                     Resumed::Call { call, .. } => call,
                     Resumed::Over(outcome) => return Some(reply_to(outcome)),
@@ -173,7 +178,6 @@ impl Wrapped {
         None
     }
 
-    /// Hands the call to the gate. The client is answered whenever its outcome comes.
     fn start_call(
         &self,
         call: Call,
@@ -187,10 +191,6 @@ impl Wrapped {
             id: Some(request.id),
             message: request.body,
         };
-        let caller =
-            Caller { hold: self.hold, deadline: None, interruption: &|| pending.interruption() };
-        let waiting = pending.clone();
-        let done = move |outcome| waiting.answer(&reply_to(outcome));
-        self.gate.start(&self.server, Some(&forwarded), call, &caller, Box::new(done));
+        self.edge.start_call(&self.server, Some(forwarded), call, pending, reply_to);
     }
 }

@@ -8,8 +8,9 @@ use countersign_gate::server::{Server, Spec};
 use countersign_gate::{Catalog, Gate};
 
 use crate::client::Client;
+use crate::launcher::Launcher;
 use crate::own_client;
-use crate::peer::{ListError, Location, Peer};
+use crate::peer::{ListError, Location, Peer, Starter};
 
 pub(super) struct Member {
     pub(super) server: Server,
@@ -18,9 +19,15 @@ pub(super) struct Member {
 }
 
 impl Member {
-    pub(super) fn new(name: &str, config: &ServerConfig, client: &Arc<Client>) -> Self {
-        let peer = (!config.is_provider()).then(|| own_client::peer(client));
-        Self { server: Server::new(Spec::trusted(name, config)), peer }
+    pub(super) fn new(
+        name: &str,
+        config: &ServerConfig,
+        launcher: &Arc<dyn Launcher>,
+        client: &Arc<Client>,
+    ) -> Self {
+        let starter = Starter::new(launcher, name);
+        let peer = (!config.is_provider()).then(|| own_client::peer(starter, client));
+        Self { server: launcher.server(Spec::trusted(name, config)), peer }
     }
 
     pub(super) fn name(&self) -> &str {

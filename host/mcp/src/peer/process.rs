@@ -3,23 +3,22 @@
 //!
 //! Only the JSON-RPC envelope of a server's message is parsed. The rest is passed on unchanged.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::HashMap;
+use std::fs::File;
 use std::io::BufReader;
-use std::process::ChildStdout;
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::{Arc, OnceLock, mpsc};
 use std::time::Duration;
 
-use countersign_consent::text::quoted;
 use countersign_consent::{Delivery, Json, Reason, Refusal, Reply, Result};
 use countersign_gate::Catalog;
 use parking_lot::Mutex;
 use serde::Deserialize;
 use serde_json::value::RawValue;
 
-use super::child::Group;
 use super::remote::{Connection, Endpoint, Incoming};
 use crate::framing::{self, Frame};
+use crate::launcher::{Processes, Program};
 use crate::message::{self, META_PREFIX};
 use crate::pipe_writer::{PipeWriter, SendError};
 use crate::send_queue::server_is_not_reading;
@@ -43,7 +42,7 @@ struct Waiting {
 }
 
 enum Transport {
-    Child { input: Arc<PipeWriter>, group: Arc<Group> },
+    Child { input: Arc<PipeWriter>, processes: Arc<dyn Processes> },
     Remote(Arc<Connection>),
 }
 
@@ -84,29 +83,14 @@ pub(crate) fn server_exited(when: &str) -> Refusal {
 }
 
 impl Process {
-    pub(super) fn start(
-        command: &[String],
-        env: &BTreeMap<String, String>,
-        listener: Arc<dyn Listener>,
-    ) -> Result<Arc<Self>> {
-        let unavailable = |error| {
-            let program = quoted(command.first().map_or("", String::as_str));
-            let detail = format!(
-                "the server's program {program} cannot be started ({error}). Check its command line."
-            );
-            Reason::UpstreamUnavailable.because(detail)
-        };
-        let (group, input, output) = Group::spawn(command, env).map_err(unavailable)?;
-        let group = Arc::new(group);
+    pub(super) fn start(program: Program, listener: Arc<dyn Listener>) -> Result<Arc<Self>> {
+        let Program { input, output, processes } = program;
         // A server that closes its input can take no more calls. Ending it fails those that wait.
-        let unusable = group.clone();
-        let input = PipeWriter::new(input.into(), move || unusable.end());
-        let process = Self::new(Transport::Child { input, group });
+        let unusable = processes.clone();
+        let input = PipeWriter::new(input, move || unusable.end());
+        let process = Self::new(Transport::Child { input, processes });
         let reader = process.clone();
-        std::thread::Builder::new()
-            .spawn(move || reader.read_output(output, &*listener))
-            .map_err(unavailable)?;
-        Ok(process)
+        process.with_reader(move || reader.read_output(output.into(), &*listener))
     }
 
     pub(super) fn connect(endpoint: Endpoint, listener: Arc<dyn Listener>) -> Result<Arc<Self>> {
@@ -123,11 +107,16 @@ impl Process {
             let detail = "the session with the server ended before it answered";
             reader.end(&Reason::UpstreamUnavailable.because(detail));
         };
-        std::thread::Builder::new().spawn(read_output).map_err(|error| {
-            process.stop();
+        process.with_reader(read_output)
+    }
+
+    /// Starts the thread that reads what the server sends. If that fails, the server is stopped.
+    fn with_reader(self: Arc<Self>, read: impl FnOnce() + Send + 'static) -> Result<Arc<Self>> {
+        std::thread::Builder::new().spawn(read).map_err(|error| {
+            self.stop();
             Reason::TooManyCalls.because(error.to_string())
         })?;
-        Ok(process)
+        Ok(self)
     }
 
     fn new(transport: Transport) -> Arc<Self> {
@@ -142,7 +131,7 @@ impl Process {
         })
     }
 
-    fn read_output(&self, output: ChildStdout, listener: &dyn Listener) {
+    fn read_output(&self, output: File, listener: &dyn Listener) {
         let mut output = BufReader::with_capacity(1 << 16, output);
         while let Ok(Some(frame)) = framing::next(&mut output) {
             match frame {
@@ -341,9 +330,9 @@ impl Process {
 
     pub(super) fn stop(&self) {
         match &self.transport {
-            Transport::Child { input, group } => {
+            Transport::Child { input, processes } => {
                 input.close();
-                group.end();
+                processes.end();
             }
             Transport::Remote(connection) => connection.close(),
         }

@@ -14,6 +14,7 @@ use tokio::sync::mpsc::Receiver;
 
 use super::streams::{Outgoing, Streams};
 use crate::client::{Client, Service};
+use crate::edge::Edge;
 use crate::message::{self, Invalid, Message, Request};
 use crate::{answer, hub, wrap};
 
@@ -50,9 +51,10 @@ impl HttpSession {
         let streams = Arc::new(Streams::new(stateless));
         let sink = streams.clone();
         let client = Client::new(move |message| sink.route(&message));
+        let edge = Edge::new(gate, hold);
         let service = match &server {
-            Some((name, config)) => wrap::start(gate, Spec::trusted(name, config), hold, &client),
-            None => hub::start(gate, hold, &client),
+            Some((name, config)) => wrap::start(edge, Spec::trusted(name, config), &client),
+            None => hub::start(edge, &client),
         };
         let service = service.map_err(|error| io_refusal("cannot serve", &error))?;
         Ok(Arc::new(Self { config: server.map(|(_, config)| config), streams, client, service }))
