@@ -6,7 +6,7 @@ use super::*;
 use crate::support::{PASSPHRASE, Terminal, assert_has, assert_lacks};
 
 /// Each client's files, with where the servers are in each.
-const SITES: [(&str, &str, &str); 16] = [
+const SITES: [(&str, &str, &str); 18] = [
     ("claude-code", ".claude.json", "/mcpServers"),
     ("claude-code", ".claude.json", "/projects/elsewhere/mcpServers"),
     ("claude-code", "w/.mcp.json", "/mcpServers"),
@@ -27,6 +27,8 @@ const SITES: [(&str, &str, &str); 16] = [
     ("opencode", "w/opencode.json", "/mcp"),
     ("opencode", "w/opencode.jsonc", "/mcp/servers"),
     ("opencode", "w/.opencode/opencode.json", "/mcp"),
+    ("gemini", ".gemini/settings.json", "/mcpServers"),
+    ("gemini", "w/.gemini/settings.json", "/mcpServers"),
 ];
 
 fn configuration(client: &str, table: &str, root: &str) -> String {

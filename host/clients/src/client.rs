@@ -14,6 +14,7 @@ countersign_consent::words! {
         VsCode = "vscode",
         Codex = "codex",
         OpenCode = "opencode",
+        Gemini = "gemini",
     }
 }
 
@@ -69,6 +70,10 @@ impl Client {
                 (profiles.map(|profile| profile.join("mcp.json")).collect(), &[".vscode/mcp.json"])
             }
             Self::Codex => (self.settings(machine), &[".codex/config.toml"]),
+            Self::Gemini => {
+                let home = moved("GEMINI_CLI_HOME").unwrap_or_else(|| (&machine.home).into());
+                (vec![home.join(".gemini/settings.json")], &[".gemini/settings.json"])
+            }
             Self::OpenCode => {
                 let folder = configuration(machine).join("opencode");
                 let files = ["config.json", "opencode.json", "opencode.jsonc"];
@@ -108,7 +113,7 @@ impl Client {
                 let files = vscode_profiles(machine).into_iter().map(|p| p.join("settings.json"));
                 files.filter(|file| file.exists()).collect()
             }
-            Self::ClaudeDesktop | Self::Cursor | Self::OpenCode => Vec::new(),
+            Self::ClaudeDesktop | Self::Cursor | Self::OpenCode | Self::Gemini => Vec::new(),
         }
     }
 
@@ -132,7 +137,7 @@ impl Site {
                 let of = |name| (keys(&["projects", name, "mcpServers"]), Some(name.to_owned()));
                 [at(&["mcpServers"])].into_iter().chain(projects.into_iter().map(of)).collect()
             }
-            Client::ClaudeDesktop | Client::Cursor => vec![at(&["mcpServers"])],
+            Client::ClaudeDesktop | Client::Cursor | Client::Gemini => vec![at(&["mcpServers"])],
             Client::VsCode => vec![at(&["servers"])],
             Client::Codex => vec![at(&["mcp_servers"])],
             // Its second version nests them. In its first, a server may be called `servers`.

@@ -19,7 +19,9 @@ pub(crate) struct Entry {
     pub(crate) command: Result<Vec<String>, Obstacle>,
     pub(crate) environment: Map<String, Value>,
     /// Its `cwd`.
-    starts_in: Option<String>,
+    pub(crate) starts_in: Option<String>,
+    /// Codex's `env_vars`: the variables that it passes on from its own environment.
+    pub(crate) forwarded_variables: Vec<String>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -86,6 +88,7 @@ pub(crate) fn entries(machine: &Machine, site: &Site, document: &Document) -> Ve
                 command: command_of(site.client, node),
                 environment: environment.cloned().unwrap_or_default(),
                 starts_in: node.get("cwd").and_then(Value::as_str).map(str::to_owned),
+                forwarded_variables: node.get("env_vars").and_then(strings).unwrap_or_default(),
                 path,
             };
             if let Ok([program, rest @ ..]) = entry.command.as_deref()
@@ -111,7 +114,7 @@ fn command_of(client: Client, entry: &Value) -> Result<Vec<String>, Obstacle> {
         let credentials = ["headers", "http_headers", "env_http_headers", "bearer_token_env_var"];
         return Err(match kind {
             Some("sse" | "ws") => Obstacle::OldTransport,
-            _ if !has(&"url") => Obstacle::NoCommand,
+            _ if !has(&"url") && !has(&"httpUrl") => Obstacle::NoCommand,
             _ if credentials.iter().any(has) => Obstacle::RemoteWithHeaders,
             _ => Obstacle::Remote,
         });

@@ -15,11 +15,14 @@ mod machine;
 mod plan;
 mod project;
 mod record;
+mod references;
 mod shell;
 mod undo;
+mod wrap_entries;
 mod wrapping;
 
 pub use client::Client;
 pub use machine::Machine;
 pub use plan::Plan;
 pub use project::{GuardedServer, guarded_servers, servers_to_grant};
+pub use wrap_entries::{WrapEntry, wrap_entries};

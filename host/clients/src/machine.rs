@@ -39,6 +39,11 @@ impl Machine {
         })
     }
 
+    /// The same machine, for a person with this home folder.
+    pub fn with_home(self, home: &str) -> Self {
+        Self { home: home.to_owned(), ..self }
+    }
+
     /// The same machine, seen from another current folder.
     pub(crate) fn in_folder(&self, folder: &str) -> Self {
         Self { folder: folder.to_owned(), ..self.clone() }

@@ -17,8 +17,8 @@ use crate::{Client, Machine};
 pub(crate) struct Wrapped {
     pub(crate) entry: Entry,
     pub(crate) wrapping: Wrapping,
-    file: PathBuf,
-    is_approved: bool,
+    pub(crate) file: PathBuf,
+    pub(crate) is_approved: bool,
 }
 
 /// Those in every client's files that can be read.
@@ -108,20 +108,29 @@ impl GuardedServer {
 /// with one name, the nearest project's is taken.
 pub fn guarded_servers(machine: &Machine, folder: &str) -> Vec<GuardedServer> {
     let mut servers = Vec::<GuardedServer>::new();
+    for (machine, wrapped) in wrapped_for(machine, folder) {
+        let Some(server) = GuardedServer::new(&machine, wrapped) else { continue };
+        if servers.iter().all(|known| known.spec.name != server.spec.name) {
+            servers.push(server);
+        }
+    }
+    servers
+}
+
+/// The entries that apply in this folder, the nearest project's first. Each comes with the machine as
+/// it is seen from that project.
+pub(crate) fn wrapped_for(machine: &Machine, folder: &str) -> Vec<(Machine, Wrapped)> {
+    let mut found = Vec::new();
     for project in Path::new(folder).ancestors().filter_map(Path::to_str) {
         let machine = machine.in_folder(project);
         for wrapped in wrapped(&machine) {
             let entry_project = wrapped.entry.project.as_ref();
-            if !entry_project.map_or(project == folder, |own| same(own, project)) {
-                continue;
-            }
-            let Some(server) = GuardedServer::new(&machine, wrapped) else { continue };
-            if servers.iter().all(|known| known.spec.name != server.spec.name) {
-                servers.push(server);
+            if entry_project.map_or(project == folder, |own| same(own, project)) {
+                found.push((machine.clone(), wrapped));
             }
         }
     }
-    servers
+    found
 }
 
 /// The servers that `install` offers a grant for: those with a root at the current folder. There are

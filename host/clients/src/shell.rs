@@ -21,7 +21,7 @@ fn places(client: Client, settings: &Document) -> Vec<Keys> {
             .filter(|profile| settings.get(&[profile]).is_some_and(Value::is_object))
             .map(|profile| keys(&[profile, "env", VARIABLE]))
             .collect(),
-        Client::ClaudeDesktop | Client::Cursor | Client::OpenCode => Vec::new(),
+        Client::ClaudeDesktop | Client::Cursor | Client::OpenCode | Client::Gemini => Vec::new(),
     }
 }
 
@@ -36,7 +36,7 @@ pub(crate) fn advice(client: Client) -> Option<String> {
         Client::VsCode => "Give the agent a terminal profile, with the setting \
             `chat.tools.terminal.terminalProfile.linux` or `.osx`, and install again."
             .to_owned(),
-        Client::OpenCode => format!("Start it as `{VARIABLE}=1 opencode`."),
+        Client::OpenCode | Client::Gemini => format!("Start it as `{VARIABLE}=1 {client}`."),
     })
 }
 

@@ -35,6 +35,7 @@ impl Wrapping {
                 "--name" => wrapping.spec.name = value.to_owned(),
                 "--plugin" => wrapping.spec.plugins.push(value.to_owned()),
                 "--root" => wrapping.spec.roots.push(value.to_owned()),
+                "--url" => wrapping.spec.url = Some(value.to_owned()),
                 "--actor" => wrapping.actor = value.to_owned(),
                 _ => {}
             }
