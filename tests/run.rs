@@ -2,11 +2,13 @@
 #![cfg(target_os = "linux")]
 
 mod checkpoints;
+mod elevate;
 mod files;
 mod git;
 mod lifetime;
 mod network;
 mod refusals;
+mod servers;
 mod terminal;
 
 use crate::support::run::Project;

@@ -19,10 +19,14 @@ fn start_with_daemon(project: &Project) -> Shell {
 }
 
 fn has_daemon(project: &Project) -> bool {
-    let name = project.path("daemon");
+    has_process(&project.path("daemon"))
+}
+
+/// Whether any process has this text on its command line.
+pub fn has_process(name: &str) -> bool {
     fs::read_dir("/proc").unwrap().flatten().any(|process| {
         let words = fs::read(process.path().join("cmdline")).unwrap_or_default();
-        String::from_utf8_lossy(&words).contains(&name)
+        String::from_utf8_lossy(&words).contains(name)
     })
 }
 

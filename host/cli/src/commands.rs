@@ -5,6 +5,7 @@ mod approvals;
 mod audit;
 mod checkpoints;
 mod clients;
+mod elevate;
 mod explain;
 mod grants;
 mod guarded;
@@ -72,6 +73,8 @@ enum Command {
     Serve(serve::Serve),
     #[command(flatten)]
     Hook(hook::Hook),
+    #[command(flatten)]
+    Elevate(elevate::Elevate),
     /// List the requests that are waiting for you
     Pending(Format),
     /// Show one request, with its arguments
@@ -178,6 +181,7 @@ impl Cli {
             Command::Accounts(accounts) => accounts.run(home),
             Command::Clients(clients) => clients.run(home),
             Command::Hook(hook) => hook.run(home),
+            Command::Elevate(elevate) => elevate.run(),
             Command::Readsets(readsets) => readsets.run(home),
             Command::Serve(serve) => serve.run(home),
             Command::Pending(format) => approvals::pending(&control()?, format),

@@ -39,7 +39,7 @@ pub const COMMANDS: &[Operation] = operations! {
     Agent Read: "explain", "plugin inspect", "plugin test", "plugin diff", "policy check",
         "policy test", "policy diff", "completions";
     Agent Mutation: "demo", "wrap", "mcp", "session open", "session delegate", "session close",
-        "plugin new", "plugin build", "plugin draft", "serve", "bridge", "hook";
+        "plugin new", "plugin build", "plugin draft", "serve", "bridge", "hook", "elevate";
     Human Read: "pending", "show", "grants", "status", "session list", "audit list", "audit verify",
         "config list", "key show", "plugin list", "doctor", "token list", "readset list",
         "readset show", "readset receipts", "turn list", "checkpoint list";
@@ -53,6 +53,11 @@ pub const COMMANDS: &[Operation] = operations! {
         "device allow", "device remove", "plugin add", "plugin remove", "account add",
         "account remove", "token add", "readset select", "readset prepare", "readset review",
         "readset approve", "readset rekey", "turn start", "checkpoint restore";
+};
+
+/// What a run's host offers on the socket inside the sandbox. Any other request is refused.
+pub const RUN_REQUESTS: &[Operation] = operations! {
+    Agent Mutation: "wrap", "mcp", "hook", "elevate";
 };
 
 /// The MCP requests that a client may make. Any other is answered "method not found".

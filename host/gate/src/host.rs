@@ -148,7 +148,12 @@ impl Host {
             let config = server.spec.configuration(&view.snapshot)?;
             let project = self.run.as_ref().map(|run| run.confinement.project());
             let load = |name: &str| self.plugin(name, &view.snapshot);
-            Binding::started_in(project, &server.spec.name, &config, &load)
+            Binding::started_in(
+                server.folder.as_deref().or(project),
+                &server.spec.name,
+                &config,
+                &load,
+            )
         })
     }
 

@@ -60,6 +60,8 @@ impl Spec {
 
 pub struct Server {
     pub spec: Spec,
+    /// Where it is started, if that is not where the host's other servers are.
+    pub(crate) folder: Option<String>,
     /// The binding under the snapshot with this digest.
     pub(crate) bound: Mutex<Option<(Digest, Arc<Binding>)>>,
     /// The identity and the tools that the ledger has been told of.
@@ -69,6 +71,12 @@ pub struct Server {
 
 impl Server {
     pub fn new(spec: Spec) -> Self {
-        Self { spec, bound: Mutex::default(), noted: Mutex::default(), tasks: Arc::default() }
+        let (bound, noted, tasks) = Default::default();
+        Self { spec, folder: None, bound, noted, tasks }
+    }
+
+    /// A server that is started in this real folder.
+    pub fn in_folder(spec: Spec, folder: String) -> Self {
+        Self { folder: Some(folder), ..Self::new(spec) }
     }
 }

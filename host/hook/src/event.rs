@@ -42,16 +42,25 @@ fn invalid(why: impl std::fmt::Display) -> Refusal {
     Reason::MessageInvalid.because(format!("the hook's input is not a Claude Code event: {why}"))
 }
 
+/// One event's text, if it is within the size limit.
+pub(crate) fn read_bytes(input: impl Read) -> Result<Vec<u8>> {
+    let mut bytes = Vec::new();
+    input.take(MAX_BYTES as u64 + 1).read_to_end(&mut bytes).map_err(invalid)?;
+    ensure!(
+        bytes.len() <= MAX_BYTES,
+        Reason::MessageTooLarge,
+        format!("an event may have {} MiB at most", MAX_BYTES >> 20)
+    );
+    Ok(bytes)
+}
+
 impl Event {
     pub(crate) fn read(input: impl Read) -> Result<Self> {
-        let mut bytes = Vec::new();
-        input.take(MAX_BYTES as u64 + 1).read_to_end(&mut bytes).map_err(invalid)?;
-        ensure!(
-            bytes.len() <= MAX_BYTES,
-            Reason::MessageTooLarge,
-            format!("an event may have {} MiB at most", MAX_BYTES >> 20)
-        );
-        serde_json::from_slice(&bytes).map_err(invalid)
+        Self::parse(&read_bytes(input)?)
+    }
+
+    pub(crate) fn parse(bytes: &[u8]) -> Result<Self> {
+        serde_json::from_slice(bytes).map_err(invalid)
     }
 
     /// The tool that is about to be used, and its arguments.

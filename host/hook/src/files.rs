@@ -21,6 +21,8 @@ use crate::sessions::Sessions;
 
 pub(crate) const TOOLS: [&str; 9] =
     ["Read", "Write", "Edit", "MultiEdit", "NotebookEdit", "NotebookRead", "Glob", "Grep", "LS"];
+/// The arguments in which a tool names its file or folder.
+pub(crate) const PATH_ARGUMENTS: [&str; 3] = ["file_path", "notebook_path", "path"];
 
 struct Client;
 
@@ -47,6 +49,17 @@ impl Connection for Client {
     }
 }
 
+/// `stacked` are the plugins that follow the bundled one.
+pub(crate) fn spec(root: String, stacked: &[String]) -> Spec {
+    Spec {
+        name: NAME.to_owned(),
+        command: vec!["claude".to_owned()],
+        url: None,
+        roots: vec![root],
+        plugins: [NAME.to_owned()].into_iter().chain(stacked.iter().cloned()).collect(),
+    }
+}
+
 /// Moves this process to the agent's working directory, where plugins start relative paths.
 fn set_up(hook: &Hook, event: &Event, token: SessionToken) -> Result<(Gate, Server)> {
     let real = |folder: &str| Ok(paths::real(&paths::Disk, folder)?.real);
@@ -55,13 +68,7 @@ fn set_up(hook: &Hook, event: &Event, token: SessionToken) -> Result<(Gate, Serv
         let detail = format!("the working directory {} is unusable: {error}", quoted(&event.cwd));
         Reason::PathUnresolvable.because(detail)
     })?;
-    let server = Server::new(Spec {
-        name: NAME.to_owned(),
-        command: vec!["claude".to_owned()],
-        url: None,
-        roots: vec![root?],
-        plugins: [NAME.to_owned()].into_iter().chain(hook.plugins.iter().cloned()).collect(),
-    });
+    let server = Server::new(spec(root?, &hook.plugins));
     let launch = Launch {
         home: hook.home.clone(),
         actor: NAME.to_owned(),
@@ -85,8 +92,21 @@ pub(crate) fn gate(
 ) -> Result<Answer> {
     let (gate, server) = set_up(hook, event, Sessions::of(hook, event)?.join()?)?;
     let caller = Caller { hold: hook.hold, deadline: Some(stop_holding), interruption: &|| None };
+    let answer = judge(&gate, &server, tool, arguments, &caller);
+    gate.close();
+    Ok(answer)
+}
+
+/// Takes a call through the gate, and words its outcome for the client.
+pub(crate) fn judge(
+    gate: &Gate,
+    server: &Server,
+    tool: &str,
+    arguments: Json,
+    caller: &Caller,
+) -> Answer {
     let call = Call::tool(tool.to_owned(), arguments);
-    let answer = match gate.call(&server, Some(&Client), call, &caller) {
+    match gate.call(server, Some(&Client), call, caller) {
         Outcome::Ran(_) => Answer::NoObjection,
         Outcome::Pending { approval, why } => Answer::Deny(format!(
             "This call has not run: it is waiting for a person's approval, as {approval}. {why} \
@@ -98,7 +118,5 @@ pub(crate) fn gate(
             why.map(|why| format!(" Their reason: \"{why}\".")).unwrap_or_default()
         )),
         Outcome::Refused(refusal) | Outcome::Unknown(refusal) => refusal.into(),
-    };
-    gate.close();
-    Ok(answer)
+    }
 }

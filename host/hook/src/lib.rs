@@ -8,6 +8,7 @@
 mod answer;
 mod event;
 mod files;
+mod in_run;
 mod options;
 mod run;
 mod sessions;
@@ -15,5 +16,6 @@ mod shell;
 mod watch;
 
 pub use answer::Answer;
+pub use in_run::{RunHook, answer_through_run};
 pub use options::Hook;
 pub use run::answer_failure;

@@ -1,6 +1,7 @@
 //! How the hook was started.
 
 use std::path::PathBuf;
+use std::time::Duration;
 
 use countersign_consent::ids::SessionToken;
 use countersign_consent::time::Seconds;
@@ -20,4 +21,14 @@ pub struct Hook {
     pub plugins: Vec<String>,
     pub hold: Option<Seconds>,
     pub deadline: Seconds,
+}
+
+/// Capped, so that adding it to the present cannot overflow.
+pub(crate) fn duration(deadline: Seconds) -> Duration {
+    Duration::from_secs(deadline.0.min(u32::MAX.into()))
+}
+
+/// How long a call may wait for a person. It stops while there is still time to say so.
+pub(crate) fn holding_time(deadline: Seconds) -> Duration {
+    duration(deadline) - duration(deadline) / 10
 }

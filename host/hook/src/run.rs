@@ -1,14 +1,14 @@
 //! Answering one event.
 
 use std::io::Read;
-use std::time::{Duration, Instant};
+use std::time::Instant;
 
 use countersign_consent::{Refusal, Result};
 use countersign_ledger::ClientEvent;
 
 use crate::answer::Answer;
 use crate::event::{Event, Name};
-use crate::options::Hook;
+use crate::options::{Hook, duration, holding_time};
 use crate::sessions::Sessions;
 use crate::{files, shell, watch};
 
@@ -23,8 +23,7 @@ pub fn answer_failure(refusal: Refusal, input: impl Read) -> Answer {
 impl Hook {
     /// Answers one event by the deadline. Work that is late goes on, so end the process afterwards.
     pub fn answer(self, input: impl Read + Send + 'static) -> Answer {
-        let (began, allowed) =
-            (Instant::now(), Duration::from_secs(self.deadline.0.min(u32::MAX.into())));
+        let (began, allowed) = (Instant::now(), duration(self.deadline));
         let left = || allowed.saturating_sub(began.elapsed());
         let event = match watch::within(left(), || Event::read(input)) {
             Ok(event) => event,
@@ -34,8 +33,7 @@ impl Hook {
             let noted = watch::within(left(), move || self.note(&event));
             return noted.map_or_else(Answer::Warning, |()| Answer::NoObjection);
         }
-        // A call stops waiting for a person while there is still time to say so.
-        let stop_holding = began + (allowed - allowed / 10);
+        let stop_holding = began + holding_time(self.deadline);
         watch::within(left(), move || self.guard(&event, stop_holding)).unwrap_or_else(Answer::from)
     }
 

@@ -13,6 +13,7 @@ use countersign_gate::{Confinement, Gate};
 use countersign_private_git::{PrivateGit, Repository};
 use parking_lot::Mutex;
 
+use crate::agent_protocol::{SOCKET_PATH, SOCKET_VARIABLE};
 use crate::files::{Access, Guard};
 use crate::layout::Mounts;
 use crate::plan::Plan;
@@ -70,6 +71,7 @@ impl Context {
             |name: &String| Some((name.clone(), self.request.environment.get(name)?.clone()));
         environment.extend(self.request.variables.iter().filter_map(passed));
         environment.insert("COUNTERSIGN_AGENT".to_owned(), "1".to_owned());
+        environment.insert(SOCKET_VARIABLE.to_owned(), SOCKET_PATH.to_owned());
         environment.extend(variables);
         let layout = self.layout(self.plan.mounts.clone(), environment, &self.plan.directory);
         self.start(&Layout { user_namespaces: self.plan.user_namespaces, ..layout }, streams, &[])

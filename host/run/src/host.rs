@@ -22,7 +22,7 @@ use crate::prepare::Run;
 use crate::protected_files::Requests;
 use crate::terminal::{Order, Relay};
 use crate::watchdog::ENDING_SIGNALS;
-use crate::{git, private_mounts, recovery, summary, supervisor};
+use crate::{agent_socket, git, private_mounts, recovery, summary, supervisor};
 
 /// What the command's standard streams are connected to.
 pub enum Console {
@@ -81,6 +81,7 @@ impl Run {
         let (sites, publish) = (context.plan.sites.clone(), std::mem::take(&mut self.published));
         let options = network::Options { sites, publish, ..Default::default() };
         let _network = Network::start(context.gate.clone(), sandbox.clone(), options)?;
+        agent_socket::serve(context, &sandbox)?;
 
         let (folders, policy, grant) = (self.folders.clone(), self.policy.clone(), grant.clone());
         let authority = in_background(context, move |context| {

@@ -8,15 +8,20 @@
 //! This crate is internal to the `countersign` binary and has no stable Rust interface.
 #![cfg(target_os = "linux")]
 
+mod agent_protocol;
+mod agent_socket;
 mod context;
+mod elevate;
 mod files;
 mod folders;
 mod git;
 mod host;
 mod layout;
+mod limit;
 pub mod lock;
 mod network;
 mod plan;
+mod planned_server;
 mod policy_checks;
 mod prepare;
 mod private_mounts;
@@ -25,13 +30,17 @@ mod protected_files;
 mod push;
 mod recovery;
 mod request;
+mod servers;
 mod summary;
 mod supervisor;
 mod terminal;
 mod terms;
+mod thin_client;
 pub mod watchdog;
 
+pub use agent_protocol::Elevation;
 pub use host::{Console, Ended};
 pub use plan::Plan;
 pub use prepare::Run;
 pub use request::Request;
+pub use thin_client::ThinClient;

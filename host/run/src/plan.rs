@@ -10,6 +10,7 @@ use countersign_disk::paths::is_within;
 use serde::Serialize;
 
 use crate::files::Restriction;
+use crate::planned_server::PlannedServer;
 
 /// It holds no credential, so it can be printed. Its text is not yet escaped.
 #[derive(Clone, Debug, Serialize)]
@@ -38,6 +39,7 @@ pub struct Plan {
     pub variables: Vec<String>,
     /// Those of them that hold credentials.
     pub credentials: Vec<String>,
+    pub servers: Vec<PlannedServer>,
     pub user_namespaces: bool,
     /// Forbidden files that the agent can read from git's history.
     pub exposed_history: Vec<String>,
@@ -60,6 +62,10 @@ impl RestrictedPath {
 }
 
 impl Plan {
+    pub(crate) fn server(&self, name: &str) -> Option<&PlannedServer> {
+        self.servers.iter().find(|server| server.name == name)
+    }
+
     /// Whether a path is in the project or an added folder, and so is the same file inside and outside.
     pub(crate) fn is_shared(&self, path: &str) -> bool {
         let mut folders = self.write.iter().chain(&self.read).chain([&self.project]);

@@ -23,7 +23,7 @@ use crate::network::PublishedPorts;
 use crate::plan::{Plan, RestrictedPath};
 use crate::profiles::{self, Needs};
 use crate::request::Request;
-use crate::{git, lock, policy_checks, recovery};
+use crate::{git, lock, policy_checks, recovery, servers};
 
 /// A run that is ready to be signed for.
 pub struct Run {
@@ -87,6 +87,8 @@ impl Run {
         if let Some(repository) = &repository {
             mounts.git = git::mounts(repository, &private_folder, is_project_writable);
         }
+        let snapshot = gate.snapshot()?;
+        let servers = servers::plan(&request, &folders, &needs, &mounts, &snapshot, &mut rules)?;
         let mut survey = Survey::new(rules, &mounts.roots(), mounts.points(), state_directory);
         if !request.is_dry {
             survey.watch()?;
@@ -113,7 +115,7 @@ impl Run {
             directory: request.working_directory.clone(),
             home: folders.home.clone(),
             actor,
-            lasts: request.lasts.unwrap_or(gate.snapshot()?.settings.grant_ttl),
+            lasts: request.lasts.unwrap_or(snapshot.settings.grant_ttl),
             profiles: needs.profiles.clone(),
             write,
             read,
@@ -125,6 +127,7 @@ impl Run {
             publish: request.publish.clone(),
             variables,
             credentials,
+            servers,
             user_namespaces: needs.user_namespaces,
             exposed_history,
             unenforced_rules: survey

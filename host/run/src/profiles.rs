@@ -7,6 +7,7 @@
 mod arguments;
 mod copies;
 mod format;
+mod installation;
 mod locations;
 mod lookup;
 mod mounts;
@@ -22,6 +23,7 @@ use countersign_consent::site::Site;
 use countersign_disk::paths;
 
 use format::Profile;
+pub(crate) use installation::installation;
 pub(crate) use locations::Request;
 use locations::{Location, Locations};
 use lookup::Sources;

@@ -20,6 +20,10 @@ pub struct Request {
     pub publish: Vec<u16>,
     /// Variables to pass on, besides those that the profiles allow.
     pub variables: Vec<String>,
+    /// Servers from the repository's own files that may have the person's variables which they name.
+    pub servers: Vec<String>,
+    /// Servers that get the project though they have credentials.
+    pub servers_with_project: Vec<String>,
     pub actor: Option<String>,
     pub lasts: Option<Seconds>,
     /// Whether the run may go ahead though git's history holds a forbidden file.

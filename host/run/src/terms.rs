@@ -62,6 +62,8 @@ impl Plan {
         ];
         let rows = self.rows(limit).into_iter().filter(|(_, text)| !text.is_empty());
         lines.extend(rows.map(|(label, text)| format!("  {label:<12} {text}")));
+        let servers = self.servers.iter().map(|server| server.line(&|path| self.short(path)));
+        lines.extend(servers.map(|line| format!("  {:<12} {line}", "Server")));
         lines.push(String::new());
         lines.push(
             "The rest of your home folder is absent. Any other site, and a push, will ask.".into(),

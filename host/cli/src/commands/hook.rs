@@ -49,6 +49,10 @@ fn variable(name: &str) -> Option<String> {
 impl Hook {
     pub(super) fn run(self, home: &Path) -> Result<()> {
         let Self::Hook(Options { plugins, hold, deadline }) = self;
+        #[cfg(target_os = "linux")]
+        if let Some(host) = countersign_run::ThinClient::find() {
+            return report(host.hook(plugins, hold, deadline));
+        }
         let hook = countersign_hook::Hook {
             home: std::path::absolute(home).unwrap_or_else(|_| home.to_owned()),
             token: variable("COUNTERSIGN_SESSION").map(Into::into),

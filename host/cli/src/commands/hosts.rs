@@ -65,6 +65,11 @@ pub(super) struct Wrap {
 impl Wrap {
     pub(super) fn run(self, home: &Path) -> Result<()> {
         let Self { name, plugins, roots, options, url, command } = self;
+        // The run's host knows the rest from the client's real settings, and takes none of it from here.
+        #[cfg(target_os = "linux")]
+        if let Some(host) = countersign_run::ThinClient::find() {
+            return host.wrap(name, options.hold);
+        }
         let served = countersign_mcp::wrap(
             options.gate(home),
             Spec { name, command, url, roots, plugins },
@@ -82,6 +87,10 @@ pub(super) struct Mcp {
 
 impl Mcp {
     pub(super) fn run(self, home: &Path) -> Result<()> {
+        #[cfg(target_os = "linux")]
+        if let Some(host) = countersign_run::ThinClient::find() {
+            return host.mcp(self.options.hold);
+        }
         let served = countersign_mcp::hub(self.options.gate(home), self.options.hold);
         served.map_err(|error| io_refusal("cannot serve", &error))
     }

@@ -32,6 +32,12 @@ pub(super) struct Run {
     /// One more of your environment variables to give it
     #[arg(long = "variable", value_name = "NAME")]
     variables: Vec<String>,
+    /// An MCP server from the repository's own files, which may have the variables of yours that it names
+    #[arg(long = "server", value_name = "NAME")]
+    servers: Vec<String>,
+    /// An MCP server that gets the project as well as its credentials. The agent could then take those
+    #[arg(long = "server-with-project", value_name = "NAME")]
+    servers_with_project: Vec<String>,
     /// How long the run may last, 168h at most [default: the `grant-ttl` setting, 8h]
     #[arg(long = "for", value_name = "DURATION", value_parser = parse_duration)]
     lasts: Option<Seconds>,
@@ -85,6 +91,8 @@ mod on_linux {
                 sites: self.sites,
                 publish: self.publish,
                 variables: self.variables,
+                servers: self.servers,
+                servers_with_project: self.servers_with_project,
                 actor: self.actor,
                 lasts: self.lasts,
                 expose_history: self.expose_history,
