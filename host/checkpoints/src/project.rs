@@ -15,7 +15,7 @@ use crate::expire::expire;
 use crate::git::Git;
 use crate::listing::{Entry, Listing, RelativePath};
 use crate::restore::{Restored, restore};
-use crate::save::Draft;
+use crate::save::{Draft, Purpose};
 use crate::scan::{Basis, Scan, scan};
 use crate::store::{Cause, Checkpoint, Store, files_in, store_failure};
 
@@ -98,7 +98,7 @@ impl Checkpoints {
     /// Refuses if a checkpoint would not fit on the disk, and says what one would leave out.
     pub fn check(&self, pending: PendingCheck) -> Result<LeftOut> {
         let mut ignored = Vec::new();
-        let mut draft = Draft::new(&self.store, &self.project, || {
+        let mut draft = Draft::new(&self.store, &self.project, Purpose::Run, || {
             let mut scan = pending.0.join().unwrap_or_else(|panic| resume_unwind(panic))?;
             scan.hide(&self.hidden);
             ignored = scan.ignored;
@@ -122,7 +122,9 @@ impl Checkpoints {
     /// Saves the project as it is now, before a run of `program`.
     pub fn save(&self, program: &str, actor: &str) -> Result<Checkpoint> {
         let _lock = self.lock()?;
-        let draft = Draft::new(&self.store, &self.project, || Ok(self.scan_present()?.listing))?;
+        let draft = Draft::new(&self.store, &self.project, Purpose::Run, || {
+            Ok(self.scan_present()?.listing)
+        })?;
         draft.save(Cause::Run { program: program.to_owned() }, actor)
     }
 
@@ -179,7 +181,8 @@ impl Checkpoints {
         let saved = self.store.listing(checkpoint)?;
         let scan = || self.scan_since(&saved, Basis::Restoring(&saved));
         let cause = Cause::Restore { restored: checkpoint.id.clone() };
-        let undo = Draft::new(&self.store, &self.project, scan)?.save(cause, &checkpoint.actor)?;
+        let undo = Draft::new(&self.store, &self.project, Purpose::Restore, scan)?
+            .save(cause, &checkpoint.actor)?;
         // The changes come from what was saved, so nothing that is not in there gets removed.
         let present = self.store.listing(&undo)?;
         let comparison = Comparison::new(&self.store, &self.project, &saved, &present)?;

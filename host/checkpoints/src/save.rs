@@ -22,10 +22,17 @@ const BYTES_PER_ENTRY: u64 = 80;
 const SPARE_BYTES: u64 = 1 << 20;
 const READ_ATTEMPTS: usize = 3;
 
+#[derive(Clone, Copy)]
+pub(crate) enum Purpose {
+    Run,
+    Restore,
+}
+
 /// A scan that is being saved.
 pub(crate) struct Draft<'a> {
     store: &'a Store,
     project: &'a str,
+    purpose: Purpose,
     listing: Listing,
     newest: Option<Checkpoint>,
     /// The newest checkpoint's listing. It is empty if there is none, or it is damaged.
@@ -36,6 +43,7 @@ impl<'a> Draft<'a> {
     pub(crate) fn new(
         store: &'a Store,
         project: &'a str,
+        purpose: Purpose,
         scan: impl FnOnce() -> Result<Listing>,
     ) -> Result<Self> {
         let newest = store.checkpoints()?.into_iter().next();
@@ -56,7 +64,7 @@ impl<'a> Draft<'a> {
                 file.blob = saved.blob;
             }
         }
-        Ok(Self { store, project, listing, newest, previous })
+        Ok(Self { store, project, purpose, listing, newest, previous })
     }
 
     pub(crate) fn listing(&self) -> &Listing {
@@ -194,12 +202,14 @@ impl<'a> Draft<'a> {
         let largest = listed(sizes.into_iter().take(3).map(|(name, bytes)| {
             format!("{} ({})", quoted(&String::from_utf8_lossy(name)), size(bytes))
         }));
+        // A restore goes by an earlier checkpoint's rules, so editing `.gitignore` would not help it.
+        let remedy = match self.purpose {
+            Purpose::Run => "move large files out of the project, or list them in `.gitignore`",
+            Purpose::Restore => "or move large files out of the project",
+        };
         let advice = match largest.as_str() {
             "" => "Free some space there.".to_owned(),
-            _ => format!(
-                "Free some space there, move large files out of the project, or list them in \
-                 `.gitignore`. The most space goes to {largest}."
-            ),
+            _ => format!("Free some space there, {remedy}. The most space goes to {largest}."),
         };
         Reason::CheckpointTooLarge.because(format!(
             "a checkpoint of the project does not fit on the state directory's disk: {why}. {advice}"
