@@ -2,8 +2,11 @@
 #![cfg(target_os = "linux")]
 
 mod checkpoints;
+mod effects;
 mod elevate;
 mod files;
+mod files;
+mod gate;
 mod git;
 mod lifetime;
 mod network;

@@ -175,7 +175,7 @@ fn edits_can_be_compared_with_the_policy_in_force_and_a_shared_call_counts_once(
     assert_eq!(direction(diff), ("easier", json!(["ask became allow"])));
 
     let presets = world.run(&["policy", "diff", "reads-pass", "strict"]).ok();
-    assert_has(&presets.out, "0 calls easier, 5 harder, 7 unchanged.");
+    assert_has(&presets.out, "0 calls easier, 5 harder, 8 unchanged.");
 }
 
 #[test]

@@ -6,6 +6,7 @@ use std::process::Command;
 use countersign_consent::Digest;
 use countersign_consent::effect::{Category, Resource};
 use countersign_consent::grant::ScopeKind;
+use countersign_consent::grant::Target;
 use countersign_consent::ids::Nonce;
 use countersign_consent::signed::{Channel, Signed};
 use countersign_control::audit::{Entry, Filter};
@@ -67,7 +68,9 @@ impl Installation {
     pub(crate) fn grant(&self, folder: &str) -> Result<()> {
         let draft = self.control.grants.draft(&GrantRequest {
             categories: vec![Category::Create, Category::Update],
-            places: vec![Resource::Path(self.project.join(folder).display().to_string())],
+            places: vec![Target::Subtree(Resource::Path(
+                self.project.join(folder).display().to_string(),
+            ))],
             servers: Vec::new(),
             actor: None,
             session: None,

@@ -3,14 +3,14 @@
 use std::sync::Arc;
 
 use countersign_consent::effect::{Category, Resource};
-use countersign_consent::grant::{GrantKind, GrantState, Reach, Target, Terms};
+use countersign_consent::grant::{GrantKind, GrantState, Reach, RunPin, Target, Terms};
 use countersign_consent::ids::{AgentTokenId, ApprovalId, GrantId, Id, SessionId};
 use countersign_consent::intent::ServerIdentity;
 use countersign_consent::session::{Actor, Session};
 use countersign_consent::snapshot::Mode;
-use countersign_consent::text::quoted;
+use countersign_consent::text::{listed, quoted, visible};
 use countersign_consent::time::{Moment, Seconds};
-use countersign_consent::{Reason, Result, ensure};
+use countersign_consent::{Reason, Result, ensure, run};
 use countersign_ledger::tokens::Token;
 use countersign_ledger::{ControlLedger, Revocation, SeenServer, Signature};
 use serde::Serialize;
@@ -22,14 +22,55 @@ pub struct Grants {
 }
 
 pub struct GrantRequest {
+    /// Each is granted on the places that it applies to. If empty, each place gets its usual ones.
     pub categories: Vec<Category>,
-    pub places: Vec<Resource>,
+    pub places: Vec<Target>,
     /// If empty, every server that has been run with a root in one of the places.
     pub servers: Vec<String>,
     /// The agent that the grant is for. If a `serve` token has this name, it means that token.
     pub actor: Option<String>,
     pub session: Option<SessionId>,
     pub lasts: Option<Seconds>,
+}
+
+impl GrantRequest {
+    pub fn folders(&self) -> impl Iterator<Item = &str> {
+        self.resources().filter_map(Resource::as_path)
+    }
+
+    fn resources(&self) -> impl Iterator<Item = &Resource> {
+        self.places.iter().filter_map(Target::resource)
+    }
+
+    fn reach(&self) -> Result<Vec<Reach>> {
+        let mut reach = Vec::new();
+        for target in &self.places {
+            let Some(resource) = target.resource() else { continue };
+            let categories = self.categories_on(resource)?;
+            reach.extend(
+                categories.into_iter().map(|category| Reach { category, target: target.clone() }),
+            );
+        }
+        for category in &self.categories {
+            let is_used = reach.iter().any(|reach| reach.category == *category);
+            let detail = format!("`{category}` applies to none of these places");
+            ensure!(is_used, Reason::GrantInvalid, detail);
+        }
+        reach.sort();
+        reach.dedup();
+        Ok(reach)
+    }
+
+    fn categories_on(&self, resource: &Resource) -> Result<Vec<Category>> {
+        use Category::{Connect, Create, Execute, Read, Update};
+        let usual = [Read, Create, Update, Connect, Execute];
+        let wanted = if self.categories.is_empty() { &usual[..] } else { &self.categories };
+        let fitting: Vec<_> = wanted.iter().copied().filter(|c| c.applies_to(resource)).collect();
+        let detail =
+            format!("{} cannot be granted on {resource}. Leave out --allow.", listed(wanted));
+        ensure!(!fitting.is_empty(), Reason::GrantInvalid, visible(&detail));
+        Ok(fitting)
+    }
 }
 
 /// A timed grant, ready to be shown and signed.
@@ -51,6 +92,9 @@ pub struct GrantListing {
     /// The session that it is limited to, if any.
     pub session: Option<SessionId>,
     pub servers: Vec<String>,
+    /// Set for a run's grant, which names no server and covers any in its session.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub run: Option<RunPin>,
     /// What it allows, in words that are safe to print.
     pub allows: Vec<String>,
     pub reach: Vec<Reach>,
@@ -71,8 +115,16 @@ impl GrantListing {
         }
     }
 
+    /// Its servers, for a table.
+    pub fn servers_label(&self) -> String {
+        if self.run.is_some() { "any".to_owned() } else { self.servers.join(",") }
+    }
+
     fn of(GrantState { grant, uses, .. }: GrantState, now: Moment) -> Self {
         let (terms, seconds_left) = (grant.terms(), grant.expires().map(|end| now.until(end)));
+        let runs = |RunPin { program, project, .. }: &RunPin| {
+            visible(&format!("run {program} confined in {project}"))
+        };
         Self {
             id: grant.id().clone(),
             kind: terms.kind,
@@ -80,7 +132,8 @@ impl GrantListing {
             by_token: terms.actor.as_ref().is_some_and(|actor| actor.token.is_some()),
             session: terms.session.clone(),
             servers: terms.servers.iter().map(|pin| pin.name.clone()).collect(),
-            allows: terms.allows(),
+            run: terms.run.clone(),
+            allows: terms.run.iter().map(runs).chain(terms.allows()).collect(),
             reach: terms.reach.clone(),
             ends: seconds_left
                 .map_or("lives with the session".into(), |left| format!("in {}", left.roughly())),
@@ -103,29 +156,20 @@ impl Grants {
         let session = request.session.as_ref().map(|id| self.ledger.session(id)).transpose()?;
         let actor = pick_actor(session, &tokens, request)?;
         let servers = pick_servers(self.ledger.prompt_facts()?.seen_servers, request)?;
-        let reach_of = |place: &Resource| {
-            let target = Target::Subtree(place.clone());
-            request
-                .categories
-                .iter()
-                .map(move |&category| Reach { category, target: target.clone() })
-        };
-        let mut reach: Vec<_> = request.places.iter().flat_map(reach_of).collect();
-        reach.sort();
-        reach.dedup();
         let terms = Terms {
             kind: GrantKind::Timed,
             actor,
             session: request.session.clone(),
             servers: servers.iter().map(SeenServer::pin).collect(),
-            reach,
+            reach: request.reach()?,
             lasts: Some(request.lasts.unwrap_or(settings.grant_ttl)),
             budget: None,
             run: None,
         };
         terms.check()?;
-        let writes = request.categories.iter().any(|category| *category != Category::Read);
+        let writes = terms.reach.iter().any(|reach| reach.category != Category::Read);
         let mut notes = Vec::from_iter(note_on_tokens(terms.actor.as_ref(), &tokens));
+        notes.extend(terms.caution().map(str::to_owned));
         if writes && settings.mode == Mode::Auto {
             notes.push("The mode is auto, in which a grant covers only reads.".to_owned());
         }
@@ -136,7 +180,7 @@ impl Grants {
         })
     }
 
-    /// Returns the grant, and how many waiting requests it covers.
+    /// Signs a timed grant or a run. Returns the grant, and how many waiting requests it covers.
     pub fn sign(&self, signer: &Signer, terms: &Terms) -> Result<(GrantId, usize)> {
         let signed = signer.statement(&self.ledger.summary()?.signing_state(), terms.clone());
         let admission = self.ledger.admit(Signature::Grant(&signed))?;
@@ -197,7 +241,7 @@ fn note_on_tokens(actor: Option<&Actor>, tokens: &[Token]) -> Option<String> {
 
 /// For each name, the server of that name that last ran in one of the places, or else last ran at all.
 fn pick_servers(seen: Vec<SeenServer>, request: &GrantRequest) -> Result<Vec<SeenServer>> {
-    let is_there = |server: &&SeenServer| request.places.iter().any(|place| server.works_in(place));
+    let is_there = |server: &&SeenServer| request.resources().any(|place| server.works_in(place));
     let mut names: Vec<&String> = request.servers.iter().collect();
     if names.is_empty() {
         names.extend(seen.iter().filter(is_there).map(|server| &server.identity.name));
@@ -205,13 +249,25 @@ fn pick_servers(seen: Vec<SeenServer>, request: &GrantRequest) -> Result<Vec<See
     names.sort();
     names.dedup();
     const WHY: &str = "A grant pins a server's tools, so start the agent once first";
+    let has_root = |place: &Resource| matches!(place, Resource::Path(_) | Resource::Item(_));
+    let needs_name = "a grant on a site or a command needs a server. Name one with --server.";
+    ensure!(
+        !names.is_empty() || request.resources().any(has_root),
+        Reason::ServerUnknown,
+        needs_name
+    );
     let none = format!("no server has run with a root there. {WHY}, or name one with --server.");
     ensure!(!names.is_empty(), Reason::ServerUnknown, none);
     let pick = |name: &String| {
         let named = || seen.iter().filter(|server| server.identity.name == *name);
         let found = named().find(is_there).or_else(|| named().next()).cloned();
         found.ok_or_else(|| {
-            Reason::ServerUnknown.because(format!("no server {} has run yet. {WHY}.", quoted(name)))
+            let advice = match name.as_str() {
+                run::SERVER => "To let a run reach a site, use `countersign run --site`",
+                _ => WHY,
+            };
+            Reason::ServerUnknown
+                .because(format!("no server {} has run yet. {advice}.", quoted(name)))
         })
     };
     names.into_iter().map(pick).collect()

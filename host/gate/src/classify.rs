@@ -217,8 +217,13 @@ impl<'a> Examination<'a> {
             let earlier: Vec<_> = effects.iter().map(Declared::as_earlier).collect();
             let mut answer =
                 self.ask(stacked, |instance, call| instance.categorize(&facts, call, &earlier))?;
+            // A plugin that knows nothing of sites and commands sees them as unknown effects. If it marks
+            // one each-time, that has to count.
+            let has_site_or_command = earlier.iter().any(|effect| !effect.extra.is_empty());
             answer.retain(|effect| {
-                effect.category != wit::Category::Unknown || !effect.extra.is_empty()
+                effect.category != wit::Category::Unknown
+                    || !effect.extra.is_empty()
+                    || (has_site_or_command && effect.each_time.is_some())
             });
             for mut added in self.declared(stacked, answer)? {
                 // An effect that it only repeats, to mark it each-time, keeps what the first plugin said.

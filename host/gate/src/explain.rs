@@ -5,19 +5,27 @@ use std::path::Path;
 use std::sync::Arc;
 
 use countersign_consent::effect::Effect;
-use countersign_consent::{Reason, Refusal};
+use countersign_consent::presentation::Preview;
+use countersign_consent::{Json, Reason, Refusal, Result, run};
+use countersign_disk::paths::PathContext;
 use countersign_policy::{Policy, Ruling};
 use serde::Serialize;
 
+use crate::action::HostAction;
 use crate::binding::Binding;
 use crate::call::Call;
+use crate::classify::Classifier;
 use crate::pipeline::{
-    Described, Judged, Offline, Runner, Target, describe, hidden_from_provider, judge_and_narrow,
+    Described, Judged, Offline, Runner, Target, describe, describe_action, hidden_from_provider,
+    judge_and_narrow,
 };
 pub use crate::workbench::Workbench;
 
 /// The bundled plugin whose tools the agent's client runs by itself.
 const CLIENT_PLUGIN: &str = "claude-code";
+
+/// The tool by which a run's host asks for a connection.
+const CONNECT: &str = "connect";
 
 /// The actor of a call that names none.
 pub const DEFAULT_ACTOR: &str = "agent";
@@ -71,6 +79,28 @@ pub fn explain_call(server: &Binding, policy: Policy, actor: &str, call: Call) -
     let (name, classifier) = (&server.identity.name, server.classifier.clone());
     let target = Target::offline(name, actor, runner, classifier, Arc::new(policy));
     describe(target, call).map_or_else(Explanation::refused, explain)
+}
+
+/// Describes a connection from a run, which authors write as the tool `connect` with a `site`.
+pub fn describe_connection(
+    policy: Arc<Policy>,
+    actor: &str,
+    paths: PathContext,
+    tool: &str,
+    arguments: &Json,
+) -> Result<Described<Offline>> {
+    let site = arguments.get("site").and_then(Json::as_str).filter(|_| tool == CONNECT);
+    let usage = r#"of a run's requests, only `connect` can be tried, as in {"site": "docs.rs"}"#;
+    let site = site.ok_or_else(|| Reason::CallInvalid.because(usage))?;
+    let site = site.parse().map_err(|why: String| Reason::CallInvalid.because(why))?;
+    let action = HostAction {
+        tool: CONNECT,
+        arguments: arguments.clone(),
+        effects: vec![Effect::connect(site)],
+        preview: Preview::default(),
+    };
+    let classifier = Arc::new(Classifier::new(Vec::new(), &[], paths)?);
+    describe_action(Target::offline(run::SERVER, actor, Runner::Host, classifier, policy), &action)
 }
 
 /// Policy's verdict on a described call. No session is taken to have made any file.

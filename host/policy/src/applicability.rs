@@ -7,7 +7,7 @@ use countersign_consent::effect::Category;
 use serde_json::{Value, json};
 
 use crate::rules::Rule;
-use crate::syntax::{nodes, tree};
+use crate::syntax::{names_type, nodes, tree};
 
 /// What is known of the effects in question. `action` is `connect` or `execute`.
 #[derive(Clone, Copy)]
@@ -20,9 +20,8 @@ pub(crate) struct Known<'a> {
 
 /// Whether a rule names the action `execute`, a command, or the type `Command`.
 pub(crate) fn is_about_commands(rule: &Rule) -> bool {
-    let names_type = |node: &&Value| node["type"] == "Command" || node["entity_type"] == "Command";
     rule.is_about(Category::Execute)
-        && (rule.names_action(Category::Execute) || nodes(&tree(rule)).iter().any(names_type))
+        && (rule.names_action(Category::Execute) || names_type(&tree(rule), "Command"))
 }
 
 impl Known<'_> {

@@ -3,12 +3,13 @@
 //! These are warnings and not errors of the loader, so that a policy which has been signed always loads.
 
 mod paths;
+mod sites;
 
 use std::collections::BTreeMap;
 
-use countersign_consent::Result;
 use countersign_consent::snapshot::Snapshot;
 use countersign_consent::text::{check_name, quoted};
+use countersign_consent::{Result, run};
 use countersign_disk::text_file::nearest;
 use serde::Serialize;
 use serde_json::Value;
@@ -17,6 +18,9 @@ use crate::syntax::{self, compared_with, entities, patterns, tree};
 use crate::{MANIFEST, Rule, RuleKind, parse};
 
 const ANNOTATIONS: [&str; 4] = ["id", "consent", "comment", "lift"];
+
+/// The tools of the requests that a run's host makes.
+const RUN_TOOLS: [&str; 5] = ["connect", "elevate", "protected-file", "push", run::START];
 
 #[derive(Debug, Serialize)]
 pub struct Warning {
@@ -58,6 +62,7 @@ pub fn check(rules: &[Rule], servers: &[KnownServer]) -> Vec<Warning> {
             details.push("can never match: no call meets all of its conditions".to_owned());
         } else {
             details.extend(paths::problems(rule, &tree, servers.iter().map(|s| s.name.as_str())));
+            details.extend(sites::problems(rule, &tree));
             details.extend(name_problems(&tree, servers));
             details.extend(overridden(rule, rules));
         }
@@ -103,11 +108,13 @@ fn name_problems(tree: &Value, servers: &[KnownServer]) -> Vec<String> {
     for item in entities(tree, "Item").into_iter().filter(|item| !item.contains('*')) {
         problems.extend(item_problem(item, servers));
     }
-    for server in compared_with(tree, "context", "server") {
+    let named_servers = compared_with(tree, "context", "server").into_iter();
+    for server in named_servers.filter(|server| *server != run::SERVER) {
         problems.extend(server_problem(server, servers));
     }
     let tools: Vec<_> = servers.iter().flat_map(|s| &s.tools).map(String::as_str).collect();
-    for tool in compared_with(tree, "context", "tool") {
+    let named_tools = compared_with(tree, "context", "tool").into_iter();
+    for tool in named_tools.filter(|tool| !RUN_TOOLS.contains(tool)) {
         problems.extend(tool_problem(tool, &tools, servers));
     }
     for pattern in patterns(tree, "context", "tool") {

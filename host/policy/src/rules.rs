@@ -67,6 +67,22 @@ static VALIDATOR: LazyLock<Validator> = LazyLock::new(|| {
     Validator::new(Schema::from_cedarschema_str(SCHEMA).expect("a valid schema").0)
 });
 
+/// The schema up to the actions `connect` and `execute`. A rule that is valid under it is accepted, even if
+/// it takes any resource that is not an `Item` for a `Path`, so that every signed policy keeps loading.
+#[expect(clippy::expect_used, reason = "the schema is a constant, which a test parses")]
+static PATH_AND_ITEM_VALIDATOR: LazyLock<Validator> = LazyLock::new(|| {
+    let (schema, _) = SCHEMA.split_once("action connect").expect("an action `connect`");
+    Validator::new(Schema::from_cedarschema_str(schema).expect("a valid schema").0)
+});
+
+fn is_valid_for_paths_and_items(policy: &Policy) -> bool {
+    PolicySet::from_policies([policy.clone()]).is_ok_and(|set| {
+        let validation = PATH_AND_ITEM_VALIDATOR.validate(&set, ValidationMode::Strict);
+        // One that can match no path or item is about something else, and has not been checked.
+        validation.validation_passed_without_warnings()
+    })
+}
+
 pub(crate) fn uid(kind: &EntityTypeName, id: &str) -> EntityUid {
     EntityUid::from_type_name_and_id(kind.clone(), EntityId::new(id))
 }
@@ -93,7 +109,10 @@ impl Source<'_> {
             return Err(self.invalid(0, "templates (`?principal`, `?resource`) are not supported"));
         }
         let validation = VALIDATOR.validate(&set, ValidationMode::Strict);
-        if let Some(error) = validation.validation_errors().min_by_key(|error| offset_of(*error)) {
+        let errors = validation.validation_errors().filter(|error| {
+            !set.policy(error.policy_id()).is_some_and(is_valid_for_paths_and_items)
+        });
+        if let Some(error) = errors.min_by_key(|error| offset_of(*error)) {
             return Err(self.diagnosis(error));
         }
         let impossible: Vec<&PolicyId> = validation

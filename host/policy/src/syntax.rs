@@ -65,3 +65,8 @@ pub(crate) fn patterns(tree: &Value, variable: &str, attribute: &str) -> Vec<Str
     }
     patterns
 }
+
+/// Whether the tree has an entity of this type, or tests for the type with `is`.
+pub(crate) fn names_type(tree: &Value, kind: &str) -> bool {
+    nodes(tree).iter().any(|node| node["type"] == kind || node["entity_type"] == kind)
+}

@@ -68,16 +68,16 @@ pub fn choose(shown: &Shown, wanted: ScopeKind) -> Result<(&Choice, Option<Strin
     Ok((choice.ok_or(Reason::ScopeNotOffered.because("this request offers no scope"))?, note))
 }
 
-/// Shows a request and signs it. Returns the scope that was signed.
+/// Shows a request and signs it, with its first scope unless another is wanted. Returns the scope that was signed.
 pub fn approve(
     control: &Control,
     id: &ApprovalId,
-    wanted: ScopeKind,
+    wanted: Option<ScopeKind>,
     in_full: bool,
 ) -> Result<(ScopeKind, Admission)> {
     loop {
         let shown = control.approvals.present(id)?;
-        let (choice, note) = choose(&shown, wanted)?;
+        let (choice, note) = choose(&shown, wanted.unwrap_or(shown.presentation.default_scope()))?;
         let screen = Screen::of(&io::stderr(), in_full);
         say(&screen.request(&shown.presentation))?;
         say(&screen.signing(&shown.presentation, choice, note.as_deref()))?;

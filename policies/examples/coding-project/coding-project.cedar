@@ -1,5 +1,5 @@
 // An agent works on one project, /srv/app, and on its repository at GitHub, octo/app.
-// Nothing is permitted anywhere else, so anything else is refused without a question.
+// No other file or item is permitted, so a call on one is refused without a question.
 
 @id("read-the-project")
 @consent("none")
@@ -34,3 +34,14 @@ permit (principal, action, resource in Item::"github/default/octo/app");
 
 @id("people-merge")
 forbid (principal, action, resource) when { context.tool == "merge_pull_request" };
+
+// These let the agent work in a run. It fetches crates freely, and asks about any other site.
+@id("ask-about-sites-and-commands")
+permit (principal, action in [Action::"connect", Action::"execute"], resource);
+
+@id("fetch-crates")
+@consent("none")
+permit (principal, action == Action::"connect", resource in Site::"crates.io");
+
+@id("no-pastebin")
+forbid (principal, action, resource in Site::"pastebin.com");

@@ -79,8 +79,10 @@ impl ServerComparison {
             served.add(&tool.name, arguments_of(tool).iter().map(|(name, _)| name));
         }
         understood.add_known(known);
-        let only_reads = |KnownTool { categories, .. }: &&KnownTool| {
-            !categories.is_empty() && categories.iter().all(|category| *category == Category::Read)
+        let only_reads = |KnownTool { categories, extra, .. }: &&KnownTool| {
+            extra.iter().all(|(name, _)| name != "categories")
+                && !categories.is_empty()
+                && categories.iter().all(|category| *category == Category::Read)
         };
         let writes =
             |tool: &&KnownTool| catalog.tool(&tool.name).is_some_and(Tool::is_marked_as_writing);

@@ -9,11 +9,13 @@ use countersign_components::{Configured, Plugin, Role, names_a_component, wit};
 use countersign_consent::effect::Effect;
 use countersign_consent::snapshot::ServerConfig;
 use countersign_consent::text::quoted;
-use countersign_consent::{Json, Reason, Refusal, Result};
+use countersign_consent::{Json, Reason, Refusal, Result, run};
 use countersign_disk::paths::{self, PathContext};
 use countersign_gate::Call;
 use countersign_gate::classify::Classifier;
-use countersign_gate::explain::{DEFAULT_ACTOR, Explanation, Verdict, Workbench, explain, runner};
+use countersign_gate::explain::{
+    DEFAULT_ACTOR, Explanation, Verdict, Workbench, describe_connection, explain, runner,
+};
 use countersign_gate::pipeline::{Target, describe};
 use countersign_policy::Policy;
 use toml::{Spanned, Value};
@@ -147,7 +149,11 @@ impl<'a> TestHarness<'a> {
             if harness.servers.contains_key(&name) {
                 continue;
             }
-            let config = suite.server(bench, &name)?.ok_or_else(|| {
+            let config = suite.server(bench, &name)?;
+            if config.is_none() && name == run::SERVER {
+                continue;
+            }
+            let config = config.ok_or_else(|| {
                 let why = format!("is for an unknown server. Describe it in `[servers.{name}]`.");
                 suite.invalid_case(case, &why)
             })?;
@@ -197,8 +203,11 @@ impl<'a> TestHarness<'a> {
     /// Fails only if the case cannot be run. A plugin's own failure is part of what is observed.
     pub(super) fn observe(&self, spanned: &Spanned<Case>) -> Result<Observation> {
         let (case, server) = (spanned.get_ref(), self.server_of(spanned)?);
-        let stack =
-            self.servers.get(server).ok_or_else(|| Reason::ServerUnknown.because(server))?;
+        let stack = match self.servers.get(server) {
+            Some(stack) => stack,
+            None if server == run::SERVER => return Ok(self.observe_connection(case)),
+            None => return Err(Reason::ServerUnknown.because(server)),
+        };
         let (classifier, disk) = self.classifier(stack, &case.paths)?;
         let provider = stack.reader.as_ref();
         if provider.is_none() && (case.result.is_some() || !case.plan.is_empty()) {
@@ -235,6 +244,24 @@ impl<'a> TestHarness<'a> {
             explanation = Explanation::refused(Refusal::clone(refusal));
         }
         Ok(Observation { effects: Ok(effects), fields, explanation, reading, plan })
+    }
+
+    /// A case for the server `run`, if no server has that name, is about a connection from a run.
+    fn observe_connection(&self, case: &Case) -> Observation {
+        let (policy, actor) = (self.policy.clone(), case.actor.as_deref().unwrap_or(DEFAULT_ACTOR));
+        let files = Arc::new(self.suite.file.paths.with(&case.paths));
+        let paths =
+            PathContext { files, roots: Vec::new(), home: None, working_directory: "/".into() };
+        match describe_connection(policy, actor, paths, &case.tool, &case.arguments) {
+            Ok(described) => Observation {
+                effects: Ok(described.declared_effects()),
+                fields: Ok(Vec::new()),
+                explanation: explain(described),
+                reading: None,
+                plan: None,
+            },
+            Err(refusal) => Observation::refused(refusal),
+        }
     }
 }
 

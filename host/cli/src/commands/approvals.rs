@@ -101,9 +101,10 @@ impl Show {
 pub(super) struct Approve {
     id: String,
     /// once: this call. session: the same effects until the session ends. wider: reading, creating and
-    /// updating in the whole project, for hours. lease: in auto mode, the next few reads
-    #[arg(long, default_value = "once", value_parser = one_of(ScopeKind::ALL, ScopeKind::word))]
-    scope: ScopeKind,
+    /// updating in the whole project, for hours. lease: in auto mode, the next few reads [default:
+    /// once, but session for a connection from a run]
+    #[arg(long, value_parser = one_of(ScopeKind::ALL, ScopeKind::word))]
+    scope: Option<ScopeKind>,
     /// Shorten nothing
     #[arg(long)]
     full: bool,

@@ -46,7 +46,7 @@ pub(super) struct List {
     session: Option<String>,
     #[arg(long, value_name = "NAME")]
     server: Option<String>,
-    /// A path or `item:ACCOUNT/…`, with everything beneath it
+    /// A path, `item:ACCOUNT/…`, `site:HOST` or `command:PROGRAM`, with everything beneath it
     #[arg(long, value_name = "PLACE", value_parser = resource)]
     resource: Option<Resource>,
     /// Such as allowed, asked, approved, denied, refused, done or outcome-unknown; or a refusal's name

@@ -1,20 +1,24 @@
 //! `explain`.
 
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use clap::Args;
 use countersign_consent::text::visible;
-use countersign_consent::{Json, Result};
+use countersign_consent::{Json, Result, run};
+use countersign_disk::paths::PathContext;
 use countersign_gate::Call;
-use countersign_gate::explain::{DEFAULT_ACTOR, Explanation, Verdict, Workbench, explain_call};
+use countersign_gate::explain::{
+    DEFAULT_ACTOR, Explanation, Verdict, Workbench, describe_connection, explain, explain_call,
+};
 
 use super::parsers::{plain_name, real_path};
 use crate::output::{self, Format};
 
 #[derive(Args)]
-#[command(
-    after_help = "Example:\n  countersign explain --plugin fs --root . write_file '{\"path\": \"a.txt\", \"content\": \"\"}'"
-)]
+#[command(after_help = "Examples:\n  \
+    countersign explain --plugin fs --root . write_file '{\"path\": \"a.txt\", \"content\": \"\"}'\n  \
+    countersign explain --server run connect '{\"site\": \"docs.rs\"}'")]
 pub(super) struct Explain {
     /// A plugin's name or file, trusted or not; a later one is stacked on the first
     #[arg(long = "plugin", value_name = "PLUGIN")]
@@ -48,10 +52,18 @@ fn object(text: &str) -> Result<Json, String> {
 impl Explain {
     pub(super) fn run(self, home: &Path) -> Result<()> {
         let bench = Workbench::open(home)?;
-        let server = bench.server(self.name.as_deref(), self.plugins, self.roots)?;
         let policy = bench.policy(self.policies.as_deref())?;
-        let explanation =
-            explain_call(&server, policy, &self.actor, Call::tool(self.tool, self.arguments));
+        let is_from_run = self.name.as_deref() == Some(run::SERVER)
+            && self.plugins.is_empty()
+            && !bench.snapshot.servers.contains_key(run::SERVER);
+        let explanation = if is_from_run {
+            let (policy, paths) = (Arc::new(policy), PathContext::here(self.roots));
+            describe_connection(policy, &self.actor, paths, &self.tool, &self.arguments)
+                .map_or_else(Explanation::refused, explain)
+        } else {
+            let server = bench.server(self.name.as_deref(), self.plugins, self.roots)?;
+            explain_call(&server, policy, &self.actor, Call::tool(self.tool, self.arguments))
+        };
         if self.format.json { output::json(&explanation) } else { print(&explanation) }
     }
 }

@@ -3,6 +3,7 @@
 use clap::Args;
 use countersign_consent::credentials::masked_command;
 use countersign_consent::effect::{Category, Resource};
+use countersign_consent::grant::Target;
 use countersign_consent::ids::GrantId;
 use countersign_consent::text::{count, listed, visible};
 use countersign_consent::time::Seconds;
@@ -13,24 +14,23 @@ use countersign_gate::explain::DEFAULT_ACTOR;
 use countersign_gate::{Gate, Launch};
 use countersign_surfaces::terminal::{self, say};
 
-use super::parsers::{one_of, plain_name, resource};
+use super::parsers::{grant_target, one_of, plain_name};
 use crate::output::{self, Format};
 
 #[derive(Args)]
 #[command(after_help = "Examples:\n  \
     countersign grant ~/app --server fs --server git --for 4h\n  \
-    countersign grant ~/app --actor claude")]
+    countersign grant ~/app --actor claude\n  \
+    countersign grant site:docs.rs --server fetch\n  \
+    countersign grant 'command:cargo test' --server shell")]
 pub(super) struct Grant {
-    /// A folder, or `item:ACCOUNT/…`; the grant covers everything beneath it
-    #[arg(value_name = "PLACE", default_value = ".", value_parser = resource)]
-    places: Vec<Resource>,
-    /// What to allow. Sharing and unknown calls can never be granted
-    #[arg(
-        long,
-        value_name = "CATEGORY",
-        value_delimiter = ',',
-        default_value = "read,create,update"
-    )]
+    /// A folder, `item:ACCOUNT/…` or `command:PROGRAM`, with everything beneath it; or `site:HOST`, or
+    /// `site:*.DOMAIN` for a domain and its subdomains
+    #[arg(value_name = "PLACE", default_value = ".", value_parser = grant_target)]
+    places: Vec<Target>,
+    /// What to allow. Sharing and unknown calls can never be granted [default: read,create,update for
+    /// a folder or an item, connect for a site, and execute for a command]
+    #[arg(long, value_name = "CATEGORY", value_delimiter = ',')]
     #[arg(value_parser = one_of(Category::ALL, Category::word), hide_possible_values = true)]
     allow: Vec<Category>,
     /// A server that it applies to [default: every server with a root there]
@@ -52,8 +52,8 @@ impl Grant {
     /// What `countersign grant . --server NAMES` would parse to.
     pub(super) fn for_current_folder(servers: &[&str]) -> Result<Self> {
         Ok(Self {
-            places: vec![Resource::Path(paths::from_command_line(".")?)],
-            allow: vec![Category::Read, Category::Create, Category::Update],
+            places: vec![Target::Subtree(Resource::Path(paths::from_command_line(".")?))],
+            allow: Vec::new(),
             servers: servers.iter().map(ToString::to_string).collect(),
             lasts: None,
             actor: None,
@@ -105,7 +105,7 @@ impl Grant {
             agent_token: None,
         });
         let overlaps = |root: &String| {
-            let mut places = self.places.iter().filter_map(Resource::as_path);
+            let mut places = self.places.iter().filter_map(|place| place.resource()?.as_path());
             places.any(|place| paths::is_within(place, root) || paths::is_within(root, place))
         };
         for (name, config) in &control.snapshots.current()?.servers {
@@ -133,7 +133,7 @@ pub(super) fn list(control: &Control, format: Format) -> Result<()> {
         [
             grant.id.to_string(),
             grant.kind.to_string(),
-            grant.servers.join(","),
+            grant.servers_label(),
             grant.actor_label(),
             grant.session.as_ref().map_or("all".into(), ToString::to_string),
             format!("{}{budget}", grant.uses),

@@ -4,7 +4,6 @@ use std::path::Path;
 
 use countersign_clients::{GuardedServer, Machine, guarded_servers};
 use countersign_consent::Result;
-use countersign_consent::effect::Resource;
 use countersign_consent::intent::ServerIdentity;
 use countersign_consent::snapshot::Snapshot;
 use countersign_consent::text::visible;
@@ -23,7 +22,7 @@ pub(super) fn start_for_grant(control: &Control, request: &GrantRequest) -> Resu
     let snapshot = control.snapshots.current()?;
     let known = control.grants.draft(request).map(|draft| draft.servers).unwrap_or_default();
     let mut new = Vec::<GuardedServer>::new();
-    for folder in request.places.iter().filter_map(Resource::as_path) {
+    for folder in request.folders() {
         for server in guarded_servers(&machine, folder) {
             let name = &server.spec.name;
             let is_wanted = if request.servers.is_empty() {

@@ -78,7 +78,7 @@ pub(super) enum Device {
 pub(super) struct Allow {
     /// Its name or id
     device: String,
-    /// What it may approve: read, create, update, delete, share, unknown
+    /// What it may approve: read, create, update, delete, connect, execute, share, unknown
     #[arg(long, value_name = "CATEGORY", value_delimiter = ',')]
     #[arg(default_value = "read,create,update")]
     #[arg(value_parser = one_of(Category::ALL, Category::word), hide_possible_values = true)]

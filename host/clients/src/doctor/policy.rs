@@ -5,7 +5,7 @@ use std::path::Path;
 
 use countersign_authoring::checking::policy_warnings;
 use countersign_control::Proposal;
-use countersign_policy::MANIFEST;
+use countersign_policy::{MANIFEST, without_connect_or_execute};
 
 use super::report::Report;
 use crate::Machine;
@@ -21,6 +21,14 @@ pub(super) fn examine(machine: &Machine, proposal: &Proposal, report: &mut Repor
             }
         }
         Err(refusal) => report.fault(refusal.detail, MEND),
+    }
+    // Rules that cannot be read have been reported above.
+    for rules in without_connect_or_execute(&proposal.snapshot).unwrap_or_default() {
+        report.warn(
+            format!("{rules} permits neither `connect` nor `execute`, so it refuses every run"),
+            "If you want runs, add `permit (principal, action in [Action::\"connect\", \
+             Action::\"execute\"], resource);` and run `countersign trust`.",
+        );
     }
     for file in &proposal.ignored {
         report.warn(format!("{} is not loaded", file.path.display()), file.remedy);

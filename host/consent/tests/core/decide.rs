@@ -7,7 +7,7 @@ use countersign_consent::session::{self, Delegation};
 use countersign_consent::snapshot::Mode;
 use countersign_consent::time::{Moment, Seconds};
 
-use crate::samples::{self, SIGNED, effect, id, terms, verified_grant};
+use crate::samples::{self, SIGNED, effect, id, run_terms, terms, verified_grant};
 
 struct Case {
     session: session::Session,
@@ -18,6 +18,7 @@ struct Case {
     identity: &'static str,
     tools: &'static str,
     waived: bool,
+    is_confined: bool,
 }
 
 fn case(change: impl FnOnce(&mut Case)) -> Case {
@@ -31,6 +32,7 @@ fn case(change: impl FnOnce(&mut Case)) -> Case {
         identity: "server",
         tools: "tools",
         waived: false,
+        is_confined: false,
     };
     change(&mut case);
     case
@@ -69,7 +71,7 @@ impl Case {
                 server,
                 server_identity,
                 same_tool_in,
-                is_confined: false,
+                is_confined: self.is_confined,
             },
         )
     }
@@ -325,4 +327,62 @@ fn a_grant_covers_only_the_actor_that_it_names() {
         }
         assert_eq!(miss(None), asking.token.is_some().then_some(Miss::OtherActor));
     }
+}
+
+#[test]
+fn a_site_is_granted_exactly_or_with_its_subdomains_and_a_command_with_its_subcommands() {
+    let reaches =
+        ["connect site:docs.rs", "connect site:npm.im subtree", "execute command:cargo subtree"];
+    let grant = verified_grant(terms(Timed, &reaches));
+    for covered in ["site:docs.rs", "site:DOCS.rs.:80", "site:npm.im", "site:a.b.npm.im:8443"] {
+        assert_eq!(usual().miss(&format!("connect {covered}"), &grant), None, "{covered}");
+    }
+    for other in
+        ["site:www.docs.rs", "site:docs.rs:8443", "site:rs", "site:xnpm.im", "site:npm.im.net"]
+    {
+        let miss = usual().miss(&format!("connect {other}"), &grant);
+        assert_eq!(miss, Some(Miss::OtherResource), "{other}");
+    }
+    assert_eq!(usual().miss("execute command:cargo", &grant), None);
+    assert_eq!(usual().miss("execute command:cargo-x", &grant), Some(Miss::OtherResource));
+    assert_eq!(usual().miss("execute command:./cargo", &grant), Some(Miss::OtherResource));
+    assert_eq!(auto().miss("connect site:docs.rs", &grant), Some(Miss::OtherMode));
+}
+
+#[test]
+fn a_run_covers_its_reach_on_any_server_in_either_mode_in_its_session_and_its_delegates() {
+    let run = verified_grant(run_terms(&["update /w subtree", "connect site:docs.rs"]));
+    let other_server = case(|c| (c.server, c.identity, c.tools) = ("git", "other", "other"));
+    for case in [usual(), auto(), other_server, delegated(-1), delegated(1)] {
+        assert_eq!(case.miss("update /w/a", &run), None);
+        assert_eq!(case.miss("connect site:docs.rs", &run), None);
+        assert_eq!(case.miss("delete /w/a", &run), Some(Miss::OtherCategory));
+        for outside in ["update /tmp/a", "connect site:npm.im", "execute command:ls"] {
+            assert_eq!(case.miss(outside, &run), Some(Miss::OtherResource), "{outside}");
+        }
+    }
+    let stranger = case(|c| c.session.id = id("se_9"));
+    assert_eq!(stranger.miss("update /w/a", &run), Some(Miss::OtherSession));
+    let late = case(|c| c.now = SIGNED.plus(Seconds(90)));
+    assert_eq!(late.miss("update /w/a", &run), Some(Miss::Ended(Ending::Expired)));
+}
+
+#[test]
+fn inside_its_sandbox_a_run_covers_any_path_and_command_and_nothing_else() {
+    let run = verified_grant(run_terms(&["read /w subtree"]));
+    let confined = case(|c| c.is_confined = true);
+    for inside in ["delete /tmp/a", "update /w/a", "execute command:ls"] {
+        assert_eq!(confined.miss(inside, &run), None, "{inside}");
+    }
+    for outside in ["read item:me/a", "update", "connect site:docs.rs"] {
+        assert_eq!(confined.miss(outside, &run), Some(Miss::OtherResource), "{outside}");
+    }
+    for signed in ["share /w/a", "unknown /w/a", "execute command:ls each-time"] {
+        let verdict = confined.decide(&[signed], std::slice::from_ref(&run));
+        assert!(matches!(verdict, Verdict::Ask(gaps) if matches!(gaps[..], [Gap::PerAct(_)])));
+    }
+    let timed = verified_grant(terms(Timed, &["read /w subtree"]));
+    assert_eq!(confined.miss("read /tmp/a", &timed), Some(Miss::OtherResource));
+    let stranger = case(|c| (c.is_confined, c.session.id) = (true, id("se_9")));
+    assert_eq!(stranger.miss("read /tmp/a", &run), Some(Miss::OtherSession));
 }

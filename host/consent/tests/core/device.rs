@@ -97,6 +97,20 @@ fn invalid(change: impl FnOnce(&mut AuthenticatorInput)) {
 }
 
 #[test]
+fn a_device_decides_connections_only_if_its_rule_names_them_and_never_starts_a_run() {
+    let mut scene = paired(|_| ());
+    let connect = [crate::samples::effect("connect site:docs.rs")];
+    let once = countersign_consent::grant::Scope::Once;
+    assert!(!scene.keys.devices[0].may_approve("fs", &connect, &once));
+    rule(&mut scene).categories.push(Category::Connect);
+    assert!(scene.keys.devices[0].may_approve("fs", &connect, &once));
+
+    let device = &scene.keys.devices[0];
+    assert!(device.may_grant(&terms(GrantKind::Session, &["update /w subtree"])));
+    assert!(!device.may_grant(&crate::samples::run_terms(&["update /w subtree"])));
+}
+
+#[test]
 fn a_paired_device_decides_what_its_rule_allows() {
     assert_eq!(admitted(|_| ()), Ok(true));
     assert_eq!(admitted(|s| rule(s).servers = None), Ok(true));

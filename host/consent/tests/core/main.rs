@@ -12,6 +12,7 @@ mod presentation;
 mod readset;
 mod request;
 mod route;
+mod run;
 mod samples;
 mod snapshot;
 mod text;

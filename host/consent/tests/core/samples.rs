@@ -4,7 +4,9 @@ use countersign_consent::admit::{
     Decision, Facts, InstallationState, Status, Stored, Ticket, admit, verify_approval,
 };
 use countersign_consent::effect::{Effect, Extent, Resource};
-use countersign_consent::grant::{Grant, GrantKind, GrantState, Pin, Reach, Scope, Target, Terms};
+use countersign_consent::grant::{
+    Grant, GrantKind, GrantState, Pin, Reach, RunPin, Scope, Target, Terms,
+};
 use countersign_consent::intent::Intent;
 use countersign_consent::session::Session;
 use countersign_consent::signed::{Claim, Keyring, Proof, PublicKey, Signed, Subject};
@@ -93,6 +95,11 @@ pub fn terms(kind: GrantKind, reaches: &[&str]) -> Terms {
         budget: (kind == GrantKind::Lease).then_some(20),
         run: None,
     }
+}
+
+pub fn run_terms(reaches: &[&str]) -> Terms {
+    let run = RunPin { project: "/w".into(), program: "claude".into(), plan: Digest::of("plan") };
+    Terms { servers: vec![], run: Some(run), ..terms(GrantKind::Run, reaches) }
 }
 
 pub fn verified_grant(terms: Terms) -> GrantState {

@@ -9,6 +9,7 @@ mod covers;
 mod host;
 mod person;
 mod read_sets;
+mod runs;
 mod sessions;
 mod views;
 mod waiting;

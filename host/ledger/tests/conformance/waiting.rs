@@ -15,7 +15,7 @@ use crate::person::on_each_backend;
 const NEVER: Duration = Duration::from_secs(60);
 
 /// Asserts that a change wakes the host. Each use has a new thread, which nothing has unparked before.
-fn assert_wakes(host: &Host, change: impl FnOnce() + Send) {
+pub fn assert_wakes(host: &Host, change: impl FnOnce() + Send) {
     let wait_for_change = || {
         let _subscription = host.ledger.subscribe().unwrap();
         // A second subscription that comes and goes must not end the first.

@@ -35,6 +35,9 @@ pub(super) fn problems<'a>(
     for item in entities(tree, "Item") {
         report(item, item.contains('*').then(|| STAR.to_owned()).or_else(|| spacing_problem(item)));
     }
+    if super::sites::are_named(rule, tree) {
+        return problems;
+    }
     for path in compared_with(tree, "resource", "path") {
         report(path, literal_problem(path).or_else(|| whole_path_problem(path, &servers)));
     }

@@ -167,7 +167,7 @@ fn help() -> Lines {
     let lock = format!("lock the key now; it locks {UNLOCK_LIFETIME} after a signature");
     let keys = [
         ("o", "once: this call only"),
-        ("s", "session: the same effects, until the session ends"),
+        ("s", "session: the same effects, until the session or run ends"),
         ("w", "wider: the whole project, for hours"),
         ("l", "lease: the next few reads, in auto mode"),
         ("", "Each shows its exact terms. Only Enter signs."),

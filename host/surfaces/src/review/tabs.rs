@@ -93,11 +93,15 @@ fn grant(grant: &GrantListing) -> Row {
     let left = grant.seconds_left.map(|left| format!("in {}", left.roughly()));
     Row::new(&grant.id)
         .cell(grant.kind, PLAIN)
-        .cell(grant.servers.join(","), PLAIN)
+        .cell(grant.servers_label(), PLAIN)
         .cell(format!("{}{budget}", grant.uses), PLAIN)
         .cell(left.as_deref().unwrap_or("with session"), PLAIN)
         .cell(grant.allows.join("; "), PLAIN)
-        .details("servers", [listed(&grant.servers)])
+        .details(
+            "servers",
+            [if grant.run.is_some() { "any".into() } else { listed(&grant.servers) }],
+        )
+        .details("run", grant.run.iter().map(|_| "Revoking this grant ends the run."))
         .details("actor", [grant.actor_label()])
         .details("session", [grant.session.as_ref().map_or("every session", |id| id.as_str())])
         .details("ends", [&grant.ends])

@@ -219,9 +219,12 @@ impl Screen {
     /// The scope that is about to be signed, and the others that could be.
     pub fn signing(&self, request: &Presentation, chosen: &Choice, note: Option<&str>) -> String {
         let mut out = vec![String::new()];
-        for other in request.choices.iter().filter(|choice| choice.kind > chosen.kind) {
-            let allows =
-                other.scope.terms().map(|terms| terms.allows().join("; ")).unwrap_or_default();
+        for other in request.choices.iter().skip_while(|choice| choice.kind != chosen.kind).skip(1)
+        {
+            let allows = match other.scope.terms() {
+                Some(terms) => terms.allows().join("; "),
+                None => other.sentence.clone(),
+            };
             let offer = format!("--scope {}: {allows}", other.kind);
             out.push(self.row("or", None, &shorten_middle(&offer, self.width - INDENT)));
         }

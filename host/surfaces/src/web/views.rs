@@ -45,10 +45,11 @@ pub(super) fn queue(site: &Site, _: &User, _: IgnoredAny) -> Result<Queue> {
 }
 
 pub(super) fn grants(site: &Site, _: &User, _: IgnoredAny) -> Result<Vec<GrantListing>> {
-    // `reach` is not escaped, so it is left out. The page shows `allows`, which says the same.
+    // `reach` and `run` are not escaped, so they are left out. `allows` says the same.
     let escaped = |grant: GrantListing| GrantListing {
         servers: grant.servers.iter().map(|name| line(name)).collect(),
         reach: Vec::new(),
+        run: None,
         ..grant
     };
     Ok(site.control.grants.list()?.into_iter().map(escaped).collect())

@@ -36,6 +36,8 @@ impl Categorizer for Misfit {
             "share" => Effect::share(operand),
             "recipients" => Effect::share(Operand::None),
             "item" => Effect::update(Operand::item(text(call, "text")?.split('/'))),
+            "connect" => Effect::connect(text(call, "text")?, n()? as u16),
+            "execute" => Effect::execute(&text(call, "text")?.split(',').collect::<Vec<_>>()),
             "trap" => panic!("asked to trap"),
             "loop" => loop {
                 black_box(());
