@@ -5,7 +5,6 @@ mod checkpoints;
 mod effects;
 mod elevate;
 mod files;
-mod files;
 mod gate;
 mod git;
 mod lifetime;
