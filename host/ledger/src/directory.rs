@@ -25,6 +25,8 @@ impl StateDir {
     /// Components that have been pinned, by digest.
     pub const TRUSTED: &str = "trusted";
     pub const CACHE: &str = "cache";
+    /// Each project's private folder. Agents write in these, so nothing may follow their links.
+    pub const PROJECTS: &str = "projects";
     pub const KEYS: &str = "keys";
 
     pub fn key_file(id: &KeyId) -> String {

@@ -10,7 +10,9 @@ use countersign_policy::MANIFEST;
 /// Those in the state directory, and those beside each trusted manifest.
 pub(super) fn find(home: &Path, snapshot: &Snapshot) -> Vec<IgnoredFile> {
     let mut ignored = text_file::ignored_policies(&home.join(StateDir::POLICIES));
-    for name in text_file::files_under(home, &[StateDir::TRUSTED, StateDir::CACHE]) {
+    for name in
+        text_file::files_under(home, &[StateDir::TRUSTED, StateDir::CACHE, StateDir::PROJECTS])
+    {
         if let Some(remedy) = remedy_in_state_directory(&name) {
             ignored.push(IgnoredFile { path: home.join(name), remedy });
         }

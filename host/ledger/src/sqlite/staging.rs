@@ -210,7 +210,8 @@ impl Store {
         backup.execute_batch("BEGIN; CREATE TABLE files (name TEXT, content BLOB)").or_refuse()?;
         // The walk skips what it cannot read, and a backup must not silently lack a whole folder.
         FOLDERS.iter().try_for_each(|folder| check_readable(&self.dir().path().join(folder)))?;
-        let names = text_file::files_under(self.dir().path(), &[StateDir::CACHE]);
+        let names =
+            text_file::files_under(self.dir().path(), &[StateDir::CACHE, StateDir::PROJECTS]);
         for name in names.into_iter().filter(|name| belongs_in_backup(name)) {
             // A person's own files may be links to elsewhere, so they are read by path.
             let path = self.dir().path().join(&name);
