@@ -18,6 +18,7 @@ mod sign_in;
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use countersign_confine::BINARY;
 use countersign_consent::Result;
 use countersign_consent::site::Site;
 use countersign_disk::paths;
@@ -29,6 +30,9 @@ use locations::{Location, Locations};
 use lookup::Sources;
 use mounts::Mounts;
 pub(crate) use sign_in::CopiedSignIn;
+
+const OTHER_START_UP_FILES: [&str; 5] =
+    [".bash_login", ".bash_profile", ".bashrc", ".zshenv", ".zshrc"];
 
 /// Paths are as the sandbox sees them. [`Needs::source`] says what to mount at each.
 #[derive(Default)]
@@ -96,9 +100,23 @@ pub(crate) fn needs(request: &Request) -> Result<Needs> {
         builder.add_stale(profile);
     }
     let path = programs::expose(&mut builder.toolchains, &program);
+    add_login_script(&mut builder.needs, &path);
     builder.needs.environment.insert("PATH".into(), path);
     builder.needs.environment.insert("HOME".into(), request.home.into());
     Ok(builder.finish())
+}
+
+/// Clients run commands in login shells, where Debian's `/etc/profile` resets the `PATH`. Outside, the
+/// person's own start-up files put it right. Those may hold credentials, so the run gets these instead.
+fn add_login_script(needs: &mut Needs, path: &str) {
+    let own_folder = BINARY.rsplit_once('/').map_or(BINARY, |(folder, _)| folder);
+    let script = format!("export PATH={}\n", shell_words::quote(&format!("{own_folder}:{path}")));
+    needs.stale.extend(OTHER_START_UP_FILES.map(str::to_owned));
+    for name in [".profile", ".zprofile"] {
+        if needs.copies.iter().all(|(copied, _)| copied != name) {
+            needs.copies.push((name.to_owned(), script.clone().into_bytes()));
+        }
+    }
 }
 
 fn add_variables(needs: &mut Needs, profile: &Profile, locations: &Locations) {
