@@ -1,6 +1,7 @@
 //! `countersign run`: a whole agent, confined by the kernel.
 #![cfg(target_os = "linux")]
 
+mod agents;
 mod checkpoints;
 mod effects;
 mod elevate;
@@ -9,9 +10,11 @@ mod gate;
 mod git;
 mod lifetime;
 mod network;
+mod profiles;
 mod refusals;
 mod servers;
 mod terminal;
+mod toolchains;
 
 use crate::support::run::Project;
 

@@ -3,7 +3,11 @@
 mod agent;
 mod fixture;
 #[cfg(target_os = "linux")]
+pub mod model;
+#[cfg(target_os = "linux")]
 pub mod ordinary_user;
+#[cfg(target_os = "linux")]
+pub mod registry;
 #[cfg(target_os = "linux")]
 pub mod run;
 mod served;

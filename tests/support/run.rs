@@ -1,5 +1,4 @@
 //! A git project to start runs in, which belongs to an ordinary user.
-#![allow(dead_code, reason = "not every helper has a test that uses it yet")]
 
 use std::collections::BTreeMap;
 use std::fs;

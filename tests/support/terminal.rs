@@ -94,6 +94,11 @@ impl Terminal {
         self.child.id()
     }
 
+    /// Whether every program has let go of it.
+    pub fn has_ended(&self) -> bool {
+        self.reader.is_finished()
+    }
+
     pub fn press(&mut self, keys: &str) {
         (&*self.pty).write_all(keys.as_bytes()).unwrap();
     }
