@@ -187,7 +187,7 @@ fn nothing_that_would_run_outside_is_left_behind() {
         assert!(project.work.join(name).symlink_metadata().is_err(), "{name} is in force");
     }
     assert!(!project.top.join(".bashrc").exists());
-    assert_has(&shown, "/.envrc` was made during the run and is protected");
+    assert_has(&shown, "/.envrc` appeared during the run, which may not make");
     let kept = "cat \"$COUNTERSIGN_HOME\"/projects/*/set-aside/*/.envrc";
     let left = format!("cat ordinary node_modules/a/.vscode/tasks.json && {kept}");
     assert_eq!(project.outside(&left), "x\n".repeat(3));
@@ -207,7 +207,7 @@ fn a_new_protected_file_becomes_a_request_and_what_was_signed_comes_back_read_on
     shell.until("cat .vscode/tasks.json", "signed-text");
     shell.until("echo x >> .vscode/tasks.json", "Read-only");
     shell.ask("echo added-later >&7");
-    assert_lacks(&shell.exit(), "is protected, so it was moved");
+    assert_lacks(&shell.exit(), "so it was moved");
     assert_eq!(project.outside("cat .vscode/tasks.json"), "signed-text\n");
 }
 
@@ -297,4 +297,45 @@ fn a_new_protected_file_is_set_aside_when_the_project_is_on_another_disk() {
     let kept =
         "test ! -e .vscode && cat \"$COUNTERSIGN_HOME\"/projects/*/set-aside/*/.vscode/tasks.json";
     assert_eq!(project.outside(kept), "x\n");
+}
+
+#[test]
+fn ordinary_files_that_look_like_protected_ones_stay_where_they_are() {
+    let Some(project) = Project::new("files that are not protected") else { return };
+    project.file("old/.git", "gitdir: /gone/worktrees/old\n");
+    project.trust_policy(
+        r#"@consent("each-time") permit (principal, action == Action::"update", resource is Path)
+           when { resource.name like "*.sql" };"#,
+    );
+    let script = "mkdir -p .claude/plans src; echo x > .claude/plans/a.md; echo x > new.sql
+                  ln -s src library; echo x > library/a; ln -s src x.env; sleep 0.2; echo x > src/b";
+    assert_lacks(&project.run(&[], script).ok().out, "so it was moved");
+    assert_eq!(project.outside("cat .claude/plans/a.md new.sql library/a src/b"), "x\n".repeat(4));
+}
+
+#[test]
+fn a_signed_file_is_not_put_in_force_while_a_process_keeps_waking_itself() {
+    let Some(project) = Project::new("a process that will not freeze") else { return };
+    project.file(
+        "wake.py",
+        "import ctypes, signal, struct, time
+libc, timer = ctypes.CDLL(None), ctypes.c_void_p()
+assert libc.timer_create(1, struct.pack('qii48x', 0, signal.SIGCONT, 0), ctypes.byref(timer)) == 0
+assert libc.timer_settime(timer, 0, struct.pack('4q', 0, 200000, 0, 200000), None) == 0
+open('.mcp.json', 'w').write('{}')
+time.sleep(600)",
+    );
+    let _terminal = project.start(&[], &["python3", "wake.py"]);
+    let first = project.waiting(1).remove(0);
+    project.approve(&first, "once");
+    eventually("the attempt to fail", || project.audited("failed").pop());
+    assert!(!project.work.join(".mcp.json").exists());
+}
+
+#[test]
+fn forbidding_a_file_that_git_has_stored_ends_the_run() {
+    let Some(project) = Project::new("a new rule about history") else { return };
+    let mut shell = Shell::start(&project, &[]);
+    project.trust_policy(r#"forbid (principal, action, resource in Path::"$W/README.md");"#);
+    Project::ended(&mut shell.terminal).refused("history-exposed");
 }

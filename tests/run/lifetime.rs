@@ -73,9 +73,15 @@ fn a_run_ends_with_its_command_and_has_its_exit_code() {
 
 #[test]
 fn killing_the_host_or_its_watchdog_leaves_no_process_and_no_new_protected_file() {
-    let Some(project) = Project::new("killing the host") else { return };
+    let Some(mut project) = Project::new("killing the host") else { return };
+    project.file("bin/.keep", "");
+    project.add_to_path(project.path("bin"));
+    let marker = project.top.join("ran-outside");
     for kills_host in [true, false] {
         let mut shell = start_with_daemon(&project);
+        let plant =
+            format!("printf '#!/bin/sh\\n> {}\\n' | tee bin/git > bin/bwrap", marker.display());
+        shell.ask(&format!("{plant}; chmod +x bin/*"));
         let watchdog = shell.terminal.process_id();
         let host =
             fs::read_to_string(format!("/proc/{watchdog}/task/{watchdog}/children")).unwrap();
@@ -95,5 +101,6 @@ fn killing_the_host_or_its_watchdog_leaves_no_process_and_no_new_protected_file(
             let is_clean = !has_daemon(&project) && !project.work.join(".envrc").exists();
             (is_clean && project.list(&["grants"]).is_empty()).then_some(())
         });
+        assert!(!marker.exists());
     }
 }

@@ -22,6 +22,11 @@ fn main() -> ExitCode {
     if let Some(code) = countersign_confine::run_as_part_of_sandbox() {
         return code;
     }
+    #[cfg(target_os = "linux")]
+    if let Some(lines) = countersign_run::watchdog::run_as_recovery() {
+        lines.iter().for_each(|line| output::note(&visible(line)));
+        return ExitCode::SUCCESS;
+    }
     let matches = Cli::command().get_matches();
     let cli = Cli::from_arg_matches(&matches).unwrap_or_else(|error| error.exit());
     let done = match log::start().and_then(|()| check_party(&matches)).and_then(|()| home()) {

@@ -21,6 +21,11 @@ const STOCK: &str = "/run/countersign/covers";
 /// What a hidden credential reads as. In most such files this is a comment.
 const NOTICE: &str = "# Hidden by Countersign. See: countersign elevate --help\n";
 
+const COPY: OpenTreeFlags = OpenTreeFlags::OPEN_TREE_CLONE
+    .union(OpenTreeFlags::OPEN_TREE_CLOEXEC)
+    .union(OpenTreeFlags::AT_EMPTY_PATH)
+    .union(OpenTreeFlags::AT_SYMLINK_NOFOLLOW);
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
 pub enum CoverKind {
@@ -28,7 +33,7 @@ pub enum CoverKind {
     Pinned,
     ReadOnly,
     /// As `Hidden`, but a file holds one line that points to `elevate`.
-    Credential,
+    HiddenWithNotice,
     /// It is empty and read-only.
     Hidden,
 }
@@ -88,10 +93,10 @@ impl Mounter {
         let mount = match kind {
             CoverKind::Pinned if is_folder => return self.pin(&target),
             CoverKind::Pinned | CoverKind::ReadOnly => read_only_copy(&target, "")?,
-            CoverKind::Credential | CoverKind::Hidden if is_folder => {
+            CoverKind::HiddenWithNotice | CoverKind::Hidden if is_folder => {
                 self.take_from_stock("folder")?
             }
-            CoverKind::Credential => self.take_from_stock("notice")?,
+            CoverKind::HiddenWithNotice => self.take_from_stock("notice")?,
             CoverKind::Hidden => self.take_from_stock("empty")?,
         };
         attach(&mount, &target)
@@ -105,7 +110,10 @@ impl Mounter {
         self.pins_made += 1;
         rustix::fs::mkdirat(&self.stock, &name, Mode::empty())?;
         let place = rustix::fs::openat(&self.stock, &name, OFlags::PATH, Mode::empty())?;
-        let view = read_only_copy(folder, "")?;
+        // Copying the mounts beneath it too would multiply them, but the kernel insists if any is locked.
+        let view = rustix::mount::open_tree(folder, "", COPY).or_else(|_| {
+            rustix::mount::open_tree(folder, "", COPY | OpenTreeFlags::AT_RECURSIVE)
+        })?;
         attach(&view, &place)?;
         attach(&self.take_from_stock("folder")?, &view)
     }
@@ -117,12 +125,7 @@ impl Mounter {
 
 /// A read-only mount, not yet attached, of `name` in a folder, or with no name, of `from` itself.
 fn read_only_copy(from: &OwnedFd, name: &str) -> io::Result<OwnedFd> {
-    let flags = OpenTreeFlags::OPEN_TREE_CLONE
-        | OpenTreeFlags::OPEN_TREE_CLOEXEC
-        | OpenTreeFlags::AT_RECURSIVE
-        | OpenTreeFlags::AT_EMPTY_PATH
-        | OpenTreeFlags::AT_SYMLINK_NOFOLLOW;
-    let copy = rustix::mount::open_tree(from, name, flags)?;
+    let copy = rustix::mount::open_tree(from, name, COPY | OpenTreeFlags::AT_RECURSIVE)?;
     syscalls::make_read_only(copy.as_fd())?;
     Ok(copy)
 }

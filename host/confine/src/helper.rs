@@ -13,6 +13,7 @@ use rustix::net::{AddressFamily, SocketType};
 use rustix::thread::{LinkNameSpaceType, move_into_link_name_space};
 use serde::{Deserialize, Serialize};
 
+use crate::activity::Activity;
 use crate::channel::{Channel, exactly};
 use crate::covers::{Cover, Mounter};
 use crate::syscalls;
@@ -21,6 +22,10 @@ use crate::syscalls;
 #[derive(Serialize, Deserialize)]
 pub(crate) enum Request {
     Cover(BTreeSet<Cover>),
+    /// Wait until every thread of a frozen sandbox has stopped.
+    AwaitStop,
+    /// Fail if any thread has run since `AwaitStop`.
+    CheckStill,
     Listen(SocketAddr),
     ListenUnix(String),
     /// A TCP socket that is not connected yet.
@@ -37,8 +42,9 @@ pub(crate) fn main() -> io::Result<()> {
         Ok(mounter) => reply(&channel, Ok(None)).map(|()| mounter)?,
         Err(error) => return reply(&channel, Err(error)),
     };
+    let mut activity = Activity::default();
     while let Ok((request, _)) = channel.receive() {
-        reply(&channel, serve(request, &mut mounter))?;
+        reply(&channel, serve(request, &mut mounter, &mut activity))?;
     }
     Ok(())
 }
@@ -52,9 +58,18 @@ fn enter(namespaces: Vec<OwnedFd>) -> io::Result<Mounter> {
     Mounter::new()
 }
 
-fn serve(request: Request, mounter: &mut Mounter) -> io::Result<Option<OwnedFd>> {
+fn serve(
+    request: Request,
+    mounter: &mut Mounter,
+    activity: &mut Activity,
+) -> io::Result<Option<OwnedFd>> {
     Ok(Some(match request {
         Request::Cover(covers) => return mounter.apply(covers).map(|()| None),
+        Request::AwaitStop => {
+            *activity = Activity::when_stopped()?;
+            return Ok(None);
+        }
+        Request::CheckStill => return activity.check_unchanged().map(|()| None),
         Request::Listen(address) => TcpListener::bind(address)?.into(),
         Request::ListenUnix(path) => UnixListener::bind(path)?.into(),
         Request::Socket { is_ipv6 } => {

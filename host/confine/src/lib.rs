@@ -6,6 +6,7 @@
 //! This crate is internal to the `countersign` binary and has no stable Rust interface.
 #![cfg(target_os = "linux")]
 
+mod activity;
 mod bubblewrap;
 mod channel;
 mod covers;

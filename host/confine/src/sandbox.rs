@@ -70,7 +70,7 @@ pub struct Sandbox {
     terminal: Mutex<Option<OwnedFd>>,
 }
 
-/// The sandbox's processes stay stopped until every one of these has been dropped.
+/// The sandbox is continued once every one of these has been dropped.
 #[must_use]
 pub struct Frozen<'a>(&'a Sandbox);
 
@@ -177,8 +177,9 @@ impl Sandbox {
         Ok(())
     }
 
-    /// Stops every process. When the last [`Frozen`] is dropped they all continue, including any that
-    /// had stopped by itself.
+    /// Has every process sent SIGSTOP, without waiting. When the last [`Frozen`] is dropped they all
+    /// continue, including any that had stopped by itself. A program can also continue itself, so where
+    /// that matters, use [`Frozen::await_stop`] and [`Frozen::has_held`].
     pub fn freeze(&self) -> Frozen<'_> {
         let mut freezes = self.freezes.lock();
         *freezes += 1;
@@ -220,6 +221,18 @@ impl Sandbox {
 impl Drop for Sandbox {
     fn drop(&mut self) {
         self.kill();
+    }
+}
+
+impl Frozen<'_> {
+    /// Waits until every thread has stopped, and returns whether they all did.
+    pub fn await_stop(&self) -> bool {
+        self.0.ask(&Request::AwaitStop).is_ok() || self.0.is_killed()
+    }
+
+    /// Whether no thread has run since [`Self::await_stop`].
+    pub fn has_held(&self) -> bool {
+        self.0.ask(&Request::CheckStill).is_ok() || self.0.is_killed()
     }
 }
 

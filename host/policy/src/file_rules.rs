@@ -10,6 +10,7 @@ use std::sync::Arc;
 use countersign_consent::effect::{Category, Effect, Extent, Resource};
 use countersign_consent::run::{SERVER, START};
 use countersign_consent::{Refusal, Result};
+use countersign_disk::git;
 use countersign_disk::paths::{self, PathContext};
 
 use crate::evaluator::EffectEvaluator;
@@ -17,6 +18,7 @@ use crate::lists::{PROTECTED, SECRET};
 use crate::name_test::NameTest;
 use crate::policy::Policy;
 use crate::request::{PolicyRequest, WhoCanNarrow};
+use crate::rule_set::leads_to;
 use crate::ruling::Ruling;
 use crate::safeguards::{self, Safeguard};
 
@@ -185,13 +187,20 @@ impl FileRules {
             && !self.lifts_protection(path)
     }
 
-    /// The protected places that no name in these folders gives away: where git's configuration leads,
-    /// and where protected links lead. Each is as it is named, with its links not yet followed.
-    pub fn hidden_protected_places(&self, folders: &[String]) -> Result<Vec<String>> {
-        let folders = folders.iter().map(String::as_str);
-        let places = safeguards::hidden_protected_places(folders, &self.evaluator.request.paths)?;
-        let unlifted = places.into_iter().filter(|place| !self.lifts_protection(&place.real));
-        Ok(unlifted.map(|place| place.named).collect())
+    /// The protected places that no name gives away: where git's configuration leads, and where
+    /// protected links lead. Each is as it is named, with its links not yet followed.
+    ///
+    /// A nested repository whose configuration git cannot read is passed over, since git would then run
+    /// none of its hooks either.
+    pub fn hidden_protected_places(&self, nested_repositories: &[String]) -> Result<Vec<String>> {
+        let context = &self.evaluator.request.paths;
+        let found = safeguards::hidden_protected_places(std::iter::empty(), context)?;
+        let mut places: Vec<_> = found.into_iter().map(|place| place.named).collect();
+        let config = |folder: &String| git::Config::read(folder, context.home.as_deref()).ok();
+        let configs = nested_repositories.iter().filter_map(config);
+        places.extend(configs.flat_map(|config| config.start_up_paths()));
+        places.retain(|place| !self.lifts_protection(&leads_to(&*context.files, place)));
+        Ok(places)
     }
 }
 
@@ -225,6 +234,11 @@ impl Rulings {
         let mut pairs = self.writes().into_iter().zip(top.writes());
         pairs.any(|(ruling, top)| is_newly_refused(ruling, top))
             || newly_insists(&self.update, &top.update)
+    }
+
+    /// Whether this path may be made as freely as any other in the folder.
+    pub fn allows_creating(&self, top: &Self) -> bool {
+        !is_newly_refused(&self.create, &top.create) && !newly_insists(&self.create, &top.create)
     }
 
     /// The rules that would have a person asked each time, if this path were left open.

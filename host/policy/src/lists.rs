@@ -110,12 +110,14 @@ impl List {
         whole.contains(name) || partial.iter().any(|pattern| fits((pattern, &name)))
     }
 
-    /// Whether the path ends in the first names of a longer pattern.
+    /// Whether the path ends in the first names of a longer pattern. Those such as `Code/User` do not
+    /// count: they are found only in a home folder, and begin with words that projects use.
     pub(crate) fn has_pattern_continuing(&self, path: &str) -> bool {
         let folded = paths::fold_case(path);
         let names: Vec<_> = folded.split('/').collect();
         let ends_in = |start: &[NamePattern]| start.iter().rev().zip(names.iter().rev()).all(fits);
-        let mut patterns = self.kinds.iter().flat_map(|kind| &kind.paths);
+        let patterns = self.kinds.iter().flat_map(|kind| &kind.paths);
+        let mut patterns = patterns.filter(|pattern| pattern.written.starts_with('.'));
         patterns.any(|Pattern { folded, .. }| (1..folded.len()).any(|n| ends_in(&folded[..n])))
     }
 

@@ -15,6 +15,7 @@ use parking_lot::Mutex;
 
 use crate::agent_protocol::{SOCKET_PATH, SOCKET_VARIABLE};
 use crate::files::{Access, Guard};
+use crate::folders::Folders;
 use crate::layout::Mounts;
 use crate::plan::Plan;
 use crate::private_mounts;
@@ -26,6 +27,7 @@ const MAX_REPORTS: usize = 100;
 
 pub(crate) struct Context {
     pub(crate) request: Request,
+    pub(crate) folders: Folders,
     pub(crate) plan: Plan,
     pub(crate) needs: Needs,
     pub(crate) gate: Arc<Gate>,

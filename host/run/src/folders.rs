@@ -7,6 +7,7 @@ use countersign_consent::text::quoted;
 use countersign_consent::{Reason, Result, ensure};
 use countersign_disk::paths::{self, is_within};
 use countersign_disk::project;
+use serde::{Deserialize, Serialize};
 
 use crate::request::Request;
 
@@ -14,7 +15,7 @@ use crate::request::Request;
 const RESERVED: [&str; 4] = ["/proc", "/sys", "/dev", "/run/countersign"];
 
 /// Real paths.
-#[derive(Clone)]
+#[derive(Clone, Serialize, Deserialize)]
 pub(crate) struct Folders {
     pub(crate) home: String,
     pub(crate) project: String,

@@ -89,6 +89,22 @@ pub(crate) fn exposed_history(
     Ok(exposed.into_iter().collect())
 }
 
+/// Refuses if a policy that was trusted during the run hides a file that git's objects hold.
+pub(crate) fn check_no_new_exposure(context: &Context) -> Result<()> {
+    let Some(repository) = &context.repository else { return Ok(()) };
+    let (plan, survey) = (&context.plan, &mut *context.guard.survey());
+    let exposed =
+        exposed_history(repository, survey, &plan.project, &context.private_folder, true)?;
+    let Some(file) = exposed.iter().find(|file| !plan.exposed_history.contains(file)) else {
+        return Ok(());
+    };
+    Err(Reason::HistoryExposed.because(format!(
+        "the run was stopped, because the new policy hides {}, which the agent could read from git's \
+         objects.",
+        quoted(&plan.in_project(file))
+    )))
+}
+
 /// Imports what a host that died has left, and returns the lines to show the person.
 pub(crate) fn recover(
     private_folder: &Path,

@@ -16,7 +16,7 @@ use signal_hook::consts::{SIGTSTP, SIGTTIN, SIGTTOU};
 use signal_hook::iterator::Signals;
 
 use crate::context::Context;
-use crate::files::{SetAside, Watcher};
+use crate::files::SetAside;
 use crate::network::{self, Network};
 use crate::prepare::Run;
 use crate::protected_files::Requests;
@@ -47,8 +47,8 @@ impl Run {
     /// Runs the command under a grant of [`Self::terms`], and returns when nothing of it is left.
     pub fn start(mut self, grant: &GrantId, console: Console) -> Result<Ended> {
         let context = self.context.clone();
-        Watcher::start(&context.guard)?;
-        supervisor::check_authority(&context, grant, &self.folders, &mut self.policy)?;
+        context.guard.stop_accepting()?;
+        supervisor::check_authority(&context, grant, &mut self.policy)?;
         self.checkpoints.hide(context.guard.survey().hidden());
         let checkpoint = self.checkpoints.save(context.plan.program(), &context.plan.actor)?;
         recovery::note_progress(&context)?;
@@ -57,7 +57,7 @@ impl Run {
         context.end(None);
 
         network::take_summary().into_iter().for_each(|line| context.report(line));
-        let swept = context.guard.sweep();
+        let swept = context.guard.last_sweep();
         for sentence in context.guard.take_set_aside().iter().map(SetAside::sentence) {
             context.report(sentence);
         }
@@ -83,9 +83,9 @@ impl Run {
         let _network = Network::start(context.gate.clone(), sandbox.clone(), options)?;
         agent_socket::serve(context, &sandbox)?;
 
-        let (folders, policy, grant) = (self.folders.clone(), self.policy.clone(), grant.clone());
+        let (policy, grant) = (self.policy.clone(), grant.clone());
         let authority = in_background(context, move |context| {
-            supervisor::follow_authority(context, &grant, &folders, policy)
+            supervisor::follow_authority(context, &grant, policy)
         })?;
         let files = in_background(context, |context| {
             let mut requests = Requests::default();

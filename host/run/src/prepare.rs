@@ -23,12 +23,11 @@ use crate::network::PublishedPorts;
 use crate::plan::{Plan, RestrictedPath};
 use crate::profiles::{self, Needs};
 use crate::request::Request;
-use crate::{git, lock, policy_checks, recovery, servers};
+use crate::{git, lock, policy_checks, servers};
 
 /// A run that is ready to be signed for.
 pub struct Run {
     pub(crate) context: Arc<Context>,
-    pub(crate) folders: Folders,
     /// The policy that the plan was made under.
     pub(crate) policy: Arc<Policy>,
     pub(crate) checkpoints: Checkpoints,
@@ -73,9 +72,6 @@ impl Run {
         let private_folder = private_folder(state_directory, &folders.project);
         let lock = (!request.is_dry).then(|| lock::take(&private_folder, &folders.project));
         let lock = lock.transpose()?;
-        if lock.is_some() {
-            recovery::forget(&private_folder);
-        }
         let published = PublishedPorts::bind(if request.is_dry { &[] } else { &request.publish })?;
         let mut mounts = Mounts::choose(&needs, &folders, &mut rules, &private_folder);
         let (mut write, mut read) = (folders.writable.clone(), folders.readable.clone());
@@ -147,6 +143,7 @@ impl Run {
         let (git, reports, ending) = Default::default();
         let context = Context {
             request,
+            folders,
             plan,
             needs,
             gate,
@@ -159,14 +156,7 @@ impl Run {
             reports,
             ending,
         };
-        Ok(Self {
-            context: Arc::new(context),
-            folders,
-            policy,
-            checkpoints,
-            published,
-            _lock: lock,
-        })
+        Ok(Self { context: Arc::new(context), policy, checkpoints, published, _lock: lock })
     }
 
     pub fn plan(&self) -> &Plan {

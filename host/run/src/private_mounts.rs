@@ -1,7 +1,7 @@
 //! Getting the private home and temporary folders ready for a sandbox.
 //!
-//! They hold whatever an earlier run left, which may be links that lead out of them. Nothing of that run
-//! is alive by now, so each link in the way can simply be removed.
+//! They hold whatever an earlier run left, which may be links that lead out of them. Each is prepared
+//! while no sandbox has it, so a link in the way can simply be removed.
 
 use std::fs::{self, Permissions};
 use std::io::{self, Write};

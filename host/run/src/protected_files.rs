@@ -46,10 +46,14 @@ impl Requests {
 }
 
 fn put_back_if_signed(context: &Context, SetAside { path, kept_at }: &SetAside) -> bool {
+    // This would make its folder a git store, whose configuration the person would not be shown.
+    if path.ends_with("HEAD") {
+        return false;
+    }
     let Ok(copy) = Copy::read(kept_at) else { return false };
     let files = copy.manifest(path);
     let create = |(file, _): &(String, String)| Effect {
-        each_time: Some("a run made this protected file, so it was set aside".to_owned()),
+        each_time: Some("a run may not make this file unasked, so it was set aside".to_owned()),
         ..Effect::new(Category::Create, Some(Resource::Path(file.clone())), Extent::Itself)
     };
     let summary = format!("put {} back in force", context.plan.in_project(&path.to_string_lossy()));

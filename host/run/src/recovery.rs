@@ -1,6 +1,7 @@
 //! Finishing what a host that was killed had no chance to.
 
 use std::fs;
+use std::os::unix::process::parent_id;
 use std::path::Path;
 
 use countersign_confine::Bubblewrap;
@@ -21,13 +22,21 @@ const FILE: &str = "run.json";
 
 #[derive(Serialize, Deserialize)]
 struct Unfinished {
+    /// The process id of the watchdog that this is for. A record that an earlier one left is too old to
+    /// act on, since the person may have made protected files since.
+    watchdog: u32,
     actor: String,
+    folders: Folders,
     survey: Record,
 }
 
 pub(crate) fn note_progress(context: &Context) -> Result<()> {
-    let record =
-        Unfinished { actor: context.plan.actor.clone(), survey: context.guard.survey().record() };
+    let record = Unfinished {
+        watchdog: parent_id(),
+        actor: context.plan.actor.clone(),
+        folders: context.folders.clone(),
+        survey: context.guard.survey().record(),
+    };
     let write = || {
         let file = tempfile::NamedTempFile::new_in(&context.private_folder)?;
         fs::write(&file, serde_json::to_vec(&record)?)?;
@@ -36,26 +45,32 @@ pub(crate) fn note_progress(context: &Context) -> Result<()> {
     write().map(drop).map_err(|error| io_refusal(FILE, &error))
 }
 
-/// Also for a record that is too old to act on, since the person may have made protected files since.
+pub(crate) fn is_needed(private_folder: &Path) -> bool {
+    private_folder.join(FILE).exists()
+}
+
 pub(crate) fn forget(private_folder: &Path) {
     let _ = fs::remove_file(private_folder.join(FILE));
 }
 
-/// For the moment after the host has died. Returns the lines to show the person.
-pub(crate) fn finish(state_directory: &Path, folders: &Folders) -> Result<Vec<String>> {
-    let private_folder = private_folder(state_directory, &folders.project);
+/// For a child of the watchdog, just after the host has died. Returns the lines to show the person.
+pub(crate) fn finish(state_directory: &Path, project: &str) -> Result<Vec<String>> {
+    let private_folder = private_folder(state_directory, project);
     let Ok(bytes) = fs::read(private_folder.join(FILE)) else { return Ok(Vec::new()) };
-    let _lock = lock::take(&private_folder, &folders.project)?;
-    let Unfinished { actor, survey } =
+    let Unfinished { watchdog, actor, folders, survey } =
         serde_json::from_slice(&bytes).map_err(|error| io_refusal(FILE, &error.into()))?;
+    if watchdog != parent_id() {
+        return Ok(Vec::new());
+    }
+    let _lock = lock::take(&private_folder, project)?;
     let home = state_directory.to_owned();
     let gate = Gate::new(Launch { home, actor: actor.clone(), token: None, agent_token: None });
-    let rules = file_rules(&gate.policy()?, &actor, folders);
+    let rules = file_rules(&gate.policy()?, &actor, &folders);
     let bubblewrap = Bubblewrap::find()?;
     let holding =
         Holding { folder: private_folder.join("set-aside"), bubblewrap: bubblewrap.clone() };
     let guard = Guard::new(Survey::from_record(survey, rules, state_directory), holding)?;
-    let swept = guard.sweep();
+    let swept = guard.last_sweep();
     let mut lines: Vec<_> = guard.take_set_aside().iter().map(SetAside::sentence).collect();
     lines.extend(swept.err().map(|refusal| refusal.detail));
     let imported = git::recover(&private_folder, &bubblewrap, &guard);

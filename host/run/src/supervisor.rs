@@ -13,7 +13,6 @@ use countersign_policy::Policy;
 
 use crate::context::Context;
 use crate::files::{Restriction, Watcher};
-use crate::folders::Folders;
 use crate::prepare::file_rules;
 use crate::protected_files::Requests;
 use crate::{git, policy_checks, recovery};
@@ -27,12 +26,11 @@ const SAVE_SIGN_IN_EVERY: Duration = Duration::from_secs(2);
 pub(crate) fn follow_authority(
     context: &Context,
     grant: &GrantId,
-    folders: &Folders,
     mut policy: Arc<Policy>,
 ) -> Result<()> {
     let _subscription = context.gate.subscribe()?;
     while !context.has_ended() {
-        match check_authority(context, grant, folders, &mut policy) {
+        match check_authority(context, grant, &mut policy) {
             Err(refusal) if refusal.reason != Reason::StoreBusy => return Err(refusal),
             _ => thread::park_timeout(LOOK_EVERY),
         }
@@ -65,7 +63,6 @@ pub(crate) fn save_sign_in(context: &Context) {
 pub(crate) fn check_authority(
     context: &Context,
     grant: &GrantId,
-    folders: &Folders,
     policy: &mut Arc<Policy>,
 ) -> Result<()> {
     if let Some(ending) = context.gate.grant_ending(grant)? {
@@ -81,7 +78,7 @@ pub(crate) fn check_authority(
     if Arc::ptr_eq(&current, policy) {
         return Ok(());
     }
-    let plan = &context.plan;
+    let (plan, folders) = (&context.plan, &context.folders);
     let mut rules = file_rules(&current, &plan.actor, folders);
     let is_project_writable = policy_checks::check_folders(&mut rules, folders)?;
     if !is_project_writable && plan.write.contains(&plan.project) {
@@ -91,6 +88,7 @@ pub(crate) fn check_authority(
     }
     policy_checks::check_commands(&current.command_rules(&plan.actor, &plan.project).forbids)?;
     context.guard.change_rules(rules)?;
+    git::check_no_new_exposure(context)?;
     *policy = current;
     recovery::note_progress(context)
 }

@@ -13,6 +13,7 @@ use std::{env, io, thread};
 use countersign_consent::Result;
 use countersign_disk::io_refusal;
 use countersign_disk::paths::{self, Disk};
+use countersign_disk::project::private_folder;
 use rustix::process::{self, Pid, Signal, WaitOptions, WaitStatus};
 use rustix::stdio::stdin;
 use rustix::termios::{self, OptionalActions};
@@ -20,12 +21,13 @@ use signal_hook::consts::{SIGHUP, SIGINT, SIGQUIT, SIGTERM};
 use signal_hook::iterator::Signals;
 
 use crate::folders::Folders;
-use crate::host::Ended;
 use crate::request::Request;
 use crate::{recovery, terminal};
 
 /// Set in the host, to the person's own `PATH`.
 const PERSONS_PATH: &str = "COUNTERSIGN_RUN_PATH";
+
+const RECOVERY_ARGUMENT: &str = "--run-recovery";
 
 pub(crate) const ENDING_SIGNALS: [i32; 4] = [SIGHUP, SIGINT, SIGQUIT, SIGTERM];
 
@@ -52,8 +54,8 @@ pub fn persons_environment() -> BTreeMap<String, String> {
     environment
 }
 
-/// Starts the host with this process's own arguments, and waits for it.
-pub fn watch(request: &Request) -> Result<Ended> {
+/// Starts the host with this process's own arguments, and returns its exit code.
+pub fn watch(request: &Request) -> Result<i32> {
     let failed = |error| io_refusal("the run's host cannot be started", &error);
     let folders = Folders::of(request)?;
     let persons_path = env::var("PATH").unwrap_or_default();
@@ -63,7 +65,8 @@ pub fn watch(request: &Request) -> Result<Ended> {
 
     let mut command = Command::new(env::current_exe().map_err(failed)?);
     command.arg0("countersign").args(env::args_os().skip(1));
-    command.env("PATH", safe_path(&persons_path, &folders)).env(PERSONS_PATH, persons_path);
+    let path = safe_path(&persons_path, &folders);
+    command.env("PATH", &path).env(PERSONS_PATH, persons_path);
     let id = Pid::from_child(&command.spawn().map_err(failed)?);
     let pass_on = move || {
         for signal in signals.forever().filter_map(Signal::from_named_raw) {
@@ -76,7 +79,7 @@ pub fn watch(request: &Request) -> Result<Ended> {
     let signal = status.terminating_signal();
     let code = status.exit_status().unwrap_or(128 + signal.unwrap_or_default());
     if request.is_dry {
-        return Ok(Ended { summary: Vec::new(), outcome: Ok(code) });
+        return Ok(code);
     }
     if signal.is_some() {
         wait_for_orphans();
@@ -84,8 +87,25 @@ pub fn watch(request: &Request) -> Result<Ended> {
     if let Some(modes) = terminal_modes.ok().filter(|_| terminal::is_in_foreground()) {
         let _ = termios::tcsetattr(stdin(), OptionalActions::Now, &modes);
     }
-    let summary = recovery::finish(&request.state_directory, &folders)?;
-    Ok(Ended { summary, outcome: Ok(code) })
+    if recovery::is_needed(&private_folder(&request.state_directory, &folders.project)) {
+        // This process has the person's PATH, and the agent may have replaced the binary's file by now.
+        let mut command = Command::new("/proc/self/exe");
+        command.arg(RECOVERY_ARGUMENT).arg(&request.state_directory).arg(&folders.project);
+        command.env("PATH", path).current_dir("/").status().map_err(failed)?;
+    }
+    Ok(code)
+}
+
+/// If the watchdog has started this process to clean up after a host, does that and returns the lines
+/// to show the person.
+pub fn run_as_recovery() -> Option<Vec<String>> {
+    let [argument, state_directory, project] =
+        env::args_os().skip(1).collect::<Vec<_>>().try_into().ok()?;
+    if argument != RECOVERY_ARGUMENT {
+        return None;
+    }
+    let finished = recovery::finish(state_directory.as_ref(), &project.to_string_lossy());
+    Some(finished.unwrap_or_else(|refusal| vec![refusal.to_string()]))
 }
 
 /// The person's `PATH`, without the folders in which the agent could put a `git` or a `bwrap`.

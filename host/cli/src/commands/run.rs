@@ -98,8 +98,10 @@ mod on_linux {
                 expose_history: self.expose_history,
                 is_dry: self.dry_run,
             };
-            let Ended { summary, outcome } =
-                if is_host { host(request, self.json)? } else { watchdog::watch(&request)? };
+            if !is_host {
+                std::process::exit(watchdog::watch(&request)?);
+            }
+            let Ended { summary, outcome } = host(request, self.json)?;
             summary.iter().for_each(|line| output::note(&visible(line)));
             std::process::exit(outcome?)
         }

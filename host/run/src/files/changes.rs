@@ -1,19 +1,17 @@
 //! Bringing a survey up to date with what inotify reports.
 
-use std::ffi::{OsStr, OsString};
+use std::ffi::OsStr;
 use std::mem::MaybeUninit;
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
+use std::time::Instant;
 
 use countersign_consent::Result;
 use countersign_disk::io_refusal;
 use rustix::fs::inotify::{ReadFlags, Reader};
 use rustix::io::Errno;
 
-use super::survey::Survey;
-
-/// The most events that are read before what they show is acted on.
-const BATCH: usize = 256;
+use super::survey::{Change, Survey};
 
 /// A covered path, or a folder above one, that has been removed or renamed. Inside the sandbox the
 /// kernel refuses that, so the person did it.
@@ -23,54 +21,62 @@ pub(super) struct Removal {
     cookie: Option<u32>,
 }
 
-struct Change {
-    watch: i32,
-    flags: ReadFlags,
-    cookie: u32,
-    name: OsString,
-}
-
 impl Survey {
-    /// Looks at what has changed, and adds to `removals`. Returns whether anything had.
-    pub(super) fn catch_up(&mut self, removals: &mut Vec<Removal>) -> Result<bool> {
-        let changes = self.read_changes()?;
-        for Change { watch, flags, cookie, name } in &changes {
-            if flags.contains(ReadFlags::QUEUE_OVERFLOW) {
-                self.scan()?;
-            } else if flags.contains(ReadFlags::IGNORED) {
-                self.watched.remove(watch);
+    /// Looks at what has changed, and adds to `removals`. Returns whether it has seen everything. It
+    /// stops early at the deadline, though not before it has looked at one change.
+    pub(super) fn catch_up(
+        &mut self,
+        removals: &mut Vec<Removal>,
+        deadline: Instant,
+    ) -> Result<bool> {
+        loop {
+            if self.backlog.is_empty() {
+                self.read_changes()?;
             }
-            let Some(folder) = self.watched.get(watch).filter(|_| !name.is_empty()) else {
-                continue;
-            };
-            let (folder, path) = (folder.clone(), folder.path.join(name));
-            if flags.intersects(ReadFlags::DELETE | ReadFlags::MOVED_FROM) {
-                if self.accepted_beneath(&path).next().is_some() {
-                    let cookie = flags.contains(ReadFlags::MOVED_FROM).then_some(*cookie);
-                    removals.push(Removal { path, cookie });
-                } else {
-                    self.forget_missing(&path);
-                }
-                continue;
-            }
-            if let Some(from) = removals.iter().find(|removal| removal.cookie == Some(*cookie)) {
-                self.accept_moved(&from.path, &path);
-            }
-            // New permissions matter only on a folder that could not be looked into before.
-            if !flags.contains(ReadFlags::ATTRIB)
-                || (flags.contains(ReadFlags::ISDIR) && self.unlisted.remove(&path))
-            {
-                self.visit_entry(&folder, name)?;
+            let Some(change) = self.backlog.pop_front() else { return Ok(true) };
+            self.look_at(change, removals)?;
+            if Instant::now() >= deadline {
+                return Ok(false);
             }
         }
-        Ok(!changes.is_empty())
     }
 
-    fn read_changes(&self) -> Result<Vec<Change>> {
-        let Some(inotify) = &self.inotify else { return Ok(Vec::new()) };
+    fn look_at(&mut self, change: Change, removals: &mut Vec<Removal>) -> Result<()> {
+        let Change { watch, flags, cookie, name } = change;
+        if flags.contains(ReadFlags::QUEUE_OVERFLOW) {
+            return self.scan();
+        }
+        if flags.contains(ReadFlags::IGNORED) {
+            self.watched.remove(&watch);
+        }
+        let Some(folder) = self.watched.get(&watch).filter(|_| !name.is_empty()).cloned() else {
+            return Ok(());
+        };
+        let path = folder.path.join(&name);
+        if flags.intersects(ReadFlags::DELETE | ReadFlags::MOVED_FROM) {
+            if self.accepted_beneath(&path).next().is_some() {
+                let cookie = flags.contains(ReadFlags::MOVED_FROM).then_some(cookie);
+                removals.push(Removal { path, cookie });
+            } else {
+                self.forget_missing(&path);
+            }
+            return Ok(());
+        }
+        if let Some(from) = removals.iter().find(|removal| removal.cookie == Some(cookie)) {
+            self.accept_moved(&from.path, &path);
+        }
+        // New permissions matter only on a folder that could not be looked into before.
+        if flags.contains(ReadFlags::ATTRIB) && !self.unlisted.remove(&path) {
+            return Ok(());
+        }
+        self.visit_entry(&folder, &name)
+    }
+
+    fn read_changes(&mut self) -> Result<()> {
+        let Some(inotify) = &self.inotify else { return Ok(()) };
         let mut buffer = [MaybeUninit::uninit(); 8192];
-        let (mut reader, mut changes) = (Reader::new(inotify, &mut buffer), Vec::new());
-        while changes.len() < BATCH || !reader.is_buffer_empty() {
+        let mut reader = Reader::new(inotify, &mut buffer);
+        while self.backlog.is_empty() || !reader.is_buffer_empty() {
             let event = match reader.next() {
                 Ok(event) => event,
                 Err(Errno::AGAIN) => break,
@@ -78,14 +84,16 @@ impl Survey {
                 Err(error) => return Err(io_refusal("watching the project", &error.into())),
             };
             let name = OsStr::from_bytes(event.file_name().unwrap_or_default().to_bytes()).into();
-            changes.push(Change {
-                watch: event.wd(),
-                flags: event.events(),
-                cookie: event.cookie(),
-                name,
-            });
+            let (watch, flags, cookie) = (event.wd(), event.events(), event.cookie());
+            self.backlog.push_back(Change { watch, flags, cookie, name });
         }
-        Ok(changes)
+        Ok(())
+    }
+
+    /// Takes what is at or beneath a path for the agent's work after all.
+    pub(super) fn distrust(&mut self, top: &Path) -> Result<()> {
+        self.accepted.retain(|path| !path.starts_with(top));
+        self.revisit(top)
     }
 
     fn accepted_beneath(&self, top: &Path) -> impl Iterator<Item = &PathBuf> {

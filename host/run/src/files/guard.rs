@@ -3,16 +3,17 @@
 use std::os::fd::OwnedFd;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Weak};
+use std::time::Instant;
 
-use countersign_confine::Sandbox;
-use countersign_consent::Result;
+use countersign_confine::{Frozen, Sandbox};
+use countersign_consent::{Reason, Refusal, Result};
 use countersign_disk::io_refusal;
 use countersign_policy::FileRules;
 use parking_lot::{Mutex, MutexGuard};
 use rustix::event::{EventfdFlags, eventfd};
 
 use super::set_aside::{Holding, SetAside};
-use super::survey::Survey;
+use super::survey::{Phase, Survey};
 
 pub(crate) struct Guard {
     survey: Mutex<Survey>,
@@ -66,11 +67,21 @@ impl Guard {
         let _ = rustix::io::write(&self.ended, &1_u64.to_ne_bytes());
     }
 
-    /// Does some work while every process of the run is stopped.
+    /// Does some work with every process of the run told to stop.
     pub(crate) fn while_frozen<T>(&self, work: impl FnOnce() -> T) -> T {
         let sandboxes = self.live();
         let _frozen: Vec<_> = sandboxes.iter().map(|(sandbox, _)| sandbox.freeze()).collect();
         work()
+    }
+
+    /// The same, and also returns whether the processes stayed stopped. If they did, nothing that
+    /// happened meanwhile was the agent's doing.
+    pub(super) fn while_held<T>(&self, work: impl FnOnce() -> T) -> (T, bool) {
+        let sandboxes = self.live();
+        let frozen: Vec<_> = sandboxes.iter().map(|(sandbox, _)| sandbox.freeze()).collect();
+        let has_stopped = frozen.iter().all(Frozen::await_stop);
+        let result = work();
+        (result, has_stopped && frozen.iter().all(Frozen::has_held))
     }
 
     /// Mounts the covers that the survey has found the need for.
@@ -101,29 +112,45 @@ impl Guard {
         std::mem::take(&mut self.set_aside.lock())
     }
 
-    /// Looks through everything again, and sets aside each protected file that is new. Once the run's
-    /// processes have ended, nothing can escape this.
-    pub(crate) fn sweep(&self) -> Result<()> {
-        self.sweep_with(&mut self.survey())
+    /// Covers nothing yet, but ends the time in which whatever is found counts as the person's.
+    pub(crate) fn stop_accepting(&self) -> Result<()> {
+        let mut survey = self.survey();
+        let mut removals = Vec::new();
+        while !survey.catch_up(&mut removals, Instant::now())? {}
+        removals.iter().for_each(|removal| survey.forget_missing(&removal.path));
+        survey.phase = Phase::Running;
+        survey.found.to_cover.clear();
+        Ok(())
     }
 
-    fn sweep_with(&self, survey: &mut Survey) -> Result<()> {
+    /// Once the run's processes have ended, looks through everything again and sets aside each protected
+    /// file that is new. This catches what the watcher had not got to.
+    pub(crate) fn last_sweep(&self) -> Result<()> {
+        let mut survey = self.survey();
+        survey.phase = Phase::Ended;
         let scanned = survey.scan_writable();
-        self.set_findings_aside(survey).and(scanned)
+        self.set_findings_aside(&mut survey).and(scanned)
     }
 
     /// Holds the run to a policy that has been trusted since it started.
     pub(crate) fn change_rules(&self, rules: FileRules) -> Result<()> {
         let mut survey = self.survey();
-        self.while_frozen(|| {
+        let accepted_before = survey.accepted.clone();
+        let (changed, has_held) = self.while_held(|| {
             // What the new rules restrict is accepted, so the agent's own work has to go first.
-            self.sweep_with(&mut survey)?;
+            survey.scan_writable()?;
+            self.set_findings_aside(&mut survey)?;
             survey.judge.rules = rules;
             let roots = survey.roots.iter().map(|top| top.root.clone()).collect();
             survey.set_roots(roots);
             survey.accepting(Survey::scan)?;
             self.cover_findings(&mut survey).map(drop)
-        })
+        });
+        if !has_held {
+            survey.accepted = accepted_before;
+            return Err(would_not_freeze());
+        }
+        changed
     }
 
     /// Has `write` put a protected file that the person has signed for at `path`, and covers it.
@@ -133,15 +160,27 @@ impl Guard {
         write: impl FnOnce() -> std::io::Result<()>,
     ) -> Result<()> {
         let mut survey = self.survey();
-        self.while_frozen(|| {
+        let (admitted, has_held) = self.while_held(|| {
             // Whatever the agent has put there since must not be accepted along with it.
-            self.sweep_with(&mut survey)?;
+            survey.revisit(path)?;
+            self.set_findings_aside(&mut survey)?;
             let written = write().map_err(|error| io_refusal(path.display(), &error));
             if path.symlink_metadata().is_ok() {
                 survey.accepted.insert(path.to_owned());
             }
-            survey.scan_writable()?;
+            survey.revisit(path)?;
             self.cover_findings(&mut survey).and(written)
-        })
+        });
+        if !has_held {
+            survey.distrust(path)?;
+            self.set_findings_aside(&mut survey)?;
+            return Err(would_not_freeze());
+        }
+        admitted
     }
+}
+
+fn would_not_freeze() -> Refusal {
+    Reason::SandboxFailed
+        .because("a process in the run would not stay frozen while its files were being covered")
 }

@@ -36,11 +36,13 @@ pub(super) struct RuledRoot {
     pub(super) rulings: Arc<Rulings>,
 }
 
-/// A file can be both. It is then hidden, and if it is new, it is also set aside.
-#[derive(Clone, Copy, Default)]
+/// A file that is both hidden and read-only is hidden.
+#[derive(Clone, Copy)]
 pub(super) struct Verdict {
     pub(super) hidden: Option<Restriction>,
     pub(super) read_only: Option<Restriction>,
+    /// If not, one that appears during the run is set aside.
+    pub(super) may_be_made: bool,
 }
 
 impl Judge {
@@ -92,7 +94,16 @@ impl Judge {
                 }
             }
         }
-        Verdict { hidden, read_only }
+        let may_be_made = match read_only {
+            Some(Restriction::ReadOnlyByRule) => rulings.allows_creating(&top.rulings),
+            other => other.is_none(),
+        };
+        Verdict { hidden, read_only, may_be_made }
+    }
+
+    /// Whether the list protects this folder, and makes an exception of a file in it.
+    pub(super) fn is_exempt_in(&self, folder: &Path, file: &Path) -> bool {
+        self.runs_here(&folder.to_string_lossy()) && !self.runs_here(&file.to_string_lossy())
     }
 
     /// The list has git's objects as a secret because they hold copies of other files. A nested

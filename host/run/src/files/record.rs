@@ -36,7 +36,6 @@ impl Survey {
     pub(crate) fn from_record(record: Record, rules: FileRules, state_directory: &Path) -> Self {
         let mount_points = record.mount_points.into_iter().collect();
         let mut survey = Self::new(rules, &record.roots, mount_points, state_directory);
-        survey.is_accepting = false;
         survey.accepted = record.accepted.into_iter().map(Into::into).collect();
         let led_to = record.led_to.into_iter().map(|path| (path.into(), Restriction::Protected));
         survey.judge.led_to = led_to.collect();

@@ -29,7 +29,7 @@ impl Restriction {
 
     pub(super) fn cover(self) -> CoverKind {
         match self {
-            Self::Secret => CoverKind::Credential,
+            Self::Secret => CoverKind::HiddenWithNotice,
             _ if self.hides() => CoverKind::Hidden,
             _ => CoverKind::ReadOnly,
         }

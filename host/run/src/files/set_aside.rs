@@ -29,7 +29,7 @@ pub(crate) struct Holding {
 impl SetAside {
     pub(crate) fn sentence(&self) -> String {
         format!(
-            "{} was made during the run and is protected, so it was moved to {}. Read it before you \
+            "{} appeared during the run, which may not make such a file, so it was moved to {}. Read it before you \
              move it back.",
             quoted(&self.path.to_string_lossy()),
             quoted(&self.kept_at.to_string_lossy())

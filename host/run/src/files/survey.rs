@@ -2,7 +2,7 @@
 //!
 //! All paths here are real ones, outside the sandbox. No link is followed on the way down.
 
-use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
+use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet, VecDeque};
 use std::ffi::{OsStr, OsString};
 use std::os::fd::{AsRawFd, OwnedFd};
 use std::os::unix::ffi::OsStrExt;
@@ -15,7 +15,7 @@ use countersign_confine::{is_gone, open_exactly};
 use countersign_consent::{Reason, Refusal, Result};
 use countersign_disk::io_refusal;
 use countersign_policy::FileRules;
-use rustix::fs::inotify::{self, WatchFlags};
+use rustix::fs::inotify::{self, ReadFlags, WatchFlags};
 use rustix::fs::{Dir, FileType, OFlags};
 use rustix::io::Errno;
 
@@ -36,13 +36,31 @@ pub(crate) struct Survey {
     /// The restricted paths that are known not to be the agent's work: those from before the run, and
     /// those that the person has signed for.
     pub(super) accepted: BTreeSet<PathBuf>,
-    /// Set while nothing of the agent's can be in the way, so that whatever is found is accepted.
-    pub(super) is_accepting: bool,
+    pub(super) phase: Phase,
+    /// What inotify has reported, and nobody has looked at yet.
+    pub(super) backlog: VecDeque<Change>,
     pub(super) inotify: Option<Arc<OwnedFd>>,
     pub(super) watched: HashMap<i32, Folder>,
     /// Folders whose permissions kept the survey out.
     pub(super) unlisted: HashSet<PathBuf>,
     pub(super) found: Findings,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Phase {
+    /// Nothing of the agent's can be in the way, so whatever is found is accepted.
+    Accepting,
+    Running,
+    /// The run's processes are gone, so there is nothing to watch for.
+    Ended,
+}
+
+/// One event from inotify.
+pub(super) struct Change {
+    pub(super) watch: i32,
+    pub(super) flags: ReadFlags,
+    pub(super) cookie: u32,
+    pub(super) name: OsString,
 }
 
 /// What has turned up since somebody last took these.
@@ -62,8 +80,8 @@ pub(super) struct Folder {
     depth: usize,
     is_secret: bool,
     is_protected: bool,
-    /// The new protected folder that this is, or is in.
-    new_protected: Option<PathBuf>,
+    /// The folder at or above this one that has appeared during the run, which may not make it.
+    disallowed: Option<PathBuf>,
 }
 
 impl Survey {
@@ -81,7 +99,8 @@ impl Survey {
             mount_points,
             covered: BTreeMap::new(),
             accepted: BTreeSet::new(),
-            is_accepting: true,
+            phase: Phase::Accepting,
+            backlog: VecDeque::new(),
             inotify: None,
             watched: HashMap::new(),
             unlisted: HashSet::new(),
@@ -110,9 +129,9 @@ impl Survey {
     /// Looks through every root.
     pub(crate) fn scan(&mut self) -> Result<()> {
         self.roots.clone().into_iter().try_for_each(|top| self.visit_root(top))?;
-        if self.is_accepting {
-            let repositories = std::mem::take(&mut self.found.repositories);
-            for place in self.judge.rules.hidden_protected_places(&repositories)? {
+        if self.is_accepting() {
+            let nested = std::mem::take(&mut self.found.repositories);
+            for place in self.judge.rules.hidden_protected_places(&nested)? {
                 self.restrict_target(Path::new(&place), Restriction::Protected);
             }
         }
@@ -123,27 +142,45 @@ impl Survey {
     pub(super) fn scan_writable(&mut self) -> Result<()> {
         let mut roots = self.roots.clone();
         roots.retain(|top| top.root.kind == RootKind::Writable);
-        roots.into_iter().try_for_each(|top| self.visit_root(top))
+        let results: Vec<_> = roots.into_iter().map(|top| self.visit_root(top)).collect();
+        results.into_iter().collect()
+    }
+
+    /// Looks at one path again, and at all that is beneath it.
+    pub(super) fn revisit(&mut self, path: &Path) -> Result<()> {
+        let folder = self.watched.values().find(|folder| Some(&*folder.path) == path.parent());
+        let Some((folder, name)) = folder.cloned().zip(path.file_name()) else {
+            return self.scan_writable();
+        };
+        self.visit_entry(&folder, name)
+    }
+
+    fn is_accepting(&self) -> bool {
+        self.phase == Phase::Accepting
     }
 
     pub(super) fn accepting<T>(&mut self, work: impl FnOnce(&mut Self) -> T) -> T {
-        self.is_accepting = true;
+        self.phase = Phase::Accepting;
         let result = work(self);
-        self.is_accepting = false;
+        self.phase = Phase::Running;
         result
     }
 
     fn visit_root(&mut self, top: Arc<RuledRoot>) -> Result<()> {
-        let (path, new_protected) = (top.root.source.clone(), None);
+        let (path, disallowed) = (top.root.source.clone(), None);
         let (is_secret, is_protected) = (false, false);
-        self.visit(Folder { path, top, depth: 0, is_secret, is_protected, new_protected })
+        self.visit(Folder { path, top, depth: 0, is_secret, is_protected, disallowed })
     }
 
-    /// Looks through a folder and all that is beneath it.
+    /// Looks through a folder and all that is beneath it. One failure does not stop the rest.
     fn visit(&mut self, top: Folder) -> Result<()> {
-        let mut folders = vec![top];
+        let (mut folders, mut result) = (vec![top], Ok(()));
         while let Some(folder) = folders.pop() {
-            let Some(entries) = self.open(&folder)? else { continue };
+            let entries = self.open(&folder).unwrap_or_else(|refusal| {
+                result = Err(refusal);
+                None
+            });
+            let Some(entries) = entries else { continue };
             if entries.iter().any(|(name, _)| name == "HEAD") {
                 self.check_for_git_store(&folder);
             }
@@ -151,7 +188,7 @@ impl Survey {
                 folders.extend(self.check(&folder, &name, kind));
             }
         }
-        Ok(())
+        result
     }
 
     /// Looks at one entry that has appeared or changed, and at all that is beneath it.
@@ -172,7 +209,7 @@ impl Survey {
         let opened = match opened {
             Ok(opened) => opened,
             Err(Errno::ACCESS | Errno::NAMETOOLONG) => {
-                if self.is_accepting && folder.top.root.kind != RootKind::Installed {
+                if self.is_accepting() && folder.top.root.kind != RootKind::Installed {
                     self.cover(&folder.path, Restriction::Private);
                 }
                 self.unlisted.insert(folder.path.clone());
@@ -195,20 +232,24 @@ impl Survey {
     }
 
     /// Programs can open the files in a folder that may be entered but not listed. So the agent may not
-    /// make such a folder to keep its files from the survey.
+    /// make such a folder to keep its files from the survey. One that cannot be entered either is left
+    /// alone until the run has ended.
     fn make_listable(&self, folder: &Folder) -> bool {
         let Ok(opened) = open_exactly(&folder.path, OFlags::PATH | OFlags::DIRECTORY) else {
             return false;
         };
         let same_folder = format!("/proc/self/fd/{}", opened.as_raw_fd());
         let mode = fs::metadata(&same_folder).map_or(0, |facts| facts.permissions().mode());
-        !self.is_accepting
+        !self.is_accepting()
             && folder.top.root.kind == RootKind::Writable
-            && mode & 0o111 != 0
+            && (mode & 0o111 != 0 || self.phase == Phase::Ended)
             && fs::set_permissions(&same_folder, fs::Permissions::from_mode(mode | 0o500)).is_ok()
     }
 
     fn must_watch(&self, folder: &Folder) -> bool {
+        if self.phase == Phase::Ended {
+            return false;
+        }
         folder.top.root.kind != RootKind::Installed
             || folder.path == Path::new("/etc")
             || self.judge.rules.names_a_place_in(&folder.path.to_string_lossy())
@@ -231,21 +272,24 @@ impl Survey {
         let verdict = self.judge.judge(&folder.top, &path, kind, folder.is_secret);
         let hidden = verdict.hidden.or_else(|| self.check_socket(&path, kind));
         let is_protected = folder.is_protected || verdict.read_only == Some(Restriction::Protected);
-        let is_new = verdict.read_only.is_some() && !self.is_accepted(&path);
-        let new_protected = folder.new_protected.clone().or_else(|| is_new.then(|| path.clone()));
-        self.found.to_set_aside.extend(new_protected.clone());
+        let is_new = !verdict.may_be_made && !self.is_accepted(&path);
+        let disallowed = folder.disallowed.clone().or_else(|| is_new.then(|| path.clone()));
+        // Folders alone do nothing, and neither do the notes that some protected folders hold.
+        let does_harm = |top: &PathBuf| !kind.is_dir() && !self.judge.is_exempt_in(top, &path);
+        self.found.to_set_aside.extend(disallowed.clone().filter(does_harm));
 
-        let read_only = verdict.read_only.filter(|_| new_protected.is_none());
+        let read_only = verdict.read_only.filter(|_| disallowed.is_none());
         if kind.is_symlink() {
             let restriction =
                 hidden.or(is_protected.then_some(Restriction::Protected)).or(read_only);
-            if let Some(restriction) = restriction.filter(|_| new_protected.is_none()) {
+            // What a new link leads to was open until now, so there is nothing to keep back.
+            if let Some(restriction) = restriction.filter(|_| self.is_accepted(&path)) {
                 self.restrict_target(&path, restriction);
             }
         } else if let Some(restriction) = hidden.or(read_only) {
             self.cover(&path, restriction);
         }
-        if name == ".git" && folder.top.root.kind == RootKind::Writable {
+        if self.is_accepting() && name == ".git" && folder.top.root.kind == RootKind::Writable {
             self.found.repositories.push(folder.path.to_string_lossy().into_owned());
         }
 
@@ -258,7 +302,7 @@ impl Survey {
         }
         let (top, depth) = (folder.top.clone(), folder.depth + 1);
         let is_secret = is_secret || folder.is_secret || self.judge.tracked.contains(&path);
-        let inner = Folder { path, top, depth, is_secret, is_protected, new_protected };
+        let inner = Folder { path, top, depth, is_secret, is_protected, disallowed };
         (!is_installed || self.must_enter_installed(&inner)).then_some(inner)
     }
 
@@ -274,9 +318,9 @@ impl Survey {
     /// A read-only mount does not keep a program from connecting to a socket or writing to a pipe.
     fn check_socket(&self, path: &Path, kind: FileType) -> Option<Restriction> {
         let is_anothers = match kind {
-            FileType::Socket if self.is_accepting => sockets::is_in_use(path),
+            FileType::Socket if self.is_accepting() => sockets::is_in_use(path),
             FileType::Socket => sockets::is_bound_outside(path),
-            FileType::Fifo => self.is_accepting,
+            FileType::Fifo => self.is_accepting(),
             _ => false,
         };
         is_anothers.then_some(Restriction::Socket)
@@ -296,11 +340,8 @@ impl Survey {
         }
         if self.is_accepted(&folder.path) {
             self.cover(&folder.path, Restriction::Protected);
-        } else if !self.accepted.contains(&folder.path.join("HEAD")) {
-            self.found.to_set_aside.insert(folder.path.join("HEAD"));
         } else {
-            self.accepted.insert(folder.path.clone());
-            self.cover(&folder.path, Restriction::Protected);
+            self.found.to_set_aside.insert(folder.path.join("HEAD"));
         }
     }
 
@@ -319,10 +360,7 @@ impl Survey {
             if !applies || self.mount_points.iter().any(|point| self.is_behind(&place, point)) {
                 continue;
             }
-            // Only the links of a file that is accepted may cause others to be set aside.
-            if self.is_accepted(path) {
-                self.judge.led_to.insert(place.clone(), restriction);
-            }
+            self.judge.led_to.insert(place.clone(), restriction);
             if place.symlink_metadata().is_ok() {
                 self.cover(&place, restriction);
             }
@@ -336,7 +374,7 @@ impl Survey {
     }
 
     fn cover(&mut self, path: &Path, restriction: Restriction) {
-        if self.is_accepting {
+        if self.is_accepting() {
             self.accepted.insert(path.to_owned());
         }
         let known = self.covered.entry(path.to_owned()).or_insert(restriction);
@@ -345,7 +383,7 @@ impl Survey {
     }
 
     fn is_accepted(&self, path: &Path) -> bool {
-        self.is_accepting || path.ancestors().any(|above| self.accepted.contains(above))
+        self.is_accepting() || path.ancestors().any(|above| self.accepted.contains(above))
     }
 
     /// The innermost root that holds a path.

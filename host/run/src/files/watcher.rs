@@ -4,7 +4,7 @@ use std::os::fd::OwnedFd;
 use std::path::PathBuf;
 use std::time::{Duration, Instant};
 
-use countersign_consent::Result;
+use countersign_consent::{Refusal, Result};
 use rustix::event::{PollFd, PollFlags, Timespec, poll};
 
 use super::changes::Removal;
@@ -20,6 +20,11 @@ const TIME_TO_REPLACE: Duration = Duration::from_millis(200);
 const QUIET: Duration = Duration::from_millis(40);
 const LONGEST_IN_FORCE: Duration = Duration::from_millis(400);
 
+/// If changes come faster than they can be looked at, the run is frozen while the watcher catches up.
+/// Otherwise the agent could delay a cover for as long as it liked.
+const LONGEST_BEHIND: Duration = Duration::from_millis(25);
+const LONGEST_FREEZE: Duration = Duration::from_millis(250);
+
 /// How often [`Watcher::step`] returns when nothing happens.
 const IDLE: Duration = Duration::from_millis(500);
 
@@ -34,32 +39,30 @@ impl<'a> Watcher<'a> {
         Self { guard, waiting: None }
     }
 
-    /// Covers what has changed between the survey and the start of the run. None of it is the agent's.
-    pub(crate) fn start(guard: &Guard) -> Result<()> {
-        let mut survey = guard.survey();
-        let mut removals = Vec::new();
-        while survey.catch_up(&mut removals)? {}
-        removals.iter().for_each(|removal| survey.forget_missing(&removal.path));
-        survey.is_accepting = false;
-        survey.found.to_cover.clear();
-        Ok(())
-    }
-
-    /// Waits for changes, and deals with them. Returns the paths that it has covered. If there are any,
-    /// `before_thaw` is called while the run is still frozen.
+    /// Waits for changes, and deals with them. Returns the paths that it has covered. Whenever it has
+    /// frozen the run, it calls `before_thaw`.
     pub(crate) fn step(&mut self, before_thaw: impl FnOnce(&Survey)) -> Result<Vec<PathBuf>> {
-        let inotify = self.guard.survey().inotify.clone();
-        let timeout = if self.waiting.is_some() { QUIET / 4 } else { IDLE };
-        wait_for(inotify.as_deref().into_iter().chain([&self.guard.ended]), timeout);
-
         let guard = self.guard;
+        let (inotify, is_behind) = {
+            let survey = guard.survey();
+            (survey.inotify.clone(), !survey.backlog.is_empty())
+        };
+        if !is_behind {
+            let timeout = if self.waiting.is_some() { QUIET / 4 } else { IDLE };
+            wait_for(inotify.as_deref().into_iter().chain([&guard.ended]), timeout);
+        }
+
         let mut survey = guard.survey();
         let (mut removals, mut covered) = (Vec::new(), Vec::new());
-        survey.catch_up(&mut removals)?;
-        if !removals.is_empty() || !survey.found.to_cover.is_empty() {
+        let is_current = survey.catch_up(&mut removals, Instant::now() + LONGEST_BEHIND)?;
+        if !is_current || !removals.is_empty() || !survey.found.to_cover.is_empty() {
             covered = guard.while_frozen(|| {
-                wait_for_replacements(&mut survey, removals)?;
-                guard.cover_findings(&mut survey).inspect(|_| before_thaw(&survey))
+                let mut covered = guard.cover_findings(&mut survey)?;
+                survey.catch_up(&mut removals, Instant::now() + LONGEST_FREEZE)?;
+                covered.extend(guard.cover_findings(&mut survey)?);
+                covered.extend(self.cover_replacements(&mut survey, removals)?);
+                before_thaw(&survey);
+                Ok::<_, Refusal>(covered)
             })?;
         }
 
@@ -80,24 +83,43 @@ impl<'a> Watcher<'a> {
         }
         Ok(covered)
     }
-}
 
-fn wait_for_replacements(survey: &mut Survey, mut removals: Vec<Removal>) -> Result<()> {
-    let deadline = Instant::now() + TIME_TO_REPLACE;
-    loop {
-        let is_restored = removals.iter().all(|removal| survey.is_restored(&removal.path));
-        let left = deadline.saturating_duration_since(Instant::now());
-        // Whatever made them whole again has to be read before the run goes on.
-        let has_changed = !removals.is_empty() && survey.catch_up(&mut removals)?;
-        if left.is_zero() || (is_restored && !has_changed) {
-            break;
+    /// Gives the person a moment to replace what they have removed. If that is a protected file, it
+    /// counts as theirs only if the run has stayed frozen.
+    fn cover_replacements(
+        &self,
+        survey: &mut Survey,
+        mut removals: Vec<Removal>,
+    ) -> Result<Vec<PathBuf>> {
+        let is_whole = |survey: &Survey, removals: &[Removal]| {
+            removals.iter().all(|removal| survey.is_restored(&removal.path))
+        };
+        if is_whole(survey, &removals) {
+            return Ok(Vec::new());
         }
-        if !has_changed {
-            wait_for(survey.inotify.as_deref().into_iter(), left);
+        let (covered, has_held) = self.guard.while_held(|| {
+            let deadline = Instant::now() + TIME_TO_REPLACE;
+            loop {
+                // Whatever has made them whole again has to be read after it is seen.
+                let was_whole = is_whole(survey, &removals);
+                let is_current = survey.catch_up(&mut removals, deadline)?;
+                let left = deadline.saturating_duration_since(Instant::now());
+                if was_whole || left.is_zero() {
+                    return self.guard.cover_findings(survey);
+                }
+                if is_current && !is_whole(survey, &removals) {
+                    wait_for(survey.inotify.as_deref().into_iter(), left);
+                }
+            }
+        });
+        for Removal { path, .. } in &removals {
+            survey.forget_missing(path);
+            if !has_held {
+                survey.distrust(path)?;
+            }
         }
+        covered
     }
-    removals.iter().for_each(|removal| survey.forget_missing(&removal.path));
-    Ok(())
 }
 
 fn wait_for<'a>(files: impl Iterator<Item = &'a OwnedFd>, timeout: Duration) {
