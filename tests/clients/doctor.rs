@@ -40,6 +40,8 @@ fn a_sound_set_up_has_nothing_amiss_and_is_not_changed() {
     let before = (everything(&world), state());
     assert_eq!(amiss(&world), [""; 0]);
     let shown = run(&world, &["doctor"]).ok().out;
+    let is_fine =
+        |check| shown.lines().any(|line| line.split_whitespace().take(2).eq(["ok", check]));
     for check in [
         "state",
         "database",
@@ -53,7 +55,7 @@ fn a_sound_set_up_has_nothing_amiss_and_is_not_changed() {
         "claude-code",
         "hooks",
     ] {
-        assert_has(&shown, &format!("ok  {check} "));
+        assert!(is_fine(check), "{check} in:\n{shown}");
     }
     assert!((everything(&world), state()) == before);
 }

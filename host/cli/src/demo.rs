@@ -6,6 +6,7 @@
 mod agent;
 #[cfg(target_os = "linux")]
 mod confined;
+mod failure;
 
 use std::path::{Path, PathBuf};
 
@@ -13,9 +14,8 @@ use countersign_consent::grant::ScopeKind;
 use countersign_consent::ids::{ApprovalId, Nonce};
 use countersign_consent::signed::{Channel, Signed};
 use countersign_consent::text::visible;
-use countersign_consent::{Json, Reason, Refusal, Result, ensure};
+use countersign_consent::{Json, Reason, Result};
 use countersign_control::{Control, Passphrase, Proposal, Signer};
-use countersign_disk::io_refusal;
 use countersign_ledger::fresh;
 use countersign_policy::Preset;
 use countersign_surfaces::terminal::{self, Screen};
@@ -23,6 +23,7 @@ use serde_json::{Value, json};
 
 use crate::output::print;
 use agent::Agent;
+use failure::{check, failed};
 
 struct Demo {
     agent: Agent,
@@ -51,16 +52,6 @@ enum Decision {
     NotAsked,
     Approved(ScopeKind),
     Denied,
-}
-
-fn failed(error: std::io::Error) -> Refusal {
-    io_refusal("the demo could not go on", &error)
-}
-
-/// Fails the demo unless something that it is about to claim is true.
-fn check(holds: bool, claim: &str) -> Result<()> {
-    ensure!(holds, Reason::CallInvalid, format!("the demo went wrong: it expected that {claim}"));
-    Ok(())
 }
 
 pub(crate) fn run() -> Result<()> {

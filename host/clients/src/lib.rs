@@ -4,8 +4,8 @@
 //!
 //! This crate is internal to the `countersign` binary and has no stable Rust interface.
 
+pub mod checks;
 mod client;
-pub mod doctor;
 mod document;
 mod entry;
 mod file;
@@ -16,6 +16,7 @@ mod plan;
 mod project;
 mod record;
 mod references;
+pub mod report;
 mod shell;
 mod undo;
 mod wrap_entries;
@@ -24,5 +25,5 @@ mod wrapping;
 pub use client::Client;
 pub use machine::Machine;
 pub use plan::Plan;
-pub use project::{GuardedServer, guarded_servers, servers_to_grant};
+pub use project::{GuardedServer, guarded_folders, guarded_servers, servers_to_grant};
 pub use wrap_entries::{WrapEntry, wrap_entries};

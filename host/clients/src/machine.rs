@@ -13,8 +13,8 @@ const NAME: &str = "countersign";
 pub struct Machine {
     pub(crate) home: String,
     /// The current folder.
-    pub(crate) folder: String,
-    pub(crate) state: String,
+    pub folder: String,
+    pub state: String,
     /// This binary, by a full path: a client that is started from a desktop has no useful `PATH`.
     pub(crate) program: String,
 }

@@ -21,6 +21,17 @@ pub(crate) struct Wrapped {
     pub(crate) is_approved: bool,
 }
 
+/// The projects and roots of the guarded servers in every client's files.
+pub fn guarded_folders(machine: &Machine) -> Vec<String> {
+    let mut folders = Vec::new();
+    for server in wrapped(machine) {
+        let roots = server.wrapping.spec.roots.iter();
+        folders.extend(roots.filter_map(|root| server.entry.located(machine, root)));
+        folders.extend(server.entry.project);
+    }
+    folders
+}
+
 /// Those in every client's files that can be read.
 pub(crate) fn wrapped(machine: &Machine) -> Vec<Wrapped> {
     let mut found = Vec::new();

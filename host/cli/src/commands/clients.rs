@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use clap::{Args, Subcommand};
-use countersign_clients::doctor::{self, Finding, Status};
+use countersign_clients::report::Status;
 use countersign_clients::{Client, Machine, Plan, servers_to_grant};
 use countersign_consent::text::{count, listed, visible};
 use countersign_consent::{Reason, Refusal, Result, ensure};
@@ -185,22 +185,8 @@ fn offer_grant(home: &Path, machine: &Machine, clients: &[Client], unattended: b
     Grant::for_current_folder(&started)?.run(&Control::open(home)?)
 }
 
-/// Everything but `run` works without a sandbox, so its lack is no fault.
-fn examine_sandbox() -> Finding {
-    #[cfg(target_os = "linux")]
-    let lack = countersign_confine::Bubblewrap::find().err().map(|refusal| refusal.detail);
-    #[cfg(not(target_os = "linux"))]
-    let lack = Some("Use Linux for runs, or guard your agent's tools with `install`.".to_owned());
-    let (status, detail) = match lack {
-        None => (Status::Ok, "bubblewrap works, so `run` can confine an agent"),
-        Some(_) => (Status::Warning, "there is no sandbox here, so `run` will refuse to start"),
-    };
-    Finding { check: "sandbox", status, detail: detail.to_owned(), mend: lack }
-}
-
 fn examine(machine: &Machine, format: Format) -> Result<()> {
-    let mut findings = doctor::examine(machine);
-    findings.push(examine_sandbox());
+    let findings = countersign_doctor::examine(machine);
     if format.json {
         output::json(&findings)?;
     } else {

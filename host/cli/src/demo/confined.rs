@@ -8,7 +8,7 @@ use countersign_consent::{Reason, Result};
 use countersign_control::{Control, Signer};
 use countersign_run::{Console, Request, Run};
 
-use super::{check, failed};
+use super::failure::{check, failed};
 use crate::output::print;
 
 const SCRIPT: &str = "set -x; echo edited > notes/README; cat secrets/token; echo reboot > .envrc";

@@ -4,21 +4,21 @@ use std::os::unix::fs::MetadataExt;
 use std::path::Path;
 use std::sync::Arc;
 
+use countersign_clients::Machine;
+use countersign_clients::report::Report;
 use countersign_consent::snapshot::Snapshot;
 use countersign_consent::text::{count, listed, quoted};
 use countersign_consent::{Digest, Reason, Refusal, Result};
 use countersign_control::{Control, PluginSource, PluginStatus, Proposal};
 use countersign_ledger::StateDir;
 
-use super::policy;
-use super::report::Report;
-use crate::Machine;
+use crate::policy;
 
 const TRUST: &str = "Run `countersign trust`, which shows the change before you sign it.";
 const RESTORE: &str = "Bring back a backup with `countersign restore FILE`.";
 
 /// Returns the snapshot in force, if it can be read.
-pub(super) fn examine(machine: &Machine, report: &mut Report) -> Option<Arc<Snapshot>> {
+pub(crate) fn examine(machine: &Machine, report: &mut Report) -> Option<Arc<Snapshot>> {
     let home = Path::new(&machine.state);
     let opened = Control::open(home).and_then(|control| {
         let (lineage, snapshot) = (control.installation.lineage()?, control.snapshots.current()?);

@@ -4,15 +4,13 @@ use std::collections::BTreeSet;
 use std::path::Path;
 
 use countersign_authoring::checking::policy_warnings;
+use countersign_clients::report::Report;
+use countersign_clients::{Machine, guarded_folders};
 use countersign_control::Proposal;
 use countersign_policy::{MANIFEST, without_connect_or_execute};
 
-use super::report::Report;
-use crate::Machine;
-use crate::project::wrapped;
-
 /// Checks the files as they are now, which is what the next `trust` would sign.
-pub(super) fn examine(machine: &Machine, proposal: &Proposal, report: &mut Report) {
+pub(crate) fn examine(machine: &Machine, proposal: &Proposal, report: &mut Report) {
     const MEND: &str = "Mend the rule, and run `countersign trust`.";
     match policy_warnings(&proposal.snapshot) {
         Ok(warnings) => {
@@ -47,11 +45,7 @@ pub(super) fn examine(machine: &Machine, proposal: &Proposal, report: &mut Repor
 fn projects_with_manifests(machine: &Machine, proposal: &Proposal) -> BTreeSet<String> {
     let mut folders = vec![machine.folder.clone()];
     folders.extend(proposal.snapshot.servers.values().flat_map(|server| server.roots.clone()));
-    for server in wrapped(machine) {
-        let roots = server.wrapping.spec.roots.iter();
-        folders.extend(roots.filter_map(|root| server.entry.located(machine, root)));
-        folders.extend(server.entry.project);
-    }
+    folders.extend(guarded_folders(machine));
     let mut projects = BTreeSet::new();
     for folder in folders.iter().filter_map(|folder| Path::new(folder).canonicalize().ok()) {
         let with_manifest = folder.ancestors().filter(|above| above.join(MANIFEST).is_file());

@@ -23,15 +23,15 @@ pub struct Finding {
 }
 
 #[derive(Default)]
-pub(super) struct Report {
-    pub(super) findings: Vec<Finding>,
+pub struct Report {
+    pub findings: Vec<Finding>,
     /// What the next findings are about.
-    pub(super) check: &'static str,
+    pub check: &'static str,
 }
 
 impl Report {
     /// Runs one check. If it reports nothing, the text that it returns becomes an `ok` finding.
-    pub(super) fn check(&mut self, check: &'static str, look: impl FnOnce(&mut Self) -> String) {
+    pub fn check(&mut self, check: &'static str, look: impl FnOnce(&mut Self) -> String) {
         self.check = check;
         let before = self.findings.len();
         let detail = look(self);
@@ -45,11 +45,11 @@ impl Report {
         self.findings.push(Finding { check, status, detail, mend });
     }
 
-    pub(super) fn fault(&mut self, detail: impl Into<String>, mend: impl Into<String>) {
+    pub fn fault(&mut self, detail: impl Into<String>, mend: impl Into<String>) {
         self.add(Status::Fault, detail, mend);
     }
 
-    pub(super) fn warn(&mut self, detail: impl Into<String>, mend: impl Into<String>) {
+    pub fn warn(&mut self, detail: impl Into<String>, mend: impl Into<String>) {
         self.add(Status::Warning, detail, mend);
     }
 }

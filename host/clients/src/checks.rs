@@ -8,17 +8,17 @@ use countersign_consent::snapshot::Snapshot;
 use countersign_consent::text::{count, listed, quoted};
 use serde_json::Value;
 
-use super::report::Report;
 use crate::client::Site;
 use crate::document::{Document, under};
 use crate::entry::{Entry, entries};
 use crate::file::File;
 use crate::machine::{STATE_VARIABLE, same};
 use crate::project::unguarded_above;
+use crate::report::Report;
 use crate::wrapping::Wrapping;
 use crate::{Client, Machine, hooks, known, shell};
 
-pub(super) fn examine(machine: &Machine, snapshot: Option<&Snapshot>, report: &mut Report) {
+pub fn examine(machine: &Machine, snapshot: Option<&Snapshot>, report: &mut Report) {
     let mut is_any_used = false;
     for &client in Client::ALL {
         for file in unguarded_above(machine, client) {
