@@ -11,6 +11,7 @@ mod git;
 mod lifetime;
 mod network;
 mod profiles;
+mod push;
 mod refusals;
 mod servers;
 mod terminal;

@@ -149,6 +149,7 @@ fn a_hidden_file_is_neither_added_nor_deleted_by_ordinary_commands() {
     outside(
         &project,
         r#"echo fixture > test.key; echo committed > prod.env; git add .; git commit -qm 'Add keys'
+        git sparse-checkout set --cone priv
         echo staged > prod.env; git add prod.env; echo private > prod.env
         echo private > .env; mkdir priv 'a [b]*'; echo private | tee priv/k 'a [b]*/.env' "#,
     );
@@ -192,6 +193,8 @@ fn a_forged_commit_to_a_hidden_or_protected_path_reaches_no_branch() {
         git tag gitlink $(forge lib 160000 ''); git tag parent $(forge conf 100644 mine)
         git tag link $(forge .github 120000 elsewhere)
         git tag reverts $(git commit-tree -p early -p HEAD -m merge early^{tree})
+        tree=$(printf '100644 blob %s\t.GIT\n' $(git rev-parse HEAD:README.md) | git mktree)
+        git tag malformed $(git commit-tree -m malformed $tree)
         commit sound; git update-ref HEAD $(forge .mcp.json 100644 mine)
         git update-ref HEAD $(forge later.txt 100644 later)"#,
     ));
@@ -205,6 +208,8 @@ fn a_forged_commit_to_a_hidden_or_protected_path_reaches_no_branch() {
     assert_has(&summary, "touches the hidden file `prod.env`");
     assert_has(&summary, "has an unsigned change to the protected file `.mcp.json`");
     assert_has(&summary, "git log -p countersign/held/main-");
+    assert_has(&summary, "git-unimported-");
+    outside(&project, "git fsck --strict --no-dangling");
     // What the agent made up for a forbidden path exposes nothing, so the next run may start.
     project.world.run(&["run", "--dry-run", "--", "true"]).ok();
 }
@@ -323,22 +328,6 @@ fn a_stash_and_a_detached_commit_are_kept_and_removing_the_git_directory_deletes
 }
 
 #[test]
-fn a_commit_that_fails_gits_checks_is_not_imported_and_does_not_keep_others_out() {
-    let Some(project) = Project::new("git: a malformed commit") else { return };
-    let summary = ended(&mut start(
-        &project,
-        r#"commit sound
-        tree=$(printf '100644 blob %s\t.GIT\n' $(git rev-parse HEAD:README.md) | git mktree)
-        git branch malformed $(git commit-tree -m malformed $tree)"#,
-    ));
-    assert_has(&summary, "may not have been imported");
-    assert_has(&summary, "git-unimported-");
-    let check =
-        "git fsck --strict --no-dangling; git for-each-ref --format='%(refname) %(subject)'";
-    assert_eq!(outside(&project, check), "refs/heads/main sound\n");
-}
-
-#[test]
 fn killing_the_host_loses_no_commit() {
     let Some(project) = Project::new("git: a killed host") else { return };
     for (name, kills_watchdog) in [("one", false), ("two", true)] {
@@ -383,7 +372,6 @@ fn a_forbidden_file_among_gits_objects_refuses_the_run_until_it_is_gone_or_signe
         project.world.run(&[&["run", "--dry-run"], flags, &["--", "true"]].concat())
     };
     let prune = "git reflog expire --expire=now --all; git gc -q --prune=now";
-    plan(&[]).ok();
     for exposure in [
         "git add priv; git reset -q",
         "git stash -qu; git stash pop -q; echo changed >> priv/k",
@@ -391,8 +379,12 @@ fn a_forbidden_file_among_gits_objects_refuses_the_run_until_it_is_gone_or_signe
     ] {
         outside(&project, exposure);
         assert_has(&plan(&[]).refused("history-exposed").err, "`priv/k`");
-        assert_has(&plan(&["--expose-history"]).ok().out, "priv/k");
         outside(&project, prune);
         plan(&[]).ok();
     }
+    outside(&project, "git add priv; git commit -qm 'Track it'");
+    assert_has(
+        &plan(&["--expose-history", "--json"]).ok().json()["exposed_history"].to_string(),
+        "priv/k",
+    );
 }

@@ -19,6 +19,11 @@ const EXCLUDE_AND_LIST: &str = r#"
     printf 'head %s\0' "$(git rev-parse -q --verify HEAD)"
     git ls-files -z -t"#;
 
+/// A sparse checkout clears the skip-worktree mark of any file that its patterns take in. Its cone mode
+/// has no pattern for a single file.
+const LEAVE_OUT_OF_SPARSE: &str = r#"
+    git config core.sparseCheckoutCone false && cat >> "$GIT_DIR/info/sparse-checkout""#;
+
 /// The run's covers, and how far each private directory has caught up with them.
 pub(crate) struct Hiding {
     pub(crate) covers: Covers,
@@ -78,6 +83,11 @@ fn hide(pair: &Pair, covers: &Covers, excluded: &mut BTreeSet<String>) -> Result
         } else {
             tracked.insert(&change.path);
         }
+    }
+    if pair.checkout.is_sparse && !tracked.is_empty() {
+        let patterns: String =
+            inside.iter().map(|name| format!("\n!{}\n", pattern(name))).collect();
+        pair.private.script(LEAVE_OUT_OF_SPARSE, &[], patterns.as_bytes())?;
     }
     skip_worktree(&pair.private, tracked.into_iter())
 }

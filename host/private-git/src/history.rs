@@ -37,13 +37,13 @@ impl Repository {
     pub fn history(
         &self,
         private_folder: &Path,
-        is_forbidden: &dyn Fn(&str) -> bool,
+        is_forbidden: &mut dyn FnMut(&str) -> bool,
     ) -> Result<BTreeSet<String>> {
         let invented = fs::read_to_string(private_folder.join(INVENTED)).unwrap_or_default();
         let invented: HashSet<_> = invented.lines().collect();
         let mut found = BTreeSet::new();
         for checkout in &self.checkouts {
-            let forbidden = |names: &BTreeSet<String>| -> Vec<String> {
+            let mut forbidden = |names: &BTreeSet<String>| -> Vec<String> {
                 let paths = names.iter().map(|name| paths::join(&checkout.work_tree, name));
                 paths.filter(|path| is_forbidden(path)).collect()
             };
@@ -55,18 +55,24 @@ impl Repository {
             cache.update(checkout, &invented)?;
             // Paths are only ever added to the cache. Before the person is refused on its word, see
             // whether they have since removed the commits.
-            let is_stale = !forbidden(&cache.paths).is_empty() && cache.has_lost_tips(checkout)?;
+            let mut committed = forbidden(&cache.paths);
+            let is_stale = !committed.is_empty() && cache.has_lost_tips(checkout)?;
             if is_stale {
                 cache = Cache::default();
                 cache.update(checkout, &invented)?;
+                committed = forbidden(&cache.paths);
             }
             if is_stale || cache.read != was_read {
                 fs::create_dir_all(private_folder)
                     .map_err(|error| io_refusal(private_folder.display(), &error))?;
                 write_json(&file, &cache)?;
             }
-            cache.paths.extend(outside_commits(checkout)?);
-            found.extend(forbidden(&cache.paths));
+            let committed_names: HashSet<_> = cache.paths.iter().collect();
+            let others = outside_commits(checkout)?.into_iter();
+            found.extend(forbidden(
+                &others.filter(|name| !committed_names.contains(name)).collect(),
+            ));
+            found.extend(committed);
         }
         Ok(found)
     }

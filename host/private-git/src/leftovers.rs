@@ -45,6 +45,11 @@ impl Round<'_> {
 
     /// Keeps the stashes and detached commits that nothing in the real repository leads to.
     pub(crate) fn keep_loose_commits(&mut self) -> Result<()> {
+        if self.phase == Phase::Ended && self.inside.is_rebasing {
+            let note = "The run ended in the middle of a rebase. Your branch is as it was before that, \
+                        and the working tree is as the rebase left it.";
+            self.progress.notes.insert("rebase".to_owned(), note.to_owned());
+        }
         let mut wanted = Vec::new();
         for id in self.loose_commits() {
             let is_head = self.inside.head == Head::Detached(id.clone());
@@ -57,8 +62,6 @@ impl Round<'_> {
                     "stash",
                     "The run left a stash, which `git stash apply` takes by its name".to_owned(),
                 )
-            } else if is_head && self.inside.is_rebasing {
-                ("detached", "The run ended in the middle of a rebase".to_owned())
             } else {
                 ("detached", "The run left a commit that is on no branch".to_owned())
             };

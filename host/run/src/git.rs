@@ -1,5 +1,6 @@
 //! A run's git directory: what the plan needs to know of the repository, and importing while it runs.
 
+use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 use std::thread;
 use std::time::Duration;
@@ -9,7 +10,6 @@ use countersign_consent::text::{count, listed, quoted};
 use countersign_consent::{Reason, Result, ensure};
 use countersign_disk::paths;
 use countersign_private_git::{self as private_git, Covers, PrivateGit, Repository, Rules};
-use parking_lot::Mutex;
 use walkdir::WalkDir;
 
 use crate::context::Context;
@@ -64,13 +64,25 @@ pub(crate) fn exposed_history(
     }
     let forbidden = survey.restricted().filter(|(_, why)| *why == Restriction::HiddenByRule);
     let forbidden = forbidden.map(|(path, _)| path).filter(|path| path.starts_with(project));
-    let entries = forbidden.flat_map(|path| WalkDir::new(path).follow_root_links(false)).flatten();
+    let forbidden: Vec<_> = forbidden.cloned().collect();
+    let entries =
+        forbidden.iter().flat_map(|path| WalkDir::new(path).follow_root_links(false)).flatten();
     let files = entries.filter(|entry| entry.file_type().is_file()).take(MAX_HASHED_FILES);
     let files: Vec<_> = files.map(|entry| text(entry.path())).collect();
 
-    let survey = Mutex::new(survey);
-    let is_forbidden = |path: &str| survey.lock().is_hidden_by_rule(Path::new(path));
-    let mut exposed = repository.history(private_folder, &is_forbidden)?;
+    let mut open_folders = HashMap::new();
+    let mut is_forbidden = |path: &str| is_hidden_by_rule(survey, &mut open_folders, path);
+    let mut exposed = match repository.history(private_folder, &mut is_forbidden) {
+        Ok(exposed) => exposed,
+        Err(_) if is_allowed => forbidden.iter().map(|path| text(path)).collect(),
+        Err(refusal) => {
+            return Err(Reason::HistoryExposed.because(format!(
+                "git's history could not be checked for forbidden files ({}). Try `git gc \
+                 --prune=now`, or sign for a possible exposure with `--expose-history`.",
+                refusal.detail
+            )));
+        }
+    };
     exposed.extend(repository.left_in_store(&files)?);
 
     let name = |path: &String| quoted(paths::relative(path, project).unwrap_or(path));
@@ -103,6 +115,21 @@ pub(crate) fn check_no_new_exposure(context: &Context) -> Result<()> {
          objects.",
         quoted(&plan.in_project(file))
     )))
+}
+
+/// `open_folders` remembers of each folder whether no rule can hide any of its files, as is usual.
+fn is_hidden_by_rule(
+    survey: &mut Survey,
+    open_folders: &mut HashMap<String, bool>,
+    path: &str,
+) -> bool {
+    let folder = path.rsplit_once('/').map_or("", |(folder, _)| folder);
+    if !open_folders.contains_key(folder) {
+        let any_file = Path::new(folder).join("*");
+        let is_open = !survey.may_hide_by_rule_in(folder) && !survey.is_hidden_by_rule(&any_file);
+        open_folders.insert(folder.to_owned(), is_open);
+    }
+    !open_folders[folder] && survey.is_hidden_by_rule(Path::new(path))
 }
 
 /// Imports what a host that died has left, and returns the lines to show the person.
