@@ -39,7 +39,7 @@ fn a_push_costs_one_signature_and_sends_what_was_signed_with_no_hook() {
     let prompt = shown(&project, &request);
     assert_has(&prompt, "Push 2 commits to refs/heads/topic at");
     assert_has(&prompt, ".github/workflows/ci.txt");
-    assert_has(&prompt, outside(&project, "git rev-parse topic").trim());
+    assert_has(&prompt.replace(' ', ""), outside(&project, "git rev-parse topic").trim());
     assert_lacks(&prompt, "elsewhere");
     run.press("\n");
     run.sees("paused at moved");
@@ -98,7 +98,7 @@ fn a_push_that_cannot_be_made_safely_is_refused_before_anyone_is_asked() {
     let prompt = shown(&project, &request);
     assert_has(&prompt, "https://git.example/team/a.git");
     assert_has(&prompt, "connect");
-    assert_lacks(&prompt, "hunter2");
+    assert_lacks(&prompt.replace(' ', ""), "hunter2");
     project.world.run(&["deny", &request]).ok();
     ended(&mut run);
     assert_eq!(on_remote(&project), "main Start the project\n");

@@ -36,7 +36,8 @@ struct Finished {
 pub(crate) fn run(context: &Context, elevation: &Elevation, replies: &Replies) -> Result<i32> {
     let Elevation { command, directory, hold, .. } = elevation;
     let outcome = if push::is_push(command) {
-        ask(*hold, replies, |caller| push::push(context, command, directory, caller))
+        let push = push::plan(context, command, directory)?;
+        ask(*hold, replies, |caller| push::perform(context, &push, caller))
     } else {
         let extras = Extras::of(context, elevation)?;
         let action = prompt::action(command, &extras)?;

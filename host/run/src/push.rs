@@ -21,24 +21,26 @@ pub(crate) fn is_push(words: &[String]) -> bool {
     PushRequest::is_push(words)
 }
 
-/// `directory` is where the command was typed. A reply is `{"code": N, "output": "…"}`.
-pub(crate) fn push(
-    context: &Context,
-    words: &[String],
-    directory: &str,
-    caller: &Caller,
-) -> Outcome {
-    let (git, push) = match plan(context, words, directory) {
-        Ok(planned) => planned,
-        Err(refusal) => return Outcome::Refused(refusal),
-    };
+/// Works out exactly what would be sent. `directory` is where the command was typed.
+pub(crate) fn plan(context: &Context, words: &[String], directory: &str) -> Result<Push> {
+    let request = PushRequest::parse(words)?;
+    let directory =
+        request.folders.iter().fold(Path::new(directory).to_owned(), |at, to| at.join(to));
+    let directory = paths::normalize(&directory.to_string_lossy());
+    let mut writable = context.plan.write.clone();
+    writable.push(context.private_folder.to_string_lossy().into_owned());
+    git(context)?.plan_push(&request, &directory, &writable, &*context.guard)
+}
+
+/// Asks for the push, and makes it if it is signed. A reply is `{"code": N, "output": "…"}`.
+pub(crate) fn perform(context: &Context, push: &Push, caller: &Caller) -> Outcome {
     let action = HostAction {
         tool: "push",
-        arguments: arguments(&push),
-        effects: effects(&push),
-        preview: preview(&push),
+        arguments: arguments(push),
+        effects: effects(push),
+        preview: preview(push),
     };
-    let send = || match git.push(&push, &*context.guard) {
+    let send = || match git(context).and_then(|git| git.push(push, &*context.guard)) {
         Ok(Sent::Finished { code, output }) => {
             let reply = json!({ "code": code, "output": output, "isError": code != 0 });
             Delivery::Answered(Reply::Result(reply.to_string()))
@@ -51,21 +53,10 @@ pub(crate) fn push(
     context.gate.perform(action, caller, send)
 }
 
-fn plan<'a>(
-    context: &'a Context,
-    words: &[String],
-    directory: &str,
-) -> Result<(&'a PrivateGit, Push)> {
-    let request = PushRequest::parse(words)?;
-    let git = context.git.get().ok_or_else(|| {
+fn git(context: &Context) -> Result<&PrivateGit> {
+    context.git.get().ok_or_else(|| {
         Reason::ElevateInvalid.because("the project had no git repository when the run started")
-    })?;
-    let directory =
-        request.folders.iter().fold(Path::new(directory).to_owned(), |at, to| at.join(to));
-    let directory = paths::normalize(&directory.to_string_lossy());
-    let mut writable = context.plan.write.clone();
-    writable.push(context.private_folder.to_string_lossy().into_owned());
-    Ok((git, git.plan_push(&request, &directory, &writable, &*context.guard)?))
+    })
 }
 
 /// All that decides what the remote gets, for the signature to cover.
