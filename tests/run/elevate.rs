@@ -43,10 +43,14 @@ fn a_command_gets_the_variable_file_and_site_that_were_signed_for_each_time() {
     project.outside("ln -s dotfiles/deploy ~/.deployrc");
     let service = Service::start(|_| Answer::new(200, "from-site\n"));
     let origin = service.origin();
-    project.file("deploy.sh", &format!(
-        "echo $DEPLOY_TOKEN $OTHER_TOKEN; cat - ~/.deployrc .env .env.local ~/dotfiles/other ~/planted\n\
-         curl -s {origin}/; echo complaint >&2; touch deployed; exit 7"
-    ));
+    project.file(
+        "deploy.sh",
+        &format!(
+            "echo $DEPLOY_TOKEN $OTHER_TOKEN; cat - ~/.deployrc .env\n\
+         curl -s {origin}/; cat .env.local ~/dotfiles/other ~/planted\n\
+         echo complaint >&2; touch deployed; exit 7"
+        ),
+    );
     let site = origin.strip_prefix("http://").unwrap();
     let arguments = format!(
         "--variable DEPLOY_TOKEN --file ~/.deployrc --file .env --site {site} -- sh deploy.sh"

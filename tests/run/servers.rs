@@ -2,20 +2,21 @@
 
 use std::fs;
 
+use countersign_consent::operation::{COMMANDS, Party, RUN_REQUESTS, find};
 use serde_json::{Value, json};
 
 use super::files::Shell;
 use super::lifetime::has_process;
 use crate::support::run::Project;
 use crate::support::service::{self, Service};
-use crate::support::{Answer, Fixture, assert_has, assert_lacks, eventually, peers};
+use crate::support::{Answer, Fixture, World, assert_has, assert_lacks, eventually, peers};
 
 /// A server that answers its first request with what it can see.
 const PROBE: &str = r#"read -r request
 seen="token=$TOKEN folder=$(pwd) visits=$(echo >> ~/visits; wc -l < ~/visits)"
 for file in "$TOP/w/README.md" "$TOP/w/.env" "$TOP/state/countersign.db" "$TOP/notes/a" "$KEY_FILE" \
     /run/countersign/agent.sock /tmp/agents ~/agents; do
-  if [ -S "$file" ] || grep -q . "$file" 2>/dev/null; then seen="$seen sees:${file##*/}"; fi
+  if [ -S "$file" ] || grep -q '^[^#]' "$file" 2>/dev/null; then seen="$seen sees:${file##*/}"; fi
 done
 echo "logged $TOKEN." >&2
 printf '{"jsonrpc":"2.0","id":0,"result":{"seen":"%s"}}\n' "$seen"
@@ -76,7 +77,7 @@ fn errors(project: &Project) -> String {
 
 fn planned(project: &Project, flags: &[&str], name: &str) -> Value {
     let flags = [&["--dry-run", "--json"], flags].concat();
-    let plan = crate::support::World::finish(&mut project.run_command(&flags, &["sh"])).json();
+    let plan = World::finish(&mut project.run_command(&flags, &["sh"])).json();
     plan["servers"]
         .as_array()
         .unwrap()
@@ -93,12 +94,18 @@ fn planned_servers_are_called_with_no_prompt_and_no_other_is_started() {
     let [wrapped, trusted] =
         ["wrapped", "trusted"].map(|it| Fixture::new(project.work.join(it), &[]));
     let flags = ["--plugin", "fs", "--root", &root];
-    own_settings(&project, json!({"fs": entry("fs", &flags, &wrapped.command, json!({}))}));
+    let greeting = json!({"jsonrpc": "2.0", "id": 0, "result": {}});
+    let remote = Service::start(move |_| service::Answer::json(200, greeting.clone()));
+    let url = format!("{}/planned", remote.origin());
+    let by_url = json!({"command": "countersign", "args": ["wrap", "--name", "far", "--url", url]});
+    own_settings(
+        &project,
+        json!({"fs": entry("fs", &flags, &wrapped.command, json!({})), "far": by_url}),
+    );
     let command = json!(trusted.command);
     let config =
         format!("[servers.notes]\ncommand = {command}\nplugins = [\"fs\"]\nroots = [\"$W\"]\n");
     project.state_file("config.toml", &config).sign(&["trust"]).ok();
-    let remote = Service::start(|_| service::Answer::new(500, ""));
     let mut shell = Shell::start(&project, &["--actor", "helper"]);
     assert_has(&shell.terminal.transcript(), "fs gets the project.");
 
@@ -128,6 +135,9 @@ fn planned_servers_are_called_with_no_prompt_and_no_other_is_started() {
     }
     assert!(!project.work.join("substitute").exists());
     assert_eq!(remote.lines(), Vec::<String>::new());
+    let elsewhere = format!("countersign wrap --name far --url {}/other", remote.origin());
+    talk(&project, &mut shell, &elsewhere, &[]).remove(0).ran();
+    assert!(remote.asked().iter().all(|asked| asked.path == "/planned"), "{:?}", remote.lines());
     project.waiting(0);
     shell.exit();
 }
@@ -152,7 +162,7 @@ fn the_real_filesystem_server_works_in_a_run_and_its_searches_pass_over_hidden_f
     ];
     let mut answers =
         talk(&project, &mut shell, "countersign wrap --name fs --hold 0 -- x", &calls);
-    answers.remove(3).refused("policy-forbids");
+    answers.remove(3).refused("outside-run");
     assert_lacks(&answers.remove(2).ran().says("open.txt").line, "needle");
     answers.remove(1).ran();
     assert_eq!(project.outside("cat src/new.md"), "one");
@@ -169,11 +179,18 @@ fn a_server_gets_the_project_or_its_credentials_and_both_only_by_a_flag() {
     let key = project.home_file("keys/service", "needle-key");
     let probe =
         project.home_script("tools/probe", &PROBE.replace("$TOP", project.top.to_str().unwrap()));
+    // This one's script needs the rest of its package, and reaches the project through a link.
+    project.home_file("package/package.json", "{}");
+    project.home_file("package/lib/probe", &fs::read_to_string(&probe).unwrap());
+    let script = project.home_file("package/dist/main.sh", "cd $1 && . ~/package/lib/probe");
+    project.outside("ln -s w ~/code");
+    let packaged = ["sh".to_owned(), script, format!("{}/code", project.top.display())];
     let (probe, token) = ([probe], json!({"TOKEN": "${MY_TOKEN}"}));
     own_settings(
         &project,
         json!({
             "plain": entry("plain", &["--root", notes.strip_suffix("/a").unwrap()], &probe, json!({})),
+            "packaged": entry("packaged", &[], &packaged, json!({})),
             "keyed": entry("keyed", &[], &probe, json!({"TOKEN": "${MY_TOKEN}", "KEY_FILE": key})),
             "both": entry("both", &["--root", "."], &probe, token.clone()),
         }),
@@ -190,6 +207,9 @@ fn a_server_gets_the_project_or_its_credentials_and_both_only_by_a_flag() {
     shell.ask("echo planted | tee /tmp/agents > ~/agents");
     assert_eq!(seen(&mut shell, "plain"), format!("token= folder={work} visits=1 sees:README.md"));
     assert_has(&errors(&project), "logged .");
+    for visits in ["code visits=1", "code visits=2"] {
+        assert_has(&seen(&mut shell, "packaged"), visits);
+    }
     assert_eq!(
         seen(&mut shell, "keyed"),
         "token=needle-token folder=/run/server visits=1 sees:service"
@@ -202,9 +222,7 @@ fn a_server_gets_the_project_or_its_credentials_and_both_only_by_a_flag() {
     }
     assert_lacks(&shell.ask(&format!("env; cat /proc/*/environ ~/.claude.json {key}")), "needle");
     let terms = shell.terminal.transcript();
-    for part in
-        ["It does not get ~/notes", "keyed gets MY_TOKEN, TOKEN and ~/keys/service, and not the"]
-    {
+    for part in ["It does not get ~/notes", "keyed gets MY_TOKEN and ~/keys/service, and not the"] {
         assert_has(&terms, part);
     }
     assert_lacks(&terms, "needle");
@@ -307,7 +325,6 @@ ask(b'{"operation":"mcp"}\n')
 
 #[test]
 fn the_socket_offers_only_an_agents_operations_and_bounds_what_it_takes() {
-    use countersign_consent::operation::{COMMANDS, Party, RUN_REQUESTS, find};
     let Some(project) = Project::new("the agent's socket") else { return };
     for offered in RUN_REQUESTS {
         assert_eq!(find(COMMANDS, offered.name).unwrap().party, Party::Agent);

@@ -40,6 +40,7 @@ pub(crate) fn prepare(private_folder: &Path, mounts: &[Mount]) -> Result<()> {
                 {
                     write_file(top, rest, b"")?;
                 }
+                Mount::Link { .. } => drop(clear(top, rest)?),
                 _ => drop(make_folder(top, rest)?),
             }
         }

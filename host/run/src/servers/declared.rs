@@ -5,7 +5,7 @@ use std::path::Path;
 
 use countersign_clients::{Client, Machine, WrapEntry, wrap_entries};
 use countersign_components::{names_a_component, read_component};
-use countersign_consent::credentials::Masked;
+use countersign_consent::credentials::{Masked, masked_command};
 use countersign_consent::snapshot::{ServerConfig, Snapshot};
 use countersign_consent::text::{check_name, quoted};
 use countersign_consent::{Digest, Result};
@@ -113,11 +113,15 @@ impl Declared {
     /// The names of the variables that hold its credentials. One that is written out on its command
     /// line has no name, and is described.
     pub(super) fn credentials(&self) -> Vec<String> {
-        let is_credential = |(name, value): &(&String, &String)| {
-            Masked::hides_any(&[Masked::variable(name, value)])
-        };
-        let variables = self.environment.iter().chain(&self.references).filter(is_credential);
-        let mut names: BTreeSet<_> = variables.map(|(name, _)| name.clone()).collect();
+        let mut names = BTreeSet::new();
+        for (name, value) in &self.environment {
+            // A value that comes from one of the person's variables is listed under that one's name.
+            if is_credential(name, &self.with_references(value)) {
+                names.insert(name.clone());
+            }
+        }
+        let referred_to = self.references.iter().filter(|(name, value)| is_credential(name, value));
+        names.extend(referred_to.map(|(name, _)| name.clone()));
         if self.is_from_repository {
             names.extend(self.references.keys().cloned());
         }
@@ -132,7 +136,7 @@ impl Declared {
             Some(url) => vec![Masked::url(&self.with_references(url)).shown],
             None => {
                 let words = self.spec.command.iter().map(|word| self.with_references(word));
-                countersign_consent::credentials::masked_command(&words.collect::<Vec<_>>())
+                masked_command(&words.collect::<Vec<_>>())
             }
         }
     }
@@ -151,12 +155,16 @@ impl Declared {
         references.sort_by_key(|(_, value)| std::cmp::Reverse(value.len()));
         let mut text = text.to_owned();
         for (name, value) in references {
-            if Masked::hides_any(&[Masked::variable(name, value)]) {
+            if is_credential(name, value) {
                 text = text.replace(value, &format!("${{{name}}}"));
             }
         }
         text
     }
+}
+
+fn is_credential(name: &str, value: &str) -> bool {
+    Masked::hides_any(&[Masked::variable(name, value)])
 }
 
 /// The entry as `wrap` itself would read it. A plugin's path becomes its trusted name, so that the host
