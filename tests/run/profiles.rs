@@ -231,6 +231,27 @@ fn a_client_gets_its_own_settings_and_sign_in_but_no_servers_credential_or_other
 }
 
 #[test]
+fn an_elevated_command_gets_the_persons_mirror_and_nothing_of_the_clients() {
+    let Some(mut project) = Project::new("settings in another sandbox") else { return };
+    fake_client(&project, "claude");
+    project.home_file(".npmrc", "registry=https://npm.test/\n_auth=hunter\n");
+    project.home_file(".claude.json", r#"{"primaryApiKey": "hunter"}"#);
+    project.set_variable("DEPLOY_TOKEN", "signed-for");
+    project.file("show.sh", SHOW_ALL);
+    project.file(
+        "day.sh",
+        "echo planted >~/.npmrc; countersign elevate --variable DEPLOY_TOKEN -- sh show.sh",
+    );
+
+    let mut terminal = project.start(&[], &["claude"]);
+    project.approve(&project.waiting(1)[0], "once");
+    let out = Project::ended(&mut terminal).ok().out;
+    assert_has_all(&out, &["DEPLOY_TOKEN=signed-for", ".npmrc:registry=https://npm.test/"]);
+    assert_lacks(&out, "hunter");
+    assert_lacks(&out, "planted");
+}
+
+#[test]
 fn a_refreshed_token_is_saved_and_nothing_else_that_the_agent_adds_to_the_sign_in() {
     let Some(mut project) = Project::new("a refreshed token") else { return };
     fake_client(&project, "opencode");

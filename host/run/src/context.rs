@@ -67,6 +67,7 @@ impl Context {
         streams: [Stream; 3],
     ) -> Result<Arc<Sandbox>> {
         private_mounts::refresh_home(&self.private_folder, &self.needs)?;
+        private_mounts::write_shared_copies(&self.private_folder, &self.needs)?;
         private_mounts::prepare(&self.private_folder, &self.plan.mounts)?;
         let mut environment = self.needs.client_environment.clone();
         let passed =
@@ -94,6 +95,12 @@ impl Context {
         if with_project {
             mounts.extend(self.mounts.project.iter().chain(&self.mounts.git).cloned());
         }
+        mounts.extend(private_mounts::shared_copies(
+            &self.private_folder,
+            &self.needs,
+            &self.plan.home,
+            &options.mounts,
+        ));
         mounts.extend(options.mounts);
         private_mounts::prepare(&self.private_folder, &mounts)?;
         self.start(

@@ -15,6 +15,8 @@ use countersign_disk::paths;
 
 use crate::profiles::Needs;
 
+const SHARED_COPIES: &str = "settings";
+
 /// Replaces the settings that an earlier run was given, or made, with copies of the person's own.
 pub(crate) fn refresh_home(private_folder: &Path, needs: &Needs) -> Result<()> {
     let home = make_folder(private_folder, Path::new("home"));
@@ -23,6 +25,34 @@ pub(crate) fn refresh_home(private_folder: &Path, needs: &Needs) -> Result<()> {
         needs.copies.iter().try_for_each(|(name, bytes)| write_file(&home, Path::new(name), bytes))
     });
     refreshed.map_err(|error| io_refusal(private_folder.display(), &error))
+}
+
+/// Writes the copies that the run's other sandboxes get too, where no sandbox can change them.
+pub(crate) fn write_shared_copies(private_folder: &Path, needs: &Needs) -> Result<()> {
+    let written = clear(private_folder, Path::new(SHARED_COPIES)).and_then(|folder| {
+        fs::create_dir(&folder)?;
+        let mut shared = needs.copies.iter().filter(|(name, _)| needs.shared_copies.contains(name));
+        shared.try_for_each(|(name, bytes)| write_file(&folder, Path::new(name), bytes))
+    });
+    written.map_err(|error| io_refusal(private_folder.display(), &error))
+}
+
+/// Mounts for those copies, apart from any in whose place the sandbox is given something else.
+pub(crate) fn shared_copies(
+    private_folder: &Path,
+    needs: &Needs,
+    home: &str,
+    given: &[Mount],
+) -> Vec<Mount> {
+    let mut mounts = Vec::new();
+    for name in &needs.shared_copies {
+        let (path, source) =
+            (paths::join(home, name), private_folder.join(SHARED_COPIES).join(name));
+        if source.is_file() && !given.iter().any(|mount| paths::is_within(&path, mount.path())) {
+            mounts.push(Mount::ReadOnly { path, source: source.to_string_lossy().into_owned() });
+        }
+    }
+    mounts
 }
 
 /// Makes a mount point for each mount that lies in a private folder.

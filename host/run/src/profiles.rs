@@ -56,6 +56,8 @@ pub(crate) struct Needs {
     pub stale: Vec<String>,
     /// Written into the private home at each start. Relative to the home folder.
     pub copies: Vec<(String, Vec<u8>)>,
+    /// The names of the toolchains' copies. Every sandbox gets these, for the person's registry mirrors.
+    pub shared_copies: BTreeSet<String>,
     pub sites: Vec<Site>,
     /// For every sandbox. It holds no credential.
     pub environment: BTreeMap<String, String>,
@@ -209,6 +211,11 @@ impl Builder<'_> {
                 }
                 sources.settings.extend(copy.values);
                 self.needs.copies.retain(|(other, _)| *other != name);
+                if profile.is_client() {
+                    self.needs.shared_copies.remove(&name);
+                } else {
+                    self.needs.shared_copies.insert(name.clone());
+                }
                 self.needs.copies.push((name, copy.bytes));
                 found_any = true;
             }
