@@ -2,16 +2,19 @@
 
 mod peers;
 
-use std::io::Write;
+use std::io::{BufRead, Write};
 use std::mem::MaybeUninit;
-use std::net::{TcpListener, TcpStream};
+use std::net::{Shutdown, TcpListener, TcpStream};
 use std::process::Command;
+use std::sync::mpsc;
 
 use peers::{Peer, Relay, Server, client_hello, free_port};
 use rustix::fs::inotify;
 
 use crate::support::run::Project;
-use crate::support::{assert_has, assert_lacks, eventually, in_shell, starting};
+use crate::support::{
+    PATIENCE, Terminal, assert_has, assert_lacks, eventually, in_shell, starting,
+};
 
 fn hold_briefly(project: &Project) {
     project.sign(&["config", "set", "hold", "1s"]).ok();
@@ -120,7 +123,7 @@ fn a_tunnel_carries_any_protocol_but_not_tls_for_another_site() {
         for piece in hello.chunks(piece) {
             let _ = tunnel.0.get_ref().write_all(piece);
         }
-        let _ = tunnel.0.get_ref().shutdown(std::net::Shutdown::Write);
+        let _ = tunnel.0.get_ref().shutdown(Shutdown::Write);
         tunnel.rest()
     };
     let (own, other) = (client_hello("localhost"), client_hello("other.example"));
@@ -143,8 +146,7 @@ fn a_tunnel_carries_any_protocol_but_not_tls_for_another_site() {
 #[test]
 fn a_new_site_opens_with_a_signature_and_closes_when_that_is_taken_away() {
     let Some(project) = Project::offline("asking for a site") else { return };
-    let (signed, asked, late, denied) =
-        (Server::echo(), Server::echo(), Server::echo(), Server::echo());
+    let [signed, late, database, asked, denied] = [(); 5].map(|()| Server::echo());
     let relay = Relay::start(&project, &["--site", &signed.site]);
     let opened = |mut peer: Peer| {
         assert_has(&peer.head(), "HTTP/1.1 200");
@@ -162,6 +164,16 @@ fn a_new_site_opens_with_a_signature_and_closes_when_that_is_taken_away() {
     let mut approved_once = opened(relay.ask_for_tunnel(&late.site));
     assert_eq!(late.connections(), 1);
 
+    // The person approves after the client has gone. A program that knows no proxy can then connect.
+    let mut gone = relay.ask_for_tunnel(&database.site);
+    let id = project.waiting(1).remove(0);
+    gone.stop_sending();
+    gone.rest();
+    project.approve(&id, "session");
+    eventually("a listener for the approved port", || {
+        (relay.connect(&format!("127.0.0.1 {}", database.port)).line() == "welcome\n").then_some(())
+    });
+
     // Two spellings are one request, and one signature releases both.
     let direct = format!("127.0.0.1 {}", asked.port);
     assert_eq!(relay.connect(&direct).line(), "no listener\n");
@@ -175,7 +187,7 @@ fn a_new_site_opens_with_a_signature_and_closes_when_that_is_taken_away() {
     assert_eq!(by_listener.line(), "welcome\n");
 
     let grants = project.list(&["grants"]);
-    let grant = grants.iter().find(|grant| grant["kind"] == "session").unwrap();
+    let grant = grants.iter().find(|grant| grant.to_string().contains(&asked.site)).unwrap();
     project.world.run(&["revoke", grant["id"].as_str().unwrap()]).ok();
     for closed in [&mut by_name, &mut by_address, &mut by_listener] {
         assert_eq!(closed.line(), "");
@@ -215,12 +227,10 @@ fn the_agent_reaches_its_own_servers_unasked_and_the_person_reaches_those_it_pub
     let Some(project) = Project::offline("loopback in a run") else { return };
     let (persons, idle) = (Server::web(), free_port());
     let taken = project.run_command(&["--publish", &persons.port.to_string()], &["true"]);
-    let refused = crate::support::Terminal::start(&taken).finish().refused("port-unavailable");
+    let refused = Terminal::start(&taken).finish().refused("port-unavailable");
     assert_has(&refused.err, &persons.port.to_string());
 
-    let flags = ["--publish", &idle.to_string()];
-    let with_few_files = |run: Command| in_shell(r#"ulimit -n 400 && exec "$@""#, &run);
-    let relay = Relay::start_through(&project, &flags, with_few_files);
+    let relay = Relay::start(&project, &["--publish", &idle.to_string()]);
     for host in ["localhost", "127.0.0.1", "[::1]", "0.0.0.0", "app.localhost"] {
         let mut own = relay.tunnel(&format!("{host}:{}", relay.port));
         own.send("hello\n");
@@ -242,27 +252,60 @@ fn the_agent_reaches_its_own_servers_unasked_and_the_person_reaches_those_it_pub
     project.waiting(0);
     let audit = project.list(&["audit", "list"]);
     assert!(audit.iter().all(|entry| entry["tool"] != "connect"), "{audit:?}");
-
-    // With that few files the limit is 48, and the relay's own connections count.
-    let mut open = Vec::new();
-    let turned_away = loop {
-        let mut next = relay.ask_for_tunnel(&format!("localhost:{}", relay.port));
-        let mut head = String::new();
-        let _ = std::io::BufRead::read_line(&mut next.0, &mut head);
-        if !head.contains(" 200 ") {
-            break open.len();
-        }
-        open.push(next);
-        assert!(open.len() <= 24, "there is no limit");
-    };
-    assert!(turned_away >= 20, "turned away after {turned_away}");
-    drop(open);
-    eventually("room for a connection", || {
-        let mut answer = String::new();
-        let _ = std::io::BufRead::read_line(&mut relay.connect("hello").0, &mut answer);
-        answer.contains("hello").then_some(())
-    });
     relay.end();
+}
+
+#[test]
+fn open_connections_are_limited_to_what_the_host_has_files_for() {
+    let Some(project) = Project::offline("the limit on connections") else { return };
+    let with_few_files = |run: Command| in_shell(r#"ulimit -n 400 && exec "$@""#, &run);
+    let relay = Relay::start_through(&project, &[], with_few_files);
+    let to_relay = || Peer::new(TcpStream::connect(("127.0.0.1", relay.port)).unwrap());
+    let ask = |peer: &mut Peer| {
+        peer.send(format!("proxy\nCONNECT localhost:{} HTTP/1.1\r\n\r\n", relay.port));
+        peer.line()
+    };
+
+    // The limit is 48 here. Connections to a published port count, as do those to the proxy.
+    let mut open: Vec<_> = (0..47).map(|_| to_relay()).collect();
+    let last = open.last_mut().unwrap();
+    assert_has(&ask(last), "HTTP/1.1 200");
+    assert_has(&ask(&mut open[0]), "HTTP/1.1 503 countersign: too-many-calls");
+
+    drop(open);
+    eventually("room for two connections", || {
+        let mut peers = [to_relay(), to_relay()];
+        let is_served = |peer: &mut Peer| {
+            let _ = peer.0.get_ref().write_all(b"hello\n");
+            peer.0.fill_buf().is_ok_and(|answer| !answer.is_empty())
+        };
+        peers.iter_mut().all(is_served).then_some(())
+    });
+}
+
+#[test]
+fn held_connections_are_limited_and_never_keep_a_signed_site_waiting() {
+    let Some(project) = Project::offline("the limit on held connections") else { return };
+    project.sign(&["config", "set", "hold", "10m"]).ok();
+    let (signed, crowded) = (Server::echo(), Server::echo());
+    let relay = Relay::start(&project, &["--site", &signed.site]);
+    let (sender, statuses) = mpsc::channel();
+    for _ in 0..66 {
+        let (mut peer, sender) = (relay.ask_for_tunnel(&crowded.site), sender.clone());
+        std::thread::spawn(move || sender.send(peer.line()));
+    }
+    let next_status = || statuses.recv_timeout(PATIENCE).unwrap();
+    for _ in 0..2 {
+        assert_has(&next_status(), "waiting for a person");
+    }
+    relay.tunnel(&signed.site);
+
+    // With no scope given, the approval covers the site and not just one connection.
+    project.sign(&["approve", &project.waiting(1)[0]]).ok();
+    for _ in 0..64 {
+        assert_has(&next_status(), "HTTP/1.1 200");
+    }
+    assert_lacks(&relay.end(), &crowded.site);
 }
 
 /// Names come only from a hosts file of the test's own, so opening that file is a lookup.
@@ -308,7 +351,9 @@ fn a_name_is_looked_up_only_once_it_is_allowed_and_never_leads_to_this_machine()
         assert_has(&relay.proxy().get(&format!("http://{site}/"), ""), "address-refused");
     }
     assert!(has_looked_up());
-    assert_eq!(project.audited("address-refused").len(), 2 * closed.len());
+    let logged = project.audited("address-refused");
+    assert_eq!(logged.len(), 2 * closed.len());
+    assert!(logged.iter().any(|entry| entry.to_string().contains(&closed[0])), "{logged:?}");
     // A private name may have that address. This network has no route to it.
     assert_has(&relay.tunnel_status(&at("office.test")), "502 countersign: site-unreachable");
     assert_eq!((local.connections(), outer_proxy.connections()), (0, 0));

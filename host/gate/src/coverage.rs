@@ -1,7 +1,8 @@
-//! Whether one of the host's own actions would run unasked. An action that lasts, such as a connection,
-//! uses this to learn that what allowed it has gone.
+//! What the host needs for an action that lasts, such as a connection: to learn that what allowed it has
+//! gone, and to log that it was stopped.
 
-use countersign_consent::Result;
+use countersign_consent::{Reason, Result, run};
+use countersign_ledger::RefusedCall;
 
 use crate::action::HostAction;
 use crate::gate::Gate;
@@ -28,5 +29,12 @@ impl Gate {
             Cover::Found(_) => Coverage::Granted,
             Cover::Missing(_) => Coverage::Missing,
         })
+    }
+
+    /// Logs a refusal of an action that the host has made by itself, outside the pipeline.
+    pub fn record_stopped(&self, action: &HostAction, reason: Reason) -> Result<()> {
+        let (server, tool, effects) = (Some(run::SERVER), action.tool, &action.effects);
+        self.host()?.record_refusal(&RefusedCall { server, tool, effects, reason });
+        Ok(())
     }
 }

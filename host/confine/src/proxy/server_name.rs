@@ -25,7 +25,9 @@ pub(super) async fn check(site: &Site, client: &TcpStream, mut start: Vec<u8>) -
         }
         while parsed < start.len() {
             let taken = acceptor.read_tls(&mut &start[parsed..]).map_err(|_| unreadable(site))?;
-            ensure_progress(site, taken, parsed)?;
+            if taken == 0 || parsed > MAX_HELLO_BYTES {
+                return Err(unreadable(site));
+            }
             parsed += taken;
             if let Some(accepted) = acceptor.accept().map_err(|_| unreadable(site))? {
                 check_name(site, accepted.client_hello().server_name())?;
@@ -39,10 +41,6 @@ pub(super) async fn check(site: &Site, client: &TcpStream, mut start: Vec<u8>) -
         }
         start.extend(more);
     }
-}
-
-fn ensure_progress(site: &Site, taken: usize, parsed: usize) -> Result<()> {
-    if taken == 0 || parsed > MAX_HELLO_BYTES { Err(unreadable(site)) } else { Ok(()) }
 }
 
 fn check_name(site: &Site, name: Option<&str>) -> Result<()> {

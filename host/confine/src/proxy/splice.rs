@@ -108,3 +108,28 @@ impl Pipe {
         Ok(())
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use tokio::io::{AsyncReadExt, AsyncWriteExt};
+    use tokio::net::TcpListener;
+
+    use super::*;
+
+    async fn pair() -> (TcpStream, TcpStream) {
+        let listener = TcpListener::bind("127.0.0.1:0").await.unwrap();
+        let near = TcpStream::connect(listener.local_addr().unwrap()).await.unwrap();
+        (near, listener.accept().await.unwrap().0)
+    }
+
+    #[tokio::test]
+    async fn bytes_arrive_whole_while_every_pipe_is_busy() {
+        let _busy: Vec<_> = std::iter::from_fn(Pipe::take).collect();
+        let ((mut sender, from), (to, mut receiver)) = (pair().await, pair().await);
+        let sent: Vec<u8> = (0..10 * BUFFER_BYTES).map(|n| (n % 251) as u8).collect();
+        let mut received = vec![0; sent.len()];
+        let sending = async { sender.write_all(&sent).await.and(sender.shutdown().await) };
+        tokio::try_join!(sending, copy(&from, &to), receiver.read_exact(&mut received)).unwrap();
+        assert!(received == sent);
+    }
+}

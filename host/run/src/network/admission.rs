@@ -9,13 +9,11 @@ use countersign_consent::effect::Effect;
 use countersign_consent::presentation::Preview;
 use countersign_consent::site::Site;
 use countersign_consent::time::Seconds;
-use countersign_consent::{Delivery, Json, Reason, Refusal, Reply, Result, run};
+use countersign_consent::{Delivery, Json, Reason, Refusal, Reply, Result};
 use countersign_gate::{Caller, Coverage, Gate, HostAction, Interruption, Outcome};
 use parking_lot::Mutex;
 
 use super::blocked::{self, Cause};
-
-const TOOL: &str = "connect";
 
 /// Each held connection takes a thread. Past this many, one is answered at once that it waits.
 const MAX_HELD: usize = 64;
@@ -56,7 +54,7 @@ impl Admission {
 
     fn decide(&self, site: &Site, client: &Client) -> Result<Basis, Cause> {
         if let Err(refusal) = self.check_as_localhost(site) {
-            self.log(&refusal);
+            self.log(site, &refusal);
             return Err(Cause::Refused(refusal));
         }
         let before = self.gate.coverage(&connect(site));
@@ -114,8 +112,8 @@ impl Admission {
     }
 
     /// The refusal stands whether or not it can be logged.
-    fn log(&self, refusal: &Refusal) {
-        let _ = self.gate.record_refusal(run::SERVER, TOOL, refusal.reason);
+    fn log(&self, site: &Site, refusal: &Refusal) {
+        let _ = self.gate.record_stopped(&connect(site), refusal.reason);
     }
 
     pub(super) fn close_what_is_no_longer_allowed(&self) {
@@ -170,7 +168,7 @@ impl Gatekeeper for Admission {
     }
 
     fn note_refusal(&self, site: &Site, refusal: &Refusal) {
-        self.log(refusal);
+        self.log(site, refusal);
         blocked::note(site, Cause::Refused(refusal.clone()));
     }
 }
@@ -178,7 +176,7 @@ impl Gatekeeper for Admission {
 /// A URL or a header could hold a secret, so the request has only the site.
 fn connect(site: &Site) -> HostAction {
     HostAction {
-        tool: TOOL,
+        tool: "connect",
         arguments: Json::of(&BTreeMap::from([("site", site)])),
         effects: vec![Effect::connect(site.clone())],
         preview: Preview::default(),
