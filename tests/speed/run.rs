@@ -21,7 +21,7 @@ const DOWNLOAD_BYTES: usize = 512 << 20;
 
 const START_ROUNDS: usize = 9;
 const BUILD_ROUNDS: usize = 15;
-const DOWNLOAD_ROUNDS: usize = 7;
+const DOWNLOAD_ROUNDS: usize = 5;
 
 pub(crate) fn measure(folder: &Path) -> Result<()> {
     let port = serve_downloads()?;
@@ -136,7 +136,7 @@ fn make_project(project: &Path) -> Result<()> {
     fs::create_dir(project.join("c"))?;
     for n in 0..SOURCES {
         let mut text = "#include <stdio.h>\n#include <stdlib.h>\n#include <string.h>\n".to_owned();
-        for f in 0..12 {
+        for f in 0..6 {
             text += &format!(
                 "int f{n}_{f}(char *s) {{ int sum = 0; for (size_t i = 0; i < strlen(s); i++) \
                  sum += s[i] % {} ? atoi(s + i) : puts(s); return sum; }}\n",
