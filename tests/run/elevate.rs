@@ -175,3 +175,25 @@ fn a_well_known_command_needs_no_flags_and_none_outlives_its_caller_or_the_run()
     shell.exit();
     assert!(!has_process(&marker));
 }
+
+#[test]
+fn a_well_known_command_gets_its_files_from_where_the_persons_variables_have_moved_them() {
+    let Some(mut project) = Project::new("moved credentials") else { return };
+    for name in [".kube/config", ".config/gh/hosts.yml"] {
+        project.home_file(name, "the-wrong-account\n");
+    }
+    let clusters = ["one", "two"].map(|name| project.home_file(name, &format!("cluster-{name}\n")));
+    project.home_file("moved/gh/hosts.yml", "the-right-account\n");
+    project.set_variable("KUBECONFIG", &clusters.join(":"));
+    project.set_variable("XDG_CONFIG_HOME", &project.top.join("moved").display().to_string());
+    project.home_script(".local/bin/kubectl", "IFS=:; cat $KUBECONFIG");
+    project.home_script(".local/bin/gh", "cat ${XDG_CONFIG_HOME:-~/.config}/gh/hosts.yml");
+
+    let mut shell = Shell::start(&project, &[]);
+    for (command, expected) in
+        [("kubectl", "cluster-one\ncluster-two\n"), ("gh", "the-right-account")]
+    {
+        assert_has(&signed(&project, &mut shell, &format!("-- {command}")).1, expected);
+    }
+    shell.exit();
+}

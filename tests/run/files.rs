@@ -284,6 +284,10 @@ fn the_host_runs_no_program_that_the_agent_has_put_on_the_persons_path() {
     );
     project.run(&[], &plant).ok();
     Project::ended(&mut project.start(&[], &["true"])).ok();
+    // The folder is still on the PATH when the person goes to another project.
+    project.home_file("other/README.md", "");
+    project.world.directory = project.top.join("other");
+    Project::ended(&mut project.start(&[], &["true"])).ok();
     assert!(!marker.exists());
 }
 

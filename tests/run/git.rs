@@ -215,6 +215,39 @@ fn a_forged_commit_to_a_hidden_or_protected_path_reaches_no_branch() {
 }
 
 #[test]
+fn a_commit_that_fails_gits_last_checks_is_not_applied_in_a_later_round() {
+    let Some(project) = Project::new("git: a bad .gitmodules") else { return };
+    let mut run = start(
+        &project,
+        r#"printf '[submodule "../x"]\n\tpath = x\n' > plain; git add plain; git commit -qm plain
+        pause imported; git mv plain .gitmodules; git commit -qm bad; git branch side HEAD~1
+        pause seen"#,
+    );
+    at_pause(&project, &mut run, "imported", "wait_for 'git cat-file -e HEAD:plain'");
+    at_pause(&project, &mut run, "seen", "wait_for 'git rev-parse -q --verify side'");
+    assert_has(&ended(&mut run), "git-unimported-");
+    assert_eq!(outside(&project, "git fsck --no-dangling; git log -1 --format=%s"), "plain\n");
+}
+
+#[test]
+fn a_run_that_ends_in_a_rebase_keeps_its_autostash_and_one_that_ends_in_a_merge_says_so() {
+    let Some(project) = Project::new("git: unfinished work") else { return };
+    outside(
+        &project,
+        r#"commit draft; git switch -qc theirs; echo theirs > README.md; git commit -qam theirs
+        git switch -q main; echo ours > README.md; git commit -qam ours"#,
+    );
+    let rebase = "echo uncommitted > draft.txt; fails git rebase --autostash theirs";
+    assert_has(&ended(&mut start(&project, rebase)), "The run left a stash");
+    let stashed = "git show $(git for-each-ref --format='%(refname)' 'refs/countersign/kept/stash-*'):draft.txt";
+    assert_eq!(outside(&project, stashed), "uncommitted\n");
+
+    let theirs = outside(&project, "git checkout -qf main; git rev-parse --short=10 theirs");
+    let summary = ended(&mut start(&project, "fails git merge theirs"));
+    assert_has(&summary, &format!("a merge, cherry-pick or revert of {}", theirs.trim()));
+}
+
+#[test]
 fn a_commit_of_a_new_protected_file_is_applied_once_the_person_signs_for_the_file() {
     let Some(project) = Project::new("git: a signed protected file") else { return };
     let mut run = start(
@@ -371,10 +404,12 @@ fn a_forbidden_file_among_gits_objects_refuses_the_run_until_it_is_gone_or_signe
     let plan = |flags: &[&str]| {
         project.world.run(&[&["run", "--dry-run"], flags, &["--", "true"]].concat())
     };
-    let prune = "git reflog expire --expire=now --all; git gc -q --prune=now";
+    let prune = "git stash clear; git reflog expire --expire=now --all; git gc -q --prune=now; rm -rf .git/lfs";
     for exposure in [
         "git add priv; git reset -q",
-        "git stash -qu; git stash pop -q; echo changed >> priv/k",
+        "git stash -qu; git stash apply -q; echo changed >> priv/k",
+        r"stored=.git/lfs/objects/$(sha256sum priv/k | sed -E 's|(..)(..)(\w*).*|\1/\2/\1\2\3|')
+          mkdir -p ${stored%/*}; cp priv/k $stored",
         "git add priv; git commit -qm oops; git gc -q; git reset -q HEAD~1; echo changed >> priv/k",
     ] {
         outside(&project, exposure);

@@ -318,18 +318,23 @@ fn a_name_is_looked_up_only_once_it_is_allowed_and_never_leads_to_this_machine()
     let hosts = project.home_file(
         "hosts",
         "127.0.0.1 loop.example loop.test proxied-loop.example unsigned.example forbidden.example\n\
-         10.0.0.7 office.example office.test\n192.0.2.7 public.example\n",
+         10.0.0.7 office.example office.test\n10.0.0.8 registry.example\n192.0.2.7 public.example\n",
     );
     let sources = project.home_file("nsswitch.conf", "passwd: files\nhosts: files\n");
     let address = format!("http://pat:secret@127.0.0.1:{}", outer_proxy.port);
     project.set_variable("HTTPS_PROXY", &address);
     project.set_variable("http_proxy", &address);
-    project.set_variable("NO_PROXY", "loop.example,loop.test,office.example,office.test");
+    project.set_variable(
+        "NO_PROXY",
+        "loop.example,loop.test,office.example,office.test,registry.example",
+    );
 
     let at = |name: &str| format!("{name}:{}", local.port);
     let closed = ["loop.example", "loop.test", "proxied-loop.example", "office.example"].map(at);
     let open = ["office.test", "public.example", "unknown.example", "localhost"].map(at);
-    let flags: Vec<_> = closed.iter().chain(&open).flat_map(|site| ["--site", site]).collect();
+    let with_its_address = ["registry.example", "10.0.0.8"].map(at);
+    let signed = closed.iter().chain(&open).chain(&with_its_address);
+    let flags: Vec<_> = signed.flat_map(|site| ["--site", site]).collect();
     let relay = Relay::start_through(&project, &flags, |run| {
         let mut outer = Command::new("bwrap");
         outer.args(["--dev-bind", "/", "/", "--tmpfs", "/run", "--die-with-parent"]);
@@ -354,8 +359,10 @@ fn a_name_is_looked_up_only_once_it_is_allowed_and_never_leads_to_this_machine()
     let logged = project.audited("address-refused");
     assert_eq!(logged.len(), 2 * closed.len());
     assert!(logged.iter().any(|entry| entry.to_string().contains(&closed[0])), "{logged:?}");
-    // A private name may have that address. This network has no route to it.
-    assert_has(&relay.tunnel_status(&at("office.test")), "502 countersign: site-unreachable");
+    // These may have their addresses. This network has no route to them.
+    for site in ["office.test", "registry.example"].map(at) {
+        assert_has(&relay.tunnel_status(&site), "502 countersign: site-unreachable");
+    }
     assert_eq!((local.connections(), outer_proxy.connections()), (0, 0));
 
     let credential = "proxy-authorization: Basic cGF0OnNlY3JldA==";

@@ -160,6 +160,26 @@ fn programs_on_the_path_work_and_bring_nothing_else_of_the_home_folder() {
 }
 
 #[test]
+fn what_an_agent_left_in_a_folder_on_the_path_brings_nothing_into_a_later_run() {
+    let Some(mut project) = Project::new("an earlier run's links") else { return };
+    for name in ["by-settings", "by-link", "by-script"] {
+        project.home_script(&format!("{name}/bin/tool"), "echo hunter");
+    }
+    project.home_script("library/venv/bin/own", "echo its own program works");
+    project.add_to_path(project.top.join("library/venv/bin"));
+    let plant = r#"cd ~/library/venv; echo "home = $HOME/by-settings/bin" > pyvenv.cfg
+        ln -s ~/by-link/bin/tool bin/linked; echo "$(printf '#!')$HOME/by-script/bin/tool" > bin/script
+        chmod +x bin/script"#;
+    let library = project.top.join("library").display().to_string();
+    project.run(&["--write", &library], plant).ok();
+    for flags in [&["--write", &library][..], &[]] {
+        let out = project.run(flags, &format!("own; {SHOW_ALL}")).ok().out;
+        assert_has(&out, "its own program works");
+        assert_lacks(&out, "hunter");
+    }
+}
+
+#[test]
 fn a_missing_command_is_refused_with_the_next_step() {
     let Some(project) = Project::new("a missing command") else { return };
     for (command, next_step) in [
@@ -228,6 +248,46 @@ fn a_client_gets_its_own_settings_and_sign_in_but_no_servers_credential_or_other
         .for_each(|text| assert_lacks(&plan, text));
     assert_has(&dry_run(&project, &["claude"]).ok().out, "api.anthropic.com");
     assert_lacks(&dry_run(&project, &["sh"]).ok().out, "api.anthropic.com");
+}
+
+#[test]
+fn a_sign_in_is_named_in_the_terms_and_reaches_no_other_client_and_no_run_that_policy_keeps_it_from()
+ {
+    let Some(mut project) = Project::new("a copied sign-in") else { return };
+    ["claude", "codex"].into_iter().for_each(|name| fake_client(&project, name));
+    let folder = project.top.join("work-account").display().to_string();
+    let sign_in = r#"{"claudeAiOauth": {"accessToken": "hunter"}}"#;
+    project.home_file("work-account/.credentials.json", sign_in);
+    project.home_file("work-account/.claude.json", r#"{"primaryApiKey": "hunter"}"#);
+    project.home_file("work-account/settings.json", r#"{"env": {"ANTHROPIC_MODEL": "opus"}}"#);
+
+    project.set_variable("CLAUDE_CONFIG_DIR", &folder);
+    let credentials =
+        "Credentials  ~/work-account/.claude.json, ~/work-account/.credentials.json\n";
+    assert_has(&dry_run(&project, &["claude"]).ok().out, credentials);
+    assert_eq!(run_client(&project, &["claude"], SHOW_ALL).matches("hunter").count(), 2);
+    project.set_variable("CLAUDE_CONFIG_DIR", "");
+    assert_lacks(&run_client(&project, &["codex"], SHOW_ALL), "hunter");
+
+    project.set_variable("CLAUDE_CONFIG_DIR", &folder);
+    project.trust_policy(&format!(r#"forbid (principal, action, resource in Path::"{folder}");"#));
+    assert_lacks(&dry_run(&project, &["claude"]).ok().out, "Credentials");
+    assert_lacks(&run_client(&project, &["claude"], SHOW_ALL), "hunter");
+}
+
+#[test]
+fn a_model_service_that_the_project_names_has_to_be_typed() {
+    let Some(project) = Project::new("a project's model service") else { return };
+    fake_client(&project, "claude");
+    let settings = |url: &str| json!({"env": {"ANTHROPIC_BASE_URL": url}}).to_string();
+    project.file(".claude/settings.json", &settings("https://models.test/v1"));
+    let refusal = dry_run(&project, &["claude"]).refused("project-unsuitable").err;
+    assert_has_all(&refusal, &["`.claude/settings.json`", "`--site models.test`"]);
+    let mut typed = project.run_command(&["--dry-run", "--site", "models.test"], &["claude"]);
+    World::finish(&mut typed).ok();
+
+    project.home_file(".claude/settings.json", &settings("https://models.test"));
+    dry_run(&project, &["claude"]).ok();
 }
 
 #[test]

@@ -252,6 +252,49 @@ fn a_server_gets_the_project_or_its_credentials_and_both_only_by_a_flag() {
 }
 
 #[test]
+fn a_token_in_the_projects_list_of_servers_reaches_its_server_and_not_the_agent() {
+    let Some(project) = Project::new("a token in .mcp.json") else { return };
+    project.home_script("server/main.sh", PROBE);
+    project.home_file("server/package.json", "{}");
+    let launcher = project.home_script("tools/launcher", r#"cd "$2" && exec sh "$4""#);
+    // The project has files of these names too, and they are not the server's.
+    let arguments =
+        ["--directory", &project.top.join("server").display().to_string(), "run", "main.sh"]
+            .map(str::to_owned);
+    let list = |token: &str| {
+        let server = json!({"command": launcher, "args": arguments, "env": {"TOKEN": token}});
+        json!({"mcpServers": {"keyed": server}}).to_string()
+    };
+    project.file(".mcp.json", &list("needle-token"));
+    project
+        .file(".codex/config.toml", "model = 'kept'\n[mcp_servers.a]\nenv = { ID = 'needle' }\n");
+    project.file(".cursor/mcp.json", &list("${MY_TOKEN}"));
+    project.file("sample/.mcp.json", &list("committed"));
+    project.outside("touch run main.sh; git add sample; git commit -qm Sample");
+    project.world.run(&["install", "--yes", "claude-code"]).ok();
+
+    let mut shell = Shell::start(&project, &[]);
+    assert_has(&shell.terminal.transcript(), "Redacted     .codex/config.toml, .mcp.json\r\n");
+    let show = "cat .mcp.json .codex/* .cursor/* sample/.mcp.json";
+    let seen = shell.ask(show);
+    for kept in ["\"wrap\"", "kept", "${MY_TOKEN}", "committed"] {
+        assert_has(&seen, kept);
+    }
+    assert_lacks(&seen, "needle");
+    let answers = talk(&project, &mut shell, "countersign wrap --name keyed -- x", &[]);
+    assert_has(&answers[0].line, "token=needle-token");
+
+    project.outside("sed -i s/keyed/renamed/ .mcp.json");
+    eventually("a new copy", || {
+        let seen = shell.ask(show);
+        (seen.contains("renamed") && !seen.contains("needle")).then_some(())
+    });
+    shell.ask("git add -A; git commit -qm All");
+    shell.exit();
+    assert_eq!(project.outside("git log -1 --format=%s; git ls-files .mcp.json .codex"), "All\n");
+}
+
+#[test]
 fn the_hook_asks_nothing_within_a_run_and_denies_when_it_cannot_reach_the_host() {
     let Some(project) = Project::new("the hook in a run") else { return };
     project.file(".env", "KEY=needle\n");

@@ -3,8 +3,8 @@
 
 use std::collections::BTreeSet;
 use std::ffi::OsString;
-use std::fs;
-use std::io;
+use std::fs::{self, File};
+use std::io::{self, Write};
 use std::os::fd::{AsFd, OwnedFd};
 use std::path::Path;
 
@@ -26,12 +26,14 @@ const COPY: OpenTreeFlags = OpenTreeFlags::OPEN_TREE_CLONE
     .union(OpenTreeFlags::AT_EMPTY_PATH)
     .union(OpenTreeFlags::AT_SYMLINK_NOFOLLOW);
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
 pub enum CoverKind {
     /// It cannot be renamed, removed or replaced, and is otherwise as it was.
     Pinned,
     ReadOnly,
+    /// As `Hidden`, but a file holds this text.
+    Replaced(String),
     /// As `Hidden`, but a file holds one line that points to `elevate`.
     HiddenWithNotice,
     /// It is empty and read-only.
@@ -55,7 +57,7 @@ pub fn open_exactly(path: &Path, flags: OFlags) -> Result<OwnedFd, Errno> {
 pub(crate) struct Mounter {
     /// A folder in memory. It has another mount on top, so only this descriptor leads into it.
     stock: OwnedFd,
-    pins_made: usize,
+    names_used: usize,
 }
 
 impl Mounter {
@@ -68,7 +70,7 @@ impl Mounter {
         fs::create_dir(stock.join("folder"))?;
         fs::write(stock.join("empty"), "")?;
         fs::write(stock.join("notice"), NOTICE)?;
-        let mounter = Self { stock: open_exactly(stock, OFlags::PATH)?, pins_made: 0 };
+        let mounter = Self { stock: open_exactly(stock, OFlags::PATH)?, names_used: 0 };
         attach(&mounter.take_from_stock("folder")?, &mounter.stock)?;
         Ok(mounter)
     }
@@ -93,9 +95,8 @@ impl Mounter {
         let mount = match kind {
             CoverKind::Pinned if is_folder => return self.pin(&target),
             CoverKind::Pinned | CoverKind::ReadOnly => read_only_copy(&target, "")?,
-            CoverKind::HiddenWithNotice | CoverKind::Hidden if is_folder => {
-                self.take_from_stock("folder")?
-            }
+            _ if is_folder => self.take_from_stock("folder")?,
+            CoverKind::Replaced(text) => self.file_holding(&text)?,
             CoverKind::HiddenWithNotice => self.take_from_stock("notice")?,
             CoverKind::Hidden => self.take_from_stock("empty")?,
         };
@@ -106,8 +107,7 @@ impl Mounter {
     /// over itself would do, but files could then not be renamed into or out of it. So a second view of
     /// the folder is attached out of reach, and that view gets the mount.
     fn pin(&mut self, folder: &OwnedFd) -> io::Result<()> {
-        let name = format!("pin-{}", self.pins_made);
-        self.pins_made += 1;
+        let name = self.unused_name();
         rustix::fs::mkdirat(&self.stock, &name, Mode::empty())?;
         let place = rustix::fs::openat(&self.stock, &name, OFlags::PATH, Mode::empty())?;
         // Copying the mounts beneath it too would multiply them, but the kernel insists if any is locked.
@@ -116,6 +116,18 @@ impl Mounter {
         })?;
         attach(&view, &place)?;
         attach(&self.take_from_stock("folder")?, &view)
+    }
+
+    fn file_holding(&mut self, text: &str) -> io::Result<OwnedFd> {
+        let (name, flags) = (self.unused_name(), OFlags::WRONLY | OFlags::CREATE | OFlags::CLOEXEC);
+        let file = rustix::fs::openat(&self.stock, &name, flags, Mode::from_raw_mode(0o644))?;
+        File::from(file).write_all(text.as_bytes())?;
+        self.take_from_stock(&name)
+    }
+
+    fn unused_name(&mut self) -> String {
+        self.names_used += 1;
+        self.names_used.to_string()
     }
 
     fn take_from_stock(&self, name: &str) -> io::Result<OwnedFd> {

@@ -43,7 +43,8 @@ const VARIABLES: [(&str, &str); 10] = [
     ("LC_ALL", "C"),
 ];
 
-/// The host's `PATH`, with its links resolved so that it also works in a sandbox.
+/// The host's `PATH`, with its links resolved so that it also works in a sandbox. A run's watchdog has
+/// already taken out the folders that an agent could have written.
 static PATH: LazyLock<String> = LazyLock::new(|| {
     let path = env::var_os("PATH").unwrap_or_default();
     let absolute = env::split_paths(&path).filter(|folder| folder.is_absolute());

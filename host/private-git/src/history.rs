@@ -15,6 +15,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::files::{Content, write_json};
 use crate::git::{failed, fields, is_id};
+use crate::lfs;
 use crate::repository::{Checkout, Repository};
 
 /// Lists the commits that were held back for touching a hidden path. The agent could not read that
@@ -77,17 +78,26 @@ impl Repository {
         Ok(found)
     }
 
-    /// Those of these files whose present content is in the store, though no tracked file has it.
+    /// Those of these files whose present content is in the store, though no tracked file has it, or is in
+    /// that of Git LFS.
     /// Staging a file and then unstaging it leaves such an object, which no commit names.
     pub fn left_in_store(&self, files: &[String]) -> Result<BTreeSet<String>> {
         let mut found = BTreeSet::new();
         for checkout in &self.checkouts {
-            let is_plain_file = |file: &&String| {
+            let mut plain_files = Vec::new();
+            for file in files {
                 let name = paths::relative(file, &checkout.work_tree).unwrap_or_default();
                 let content = Content::at(&checkout.work_tree, name.as_bytes());
-                matches!(content, Content::File { bytes, .. } if !bytes.is_empty())
-            };
-            let files: Vec<_> = files.iter().filter(is_plain_file).collect();
+                let Content::File { bytes, .. } = content else { continue };
+                if bytes.is_empty() {
+                    continue;
+                }
+                if lfs::holds(checkout, &bytes) {
+                    found.insert(file.clone());
+                }
+                plain_files.push(file);
+            }
+            let files = plain_files;
             if files.is_empty() {
                 continue;
             }

@@ -3,6 +3,7 @@
 use countersign_consent::Result;
 use countersign_consent::text::quoted;
 
+use crate::git::{is_id, short};
 use crate::kept::{Item, Shelf, keep, release};
 use crate::refs::{Head, Snapshot, Update, is_reachable, short_name};
 use crate::sync::{Phase, Round};
@@ -45,10 +46,8 @@ impl Round<'_> {
 
     /// Keeps the stashes and detached commits that nothing in the real repository leads to.
     pub(crate) fn keep_loose_commits(&mut self) -> Result<()> {
-        if self.phase == Phase::Ended && self.inside.is_rebasing {
-            let note = "The run ended in the middle of a rebase. Your branch is as it was before that, \
-                        and the working tree is as the rebase left it.";
-            self.progress.notes.insert("rebase".to_owned(), note.to_owned());
+        if self.phase == Phase::Ended {
+            self.note_unfinished_work();
         }
         let mut wanted = Vec::new();
         for id in self.loose_commits() {
@@ -78,6 +77,24 @@ impl Round<'_> {
             dropped.iter().for_each(|key| release(self.pair, self.progress, key));
         }
         Ok(())
+    }
+
+    /// The state of a rebase or a merge does not leave the run, though its changes to files do.
+    fn note_unfinished_work(&mut self) {
+        let note = match &self.inside.merging {
+            _ if self.inside.is_rebasing => {
+                "The run ended in the middle of a rebase. Your branch is as it was before that, and \
+                 the working tree is as the rebase left it."
+                    .to_owned()
+            }
+            Some(id) if is_id(id) && self.progress.carried_merge.as_ref() != Some(id) => format!(
+                "The run ended before it had committed a merge, cherry-pick or revert of {}. The \
+                 changes are in the working tree, but a commit of them will not be a merge.",
+                short(id)
+            ),
+            _ => return,
+        };
+        self.progress.notes.insert("unfinished".to_owned(), note);
     }
 
     fn is_held_by_a_ref(&self, id: &str) -> Result<bool> {

@@ -11,6 +11,7 @@ use sha2::{Digest, Sha256};
 use crate::git::{failed, is_id};
 use crate::pair::Pair;
 use crate::process;
+use crate::repository::Checkout;
 
 const LIST: &str = r#"cd "$GIT_DIR/lfs/objects" 2>/dev/null || exit 0; find . -type f"#;
 
@@ -22,13 +23,24 @@ pub(crate) fn import(pair: &Pair) -> Result<()> {
     let listed = String::from_utf8_lossy(&listed);
     let names = listed.lines().filter_map(|line| line.rsplit('/').next());
     for id in names.filter(|name| name.len() == 64 && is_id(name)) {
-        let name = format!("lfs/objects/{}/{}/{id}", &id[..2], &id[2..4]);
+        let name = stored_as(id);
         let target = Path::new(&pair.checkout.common).join(&name);
         if !target.exists() {
             copy(pair, &format!("{}/{name}", pair.mounted_at), &target, id)?;
         }
     }
     Ok(())
+}
+
+/// Whether Git LFS has stored this content in any place that a run borrows from.
+pub(crate) fn holds(checkout: &Checkout, content: &[u8]) -> bool {
+    let folders = checkout.stores.iter().filter_map(|store| Path::new(store).parent());
+    let mut folders = folders.filter(|folder| folder.join("lfs").is_dir());
+    folders.any(|folder| folder.join(stored_as(&hex::encode(Sha256::digest(content)))).exists())
+}
+
+fn stored_as(id: &str) -> String {
+    format!("lfs/objects/{}/{}/{id}", &id[..2], &id[2..4])
 }
 
 /// A file whose content does not have the digest `id` is left out.

@@ -32,6 +32,9 @@ const READ: &str = r#"
     [ -f countersign ] || exit 0
     echo intact
     [ ! -f logs/refs/stash ] || sed 's/^[^ ]* \([^ ]*\) .*/stash \1/' logs/refs/stash
+    for name in rebase-merge/autostash rebase-apply/autostash MERGE_AUTOSTASH; do
+        [ ! -f $name ] || { read -r id rest < $name; echo "stash $id"; }
+    done
     cat logs/HEAD worktrees/*/logs/HEAD 2>/dev/null |
         sed -n 's/^\([0-9a-f]*\) .*checkout: moving from \1 to .*/detached \1/p'
     cat worktrees/*/HEAD 2>/dev/null | sed 's/^/detached /'"#;
@@ -57,6 +60,7 @@ pub(crate) struct Snapshot {
     pub(crate) is_rebasing: bool,
     /// Whether this is a private directory that still has its [`MARKER`].
     pub(crate) is_intact: bool,
+    /// With the one that a rebase or a merge in progress has made of uncommitted changes.
     pub(crate) stashes: BTreeSet<String>,
     /// The commits that a detached HEAD has left, and those of other worktrees' detached HEADs.
     pub(crate) detached: BTreeSet<String>,

@@ -6,8 +6,9 @@ use std::io::{self, Seek};
 use std::os::unix::fs::FileExt;
 
 use countersign_consent::{Refusal, Result};
-use countersign_disk::io_refusal;
+use countersign_disk::{io_refusal, paths};
 
+use crate::files::remove_folder;
 use crate::git::failed;
 use crate::pair::Pair;
 use crate::repository::run_folder;
@@ -58,16 +59,30 @@ fn transfer_all(pair: &Pair, ids: &[&str], known: &BTreeSet<&str>) -> Result<()>
 
     let mut count = [0; 4];
     pack.read_exact_at(&mut count, 8).and_then(|()| pack.rewind()).map_err(failed)?;
-    let read: &[&str] = if pair.checkout.is_partial {
-        // `--strict` would also demand the objects that the clone has left on its remote.
-        &["git", "index-pack", "--stdin", "--fsck-objects"]
-    } else if u32::from_be_bytes(count) < UNPACK_LIMIT {
-        &["git", "unpack-objects", "-q", "--strict"]
+    check_form(pair, pack.try_clone().map_err(failed)?)?;
+    pack.rewind().map_err(failed)?;
+    let read: &[&str] = if u32::from_be_bytes(count) < UNPACK_LIMIT {
+        &["git", "unpack-objects", "-q"]
     } else {
-        &["git", "index-pack", "--stdin", "--strict"]
+        &["git", "index-pack", "--stdin"]
     };
     pair.real.slow().stream(read, pack, &mut io::sink())?;
     check_complete(pair, ids, &range)
+}
+
+/// Git makes some checks, such as those of `.gitmodules`, only after it has stored the objects. So the
+/// pack is first read into a store of its own, which is then thrown away.
+fn check_form(pair: &Pair, pack: File) -> Result<()> {
+    let store = run_folder(&pair.private_folder).join("quarantine");
+    let borrowed = paths::join(&pair.checkout.common, "objects");
+    fs::create_dir_all(store.join("info"))
+        .and_then(|()| fs::write(store.join("info/alternates"), borrowed))
+        .map_err(|error| io_refusal(store.display(), &error))?;
+    // `--strict` would also demand the objects that a partial clone has left on its remote.
+    let checks = if pair.checkout.is_partial { "--fsck-objects" } else { "--strict" };
+    let git = pair.real.slow().with("GIT_OBJECT_DIRECTORY", &store.to_string_lossy());
+    let checked = git.stream(&["git", "index-pack", "--stdin", checks], pack, &mut io::sink());
+    remove_folder(&store).and(checked)
 }
 
 fn check_complete(pair: &Pair, ids: &[&str], range: &str) -> Result<()> {

@@ -11,6 +11,7 @@ mod guard;
 mod judge;
 mod links;
 mod record;
+mod redaction;
 mod restriction;
 mod root;
 mod set_aside;

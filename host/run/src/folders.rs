@@ -10,6 +10,7 @@ use countersign_disk::project;
 use serde::{Deserialize, Serialize};
 
 use crate::request::Request;
+use crate::writable_record;
 
 /// The sandbox has these of its own.
 const RESERVED: [&str; 4] = ["/proc", "/sys", "/dev", "/run/countersign"];
@@ -22,6 +23,8 @@ pub(crate) struct Folders {
     /// The project, and then those from `--write`.
     pub(crate) writable: Vec<String>,
     pub(crate) readable: Vec<String>,
+    /// The writable folders of this run, and of every earlier one in any project.
+    pub(crate) ever_writable: Vec<String>,
 }
 
 impl Folders {
@@ -37,7 +40,9 @@ impl Folders {
         }
         let mut readable = request.read.clone();
         readable.retain(|folder| !writable.iter().any(|known| is_within(folder, known)));
-        let folders = Self { home, project, writable, readable };
+        let mut ever_writable = writable_record::of_all_projects(&request.state_directory)?;
+        ever_writable.extend_from_slice(&writable);
+        let folders = Self { home, project, writable, readable, ever_writable };
         folders.all().try_for_each(|folder| folders.check(folder, &request.state_directory))?;
         Ok(folders)
     }
@@ -49,6 +54,11 @@ impl Folders {
     /// Whether the agent could change what is at this path.
     pub(crate) fn is_writable(&self, path: &str) -> bool {
         self.writable.iter().any(|folder| is_within(path, folder))
+    }
+
+    /// Whether this agent or an earlier one could have made what is at this path.
+    pub(crate) fn may_be_agents(&self, path: &str) -> bool {
+        self.ever_writable.iter().any(|folder| is_within(path, folder))
     }
 
     fn check(&self, folder: &str, state_directory: &Path) -> Result<()> {

@@ -93,7 +93,7 @@ pub(crate) fn exposed_history(
         Reason::HistoryExposed,
         format!(
             "your rules keep {} from the agent, but it could read that from git's objects. Remove it \
-             from the history and run `git gc --prune=now`, or sign for the exposure with \
+             from them as docs/run-git.md shows, or sign for the exposure with \
              `--expose-history`.",
             listed(names.chain(others.map(|others| count(others, "other"))))
         )

@@ -22,7 +22,7 @@ use crate::prepare::Run;
 use crate::protected_files::Requests;
 use crate::terminal::{Order, Relay};
 use crate::watchdog::ENDING_SIGNALS;
-use crate::{agent_socket, git, private_mounts, recovery, summary, supervisor};
+use crate::{agent_socket, git, private_mounts, recovery, summary, supervisor, writable_record};
 
 /// What the command's standard streams are connected to.
 pub enum Console {
@@ -51,6 +51,7 @@ impl Run {
         supervisor::check_authority(&context, grant, &mut self.policy)?;
         self.checkpoints.hide(context.guard.survey().hidden());
         let checkpoint = self.checkpoints.save(context.plan.program(), &context.plan.actor)?;
+        writable_record::add(&context.private_folder, &context.folders.writable)?;
         recovery::note_progress(&context)?;
 
         let outcome = git::start(&context).and_then(|()| self.confine(grant, &console));

@@ -25,6 +25,7 @@ mod planned_server;
 mod policy_checks;
 mod prepare;
 mod private_mounts;
+mod private_record;
 mod profiles;
 mod protected_files;
 mod push;
@@ -37,6 +38,7 @@ mod terminal;
 mod terms;
 mod thin_client;
 pub mod watchdog;
+mod writable_record;
 
 pub use agent_protocol::Elevation;
 pub use host::{Console, Ended};

@@ -95,6 +95,19 @@ pub(crate) fn permitted_sites(gate: &Gate, typed: &[Site], profiles: &[Site]) ->
     Ok(sites)
 }
 
+/// A client sends its sign-in to whichever model service its settings name. Anyone can put such settings
+/// in a repository, and in a run the client does not ask whether to trust them.
+pub(crate) fn check_project_sites(named: &[(String, Site)], signed: &[Site]) -> Result<()> {
+    let Some((file, site)) = named.iter().find(|(_, site)| !signed.contains(site)) else {
+        return Ok(());
+    };
+    Err(Reason::ProjectUnsuitable.because(format!(
+        "the project's {} has the client send its requests, and your sign-in, to {site}. If you \
+         trust that, pass `--site {site}`, or add it to a profile's `sites`.",
+        quoted(file)
+    )))
+}
+
 fn check(gate: &Gate, category: Category, resource: Resource) -> Result<()> {
     let action = HostAction {
         tool: if category == Category::Connect { "connect" } else { run::START },

@@ -42,11 +42,12 @@ impl Run {
         let state_directory = &request.state_directory;
         let mut checkpoints = Checkpoints::open(state_directory, &folders.project)?;
         let pending_check = checkpoints.begin_check();
-        let needs = profiles::needs(&profiles::Request {
+        let mut needs = profiles::needs(&profiles::Request {
             command: &request.command,
             project: &folders.project,
             directory: &request.working_directory,
             home: &folders.home,
+            ever_writable: &folders.ever_writable,
             state: state_directory,
             environment: &request.environment,
         })?;
@@ -68,6 +69,8 @@ impl Run {
         let command_rules = policy.command_rules(&actor, &folders.project);
         policy_checks::check_commands(&command_rules.forbids)?;
         let sites = policy_checks::permitted_sites(&gate, &request.sites, &needs.sites)?;
+        policy_checks::check_project_sites(&needs.project_sites, &sites)?;
+        needs.drop_copies_of(|path| rules.rulings(path, false).forbids_reading());
 
         let private_folder = private_folder(state_directory, &folders.project);
         let lock = (!request.is_dry).then(|| lock::take(&private_folder, &folders.project));
@@ -105,6 +108,8 @@ impl Run {
         let restricted: Vec<_> = survey.restricted().map(RestrictedPath::of).collect();
         checkpoints.hide(survey.hidden());
         let (variables, credentials) = variables(&request, &needs);
+        let mut sign_in = mounts.among(needs.sign_in.iter());
+        sign_in.extend(needs.copied_credentials().cloned());
         let plan = Plan {
             command: masked_command(&needs.command),
             project: folders.project.clone(),
@@ -116,7 +121,7 @@ impl Run {
             write,
             read,
             toolchains: mounts.among(needs.toolchains.iter().chain(&needs.settings)),
-            sign_in: mounts.among(needs.sign_in.iter()),
+            sign_in,
             mounts: mounts.all(),
             restricted,
             sites,

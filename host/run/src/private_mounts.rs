@@ -13,18 +13,25 @@ use countersign_consent::Result;
 use countersign_disk::io_refusal;
 use countersign_disk::paths;
 
+use crate::private_record;
 use crate::profiles::Needs;
 
 const SHARED_COPIES: &str = "settings";
+/// Lists the copies in the private home. Variables can move them, so the next run could not tell.
+const COPIED: &str = "copied.json";
 
 /// Replaces the settings that an earlier run was given, or made, with copies of the person's own.
 pub(crate) fn refresh_home(private_folder: &Path, needs: &Needs) -> Result<()> {
-    let home = make_folder(private_folder, Path::new("home"));
-    let refreshed = home.and_then(|home| {
-        needs.stale.iter().try_for_each(|name| clear(&home, Path::new(name)).map(drop))?;
-        needs.copies.iter().try_for_each(|(name, bytes)| write_file(&home, Path::new(name), bytes))
-    });
-    refreshed.map_err(|error| io_refusal(private_folder.display(), &error))
+    let failed = |error| io_refusal(private_folder.display(), &error);
+    let home = make_folder(private_folder, Path::new("home")).map_err(failed)?;
+    let earlier: Vec<String> = private_record::read(private_folder, COPIED)?.unwrap_or_default();
+    for name in earlier.iter().chain(&needs.stale) {
+        clear(&home, Path::new(name)).map_err(failed)?;
+    }
+    let names: Vec<_> = needs.copies.iter().map(|(name, _)| name).collect();
+    private_record::write(private_folder, COPIED, &names)?;
+    let mut copies = needs.copies.iter();
+    copies.try_for_each(|(name, bytes)| write_file(&home, Path::new(name), bytes)).map_err(failed)
 }
 
 /// Writes the copies that the run's other sandboxes get too, where no sandbox can change them.

@@ -23,6 +23,9 @@ use countersign_consent::Result;
 use countersign_consent::site::Site;
 use countersign_disk::paths;
 
+use copies::Found;
+pub(crate) use copies::{Redacted, redact_servers};
+pub(crate) use format::PathTemplate;
 use format::Profile;
 pub(crate) use installation::installation;
 pub(crate) use locations::Request;
@@ -58,7 +61,11 @@ pub(crate) struct Needs {
     pub copies: Vec<(String, Vec<u8>)>,
     /// The names of the toolchains' copies. Every sandbox gets these, for the person's registry mirrors.
     pub shared_copies: BTreeSet<String>,
+    /// The person's file behind each copy, by the copy's name.
+    originals: BTreeMap<String, Original>,
     pub sites: Vec<Site>,
+    /// The model services that the project's own settings name, each with the file that does.
+    pub project_sites: Vec<(String, Site)>,
     /// For every sandbox. It holds no credential.
     pub environment: BTreeMap<String, String>,
     /// The client's sign-in and settings, for the agent's sandbox alone.
@@ -67,7 +74,30 @@ pub(crate) struct Needs {
     sources: BTreeMap<String, String>,
 }
 
+struct Original {
+    /// As the person knows it, and with its links followed.
+    path: String,
+    real: String,
+    /// Whether the copy still holds the client's sign-in.
+    gives_credential: bool,
+}
+
 impl Needs {
+    /// Drops the copies of the files that policy does not let the run read.
+    pub(crate) fn drop_copies_of(&mut self, mut is_forbidden: impl FnMut(&str) -> bool) {
+        let dropped = self.originals.extract_if(.., |_, original| is_forbidden(&original.real));
+        for (name, original) in dropped {
+            self.copies.retain(|(other, _)| *other != name);
+            self.shared_copies.remove(&name);
+            self.copied_sign_in.retain(|file| file.path != original.real);
+        }
+    }
+
+    /// The person's files whose copies hold the client's sign-in.
+    pub(crate) fn copied_credentials(&self) -> impl Iterator<Item = &String> {
+        self.originals.values().filter(|file| file.gives_credential).map(|file| &file.path)
+    }
+
     /// The real path, outside, of one of the toolchains, settings or sign-in files.
     pub(crate) fn source<'a>(&'a self, path: &'a str) -> &'a str {
         self.sources.get(path).map_or(path, String::as_str)
@@ -155,6 +185,7 @@ impl Builder<'_> {
         needs.sites.extend(profile.sites.iter().cloned());
         for service in &profile.services {
             needs.sites.extend(sources.sites(service)?);
+            needs.project_sites.extend(sources.project_sites(service)?);
         }
         needs.client_environment.extend(sources.credentials(&profile.credentials));
         needs.user_namespaces |= profile.user_namespaces;
@@ -206,9 +237,11 @@ impl Builder<'_> {
                         continue;
                     }
                 };
-                for file in copy.named_files.iter().filter_map(|path| self.locations.named(path)) {
+                let Found { named_files, has_credential } = copy.found;
+                for file in named_files.iter().filter_map(|path| self.locations.named(path)) {
                     self.mount(profile, &file);
                 }
+                self.note_original(&name, &location, has_credential);
                 sources.settings.extend(copy.values);
                 self.needs.copies.retain(|(other, _)| *other != name);
                 if profile.is_client() {
@@ -229,13 +262,22 @@ impl Builder<'_> {
                 let Some(file) = sign_in::read(self.locations, rule, &location) else { continue };
                 sources.sign_in.extend(file.values);
                 if let Some(copied) = file.copied {
-                    self.needs.copies.push(copied.copy());
+                    let (name, bytes) = copied.copy();
+                    self.note_original(&name, &location, true);
+                    self.needs.copies.push((name, bytes));
                     self.needs.copied_sign_in.push(copied);
                 } else {
                     self.needs.sources.insert(location.inside.clone(), file.real);
                     self.needs.sign_in.push(location.inside);
                 }
             }
+        }
+    }
+
+    fn note_original(&mut self, name: &str, location: &Location, gives_credential: bool) {
+        let path = location.outside.clone();
+        if let Some(real) = self.locations.resolve(&path) {
+            self.needs.originals.insert(name.to_owned(), Original { path, real, gives_credential });
         }
     }
 

@@ -6,7 +6,6 @@ use std::path::Path;
 
 use countersign_confine::Bubblewrap;
 use countersign_consent::Result;
-use countersign_disk::io_refusal;
 use countersign_disk::project::private_folder;
 use countersign_gate::{Gate, Launch};
 use serde::{Deserialize, Serialize};
@@ -15,7 +14,7 @@ use crate::context::Context;
 use crate::files::{Guard, Holding, Record, SetAside, Survey};
 use crate::folders::Folders;
 use crate::prepare::file_rules;
-use crate::{git, lock};
+use crate::{git, lock, private_record};
 
 /// In the private folder, from the start of a run until it has been cleaned up after.
 const FILE: &str = "run.json";
@@ -37,12 +36,7 @@ pub(crate) fn note_progress(context: &Context) -> Result<()> {
         folders: context.folders.clone(),
         survey: context.guard.survey().record(),
     };
-    let write = || {
-        let file = tempfile::NamedTempFile::new_in(&context.private_folder)?;
-        fs::write(&file, serde_json::to_vec(&record)?)?;
-        file.persist(context.private_folder.join(FILE)).map_err(|failure| failure.error)
-    };
-    write().map(drop).map_err(|error| io_refusal(FILE, &error))
+    private_record::write(&context.private_folder, FILE, &record)
 }
 
 pub(crate) fn is_needed(private_folder: &Path) -> bool {
@@ -56,9 +50,11 @@ pub(crate) fn forget(private_folder: &Path) {
 /// For a child of the watchdog, just after the host has died. Returns the lines to show the person.
 pub(crate) fn finish(state_directory: &Path, project: &str) -> Result<Vec<String>> {
     let private_folder = private_folder(state_directory, project);
-    let Ok(bytes) = fs::read(private_folder.join(FILE)) else { return Ok(Vec::new()) };
-    let Unfinished { watchdog, actor, folders, survey } =
-        serde_json::from_slice(&bytes).map_err(|error| io_refusal(FILE, &error.into()))?;
+    let Some(Unfinished { watchdog, actor, folders, survey }) =
+        private_record::read(&private_folder, FILE)?
+    else {
+        return Ok(Vec::new());
+    };
     if watchdog != parent_id() {
         return Ok(Vec::new());
     }

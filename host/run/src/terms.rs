@@ -8,6 +8,7 @@ use countersign_consent::session::Session;
 use countersign_consent::text::{count, visible};
 use countersign_disk::paths;
 
+use crate::files::Restriction;
 use crate::plan::{Plan, RestrictedPath};
 
 /// How many restricted files and toolchain folders the terms name. A dry run names them all.
@@ -80,8 +81,8 @@ impl Plan {
     fn rows(&self, limit: usize) -> Vec<(&'static str, String)> {
         let short =
             |paths: &[String]| paths.iter().map(|path| self.short(path)).collect::<Vec<_>>();
-        let restricted = |is_hidden: bool| {
-            let chosen = self.restricted.iter().filter(|file| file.is_hidden == is_hidden);
+        let restricted = |label: &str| {
+            let chosen = self.restricted.iter().filter(|file| label_of(file) == label);
             let mut files: Vec<&RestrictedPath> = chosen.collect();
             files.sort_by_key(|file| !self.is_shared(&file.path));
             some_of(files.iter().map(|file| self.in_project(&file.path)).collect(), limit)
@@ -99,8 +100,9 @@ impl Plan {
         vec![
             ("Writes", or_nothing(short(&self.write).join(", "))),
             ("Reads", reads.join(", ")),
-            ("Hidden", restricted(true)),
-            ("Read-only", restricted(false)),
+            ("Hidden", restricted("Hidden")),
+            ("Redacted", restricted("Redacted")),
+            ("Read-only", restricted("Read-only")),
             ("Connects to", or_nothing(sites.join(", "))),
             ("Publishes", published.join(", ")),
             ("Credentials", credentials.join(", ")),
@@ -119,6 +121,14 @@ impl Plan {
     pub(crate) fn in_project(&self, path: &str) -> String {
         let inside = paths::relative(path, &self.project).filter(|rest| !rest.is_empty());
         inside.map_or_else(|| self.short(path), str::to_owned)
+    }
+}
+
+fn label_of(file: &RestrictedPath) -> &'static str {
+    match file.reason {
+        Restriction::Redacted => "Redacted",
+        _ if file.is_hidden => "Hidden",
+        _ => "Read-only",
     }
 }
 

@@ -108,10 +108,10 @@ pub fn run_as_recovery() -> Option<Vec<String>> {
     Some(finished.unwrap_or_else(|refusal| vec![refusal.to_string()]))
 }
 
-/// The person's `PATH`, without the folders in which the agent could put a `git` or a `bwrap`.
+/// The person's `PATH`, without the folders in which an agent could have put a `git` or a `bwrap`.
 fn safe_path(path: &str, folders: &Folders) -> String {
     let is_safe = |entry: &&str| {
-        let is_safe_spelling = |path: &str| !folders.is_writable(path);
+        let is_safe_spelling = |path: &str| !folders.may_be_agents(path);
         paths::real(&Disk, entry).is_ok_and(|facts| is_safe_spelling(&facts.real))
             && is_safe_spelling(&paths::normalize(entry))
     };

@@ -17,14 +17,15 @@ enum Kind {
     Special,
 }
 
-pub(super) fn may_lead_to(name: &str, address: IpAddr) -> bool {
+/// `is_signed_for` says whether the run may reach that very address anyway.
+pub(super) fn may_lead_to(name: &str, address: IpAddr, is_signed_for: impl Fn() -> bool) -> bool {
     let kind = match address {
         IpAddr::V4(address) => kind_of_ipv4(address),
         IpAddr::V6(address) => kind_of_ipv6(address),
     };
     match kind {
         Kind::Public => true,
-        Kind::Private => is_private_name(name),
+        Kind::Private => is_private_name(name) || is_signed_for(),
         Kind::Special => false,
     }
 }
@@ -90,7 +91,7 @@ mod tests {
     fn check(names: &str, addresses: &str, expected: bool) {
         for name in names.split(' ') {
             for address in with_their_forms(addresses) {
-                assert_eq!(may_lead_to(name, address), expected, "{name} at {address}");
+                assert_eq!(may_lead_to(name, address, || false), expected, "{name} at {address}");
             }
         }
     }
@@ -111,6 +112,13 @@ mod tests {
             64:ff9b:1::10.0.0.1";
         check(PUBLIC_NAMES, addresses, false);
         check(PRIVATE_NAMES, addresses, true);
+    }
+
+    #[test]
+    fn a_signature_for_the_address_opens_a_private_one_and_no_other() {
+        for (address, expected) in [("10.0.0.7", true), ("127.0.0.1", false), ("fe80::1", false)] {
+            assert_eq!(may_lead_to("docs.rs", address.parse().unwrap(), || true), expected);
+        }
     }
 
     #[test]

@@ -8,11 +8,12 @@ use std::time::Duration;
 use countersign_consent::{Reason, Refusal, Result};
 use rustix::net::sockopt;
 use tokio::net::{TcpStream, lookup_host};
-use tokio::task::JoinSet;
+use tokio::task::{JoinSet, block_in_place};
 use tokio::time::timeout;
 
 use super::address::may_lead_to;
 use super::destination::Destination;
+use super::gatekeeper::Gatekeeper;
 
 /// How long one address has to answer before the next is tried beside it.
 const HEAD_START: Duration = Duration::from_millis(250);
@@ -21,7 +22,10 @@ const KEEPALIVE_AFTER: Duration = Duration::from_secs(60);
 
 /// Looks the name up, once, and keeps the addresses that it may lead to. The lookup itself sends the
 /// name out, so call this only for a site that has been admitted.
-pub(super) async fn resolve(destination: &Destination) -> Result<Vec<SocketAddr>> {
+pub(super) async fn resolve(
+    destination: &Destination,
+    gatekeeper: &dyn Gatekeeper,
+) -> Result<Vec<SocketAddr>> {
     let known = destination.known_addresses();
     if !known.is_empty() {
         return Ok(known);
@@ -29,12 +33,16 @@ pub(super) async fn resolve(destination: &Destination) -> Result<Vec<SocketAddr>
     let name = destination.site.host().to_string();
     let found = lookup_host((name.as_str(), destination.port)).await;
     let found = found.map_err(|error| unreachable(destination, error))?;
+    let is_signed_for = |address: &SocketAddr| {
+        let site = address.to_string().parse();
+        site.is_ok_and(|site| block_in_place(|| gatekeeper.is_signed_for(&site)))
+    };
     let (allowed, refused): (Vec<_>, Vec<_>) =
-        found.partition(|address| may_lead_to(&name, address.ip()));
+        found.partition(|address| may_lead_to(&name, address.ip(), || is_signed_for(address)));
     match refused.first() {
         Some(address) if allowed.is_empty() => Err(Reason::AddressRefused.because(format!(
-            "{} leads to {}, which is not an address that such a name may have. To reach it, \
-             name the address itself.",
+            "{} leads to {}, which is not an address that such a name may have. If it is a \
+             server on your own network, start the run with `--site` for that address as well.",
             destination.site,
             address.ip()
         ))),

@@ -13,6 +13,9 @@ pub trait Gatekeeper: Send + Sync {
     /// Decides on one connection. It has a thread to itself, and may block while a person is asked.
     fn admit(&self, site: &Site, client: &Client) -> Result<Arc<Permit>, Blocked>;
 
+    /// Whether a person has signed for this site. Nobody is asked, and nothing is logged.
+    fn is_signed_for(&self, site: &Site) -> bool;
+
     /// Hears that the proxy has refused a connection which was admitted, because it would have reached
     /// something other than the site.
     fn note_refusal(&self, site: &Site, refusal: &Refusal);

@@ -142,17 +142,18 @@ impl Router {
         permit: Arc<Permit>,
     ) -> Result<Link> {
         let outer_proxy = OuterProxy::choose(&self.proxy_variables, destination, traffic)?;
+        let lookup = dial::resolve(destination, &*self.gatekeeper);
         let server = if let Some(proxy) = &outer_proxy {
             // That proxy does its own lookup. A name that is seen from here to lead to a closed
             // address is not handed to it.
-            if let Ok(Err(refusal)) = timeout(LOOKUP_BEHIND_PROXY, dial::resolve(destination)).await
+            if let Ok(Err(refusal)) = timeout(LOOKUP_BEHIND_PROXY, lookup).await
                 && refusal.reason == Reason::AddressRefused
             {
                 return Err(refusal);
             }
             proxy.open(destination, traffic).await?
         } else {
-            let addresses = dial::resolve(destination).await?;
+            let addresses = lookup.await?;
             dial::connect(&addresses).await.map_err(|error| unreachable(destination, error))?.into()
         };
         Ok(Link { server, permit: Some(permit), outer_proxy })

@@ -13,6 +13,7 @@ use super::git_remotes;
 use super::known::Known;
 use crate::agent_protocol::Elevation;
 use crate::context::Context;
+use crate::profiles::PathTemplate;
 
 /// How many sites, variables and files one command may ask for. A person has to read them all.
 const MAX_FLAGS: usize = 32;
@@ -50,13 +51,20 @@ impl Extras {
         for file in files {
             extras.paths.extend(files::asked_for(context, file, &extras.directory)?);
         }
-        extras.add_if_present(context, &known.variables, &known.files);
+        for file in &known.local_files {
+            extras.paths.extend(files::if_present(context, file, &extras.directory));
+        }
         if known.uses_git_remotes {
             let fetch = git_remotes::needs(context, command)?;
+            if !fetch.sites.is_empty() {
+                extras.add_if_present(context, &known.variables, &known.files);
+            }
             extras.add_if_present(context, &fetch.variables, &fetch.files);
             extras.sites.extend(fetch.sites);
             extras.paths.extend(fetch.repositories);
             extras.settings = fetch.settings;
+        } else {
+            extras.add_if_present(context, &known.variables, &known.files);
         }
         ensure!(
             extras.goes_beyond_run(context),
@@ -67,12 +75,36 @@ impl Extras {
         Ok(extras)
     }
 
-    fn add_if_present(&mut self, context: &Context, variables: &[String], files: &[String]) {
+    fn add_if_present(&mut self, context: &Context, variables: &[String], files: &[PathTemplate]) {
         for name in variables {
             self.variables.extend(variable(context, name).ok().map(|value| (name.clone(), value)));
         }
         for file in files {
-            self.paths.extend(files::if_present(context, file, &self.directory));
+            self.add_file_if_present(context, file);
+        }
+    }
+
+    fn add_file_if_present(&mut self, context: &Context, file: &PathTemplate) {
+        let name = file.variable.as_deref().unwrap_or_default();
+        let Some(moved) = context.request.environment.get(name).filter(|value| !value.is_empty())
+        else {
+            let usual = file.default.as_ref().map(|start| format!("{start}{}", file.rest));
+            self.paths.extend(usual.and_then(|path| files::if_present(context, &path, "/")));
+            return;
+        };
+        let is_told =
+            self.variables.contains_key(name) || context.needs.environment.contains_key(name);
+        let usual = file.default.as_ref().filter(|_| !is_told).and_then(|start| {
+            paths::absolute(&format!("{start}{}", file.rest), None, Some(&context.plan.home))
+        });
+        // `KUBECONFIG` is a list.
+        for start in moved.split(':') {
+            let given =
+                files::if_present(context, &format!("{start}{}", file.rest), &self.directory);
+            self.paths.extend(given.map(|given| GivenPath {
+                spelled: usual.clone().unwrap_or(given.spelled),
+                ..given
+            }));
         }
     }
 

@@ -13,16 +13,14 @@ use countersign_private_git::{Destination, Remote};
 use super::files::{GivenPath, PathKind};
 use super::known::Known;
 use crate::context::Context;
-
-/// Where git itself keeps passwords.
-const CREDENTIAL_FILES: [&str; 3] = ["~/.git-credentials", "~/.config/git/credentials", "~/.netrc"];
+use crate::profiles::PathTemplate;
 
 #[derive(Default)]
 pub(super) struct FetchNeeds {
     pub(super) sites: Vec<Site>,
     /// These two are given only if they exist.
     pub(super) variables: Vec<String>,
-    pub(super) files: Vec<String>,
+    pub(super) files: Vec<PathTemplate>,
     /// The remotes that are on this machine.
     pub(super) repositories: Vec<GivenPath>,
     pub(super) settings: BTreeMap<String, String>,
@@ -74,7 +72,6 @@ impl FetchNeeds {
     }
 
     fn add_site(&mut self, site: Site) -> Result<()> {
-        self.files.extend(CREDENTIAL_FILES.map(str::to_owned));
         // `store` itself would also try to write its file again after each fetch.
         self.add_setting(
             "credential.helper",

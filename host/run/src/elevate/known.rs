@@ -5,6 +5,8 @@ use countersign_consent::site::Site;
 use countersign_disk::text_file;
 use serde::Deserialize;
 
+use crate::profiles::PathTemplate;
+
 #[derive(Deserialize)]
 struct Table {
     known: Vec<Known>,
@@ -16,8 +18,10 @@ pub(super) struct Known {
     commands: Vec<String>,
     pub(super) sites: Vec<Site>,
     pub(super) variables: Vec<String>,
-    /// A relative path starts from the command's directory.
-    pub(super) files: Vec<String>,
+    /// Written as in a profile.
+    pub(super) files: Vec<PathTemplate>,
+    /// In the command's directory.
+    pub(super) local_files: Vec<String>,
     pub(super) uses_git_remotes: bool,
 }
 

@@ -96,12 +96,12 @@ fn start(
     Ok(Started { sandbox, _network: network, output, errors })
 }
 
-/// The run's `PATH`, with the folders that the agent can write moved to its end. A `gh` that the agent
+/// The run's `PATH`, with the folders that an agent could have written moved to its end. A `gh` that the agent
 /// has put in one of those then cannot stand in for the person's.
 fn search_path(context: &Context) -> String {
     let path = context.needs.environment.get("PATH").map_or("", String::as_str);
     let mut folders: Vec<_> = path.split(':').collect();
-    folders.sort_by_key(|folder| !folder.starts_with('/') || context.plan.is_shared(folder));
+    folders.sort_by_key(|folder| !folder.starts_with('/') || context.folders.may_be_agents(folder));
     folders.join(":")
 }
 

@@ -42,9 +42,9 @@ impl Survey {
         path.ancestors().filter_map(|above| self.covered.get(above)).max().copied()
     }
 
-    /// The files that are hidden only for their names.
+    /// The files that are hidden by default, and by no rule.
     pub(crate) fn secret_files(&self) -> impl Iterator<Item = &PathBuf> {
-        let secrets = self.covered.iter().filter(|(_, why)| **why == Restriction::Secret);
+        let secrets = self.covered.iter().filter(|(_, why)| why.is_secret());
         secrets.map(|(path, _)| path).filter(|path| !path.is_dir())
     }
 
@@ -53,7 +53,7 @@ impl Survey {
     pub(crate) fn reveal_tracked(&mut self, files: impl IntoIterator<Item = PathBuf>) {
         for file in files {
             for path in file.ancestors() {
-                if self.covered.get(path) != Some(&Restriction::Secret) {
+                if !self.covered.get(path).is_some_and(|why| why.is_secret()) {
                     continue;
                 }
                 self.judge.tracked.insert(path.to_owned());
@@ -128,12 +128,12 @@ impl Survey {
                 continue;
             }
             let kind =
-                if revealed.contains(path) { CoverKind::ReadOnly } else { restriction.cover() };
+                if revealed.contains(path) { CoverKind::ReadOnly } else { restriction.cover(path) };
             for root in self.roots.iter().map(|top| &top.root) {
                 let Ok(rest) = path.strip_prefix(&root.source) else { continue };
                 let inside: PathBuf = root.path.join(rest).components().collect();
                 covers.extend(pins_above(&inside, root));
-                covers.insert(Cover { path: inside.into(), kind });
+                covers.insert(Cover { path: inside.into(), kind: kind.clone() });
             }
         }
         covers

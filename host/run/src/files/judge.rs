@@ -13,6 +13,7 @@ use countersign_policy::{FileRules, Protection, Rulings};
 use rustix::fs::FileType;
 
 use super::links;
+use super::redaction::redacted;
 use super::restriction::Restriction;
 use super::root::{Root, RootKind};
 
@@ -69,6 +70,9 @@ impl Judge {
             || (name == "config" && holds_git_credentials(path))
         {
             Some(Restriction::Secret)
+        } else if redacted(path).is_some_and(|copy| copy.lacks_any) && !self.tracked.contains(path)
+        {
+            Some(Restriction::Redacted)
         } else if is_for_root_alone(path) {
             Some(Restriction::Private)
         } else {

@@ -167,6 +167,12 @@ impl Gatekeeper for Admission {
         Ok(permit)
     }
 
+    fn is_signed_for(&self, site: &Site) -> bool {
+        self.gate.coverage(&connect(site)).is_ok_and(|coverage| {
+            coverage == Coverage::Granted || self.signed_for_this_sandbox.contains(site)
+        })
+    }
+
     fn note_refusal(&self, site: &Site, refusal: &Refusal) {
         self.log(site, refusal);
         blocked::note(site, Cause::Refused(refusal.clone()));

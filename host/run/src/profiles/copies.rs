@@ -22,8 +22,31 @@ pub(super) struct SettingsCopy {
     pub(super) bytes: Vec<u8>,
     /// What the person's file says, if it is JSON or TOML.
     pub(super) values: Option<Value>,
+    pub(super) found: Found,
+}
+
+/// What was noticed while a file was copied.
+#[derive(Default)]
+pub(super) struct Found {
     /// Paths that the settings name, and that the sandbox needs too.
     pub(super) named_files: Vec<String>,
+    /// Whether a `verbatim` key has kept a credential in the copy.
+    pub(super) has_credential: bool,
+}
+
+/// A client's settings, without the credentials of its MCP servers.
+pub(crate) struct Redacted {
+    pub(crate) text: String,
+    /// Whether there were any.
+    pub(crate) lacks_any: bool,
+}
+
+/// None if the file cannot be parsed. Its name says which format it is in.
+pub(crate) fn redact_servers(name: &str, bytes: &[u8]) -> Option<Redacted> {
+    let format = Format::of_settings(name);
+    let Value::Object(original) = parse(name, &as_text(bytes), format).ok()? else { return None };
+    let table = tree::without_servers_credentials(original.clone());
+    Some(Redacted { lacks_any: table != original, text: write_values(table, format).ok()? })
 }
 
 /// None if the person has no such file, and the rule has no settings of its own to write.
@@ -33,11 +56,11 @@ pub(super) fn make(
     path: &str,
 ) -> Result<Option<SettingsCopy>> {
     let real = locations.resolve(path).filter(|real| Path::new(real).is_file());
-    let mut named_files = Vec::new();
+    let mut found = Found::default();
     let mut values = None;
     let text = match (rule.format, real) {
-        (Format::Git, _) => git::copy(locations, rule, &mut named_files)?,
-        (Format::Lines, Some(real)) => lines::copy(rule, &read(&real)?, &mut named_files),
+        (Format::Git, _) => git::copy(locations, rule, &mut found.named_files)?,
+        (Format::Lines, Some(real)) => lines::copy(rule, &read(&real)?, &mut found),
         (Format::Xml, Some(real)) => {
             xml::copy(rule, &read(&real)?).map_err(|why| invalid(path, &why))?
         }
@@ -46,32 +69,38 @@ pub(super) fn make(
         (Format::Json | Format::Toml, real) => {
             values = real.map(|real| read_values(&real, rule.format)).transpose()?;
             let table = values.as_ref().and_then(Value::as_object).cloned().unwrap_or_default();
-            let table = tree::copy(locations, rule, table, &mut named_files);
+            let table = tree::copy(locations, rule, table, &mut found);
             write_values(table, rule.format).map_err(|why| invalid(path, &why))?
         }
     };
-    Ok(Some(SettingsCopy { bytes: text.into_bytes(), values, named_files }))
+    Ok(Some(SettingsCopy { bytes: text.into_bytes(), values, found }))
+}
+
+fn read(path: &str) -> Result<String> {
+    Ok(as_text(&text_file::read_bytes(path.as_ref(), MAX_BYTES, Reason::ConfigInvalid)?))
 }
 
 /// Other programs read these files whatever their encoding, so a stray byte is no reason to refuse.
-fn read(path: &str) -> Result<String> {
-    let bytes = text_file::read_bytes(path.as_ref(), MAX_BYTES, Reason::ConfigInvalid)?;
-    Ok(String::from_utf8_lossy(&bytes).trim_start_matches('\u{feff}').to_owned())
+fn as_text(bytes: &[u8]) -> String {
+    String::from_utf8_lossy(bytes).trim_start_matches('\u{feff}').to_owned()
 }
 
-/// JSON may have comments. An error gives a line's number and never its text.
 pub(super) fn read_values(path: &str, format: Format) -> Result<Value> {
     if !Path::new(path).is_file() {
         return Err(invalid(path, "it is not a file"));
     }
-    let text = read(path)?;
+    parse(path, &read(path)?, format)
+}
+
+/// JSON may have comments. An error gives a line's number and never its text.
+fn parse(path: &str, text: &str, format: Format) -> Result<Value> {
     if format == Format::Toml {
-        return text_file::parse_private_toml(path, &text);
+        return text_file::parse_private_toml(path, text);
     }
-    match jsonc_parser::parse_to_ast(&text, &Default::default(), &Default::default()) {
+    match jsonc_parser::parse_to_ast(text, &Default::default(), &Default::default()) {
         Ok(parsed) => Ok(parsed.value.map_or(Value::Object(Map::new()), Value::from)),
         Err(error) => {
-            let line = text_file::line_of(&text, error.range().start);
+            let line = text_file::line_of(text, error.range().start);
             Err(invalid(&format!("{path}:{line}"), "it is not valid JSON"))
         }
     }

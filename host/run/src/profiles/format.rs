@@ -92,7 +92,7 @@ pub(super) struct SignInRule {
     pub(super) refreshed: Vec<Pattern>,
 }
 
-#[derive(Deserialize)]
+#[derive(Default, Deserialize)]
 #[serde(deny_unknown_fields, rename_all = "kebab-case")]
 pub(super) struct CopyRule {
     #[serde(deserialize_with = "paths_in_home")]
@@ -114,9 +114,10 @@ pub(super) struct CopyRule {
     pub(super) default: Map<String, Value>,
 }
 
-#[derive(Clone, Copy, PartialEq, Eq, Deserialize)]
+#[derive(Clone, Copy, Default, PartialEq, Eq, Deserialize)]
 #[serde(rename_all = "kebab-case")]
 pub(super) enum Format {
+    #[default]
     Json,
     Toml,
     Xml,
@@ -126,14 +127,21 @@ pub(super) enum Format {
     Git,
 }
 
+impl Format {
+    /// Clients keep their settings in JSON or TOML.
+    pub(super) fn of_settings(name: &str) -> Self {
+        if name.ends_with(".toml") { Self::Toml } else { Self::Json }
+    }
+}
+
 /// A path as a profile writes it: `/usr/x`, `~/x`, `${NAME}/x` or `${NAME:-~/.default}/x`.
 #[derive(Deserialize)]
 #[serde(try_from = "String")]
-pub(super) struct PathTemplate {
-    pub(super) variable: Option<String>,
+pub(crate) struct PathTemplate {
+    pub(crate) variable: Option<String>,
     /// The whole path if there is no variable, and otherwise what stands for the variable when unset.
-    pub(super) default: Option<String>,
-    pub(super) rest: String,
+    pub(crate) default: Option<String>,
+    pub(crate) rest: String,
 }
 
 impl TryFrom<String> for PathTemplate {

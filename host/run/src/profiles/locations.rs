@@ -39,6 +39,8 @@ pub(crate) struct Request<'a> {
     pub project: &'a str,
     pub directory: &'a str,
     pub home: &'a str,
+    /// The folders that any run has been able to write.
+    pub ever_writable: &'a [String],
     pub state: &'a Path,
     /// The person's, with their original `PATH`.
     pub environment: &'a BTreeMap<String, String>,
@@ -135,6 +137,12 @@ impl<'a> Locations<'a> {
         is_within(path, self.request.project) || is_within(path, &self.state)
     }
 
+    /// Whether this agent or an earlier one could have made what is at this path.
+    pub(super) fn may_be_agents(&self, path: &str) -> bool {
+        let mut folders = self.request.ever_writable.iter();
+        self.is_writable_by_agent(path) || folders.any(|folder| is_within(path, folder))
+    }
+
     /// Whether a real folder is too wide to belong to one program.
     pub(super) fn is_shared(&self, folder: &str) -> bool {
         self.shared.contains(folder) || is_within(self.request.home, folder)
@@ -155,7 +163,7 @@ impl<'a> Locations<'a> {
                     let next = real.join(name);
                     if next.symlink_metadata().ok()?.is_symlink() {
                         *links += 1;
-                        if *links > MAX_LINKS || self.is_writable_by_agent(next.to_str()?) {
+                        if *links > MAX_LINKS || self.may_be_agents(next.to_str()?) {
                             return None;
                         }
                         real = self.follow(&real.join(fs::read_link(&next).ok()?), links)?;

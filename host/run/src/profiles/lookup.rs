@@ -16,7 +16,8 @@ use super::locations::Locations;
 
 pub(super) struct Sources<'a> {
     environment: &'a BTreeMap<String, String>,
-    project_settings: Vec<Value>,
+    /// Each with the name of its file.
+    project_settings: Vec<(String, Value)>,
     pub(super) settings: Vec<Value>,
     pub(super) sign_in: Vec<Value>,
 }
@@ -26,8 +27,7 @@ impl<'a> Sources<'a> {
     pub(super) fn of_project(locations: &Locations<'a>, profile: &Profile) -> Self {
         let read = |name: &String| {
             let real = locations.resolve(&paths::join(locations.request.project, name))?;
-            let format = if name.ends_with(".toml") { Format::Toml } else { Format::Json };
-            copies::read_values(&real, format).ok()
+            Some((name.clone(), copies::read_values(&real, Format::of_settings(name)).ok()?))
         };
         Self {
             environment: locations.request.environment,
@@ -37,11 +37,11 @@ impl<'a> Sources<'a> {
         }
     }
 
-    /// The sites of the first address that is set, or else the service's usual ones.
+    /// The sites of the first address that the person has set, or else the service's usual ones.
     pub(super) fn sites(&self, service: &Service) -> Result<Vec<Site>> {
-        if !service.when.is_empty()
-            && service.when.iter().all(|lookup| self.find(lookup).is_empty())
-        {
+        let is_set =
+            |lookup| !self.find(lookup).is_empty() || !self.find_in_project(lookup).is_empty();
+        if !service.when.is_empty() && !service.when.iter().any(is_set) {
             return Ok(Vec::new());
         }
         for lookup in &service.address {
@@ -53,6 +53,17 @@ impl<'a> Sources<'a> {
             }
         }
         Ok(service.sites.clone())
+    }
+
+    /// The sites of the addresses that the project's settings give, each with the name of its file.
+    pub(super) fn project_sites(&self, service: &Service) -> Result<Vec<(String, Site)>> {
+        let mut sites = Vec::new();
+        for (name, url) in service.address.iter().flat_map(|lookup| self.find_in_project(lookup)) {
+            if let Some(url) = url.as_str().and_then(|url| self.dereferenced(url)) {
+                sites.push((name.to_owned(), site_of(url)?));
+            }
+        }
+        Ok(sites)
     }
 
     /// The variables that hold the client's sign-in. A key in its settings gives a variable's name. The
@@ -82,11 +93,19 @@ impl<'a> Sources<'a> {
                 let value = self.environment.get(name).filter(|value| !value.is_empty());
                 value.map(|value| Value::from(value.as_str())).into_iter().collect()
             }
-            Lookup::Settings(key) => {
-                [values_at(&self.project_settings, key), values_at(&self.settings, key)].concat()
-            }
+            Lookup::Settings(key) => values_at(&self.settings, key),
             Lookup::SignIn(key) => values_at(&self.sign_in, key),
         }
+    }
+
+    fn find_in_project(&self, lookup: &Lookup) -> Vec<(&str, Value)> {
+        let Lookup::Settings(key) = lookup else { return Vec::new() };
+        let mut found = Vec::new();
+        for (name, file) in &self.project_settings {
+            let values = values_at(std::slice::from_ref(file), key);
+            found.extend(values.into_iter().map(|value| (name.as_str(), value)));
+        }
+        found
     }
 
     fn dereferenced<'b>(&'b self, text: &'b str) -> Option<&'b str> {

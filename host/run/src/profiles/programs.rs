@@ -198,7 +198,11 @@ impl Finder<'_, '_> {
             self.add(&paths::join(prefix, part));
         }
         // A virtual environment that was made with copies has no link to its Python.
-        let settings = fs::read_to_string(paths::join(prefix, "pyvenv.cfg")).unwrap_or_default();
+        let settings = paths::join(prefix, "pyvenv.cfg");
+        if self.mounts.locations.may_be_agents(&settings) {
+            return;
+        }
+        let settings = fs::read_to_string(settings).unwrap_or_default();
         let python = settings.lines().find_map(|line| line.strip_prefix("home = "));
         if let Some(real) = python.and_then(|folder| self.mounts.locations.resolve(folder)) {
             self.add_program_folder(&real);
@@ -225,7 +229,10 @@ impl Finder<'_, '_> {
                 self.add_linked_folder(named_folder, name);
             }
         }
-        if let Some(interpreter) = interpreter_of(&real).filter(|_| !self.mounts.is_system(&real)) {
+        if !self.mounts.is_system(&real)
+            && !locations.may_be_agents(&real)
+            && let Some(interpreter) = interpreter_of(&real)
+        {
             self.add_program(&interpreter);
             let (folder, name) = split(&interpreter);
             if locations.resolve(folder).is_some_and(|real| real != folder) {

@@ -61,14 +61,18 @@ fn key(server: &PlannedServer, sandbox: &ServerSandbox) -> String {
 }
 
 fn toolchain_settings(context: &Context) -> Result<Needs> {
-    profiles::needs(&profiles::Request {
+    let mut needs = profiles::needs(&profiles::Request {
         command: &["/bin/sh".to_owned()],
         project: &context.plan.project,
         directory: &context.plan.directory,
         home: &context.plan.home,
+        ever_writable: &context.folders.ever_writable,
         state: &context.request.state_directory,
         environment: &context.request.environment,
-    })
+    })?;
+    // Policy may have kept some of them from the run.
+    needs.copies.retain(|(name, _)| context.needs.copies.iter().any(|(given, _)| given == name));
+    Ok(needs)
 }
 
 impl Home {

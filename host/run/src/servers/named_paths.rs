@@ -11,6 +11,8 @@ const SCRIPT_EXTENSIONS: [&str; 11] =
     ["cjs", "dll", "jar", "js", "mjs", "mts", "php", "py", "rb", "sh", "ts"];
 /// The options by which a launcher such as `uv` or `npm` is told where the server's code is.
 const CODE_FOLDER_OPTIONS: [&str; 4] = ["--directory", "--project", "--prefix", "--cwd"];
+/// Those of them after which a relative path starts from that folder.
+const WORKING_FOLDER_OPTIONS: [&str; 2] = ["--directory", "--cwd"];
 const PACKAGE_FILES: [&str; 4] = ["package.json", "pyproject.toml", "deno.json", "Gemfile"];
 
 pub(super) struct NamedPath {
@@ -34,17 +36,29 @@ pub(super) fn of(server: &Declared, home: &str) -> Vec<NamedPath> {
     });
     let variables = server.environment.iter().filter(|(name, _)| *name != "PATH");
     let values = arguments.chain(variables.map(|(name, value)| (name.as_str(), value.as_str())));
-    values.filter_map(|(name, value)| NamedPath::new(name, value, &server.folder, home)).collect()
+    let (mut folder, mut named) = (server.folder.clone(), Vec::new());
+    for (name, value) in values {
+        let Some(path) = NamedPath::new(name, value, &folder, home) else { continue };
+        if WORKING_FOLDER_OPTIONS.contains(&name) {
+            folder.clone_from(&path.spelled);
+        }
+        named.push(path);
+    }
+    named
 }
 
 impl NamedPath {
-    /// None unless the text is a path. A bare word such as `test` is one only if it names a file.
+    /// None unless the text is a path. A name such as `main.py` is one only if that file exists, and a
+    /// bare word such as `run` never is.
     pub(super) fn new(given_as: &str, text: &str, folder: &str, home: &str) -> Option<Self> {
         let whole = paths::absolute(text, Some(folder), Some(home))?;
         let facts = paths::real(&paths::Disk, &whole).ok()?;
         let is_spelled_as_path = [".", "..", "~"].contains(&text)
             || ["/", "./", "../", "~/"].iter().any(|start| text.starts_with(start));
-        let exists = facts.kind == Kind::File || (facts.kind == Kind::Folder && text.contains('/'));
+        let exists = match facts.kind {
+            Kind::File => text.contains(['/', '.']),
+            kind => kind == Kind::Folder && text.contains('/'),
+        };
         // A password may start with a slash.
         let is_password = facts.kind == Kind::Missing && names_a_credential(given_as);
         ((is_spelled_as_path || exists) && !is_password).then(|| Self {

@@ -168,7 +168,8 @@ impl Placer<'_> {
     fn is_credential_file(&self, server: &Declared, path: &NamedPath) -> bool {
         let state = &self.request.state_directory;
         let is_off_limits = is_kernels(&path.real) || Path::new(&path.real).starts_with(state);
-        let is_behind_agents_link = self.is_in_project(path) && !self.is_shared(&path.real);
+        let is_open = |place: &str| self.is_shared(place) || self.folders.may_be_agents(place);
+        let is_behind_agents_link = path.passes_through(is_open) && !is_open(&path.real);
         if server.is_from_repository
             || is_off_limits
             || is_behind_agents_link
@@ -206,6 +207,7 @@ impl Placer<'_> {
             project: &self.folders.project,
             directory: &server.folder,
             home: &self.folders.home,
+            ever_writable: &self.folders.ever_writable,
             state: &self.request.state_directory,
             environment: &environment,
         };

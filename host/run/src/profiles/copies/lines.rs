@@ -2,12 +2,13 @@
 
 use countersign_consent::credentials::Masked;
 
+use super::Found;
 use crate::profiles::format::CopyRule;
 use crate::profiles::pattern::any_matches;
 use crate::profiles::scrub;
 
 /// Comments are left out, since people keep old tokens in them.
-pub(super) fn copy(rule: &CopyRule, text: &str, named_files: &mut Vec<String>) -> String {
+pub(super) fn copy(rule: &CopyRule, text: &str, found: &mut Found) -> String {
     let mut copy = String::new();
     // The indent of the last line that was left out. Lines indented further continue its value.
     let mut dropped_at = None;
@@ -18,7 +19,7 @@ pub(super) fn copy(rule: &CopyRule, text: &str, named_files: &mut Vec<String>) -
         if content.is_empty() || content.starts_with(['#', ';', '!']) || is_continuation {
             continue;
         }
-        let clean = setting(rule, without_comment(content), named_files);
+        let clean = setting(rule, without_comment(content), found);
         dropped_at = clean.is_none().then_some(indent.len());
         copy.extend(clean.map(|clean| format!("{indent}{clean}\n")));
     }
@@ -30,7 +31,7 @@ fn without_comment(line: &str) -> &str {
     line[..start.unwrap_or(line.len())].trim_end()
 }
 
-fn setting(rule: &CopyRule, line: &str, named_files: &mut Vec<String>) -> Option<String> {
+fn setting(rule: &CopyRule, line: &str, found: &mut Found) -> Option<String> {
     let (key, value) = split(line);
     // In `.npmrc`, a registry's address and a colon may come before the name.
     let name = key.trim_end_matches([' ', '\t', '=', ':']).trim_matches(['"', '\'']);
@@ -41,6 +42,7 @@ fn setting(rule: &CopyRule, line: &str, named_files: &mut Vec<String>) -> Option
         return None;
     }
     if any_matches(&rule.verbatim, name) {
+        found.has_credential |= scrub::is_secret_name(name);
         return Some(line.to_owned());
     }
     if key.split('/').any(|part| scrub::hides(Masked::text(part))) {
@@ -48,7 +50,7 @@ fn setting(rule: &CopyRule, line: &str, named_files: &mut Vec<String>) -> Option
     }
     let value = scrub::value(name, value)?;
     if any_matches(&rule.names_files, name) {
-        named_files.push(value.trim_matches(['"', '\'']).to_owned());
+        found.named_files.push(value.trim_matches(['"', '\'']).to_owned());
     }
     Some(format!("{key}{value}"))
 }

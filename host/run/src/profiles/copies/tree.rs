@@ -4,6 +4,7 @@ use countersign_consent::credentials::{Masked, masked_command};
 use countersign_disk::paths::is_within;
 use serde_json::{Map, Value};
 
+use super::Found;
 use crate::profiles::format::CopyRule;
 use crate::profiles::locations::Locations;
 use crate::profiles::pattern::{any_matches, nested_key};
@@ -11,23 +12,36 @@ use crate::profiles::scrub;
 
 type Table = Map<String, Value>;
 
+/// Where the clients list their MCP servers.
+const SERVER_TABLES: [&str; 4] = ["mcp", "mcpServers", "mcp_servers", "servers"];
+
 pub(super) fn copy(
     locations: &Locations,
     rule: &CopyRule,
     mut table: Table,
-    named_files: &mut Vec<String>,
+    found: &mut Found,
 ) -> Table {
     table.retain(|key, _| rule.keep.is_empty() || any_matches(&rule.keep, key));
-    Scrubber { project: locations.request.project, rule, named_files }.table("", &mut table);
+    Scrubber { project: locations.request.project, rule, found }.table("", &mut table);
     merge(locations, &mut table, &rule.default, Existing::Stays);
     merge(locations, &mut table, &rule.set, Existing::IsReplaced);
+    table
+}
+
+pub(super) fn without_servers_credentials(mut table: Table) -> Table {
+    let (rule, found) = (&CopyRule::default(), &mut Found::default());
+    for name in SERVER_TABLES {
+        if let Some(Value::Object(servers)) = table.get_mut(name) {
+            Scrubber { project: "/", rule, found }.table(name, servers);
+        }
+    }
     table
 }
 
 struct Scrubber<'a> {
     project: &'a str,
     rule: &'a CopyRule,
-    named_files: &'a mut Vec<String>,
+    found: &'a mut Found,
 }
 
 impl Scrubber<'_> {
@@ -45,6 +59,7 @@ impl Scrubber<'_> {
             if any_matches(&self.rule.remove, &path) {
                 false
             } else if any_matches(&self.rule.verbatim, &path) {
+                self.found.has_credential |= holds_credential(name, value);
                 true
             } else if table_name.ends_with("headers") && !value.is_object() {
                 !scrub::hides(Masked::secret(&text_of(value)))
@@ -65,13 +80,21 @@ impl Scrubber<'_> {
             Value::String(text) => {
                 let Some(clean) = scrub::value_or_masked(name, text) else { return false };
                 if any_matches(&self.rule.names_files, path) {
-                    self.named_files.push(clean.clone());
+                    self.found.named_files.push(clean.clone());
                 }
                 *text = clean;
             }
             Value::Null | Value::Bool(_) | Value::Number(_) => {}
         }
         true
+    }
+}
+
+fn holds_credential(name: &str, value: &Value) -> bool {
+    match value {
+        Value::Object(table) => table.iter().any(|(name, value)| holds_credential(name, value)),
+        Value::String(text) => scrub::hides(Masked::setting(name, text)),
+        _ => false,
     }
 }
 
