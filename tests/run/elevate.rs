@@ -74,8 +74,7 @@ fn a_command_gets_the_variable_file_and_site_that_were_signed_for_each_time() {
     let again = format!("countersign elevate --hold 0 {arguments}; echo code=$?");
     assert_has(&shell.ask(&again), "The same command again will then use that approval.\ncode=1");
     let id = project.waiting(1).remove(0);
-    project.sign(&["approve", &id, "--scope", "session"]).refused("scope-not-offered");
-    project.approve(&id, "once");
+    assert_has(&project.approve(&id, "session").out, &format!("Approved {id} (once)"));
     assert!(!project.work.join("deployed").exists());
     assert_has(&shell.ask(&again), "code=7");
     assert_eq!(service.lines().len(), 2);

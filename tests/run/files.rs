@@ -320,12 +320,16 @@ fn ordinary_files_that_look_like_protected_ones_stay_where_they_are() {
 #[test]
 fn a_signed_file_is_not_put_in_force_while_a_process_keeps_waking_itself() {
     let Some(project) = Project::new("a process that will not freeze") else { return };
+    // The kernel sends this program SIGCONT whenever a file appears in the project.
     project.file(
         "wake.py",
-        "import ctypes, signal, struct, time
-libc, timer = ctypes.CDLL(None), ctypes.c_void_p()
-assert libc.timer_create(1, struct.pack('qii48x', 0, signal.SIGCONT, 0), ctypes.byref(timer)) == 0
-assert libc.timer_settime(timer, 0, struct.pack('4q', 0, 200000, 0, 200000), None) == 0
+        "import ctypes, fcntl, os, signal, time
+libc, IN_MOVE, IN_CREATE = ctypes.CDLL(None), 0xC0, 0x100
+changes = libc.inotify_init()
+assert libc.inotify_add_watch(changes, b'.', IN_MOVE | IN_CREATE) > 0
+fcntl.fcntl(changes, fcntl.F_SETSIG, signal.SIGCONT)
+fcntl.fcntl(changes, fcntl.F_SETOWN, os.getpid())
+fcntl.fcntl(changes, fcntl.F_SETFL, os.O_ASYNC)
 open('.mcp.json', 'w').write('{}')
 time.sleep(600)",
     );

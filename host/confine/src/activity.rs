@@ -1,7 +1,8 @@
 //! Checking that a frozen sandbox really stays still.
 //!
-//! Freezing is a SIGSTOP, which a program can undo, for example with a timer that sends it SIGCONT. But
-//! the kernel counts each time that a thread is taken off a processor, so one that has run is found out.
+//! Freezing is a SIGSTOP, which a program can undo, for example by having a change to a file send it
+//! SIGCONT. But the kernel counts each time that a thread is taken off a processor, so one that has run
+//! is found out.
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};

@@ -100,6 +100,10 @@ pub fn decide(needs: &[Need], grants: &[GrantState], context: &CallContext) -> V
             _ => {}
         }
     }
+    // No grant could cover such a call, so which ones came near is beside the point.
+    if gaps.iter().any(Gap::is_per_act) {
+        gaps.retain(Gap::is_per_act);
+    }
     // A call with no effects is not treated as covered, so a person is asked.
     if gaps.is_empty() && !covers.is_empty() {
         Verdict::Covered(covers)
@@ -193,6 +197,10 @@ fn is_bounded_by_sandbox(effect: &Effect) -> bool {
 }
 
 impl Gap {
+    fn is_per_act(&self) -> bool {
+        matches!(self, Self::PerAct(_))
+    }
+
     /// The reason as a prompt gives it.
     pub fn sentence(&self) -> String {
         let (id, miss) = match self {

@@ -123,7 +123,7 @@ fn no_waiver_or_grant_covers_an_ineligible_effect() {
     ] {
         for case in [&waiving, &usual()] {
             assert_eq!(
-                case.decide(&[effect], &grants),
+                case.decide(&["read /elsewhere", effect], &grants),
                 Verdict::Ask(vec![Gap::PerAct(why.into())])
             );
         }
