@@ -68,3 +68,18 @@ fn ctrl_z_gives_the_terminal_back_and_fg_resumes() {
     terminal.press("fg; echo code-$?; exit\r");
     assert_has(&terminal.finish().out, "code-1");
 }
+
+#[test]
+fn a_shell_inside_does_not_notice_when_the_run_is_frozen() {
+    let Some(project) = Project::new("freezing a shell") else { return };
+    project.file(
+        "job",
+        "for n in $(seq 20); do
+           echo secret > $n.pem; while grep -qs secret $n.pem; do sleep 0.01; done
+         done; exit 7",
+    );
+    let mut terminal = project.start(&[], &["env", "PS1=ready-$((1+1)) ", "bash", "--norc", "-i"]);
+    terminal.sees("ready-2");
+    terminal.press("sh job; echo $?-end-$((1+1))\r");
+    assert_has(&terminal.sees("-end-2"), "\n7-end-2");
+}

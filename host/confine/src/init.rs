@@ -4,7 +4,7 @@
 //! It exits when the command does, or when its channel to the host closes, however the host has ended.
 //! The kernel then kills all that is left in the sandbox. Nothing inside can signal or trace it.
 
-use std::fs::{self, File};
+use std::fs::File;
 use std::io::{self, Write};
 use std::os::fd::{AsFd, OwnedFd};
 use std::os::unix::process::CommandExt;
@@ -20,6 +20,7 @@ use rustix::pty::{self, OpenptFlags};
 use serde::{Deserialize, Serialize};
 
 use crate::channel::{Channel, exactly};
+use crate::freeze::{continue_all, is_stopped, stop_all};
 use crate::syscalls;
 
 /// What a shell reports for a program that it cannot start.
@@ -134,8 +135,7 @@ fn obey(channel: &Channel, is_frozen: &AtomicBool) {
         match order {
             Order::Freeze => {
                 is_frozen.store(true, Ordering::SeqCst);
-                // To the kernel, group 1 means every process but this one.
-                let _ = process::kill_process_group(Pid::INIT, Signal::STOP);
+                stop_all();
             }
             Order::Thaw => {
                 continue_all();
@@ -145,17 +145,6 @@ fn obey(channel: &Channel, is_frozen: &AtomicBool) {
         }
     }
     std::process::exit(0);
-}
-
-/// The newest go first, so that a shell does not wake to find its job stopped.
-fn continue_all() {
-    let entries = fs::read_dir("/proc").into_iter().flatten().flatten();
-    let mut ids: Vec<i32> =
-        entries.filter_map(|entry| entry.file_name().to_str()?.parse().ok()).collect();
-    ids.sort_unstable();
-    for id in ids.into_iter().rev().filter_map(Pid::from_raw) {
-        let _ = process::kill_process(id, Signal::CONT);
-    }
 }
 
 /// Collects every process that ends, until the command does.
@@ -170,10 +159,4 @@ fn reap(command: Pid, channel: &Channel, is_frozen: &AtomicBool) -> io::Result<(
             channel.send(&Event::Stopped, &[])?;
         }
     }
-}
-
-/// Whether a process is stopped at this moment.
-pub fn is_stopped(id: Pid) -> bool {
-    let status = fs::read(format!("/proc/{}/stat", id.as_raw_pid())).unwrap_or_default();
-    status.rsplit(|byte| *byte == b')').next().is_some_and(|rest| rest.starts_with(b" T"))
 }

@@ -10,6 +10,7 @@ mod activity;
 mod bubblewrap;
 mod channel;
 mod covers;
+mod freeze;
 mod helper;
 mod init;
 mod layout;
@@ -20,6 +21,7 @@ mod syscalls;
 
 pub use bubblewrap::Bubblewrap;
 pub use covers::{Cover, CoverKind, is_gone, open_exactly};
-pub use init::{Event, is_stopped};
+pub use freeze::is_stopped;
+pub use init::Event;
 pub use layout::{Layout, Mount, system_mounts};
 pub use sandbox::{BINARY, Frozen, Sandbox, Stream, run_as_part_of_sandbox};
