@@ -188,6 +188,7 @@ fn nothing_that_would_run_outside_is_left_behind() {
     }
     assert!(!project.top.join(".bashrc").exists());
     assert_has(&shown, "/.envrc` appeared during the run, which may not make");
+    assert_lacks(&shown, "was hidden from it");
     let kept = "cat \"$COUNTERSIGN_HOME\"/projects/*/set-aside/*/.envrc";
     let left = format!("cat ordinary node_modules/a/.vscode/tasks.json && {kept}");
     assert_eq!(project.outside(&left), "x\n".repeat(3));

@@ -81,6 +81,7 @@ pub enum Gap {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Miss {
     OtherServer,
+    OutsideRun,
     OtherResource,
     OtherCategory,
     Ended(Ending),
@@ -148,7 +149,7 @@ fn check(state: &GrantState, effect: &Effect, context: &CallContext) -> Result<(
     let is_run = terms.kind == GrantKind::Run;
     require(is_run || !pins.is_empty(), Miss::OtherServer)?;
     if !(is_run && context.is_confined && is_bounded_by_sandbox(effect)) {
-        check_reach(terms, effect)?;
+        check_reach(terms, effect).map_err(|miss| if is_run { Miss::OutsideRun } else { miss })?;
     }
     if let Some(ending) = state.ending(context.generation, context.now) {
         return Err(Miss::Ended(ending));
@@ -210,6 +211,7 @@ impl Gap {
         };
         let how = match miss {
             Miss::OtherServer => "is for another server",
+            Miss::OutsideRun => "is for a run whose terms do not include this",
             Miss::OtherResource => "is for another place",
             Miss::OtherCategory => "is for another kind of effect",
             Miss::Ended(Ending::Revoked) => "was revoked",

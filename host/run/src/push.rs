@@ -109,8 +109,8 @@ fn preview(push: &Push) -> Preview {
         fields.push(("Forces", "It may discard commits that the remote has now.".to_owned()));
     }
     let files = |names: &BTreeSet<String>| (!names.is_empty()).then(|| some_of(names.iter()));
-    fields.extend(files(&push.ci_files).map(|names| ("Changes CI definitions", names)));
-    fields.extend(files(&push.hidden_files).map(|names| ("Changes hidden files", names)));
+    fields.extend(files(&push.ci_files).map(|names| ("CI files changed", names)));
+    fields.extend(files(&push.hidden_files).map(|names| ("Hidden files changed", names)));
     fields.extend(push.commits.iter().take(MAX_LISTED).map(|commit| ("Commit", commit.clone())));
     if push.commits.len() > MAX_LISTED {
         fields.push(("And", count(push.commits.len() - MAX_LISTED, "older commit")));

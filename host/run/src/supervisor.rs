@@ -101,7 +101,8 @@ pub(crate) fn follow_files(context: &Arc<Context>, requests: &mut Requests) -> R
         if !covered.is_empty() {
             recovery::note_progress(context)?;
         }
-        covered.iter().for_each(|path| note_cover(context, path));
+        let staying = covered.iter().filter(|path| !watcher.is_setting_aside(path));
+        staying.for_each(|path| note_cover(context, path));
         context.guard.take_set_aside().into_iter().for_each(|file| requests.ask(context, file));
     }
     Ok(())

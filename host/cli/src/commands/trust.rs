@@ -36,8 +36,9 @@ impl Init {
         show(&proposal, &warnings(&proposal)?)?;
         countersign_control::init(home, &proposal, &terminal::ask_new_passphrase()?)?;
         output::note(
-            "Done. Run `countersign install` in a project to guard your agents' servers.\n\
-             Then `countersign review` shows what waits for you.",
+            "Done. In a project, `countersign run -- AGENT` starts an agent in a sandbox, and\n\
+             `countersign install` guards its MCP servers. `countersign review` shows what waits \
+             for you.",
         );
         Ok(())
     }

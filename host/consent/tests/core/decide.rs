@@ -356,9 +356,9 @@ fn a_run_covers_its_reach_on_any_server_in_either_mode_in_its_session_and_its_de
     for case in [usual(), auto(), other_server, delegated(-1), delegated(1)] {
         assert_eq!(case.miss("update /w/a", &run), None);
         assert_eq!(case.miss("connect site:docs.rs", &run), None);
-        assert_eq!(case.miss("delete /w/a", &run), Some(Miss::OtherCategory));
-        for outside in ["update /tmp/a", "connect site:npm.im", "execute command:ls"] {
-            assert_eq!(case.miss(outside, &run), Some(Miss::OtherResource), "{outside}");
+        for outside in ["delete /w/a", "update /tmp/a", "connect site:npm.im", "execute command:ls"]
+        {
+            assert_eq!(case.miss(outside, &run), Some(Miss::OutsideRun), "{outside}");
         }
     }
     let stranger = case(|c| c.session.id = id("se_9"));
@@ -375,7 +375,7 @@ fn inside_its_sandbox_a_run_covers_any_path_and_command_and_nothing_else() {
         assert_eq!(confined.miss(inside, &run), None, "{inside}");
     }
     for outside in ["read item:me/a", "update", "connect site:docs.rs"] {
-        assert_eq!(confined.miss(outside, &run), Some(Miss::OtherResource), "{outside}");
+        assert_eq!(confined.miss(outside, &run), Some(Miss::OutsideRun), "{outside}");
     }
     for signed in ["share /w/a", "unknown /w/a", "execute command:ls each-time"] {
         let verdict = confined.decide(&[signed], std::slice::from_ref(&run));

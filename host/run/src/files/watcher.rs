@@ -1,7 +1,7 @@
 //! Acting on changes to a run's folders as they happen.
 
 use std::os::fd::OwnedFd;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
 use countersign_consent::{Refusal, Result};
@@ -82,6 +82,12 @@ impl<'a> Watcher<'a> {
             guard.while_frozen(|| guard.set_findings_aside(&mut survey))?;
         }
         Ok(covered)
+    }
+
+    /// Whether this is a new protected file that is about to be set aside, or just has been.
+    pub(crate) fn is_setting_aside(&self, path: &Path) -> bool {
+        let is_waiting = |(paths, ..): &(Vec<PathBuf>, _, _)| paths.iter().any(|it| it == path);
+        self.waiting.as_ref().is_some_and(is_waiting) || path.symlink_metadata().is_err()
     }
 
     /// Gives the person a moment to replace what they have removed. If that is a protected file, it
