@@ -83,3 +83,13 @@ fn a_shell_inside_does_not_notice_when_the_run_is_frozen() {
     terminal.press("sh job; echo $?-end-$((1+1))\r");
     assert_has(&terminal.sees("-end-2"), "\n7-end-2");
 }
+
+#[test]
+fn a_passphrase_typed_before_the_terms_appear_starts_nothing() {
+    let Some(project) = Project::new("typing ahead") else { return };
+    let mut terminal = Terminal::start(&project.run_command(&[], &["touch", "started"]));
+    terminal.press(&format!("{PASSPHRASE}\r"));
+    assert!(terminal.prompts());
+    terminal.answering(&[""]).refused("abandoned");
+    assert!(!project.work.join("started").exists());
+}

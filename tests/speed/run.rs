@@ -21,7 +21,7 @@ const DOWNLOAD_BYTES: usize = 512 << 20;
 
 const START_ROUNDS: usize = 9;
 const BUILD_ROUNDS: usize = 15;
-const DOWNLOAD_ROUNDS: usize = 5;
+const DOWNLOAD_ROUNDS: usize = 15;
 
 pub(crate) fn measure(folder: &Path) -> Result<()> {
     let port = serve_downloads()?;
@@ -171,7 +171,9 @@ fn serve_downloads() -> Result<u16> {
         let head = format!("HTTP/1.1 200 OK\r\nContent-Length: {DOWNLOAD_BYTES}\r\n\r\n");
         stream.write_all(head.as_bytes())?;
         let chunk = vec![0; 1 << 20];
-        (0..DOWNLOAD_BYTES / chunk.len()).try_for_each(|_| stream.write_all(&chunk))
+        (0..DOWNLOAD_BYTES / chunk.len()).try_for_each(|_| stream.write_all(&chunk))?;
+        // If the server closes first, sandbox-runtime sometimes loses the last bytes.
+        std::io::copy(&mut stream, &mut std::io::sink()).map(drop)
     }
     let listener = TcpListener::bind("127.0.0.1:0")?;
     let port = listener.local_addr()?.port();

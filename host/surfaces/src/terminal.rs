@@ -14,7 +14,9 @@ use countersign_consent::{Reason, Result, ensure};
 use countersign_control::{Admission, Control, Shown, Signer};
 
 pub(crate) use input::{MAX_PASSPHRASE_BYTES, terminal_error};
-pub use input::{ask_key, ask_new_passphrase, ask_passphrase, ask_secret};
+pub use input::{
+    ask_key, ask_new_passphrase, ask_passphrase, ask_passphrase_after_work, ask_secret,
+};
 pub use readsets::approve_set;
 pub use render::{Screen, shorten};
 pub(crate) use render::{colour_of, shorten_middle};

@@ -69,6 +69,9 @@ impl Run {
 
 #[cfg(target_os = "linux")]
 mod on_linux {
+    use std::time::Instant;
+
+    use countersign_consent::signed::Channel;
     use countersign_consent::text::visible;
     use countersign_control::Control;
     use countersign_disk::{io_refusal, paths};
@@ -108,6 +111,7 @@ mod on_linux {
     }
 
     fn host(request: Request, as_json: bool) -> Result<Ended> {
+        let began = Instant::now();
         // Nothing that the host starts may find a program or a setting in the project by accident.
         std::env::set_current_dir("/").map_err(|error| io_refusal("/", &error))?;
         let (is_dry, state_directory) = (request.is_dry, request.state_directory.clone());
@@ -123,9 +127,12 @@ mod on_linux {
         terminal::require_person("run")?;
         let (terms, control) = (run.terms()?, Control::open(&state_directory)?);
         terminal::say(&run.plan().text(false))?;
-        let (grant, _) =
-            control.grants.sign(&terminal::unlock(&control, "start this run")?, &terms)?;
-        drop(control);
+        let signer = control.key.unlock(
+            Channel::Cli,
+            &terminal::ask_passphrase_after_work("Your passphrase, to start this run: ", began)?,
+        )?;
+        let (grant, _) = control.grants.sign(&signer, &terms)?;
+        drop((signer, control));
         terminal::say(&format!("Signed. `countersign revoke {grant}` ends the run."))?;
         run.start(&grant, Console::Terminal)
     }

@@ -6,6 +6,7 @@ use std::time::Duration;
 
 use countersign_consent::{Reason, Refusal, Result};
 use parking_lot::{Condvar, Mutex};
+use rustix::net::sockopt::set_tcp_congestion;
 use rustix::process::{Resource, getrlimit};
 use tokio::io::AsyncWriteExt;
 use tokio::net::{TcpListener, TcpStream};
@@ -90,6 +91,8 @@ impl Tasks {
         serve: impl Fn(TcpStream, Slot) -> F + Send + 'static,
     ) -> Result<()> {
         listener.set_nonblocking(true).map_err(failed)?;
+        // Every listener is on loopback, where the pacing of an algorithm such as BBR only costs time.
+        let _ = set_tcp_congestion(&listener, "reno");
         let _context = self.runtime.enter();
         let listener = TcpListener::from_std(listener).map_err(failed)?;
         let tasks = self.clone();

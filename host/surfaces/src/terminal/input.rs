@@ -1,12 +1,13 @@
 //! Reading from the person. Whatever was typed before a question appeared is thrown away.
 
 use std::io::{self, Write};
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use countersign_consent::{Reason, Refusal, Result, ensure};
 use countersign_control::Passphrase;
 use crossterm::event::{self, Event, KeyCode, KeyEvent, KeyModifiers};
 use crossterm::terminal;
+use rustix::io::ioctl_fionread;
 use rustix::termios::{QueueSelector, tcflush};
 use zeroize::Zeroizing;
 
@@ -28,12 +29,22 @@ fn abandoned() -> Refusal {
 
 impl RawMode {
     fn begin() -> Result<Self> {
+        Self::begin_unread_since(Instant::now())
+    }
+
+    /// If nothing has been typed since the terminal was last read, that time counts as quiet.
+    fn begin_unread_since(since: Instant) -> Result<Self> {
         terminal::enable_raw_mode().map_err(terminal_error)?;
         let raw_mode = Self;
+        let mut wait = match ioctl_fionread(io::stdin()) {
+            Ok(0) => QUIET_PERIOD.saturating_sub(since.elapsed()),
+            _ => QUIET_PERIOD,
+        };
         tcflush(io::stdin(), QueueSelector::IFlush)
             .map_err(|errno| terminal_error(errno.into()))?;
-        while event::poll(QUIET_PERIOD).map_err(terminal_error)? {
+        while event::poll(wait).map_err(terminal_error)? {
             event::read().map_err(terminal_error)?;
+            wait = QUIET_PERIOD;
         }
         Ok(raw_mode)
     }
@@ -96,6 +107,11 @@ fn next_key() -> Result<(KeyCode, bool)> {
 
 pub fn ask_passphrase(prompt: &str) -> Result<Passphrase> {
     RawMode::begin()?.passphrase(prompt)
+}
+
+/// The same, for a command that has been busy since `began` and has not read the terminal.
+pub fn ask_passphrase_after_work(prompt: &str, began: Instant) -> Result<Passphrase> {
+    RawMode::begin_unread_since(began)?.passphrase(prompt)
 }
 
 /// Reads a secret such as a token, without echoing it. It may be empty.
