@@ -20,7 +20,7 @@ const SOURCES: usize = 24;
 const DOWNLOAD_BYTES: usize = 512 << 20;
 
 const START_ROUNDS: usize = 9;
-const BUILD_ROUNDS: usize = 15;
+const BUILD_ROUNDS: usize = 61;
 const DOWNLOAD_ROUNDS: usize = 15;
 
 pub(crate) fn measure(folder: &Path) -> Result<()> {

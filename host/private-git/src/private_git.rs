@@ -22,7 +22,7 @@ use crate::rules::{Covers, Rules};
 use crate::salvage::salvage;
 use crate::state::{Progress, State};
 use crate::sync::{Phase, RoundResult, sync};
-use crate::watch::fingerprint;
+use crate::watch::{private_fingerprint, real_fingerprint};
 
 const FIRST_RETRY: Duration = Duration::from_millis(250);
 const LONGEST_RETRY: Duration = Duration::from_secs(10);
@@ -46,7 +46,8 @@ struct Live {
 /// What says whether one checkout needs another round.
 #[derive(Default)]
 struct Watch {
-    fingerprint: Option<u64>,
+    /// Those of the private and the real side, when the two last agreed or were compared.
+    fingerprints: Option<(u64, u64)>,
     retry_at: Option<Instant>,
     retry_delay: Duration,
 }
@@ -68,7 +69,9 @@ impl PrivateGit {
         remove_folder(&run_folder(private_folder))?;
         let pairs = Pair::all(&repository, private_folder, bubblewrap);
         let (mut progress, mut hiding) = (Vec::new(), Hiding::new(covers.clone(), pairs.len()));
+        let mut watches = Vec::new();
         for (number, pair) in pairs.iter().enumerate() {
+            let before_reading = real_fingerprint(pair);
             let real = Snapshot::read(&pair.real)?;
             let target = Target {
                 project: &pairs[0].checkout.work_tree,
@@ -81,15 +84,16 @@ impl PrivateGit {
                 .map_err(|error| io_refusal("the run's git directory", &error))?;
             progress.push(Progress::starting_at(&real));
             hiding.catch_up(number, pair)?;
+            let fingerprints = Some((private_fingerprint(pair), before_reading));
+            watches.push(Watch { fingerprints, ..Watch::default() });
         }
         let state = State { repository, covers, progress };
         write_json(&state_file(private_folder), &state)?;
-        Ok(Self::new(private_folder, pairs, state, hiding, lock))
+        Ok(Self::new(private_folder, pairs, hiding, Live { state, watches, _lock: lock }))
     }
 
-    fn new(folder: &Path, pairs: Vec<Pair>, state: State, hiding: Hiding, lock: File) -> Self {
-        let watches = pairs.iter().map(|_| Watch::default()).collect();
-        let live = Mutex::new(Some(Live { state, watches, _lock: lock }));
+    fn new(folder: &Path, pairs: Vec<Pair>, hiding: Hiding, live: Live) -> Self {
+        let live = Mutex::new(Some(live));
         Self { private_folder: folder.to_owned(), pairs, hiding: Mutex::new(hiding), live }
     }
 
@@ -180,12 +184,12 @@ impl PrivateGit {
         let (mut failures, mut has_synced) = (Vec::new(), false);
         for (number, pair) in self.pairs.iter().enumerate() {
             let watch = &mut watches[number];
-            let seen = Some(fingerprint(pair));
+            let seen = Some((private_fingerprint(pair), real_fingerprint(pair)));
             let is_due = watch.retry_at.is_some_and(|at| at <= Instant::now());
-            if phase == Phase::Running && seen == watch.fingerprint && !is_due && !has_new_covers {
+            if phase == Phase::Running && seen == watch.fingerprints && !is_due && !has_new_covers {
                 continue;
             }
-            (watch.fingerprint, has_synced) = (seen, true);
+            (watch.fingerprints, has_synced) = (seen, true);
             let guard = Guard { rules, covers: &state.covers, pairs: &self.pairs };
             let result = sync(pair, guard, &mut state.progress[number], phase);
             let result = result.unwrap_or_else(|refusal| RoundResult {
@@ -252,7 +256,9 @@ pub fn recover(
     })?;
     let pairs = Pair::all(&state.repository, private_folder, bubblewrap);
     let hiding = Hiding::new(state.covers.clone(), pairs.len());
-    PrivateGit::new(private_folder, pairs, state, hiding, lock).finish(rules)
+    let watches = pairs.iter().map(|_| Watch::default()).collect();
+    let live = Live { state, watches, _lock: lock };
+    PrivateGit::new(private_folder, pairs, hiding, live).finish(rules)
 }
 
 fn state_file(private_folder: &Path) -> PathBuf {

@@ -25,10 +25,16 @@ const WATCHED: [&str; 10] = [
 /// Bounds the work that an agent can cause by filling `refs`.
 const MAX_ENTRIES: usize = 100_000;
 
-/// A number that changes when a ref does, on either side.
-pub(crate) fn fingerprint(pair: &Pair) -> u64 {
+/// A number that changes when a ref does in the run's git directory.
+pub(crate) fn private_fingerprint(pair: &Pair) -> u64 {
     let mut hasher = DefaultHasher::new();
     add(&private_directory(&pair.private_folder), &pair.private_path, &mut hasher);
+    hasher.finish()
+}
+
+/// The same for the person's own.
+pub(crate) fn real_fingerprint(pair: &Pair) -> u64 {
+    let mut hasher = DefaultHasher::new();
     let (own, common) = (Path::new(&pair.checkout.directory), Path::new(&pair.checkout.common));
     add(own, own, &mut hasher);
     if common != own {
