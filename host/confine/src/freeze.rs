@@ -3,7 +3,7 @@
 //! An interactive shell that sees its job stop takes the terminal back, as it does after Ctrl-Z. So a
 //! shell stops before its jobs, and continues after them.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::{HashMap, HashSet};
 use std::time::{Duration, Instant};
 use std::{fs, thread};
 
@@ -26,7 +26,7 @@ pub(crate) fn stop_all() {
 }
 
 pub(crate) fn continue_all() {
-    for id in ids().into_iter().rev().filter_map(Pid::from_raw) {
+    for (id, _) in oldest_first().into_iter().rev() {
         let _ = process::kill_process(id, Signal::CONT);
     }
 }
@@ -37,28 +37,35 @@ pub fn is_stopped(id: Pid) -> bool {
 }
 
 /// The processes that have a child in another group of their own session, oldest first.
-fn shells_with_jobs() -> impl Iterator<Item = Pid> {
-    let with_stat = |id| Some((id, Stat::of(Pid::from_raw(id)?)?));
-    let all: BTreeMap<_, _> = ids().into_iter().filter_map(with_stat).collect();
-    let jobs = all.values().filter(|child| {
-        let parent = all.get(&child.parent);
+fn shells_with_jobs() -> Vec<Pid> {
+    let all = oldest_first();
+    let by_id: HashMap<_, _> = all.iter().map(|(id, stat)| (id.as_raw_pid(), stat)).collect();
+    let is_job = |child: &&Stat| {
+        let parent = by_id.get(&child.parent);
         parent.is_some_and(|parent| parent.session == child.session && parent.group != child.group)
-    });
-    let shells: BTreeSet<_> = jobs.map(|job| job.parent).collect();
-    shells.into_iter().filter_map(Pid::from_raw).filter(|shell| !shell.is_init())
+    };
+    let shells: HashSet<_> = by_id.values().copied().filter(is_job).map(|job| job.parent).collect();
+    all.iter().map(|(id, _)| *id).filter(|id| shells.contains(&id.as_raw_pid())).collect()
 }
 
-fn ids() -> BTreeSet<i32> {
+/// Every process but this one. Their ids do not give their ages, because ids wrap round.
+fn oldest_first() -> Vec<(Pid, Stat)> {
     let entries = fs::read_dir("/proc").into_iter().flatten().flatten();
-    entries.filter_map(|entry| entry.file_name().to_str()?.parse().ok()).collect()
+    let ids = entries.filter_map(|entry| Pid::from_raw(entry.file_name().to_str()?.parse().ok()?));
+    let others = ids.filter(|id| !id.is_init());
+    let mut all: Vec<_> = others.filter_map(|id| Some((id, Stat::of(id)?))).collect();
+    all.sort_by_key(|(id, stat)| (stat.started, id.as_raw_pid()));
+    all
 }
 
-/// The start of `/proc/ID/stat`.
+/// Some fields of `/proc/ID/stat`.
 struct Stat {
     state: char,
     parent: i32,
     group: i32,
     session: i32,
+    /// In clock ticks since the machine started.
+    started: u64,
 }
 
 impl Stat {
@@ -66,9 +73,13 @@ impl Stat {
         let line = fs::read(format!("/proc/{}/stat", id.as_raw_pid())).ok()?;
         // The program's name comes first, in brackets, and may hold any byte.
         let after_name = str::from_utf8(line.rsplit(|byte| *byte == b')').next()?).ok()?;
-        let mut fields = after_name.split_whitespace();
-        let state = fields.next()?.parse().ok()?;
-        let mut number = || fields.next()?.parse().ok();
-        Some(Self { state, parent: number()?, group: number()?, session: number()? })
+        let fields: Vec<_> = after_name.split_whitespace().collect();
+        Some(Self {
+            state: fields.first()?.parse().ok()?,
+            parent: fields.get(1)?.parse().ok()?,
+            group: fields.get(2)?.parse().ok()?,
+            session: fields.get(3)?.parse().ok()?,
+            started: fields.get(19)?.parse().ok()?,
+        })
     }
 }

@@ -11,6 +11,7 @@ use std::os::unix::process::CommandExt;
 use std::process::Command;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::mpsc::{self, Receiver, Sender};
 use std::thread;
 
 use countersign_consent::text::quoted;
@@ -85,7 +86,9 @@ pub(crate) fn main() -> io::Result<()> {
         return channel.send(&Event::Exited(CANNOT_START), &[]);
     };
     let is_frozen = Arc::new(AtomicBool::new(false));
-    let (orders, flag) = (channel.clone(), is_frozen.clone());
+    let (from_host, flag) = (channel.clone(), is_frozen.clone());
+    let (queue, orders) = mpsc::channel();
+    thread::Builder::new().spawn(move || listen(&from_host, &queue))?;
     thread::Builder::new().spawn(move || obey(&orders, &flag))?;
     reap(command, &channel, &is_frozen)
 }
@@ -130,9 +133,17 @@ fn start(
     Ok(Some(job))
 }
 
-fn obey(channel: &Channel, is_frozen: &AtomicBool) {
-    while let Ok((order, _)) = channel.receive() {
-        match order {
+/// Programs inside can make a freeze slow. So another thread obeys the orders, and neither the host nor
+/// the end of the sandbox waits for that.
+fn listen(channel: &Channel, queue: &Sender<Order>) {
+    while channel.receive().is_ok_and(|(order, _)| queue.send(order).is_ok()) {}
+    std::process::exit(0);
+}
+
+/// Of the orders that are waiting, only the last matters.
+fn obey(orders: &Receiver<Order>, is_frozen: &AtomicBool) {
+    while let Ok(order) = orders.recv() {
+        match orders.try_iter().last().unwrap_or(order) {
             Order::Freeze => {
                 is_frozen.store(true, Ordering::SeqCst);
                 stop_all();
@@ -144,7 +155,6 @@ fn obey(channel: &Channel, is_frozen: &AtomicBool) {
             Order::Execute(_) => {}
         }
     }
-    std::process::exit(0);
 }
 
 /// Collects every process that ends, until the command does.
