@@ -74,7 +74,7 @@ fn a_command_gets_the_variable_file_and_site_that_were_signed_for_each_time() {
     let again = format!("countersign elevate --hold 0 {arguments}; echo code=$?");
     assert_has(&shell.ask(&again), "The same command again will then use that approval.\ncode=1");
     let id = project.waiting(1).remove(0);
-    assert_has(&project.approve(&id, "session").out, &format!("Approved {id} (once)"));
+    project.approve(&id, "once");
     assert!(!project.work.join("deployed").exists());
     assert_has(&shell.ask(&again), "code=7");
     assert_eq!(service.lines().len(), 2);
@@ -88,6 +88,10 @@ fn a_command_gets_the_variable_file_and_site_that_were_signed_for_each_time() {
         "still waiting",
     );
     project.world.run(&["deny", &project.waiting(1)[0]]).ok();
+
+    let id = begin(&project, &mut shell, "--variable DEPLOY_TOKEN -- true");
+    assert_has(&project.approve(&id, "session").out, "because this call is signed each time");
+    assert_has(&shell.ask("wait $job; echo code=$?"), "code=0");
 
     let id = begin(&project, &mut shell, "--variable DEPLOY_TOKEN -- touch denied");
     project.world.run(&["deny", &id, "--reason", "not today"]).ok();

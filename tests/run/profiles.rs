@@ -153,7 +153,12 @@ fn programs_on_the_path_work_and_bring_nothing_else_of_the_home_folder() {
     assert_eq!(out.matches(" works\n").count(), 6, "{out}");
     assert_has(&out, "Read-only file system");
     assert_lacks(&out, "hunter");
-    assert_lacks(&project.run(&[], SHOW_ALL).ok().out, "hunter");
+    // A secret is left out, since a mount over it would go when the person saves it.
+    let shown = project.run(&[], &format!("find ~/dotfiles; {SHOW_ALL}")).ok().out;
+    assert_has(&shown, "scripts/from-dotfiles\n");
+    for part in ["hunter", "id_rsa", "scripts/.env"] {
+        assert_lacks(&shown, part);
+    }
 
     let by_path = project.home_script("not-on-the-path/tool", "echo it works by its path");
     assert_has(&Project::ended(&mut project.start(&[], &[&by_path])).ok().out, "it works by");
