@@ -1,5 +1,6 @@
 //! Copies of the person's settings files, without their credentials.
 
+mod found;
 mod git;
 mod lines;
 mod tree;
@@ -12,6 +13,7 @@ use countersign_consent::{Reason, Refusal, Result};
 use countersign_disk::text_file;
 use serde_json::{Map, Value};
 
+pub(super) use self::found::Found;
 use super::format::{CopyRule, Format};
 use super::locations::Locations;
 
@@ -23,15 +25,6 @@ pub(super) struct SettingsCopy {
     /// What the person's file says, if it is JSON or TOML.
     pub(super) values: Option<Value>,
     pub(super) found: Found,
-}
-
-/// What was noticed while a file was copied.
-#[derive(Default)]
-pub(super) struct Found {
-    /// Paths that the settings name, and that the sandbox needs too.
-    pub(super) named_files: Vec<String>,
-    /// Whether a `verbatim` key has kept a credential in the copy.
-    pub(super) has_credential: bool,
 }
 
 /// A client's settings, without the credentials of its MCP servers.

@@ -2,7 +2,7 @@
 
 use countersign_consent::credentials::Masked;
 
-use super::Found;
+use super::found::Found;
 use crate::profiles::format::CopyRule;
 use crate::profiles::pattern::any_matches;
 use crate::profiles::scrub;

@@ -4,7 +4,7 @@ use countersign_consent::credentials::{Masked, masked_command};
 use countersign_disk::paths::is_within;
 use serde_json::{Map, Value};
 
-use super::Found;
+use super::found::Found;
 use crate::profiles::format::CopyRule;
 use crate::profiles::locations::Locations;
 use crate::profiles::pattern::{any_matches, nested_key};
