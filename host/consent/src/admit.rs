@@ -5,11 +5,12 @@
 
 use serde::{Deserialize, Serialize};
 
+use crate::classification::Classification;
 pub use crate::decision::{APPROVE, DENY, Decision};
 use crate::grant::Scope;
 use crate::ids::{ApprovalId, InstallationId};
 use crate::intent::Intent;
-use crate::signed::{AuditHead, Channel, Keyring, Signed, Stamp, Subject, Verified};
+use crate::signed::{AuditHead, Channel, Domain, Keyring, Signed, Stamp, Subject, Verified};
 use crate::snapshot::Settings;
 use crate::time::Moment;
 use crate::{Digest, Reason, Refusal, Result, ensure};
@@ -19,7 +20,7 @@ crate::words! {
         Pending = "pending",
         /// Signed, and waiting for the call to be made again.
         Granted = "granted",
-        /// Taken out of the queue, because a grant now covers the call.
+        /// Taken out of the queue, because a grant now covers the call or its tool has been classified.
         Released = "released",
         Spent = "spent",
         Denied = "denied",
@@ -96,6 +97,9 @@ pub struct Ticket {
     pub issued: Moment,
     pub audit_head: AuditHead,
     pub offered: Vec<Scope>,
+    /// The digest of the classification that was shown with the request, if one was.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub classification_digest: Option<Digest>,
 }
 
 /// A decision that passed every check. Only [`admit`] makes one.
@@ -143,6 +147,8 @@ pub fn admit(signed: &Signed, facts: &Facts, state: &InstallationState) -> Resul
         ticket.approval == *stored.id
             && ticket.presentation == decision.presentation_digest
             && ticket.audit_head == stamp.audit_head
+            && ticket.classification_digest
+                == decision.classification.as_ref().map(Digest::of_value)
     });
     let ticket = shown.ok_or(Reason::PresentationMismatch.because("this is not what was shown"))?;
     let in_time =
@@ -174,7 +180,28 @@ fn check_device(claim: &Verified<Decision>, intent: &Intent, keys: &Keyring) -> 
         Reason::DeviceNotAuthorized,
         "no rule lets this device decide this; see `countersign device allow`"
     );
+    ensure!(
+        claim.subject().classification.is_none() || device.may_classify(&intent.server),
+        Reason::DeviceNotAuthorized,
+        "no rule lets this device classify a tool; see `countersign device allow --classify`"
+    );
     Ok(())
+}
+
+/// Reads a classification from the statement or the approval that made it, under the current keys.
+pub fn verify_classification(signed: &Signed, keys: &Keyring) -> Result<Classification> {
+    if signed.claim.domain != Domain::Approval {
+        return Ok(keys.verify::<Classification>(signed)?.subject().clone());
+    }
+    let claim = keys.verify::<Decision>(signed)?;
+    let (stamp, decision) = (claim.stamp(), claim.subject());
+    let classification = decision.classification.clone().filter(|_| decision.decision == APPROVE);
+    let classification = classification
+        .ok_or(Reason::SignatureInvalid.because("this decision classifies nothing"))?;
+    let is_allowed = stamp.channel != Channel::Device
+        || keys.device(&stamp.key_id)?.may_classify(&classification.server);
+    ensure!(is_allowed, Reason::DeviceNotAuthorized, "the device's rule does not let it classify");
+    Ok(classification)
 }
 
 /// Admits anything other than a decision on a call: a snapshot, a timed grant, a device, a key.

@@ -14,6 +14,7 @@ crate::words! {
         Approval = "countersign/approval/1",
         Grant = "countersign/grant/1",
         Trust = "countersign/trust/1",
+        Classification = "countersign/classification/1",
         Device = "countersign/device/1",
         Lineage = "countersign/lineage/1",
         ReadSet = "countersign/read-set/1",

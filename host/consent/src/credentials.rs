@@ -67,7 +67,11 @@ impl Masked {
                 || (is_interpreters && ["-e", "-E", "-p", "-r"].contains(&previous));
             let is_image = WITHOUT_SHORT_SECRETS.contains(&program)
                 && SHORT_SECRET_OPTIONS.contains(&previous);
-            if is_code || is_image {
+            let is_wraps = command.iter().take(2).any(|word| word == "wrap")
+                && !command[..index].iter().any(|word| word == "--");
+            if is_wraps && is_public_setting(previous, word) {
+                words.push(Self::build(|masked| masked.show(word)));
+            } else if is_code || is_image {
                 words.push(Self::text(word));
             } else {
                 words.push(Self::build(|masked| masked.push_argument(previous, word)));
@@ -87,6 +91,10 @@ impl Masked {
 
     pub fn hides_any(parts: &[Self]) -> bool {
         parts.iter().any(|part| !part.hidden.is_empty())
+    }
+
+    pub(crate) fn into_hidden(self) -> Vec<String> {
+        self.hidden
     }
 
     fn build(fill: impl FnOnce(&mut Self)) -> Self {
@@ -319,6 +327,27 @@ pub fn masked_command(command: &[String]) -> Vec<String> {
     Masked::command(command).into_iter().map(|word| word.shown).collect()
 }
 
+/// Whether a header is plainly no credential, as with `X-Env: production`.
+pub(crate) fn is_ordinary_header(name: &str, value: &str) -> bool {
+    !is_secret_name(name)
+        && (is_setting(name, value) || is_location(value))
+        && Masked::variable(name, value).hidden.is_empty()
+}
+
+/// Whether this value of one of `wrap`'s flags is no secret, though the flag's name suggests one.
+fn is_public_setting(flag: &str, value: &str) -> bool {
+    let (name, rest) = value.split_once('=').unwrap_or(("", value));
+    match flag {
+        _ if flag.starts_with("--") && flag.ends_with("-from") => {
+            // A person may have given the secret itself in place of its variable's name.
+            !is_token(rest) && rest.chars().all(|c| c.is_ascii_alphanumeric() || c == '_')
+        }
+        "--plain-header" => Masked::variable(name, rest).hidden.is_empty(),
+        "--oauth-client-id" | "--oauth-scope" | "--oauth-callback-port" => true,
+        _ => false,
+    }
+}
+
 /// Whether this is a shell's `-c`, alone or after other letters as in `-lc`.
 fn is_shell_option(word: &str) -> bool {
     let letters = word.strip_prefix('-').and_then(|rest| rest.strip_suffix('c'));
@@ -389,6 +418,9 @@ mod tests {
             (&["--password", "@Hunter/2"], "--password ***"),
             (&["Server=db; Password=a b;Pool=1"], "Server=db; Password=***;Pool=1"),
             (&["-u", "me:hunter"], "-u me:***"),
+            (&["wrap", "--bearer-from", "ghp_hunter"], "wrap --bearer-from ***"),
+            (&["wrap", "--plain-header", "Key=hunter"], "wrap --plain-header Key=***"),
+            (&["wrap", "--", "s", "--bearer-from", "hunter"], "wrap -- s --bearer-from ***"),
             (&["ghp_hunter"], "***"),
             (&["9f8e7d6c5b4a39281706f5e4d3c2b1a0"], "***"),
             (&["wJalrXUtn7EMI/K7MDENG/bPxRf1CY"], "***"),

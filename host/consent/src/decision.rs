@@ -4,6 +4,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::Digest;
 use crate::claim::{Domain, Subject};
+use crate::classification::Classification;
 use crate::ids::{ApprovalId, RequestId};
 use crate::terms::Scope;
 
@@ -20,6 +21,9 @@ pub struct Decision {
     pub presentation_digest: Digest,
     pub decision: String,
     pub scope: Scope,
+    /// Set if the person also classifies the tool. The request's hash is then that of the classified call.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub classification: Option<Classification>,
 }
 
 impl Subject for Decision {

@@ -42,6 +42,9 @@ pub struct DeviceRule {
     pub servers: Option<Vec<String>>,
     pub categories: Vec<Category>,
     pub scopes: Vec<ScopeKind>,
+    /// Whether it may classify a tool, along with a call that it may approve.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub may_classify: bool,
 }
 
 /// The authenticator's flags for "user present" and "user verified".
@@ -95,6 +98,10 @@ impl Device {
         rule.includes_server(server)
             && effects.iter().all(|effect| rule.categories.contains(&effect.category))
             && scope_is_allowed
+    }
+
+    pub fn may_classify(&self, server: &str) -> bool {
+        self.rule.as_ref().is_some_and(|rule| rule.may_classify && rule.includes_server(server))
     }
 
     /// Whether the device's rule lets it make a grant with these terms. No rule lets it start a run.

@@ -98,7 +98,7 @@ impl Part {
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct ServerIdentity {
     pub name: String,
-    /// Empty for a provider, and the URL alone for a remote server.
+    /// Empty for a provider, and the URL alone for a remote server, or its origin if it is secret.
     pub command: Vec<String>,
     pub roots: Vec<String>,
     pub plugins: Vec<(String, Digest)>,

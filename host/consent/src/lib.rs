@@ -7,6 +7,7 @@
 
 pub mod admit;
 mod claim;
+pub mod classification;
 pub mod command;
 pub mod credentials;
 pub mod decide;
@@ -24,6 +25,7 @@ pub mod operation;
 pub mod presentation;
 pub mod readset;
 pub mod refusal;
+pub mod remote;
 pub mod request;
 pub mod route;
 pub mod run;

@@ -46,7 +46,7 @@ pub const COMMANDS: &[Operation] = operations! {
     Human Mutation: "deny", "revoke", "pause", "install", "uninstall", "token remove",
         "readset revoke", "turn end";
     HumanOutsideAgentShell Read: "backup", "audit export", "checkpoint diff";
-    HumanOutsideAgentShell Mutation: "run";
+    HumanOutsideAgentShell Mutation: "run", "classify";
     HumanAtTerminal Read: "device list", "account list";
     HumanAtTerminal Mutation: "init", "approve", "grant", "trust", "config set", "resume", "restore",
         "key passphrase", "key rotate", "key recover", "review", "web", "device pair",
@@ -71,7 +71,7 @@ pub const METHODS: &[Operation] = operations! {
 
 /// The MCP tools that the host itself serves.
 pub const TOOLS: &[Operation] = operations! {
-    Agent Read: "countersign_readset_list", "countersign_readset_read";
+    Agent Read: "countersign_readset_list", "countersign_readset_read", "countersign_servers";
     Agent Mutation: "countersign_resume", "countersign_readset_suggest";
 };
 

@@ -6,6 +6,7 @@
 
 use serde::{Deserialize, Serialize};
 
+use crate::classification::ClassificationOffer;
 use crate::effect::{Category, Effect, Extent, Resource, categories, only_connects};
 use crate::grant::{Scope, ScopeKind, Terms};
 use crate::ids::{ApprovalId, RequestId, SessionId};
@@ -30,10 +31,27 @@ pub struct Held {
     pub offers: Offers,
     /// The agent's `grant_scope`.
     pub suggested: Option<ScopeKind>,
+    /// If the tool is unknown, the ways in which the person can classify it.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub classification_offers: Vec<ClassificationOffer>,
 }
 
 impl Held {
     pub const VERSION: u32 = 1;
+
+    /// The request as it would be if its tool were classified in this way.
+    pub fn classified(&self, offer: &ClassificationOffer) -> Self {
+        let ClassificationOffer { text, effects, arguments, contents, offers, .. } = offer.clone();
+        let mut held = Self { offers, classification_offers: Vec::new(), ..self.clone() };
+        (held.intent.effects, held.intent.contents) = (effects, contents);
+        held.intent.arguments = arguments.unwrap_or(held.intent.arguments);
+        let lines = text.lines().map(|line| (LineKind::Added, line.to_owned())).collect();
+        held.preview
+            .diffs
+            .push(Diff { path: format!("the table for {}", self.intent.server), lines });
+        held.reasons = vec!["You are classifying its tool, and deciding on this call.".to_owned()];
+        held
+    }
 }
 
 /// The resolver's words, and the host's diffs. Not yet escaped.
@@ -92,6 +110,20 @@ pub struct Presentation {
     pub withheld: Vec<(ScopeKind, String)>,
     /// Shown, and never preselected.
     pub suggested: Option<ScopeKind>,
+    /// The categories that the tool can be given, each with the effects that it would then have.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub classify_as: Vec<(Category, String)>,
+    /// Set if signing also classifies the tool.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub classification: Option<ShownClassification>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+pub struct ShownClassification {
+    pub category: Category,
+    pub sentence: String,
+    /// The digest of the classification.
+    pub digest: Digest,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
@@ -160,6 +192,26 @@ impl Presentation {
             choices: offers.scopes.iter().map(|scope| Choice::of(scope, intent)).collect(),
             withheld: offers.withheld.iter().map(|(kind, why)| (*kind, visible(why))).collect(),
             suggested: held.suggested,
+            classify_as: held
+                .classification_offers
+                .iter()
+                .map(|it| (it.category, visible(&it.summary)))
+                .collect(),
+            classification: None,
+        }
+    }
+
+    /// The request as it would be if its tool were classified in this way.
+    pub fn classified(approval_id: &ApprovalId, held: &Held, offer: &ClassificationOffer) -> Self {
+        let ClassificationOffer { category, classification, summary, replaces, .. } = offer;
+        let tool = quoted(&classification.tool);
+        let was = replaces.as_ref().map(|old| format!(". It was: {old}")).unwrap_or_default();
+        let sentence = visible(&format!("from now on, {tool} counts as: {summary}{was}"));
+        let digest = Digest::of_value(classification);
+        Self {
+            classify_as: Self::of(approval_id, held).classify_as,
+            classification: Some(ShownClassification { category: *category, sentence, digest }),
+            ..Self::of(approval_id, &held.classified(offer))
         }
     }
 

@@ -113,6 +113,7 @@ crate::words! {
         LinkInvalid = "link-invalid",
         DeviceInvalid = "device-invalid",
         ConfigInvalid = "config-invalid",
+        VariableUnset = "variable-unset",
         CheckFailed = "check-failed",
         // Stored state.
         NotInitialized = "not-initialized",

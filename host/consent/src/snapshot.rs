@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 use serde::{Deserialize, Serialize};
 
 use crate::Digest;
+use crate::remote::Remote;
 use crate::signed::{Domain, Subject};
 use crate::time::Seconds;
 
@@ -107,7 +108,42 @@ pub struct Snapshot {
     /// For each path in a policy that contained a symbolic link, its target at the time of signing.
     pub links: BTreeMap<String, String>,
     pub plugins: BTreeMap<String, Digest>,
+    /// A table is named wherever a plugin can be, so none has a plugin's name.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub tables: BTreeMap<String, Table>,
     pub servers: BTreeMap<String, ServerConfig>,
+}
+
+impl Snapshot {
+    /// What a server's identity holds for the plugin or table of this name, if it is trusted.
+    pub fn pin(&self, name: &str) -> Option<Digest> {
+        match self.tables.get(name) {
+            Some(table) => self.plugins.get(&table.plugin).map(|reader| table.pin(reader)),
+            None => self.plugins.get(name).copied(),
+        }
+    }
+
+    /// The plugin that is run for this name, which is another one if the name is a table's.
+    pub fn component_of<'a>(&'a self, name: &'a str) -> &'a str {
+        self.tables.get(name).map_or(name, |table| &table.plugin)
+    }
+}
+
+/// A named table, which says what each of a server's tools does.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Table {
+    /// The plugin that reads it.
+    pub plugin: String,
+    /// TOML, as the person saw it.
+    pub text: String,
+}
+
+impl Table {
+    /// What a table means depends on the component that reads it, so one digest covers both.
+    pub fn pin(&self, reader: &Digest) -> Digest {
+        Digest::of_value(&(reader, &self.text))
+    }
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -131,23 +167,6 @@ impl ServerConfig {
     /// Whether the host itself carries out its calls, with no MCP server behind it.
     pub fn is_provider(&self) -> bool {
         self.command.is_empty() && self.remote.is_none()
-    }
-}
-
-/// A server that is reached over streamable HTTP.
-#[derive(Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(deny_unknown_fields)]
-pub struct Remote {
-    pub url: String,
-    /// Headers whose values are secret. They are sent to the server and never shown.
-    pub headers: BTreeMap<String, String>,
-    /// Headers that are not secret. They are shown to the person and not redacted from replies.
-    pub plain_headers: BTreeMap<String, String>,
-}
-
-impl std::fmt::Debug for Remote {
-    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        f.debug_struct("Remote").field("url", &self.url).finish_non_exhaustive()
     }
 }
 

@@ -1,5 +1,7 @@
 //! Connected accounts: one private file each, outside the database and so outside every backup.
 
+mod server;
+
 use std::fs::{File, TryLockError};
 use std::time::{Duration, Instant};
 
@@ -7,9 +9,11 @@ use countersign_consent::route::SignIn;
 use countersign_consent::text::quoted;
 use countersign_consent::time::Moment;
 use countersign_consent::{Json, Reason, Refusal, Result, ensure};
+use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
 use crate::directory::{PreparedFile, StateDir};
+pub use server::{Authorization, Challenge, ServerAccount};
 
 pub const VERSION: u32 = 1;
 const FOLDER: &str = "accounts";
@@ -115,34 +119,44 @@ impl AccountName {
 
 impl StateDir {
     pub fn account(&self, id: &AccountName) -> Result<Option<Account>> {
+        // Where the disk ignores case, `Work` would open the file of `work` under another's policy.
+        Ok(self.read_account::<Account>(id, &id.file())?.filter(|account| account.id == *id))
+    }
+
+    fn read_account<T: DeserializeOwned>(&self, id: &AccountName, file: &str) -> Result<Option<T>> {
         #[derive(Deserialize)]
         struct Versioned {
             version: u32,
         }
-        let Some(bytes) = self.read(&id.file())? else { return Ok(None) };
+        let Some(bytes) = self.read(file)? else { return Ok(None) };
         // The parser's own message could quote a secret.
         let damaged = |_| id.refusal(Reason::StateDamaged, "has a damaged file");
         let Versioned { version } = serde_json::from_slice(&bytes).map_err(damaged)?;
         ensure!(
             version <= VERSION,
             Reason::HostOutdated,
-            format!("a newer Countersign wrote {}. Upgrade this one.", id.file())
+            format!("a newer Countersign wrote {file}. Upgrade this one.")
         );
-        let account: Account = serde_json::from_slice(&bytes).map_err(damaged)?;
-        // Where the disk ignores case, `Work` would open the file of `work` under another's policy.
-        Ok(Some(account).filter(|account| account.id == *id))
+        serde_json::from_slice(&bytes).map(Some).map_err(damaged)
     }
 
+    /// The accounts of every provider.
     pub fn account_names(&self) -> Result<Vec<AccountName>> {
+        self.names_ending_in(".json")
+    }
+
+    fn names_ending_in(&self, extension: &str) -> Result<Vec<AccountName>> {
         let mut names = Vec::new();
         for server in self.list(FOLDER)?.into_iter().filter(|name| !name.starts_with('.')) {
-            let files = self.list(&format!("{FOLDER}/{server}"))?;
-            let stems = files.iter().filter_map(|file| file.strip_suffix(".json"));
-            names.extend(
-                stems.map(|name| AccountName { server: server.clone(), name: name.into() }),
-            );
+            names.extend(self.names_in(&server, extension)?);
         }
         Ok(names)
+    }
+
+    fn names_in(&self, server: &str, extension: &str) -> Result<Vec<AccountName>> {
+        let files = self.list(&format!("{FOLDER}/{server}"))?;
+        let stems = files.iter().filter_map(|file| file.strip_suffix(extension));
+        Ok(stems.map(|name| AccountName { server: server.into(), name: name.into() }).collect())
     }
 
     /// A refresh token may be good for one use, so only one process at a time may spend it.

@@ -10,6 +10,7 @@
 
 use std::sync::Arc;
 
+use countersign_consent::classification::Classification;
 use countersign_consent::decide::{Cover, Need};
 use countersign_consent::effect::{Effect, only_reads};
 use countersign_consent::grant::{Ending, GrantState};
@@ -27,7 +28,7 @@ use countersign_consent::time::Moment;
 use countersign_consent::{Digest, Json, Reason, Refusal, Result};
 
 use crate::readsets::SetRow;
-use crate::servers::{RunningServer, SeenServer, Toolset};
+use crate::servers::{Definitions, RunningServer, SeenServer, Toolset, UnknownTools};
 use crate::tokens::Token;
 use crate::view::{Revision, View};
 
@@ -80,6 +81,24 @@ pub trait Calls {
 
     /// Stores what a server and its tools are, so that a person can grant ahead of a call.
     fn note_server(&self, identity: &ServerIdentity, tools: &Toolset) -> Result<()>;
+
+    /// Stores what a person could classify of the server with this identity. Definitions are kept as far
+    /// as there is room.
+    fn note_tools(&self, server: &Digest, tools: &UnknownTools, kept: &Definitions) -> Result<()>;
+
+    /// What has been noted of the servers with this name, the most recently run first.
+    fn unknown_tools(&self, server: &str) -> Result<Vec<(SeenServer, UnknownTools)>>;
+
+    /// What was kept under this digest. The caller checks that it has that digest.
+    fn definition(&self, digest: &Digest) -> Result<Option<Json>>;
+
+    /// A tool's classification, if one is in force. Any change to it raises the revision.
+    fn classification(
+        &self,
+        server: &str,
+        program: &Digest,
+        tool: &str,
+    ) -> Result<Option<Classification>>;
 
     /// Whether the toolset that a grant has pinned holds this definition of a tool.
     fn toolset_has(&self, toolset: &Digest, tool: &str, definition: &Digest) -> Result<bool>;

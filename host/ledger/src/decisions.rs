@@ -8,6 +8,7 @@ use countersign_consent::ids::{ApprovalId, GrantId, KeyId, Nonce, SessionId, Ses
 use countersign_consent::readset::confirm::Confirmation;
 use countersign_consent::readset::receipt::ReceiptKey;
 use countersign_consent::readset::{Draft, Terms};
+use countersign_consent::remote::Remote;
 use countersign_consent::signed::{AuditHead, Channel, PublicKey, Signed, Stamp};
 use countersign_consent::time::{Moment, Seconds};
 use countersign_consent::{Digest, Reason, Refusal, Result};
@@ -48,6 +49,16 @@ pub trait Decisions {
     /// name it, since the name may now be another person's. Returns how many grants it ended.
     fn note_account(&self, account: &AccountName, change: AccountChange) -> Result<usize>;
 
+    /// Logs a change to a remote server's account, and ends the server's requests and grants. A first
+    /// sign-in ends them too, since they were signed for a server that acted as nobody. Grants for
+    /// another URL under the same name are kept, if `remote` is known. Returns how many grants it ended.
+    fn note_server_account(
+        &self,
+        account: &AccountName,
+        remote: Option<&Remote>,
+        change: AccountChange,
+    ) -> Result<usize>;
+
     /// Changes the pairing whose secret has this digest.
     fn change_pairing(&self, key: &Digest, change: PairingChange) -> Result<()>;
 
@@ -62,6 +73,13 @@ pub trait Decisions {
 pub enum Presented<'a> {
     /// A pending request, by the digest of its presentation, with the scopes that it offered.
     Request { id: &'a ApprovalId, presentation: Digest, offered: &'a [Scope] },
+    /// The same, shown as it would be under the classification with this digest.
+    Classified {
+        id: &'a ApprovalId,
+        presentation: Digest,
+        offered: &'a [Scope],
+        classification: Digest,
+    },
     /// The review of a proposed read set.
     ReadSet(&'a Confirmation),
 }
@@ -99,6 +117,8 @@ pub enum Signature<'a> {
     Grant(&'a Signed),
     /// Puts the snapshot with this text in force.
     Snapshot { text: &'a str, signed: &'a Signed },
+    /// Classifies tools, all or none.
+    Classifications(&'a [Signed]),
     /// Lifts a pause.
     Resume(&'a Signed),
     /// Pairs a device.

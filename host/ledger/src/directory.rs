@@ -22,8 +22,12 @@ impl StateDir {
     pub const POLICIES: &str = "policies";
     /// Components that the next `trust` will pin.
     pub const PLUGINS: &str = "plugins";
+    /// Named tables that the next `trust` will pin.
+    pub const TABLES: &str = "tables";
     /// Components that have been pinned, by digest.
     pub const TRUSTED: &str = "trusted";
+    /// A table for each server that a person has classified.
+    pub const CLASSIFIED: &str = "classified";
     pub const CACHE: &str = "cache";
     /// Each project's private folder. Agents write in these, so nothing may follow their links.
     pub const PROJECTS: &str = "projects";
@@ -124,12 +128,16 @@ impl StateDir {
 
     /// Makes a file that must not exist yet, and the folders above it.
     pub(crate) fn create_file(&self, name: &str) -> Result<std::fs::File> {
-        let create = || {
-            self.dir
-                .create_dir_with(folder_of(name), DirBuilder::new().recursive(true).mode(0o700))?;
-            self.dir.open_with(name, OpenOptions::new().write(true).create_new(true).mode(0o600))
-        };
-        create().map(cap_std::fs::File::into_std).map_err(|error| self.failure(name, &error))
+        self.create_folder(folder_of(name))?;
+        let file =
+            self.dir.open_with(name, OpenOptions::new().write(true).create_new(true).mode(0o600));
+        file.map(cap_std::fs::File::into_std).map_err(|error| self.failure(name, &error))
+    }
+
+    /// Makes a folder and those above it, unless it exists.
+    pub(crate) fn create_folder(&self, name: &str) -> Result<()> {
+        let made = self.dir.create_dir_with(name, DirBuilder::new().recursive(true).mode(0o700));
+        made.map_err(|error| self.failure(name, &error))
     }
 
     pub(crate) fn open_file(&self, name: &str) -> Result<Option<std::fs::File>> {

@@ -47,7 +47,7 @@ pub use decisions::{
 pub use directory::{PreparedFile, StateDir};
 pub use queries::{Pairing, Queries, SigningState, StoredRequest, StoredSet, Summary};
 pub use random::{fresh, random};
-pub use servers::{RunningServer, SeenServer, Toolset};
+pub use servers::{Definitions, RunningServer, SeenServer, Toolset, UnknownTool, UnknownTools};
 use sqlite::Sqlite;
 pub use sqlite::Staged;
 pub use view::{Lineage, Revision, View};

@@ -3,6 +3,7 @@
 use std::io::Write;
 use std::sync::Arc;
 
+use countersign_consent::classification::Classification;
 use countersign_consent::grant::GrantState;
 use countersign_consent::ids::{ApprovalId, InstallationId, SessionId, SessionToken, SetId};
 use countersign_consent::presentation::Held;
@@ -34,6 +35,9 @@ pub trait Queries {
 
     /// The grants in force, with their uses counted.
     fn grants(&self) -> Result<Vec<GrantState>>;
+
+    /// The classifications in force, by server and tool.
+    fn classifications(&self) -> Result<Vec<Classification>>;
 
     /// The open sessions.
     fn sessions(&self) -> Result<Vec<SessionRow>>;

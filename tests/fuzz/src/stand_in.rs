@@ -131,12 +131,15 @@ pub mod wit {
             pub name: String, pub arguments: Vec<String>, pub categories: Vec<Category>,
             pub extra: Extra,
         }
-        pub struct Call { pub tool: String, pub arguments: String, pub settings: String }
+        pub struct Call {
+            pub tool: String, pub arguments: String, pub settings: String, pub extra: Extra,
+        }
     }
 
     impl Call {
         pub fn new(tool: &str, arguments: &Json, _: &PathContext) -> Self {
-            Self { tool: tool.to_owned(), arguments: arguments.text(), settings: String::new() }
+            let (settings, extra) = Default::default();
+            Self { tool: tool.to_owned(), arguments: arguments.text(), settings, extra }
         }
     }
 

@@ -66,6 +66,7 @@ fn paired(change: impl FnOnce(&mut Scene)) -> Scene {
         relying_party: "localhost".into(),
         origin: "http://localhost:7000".into(),
         rule: Some(DeviceRule {
+            may_classify: false,
             servers: Some(vec!["fs".into()]),
             categories: vec![Category::Update],
             scopes,

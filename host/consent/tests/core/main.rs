@@ -10,6 +10,7 @@ mod grant;
 mod offer;
 mod presentation;
 mod readset;
+mod remote;
 mod request;
 mod route;
 mod run;

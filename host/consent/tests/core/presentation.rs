@@ -14,6 +14,7 @@ fn shown(change: impl FnOnce(&mut Held)) -> Presentation {
     let (intent, offers) =
         (vector::<Intent>("/intent/value"), offered(&["update /w/a"], Mode::Manual, false));
     let mut held = Held {
+        classification_offers: Vec::new(),
         asked_with: None,
         version: 1,
         intent,

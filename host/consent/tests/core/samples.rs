@@ -130,6 +130,7 @@ impl Scene {
         let (intent, claim): (Intent, Claim<Decision>) =
             (vector("/intent/value"), vector("/assertion/claim"));
         let ticket = Ticket {
+            classification_digest: None,
             approval: id("ap_1"),
             presentation: claim.subject.presentation_digest,
             issued: SIGNED,

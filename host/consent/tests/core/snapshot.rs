@@ -1,4 +1,5 @@
-use countersign_consent::snapshot::{Remote, ServerConfig};
+use countersign_consent::remote::Remote;
+use countersign_consent::snapshot::ServerConfig;
 
 fn remote() -> Remote {
     let headers = [("Authorization".into(), "Bearer s3cr3t".into())].into();

@@ -25,6 +25,8 @@ countersign_consent::words! {
         ApprovalEnded = "approval-ended",
         Grant = "grant",
         GrantEnded = "grant-ended",
+        /// A tool was `classified` or `unclassified`, or its classification ended as `device-restricted`.
+        Classification = "classification",
         SessionOpened = "session-opened",
         SessionEnded = "session-ended",
         SurfaceLocked = "surface-locked",
@@ -74,7 +76,7 @@ pub struct Event {
     /// For a receipt, the entry of its call.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub call: Option<u64>,
-    /// The grant or device record that has no force after this entry.
+    /// The grant, classification or device record that has no force after this entry.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub ends: Option<String>,
     /// The person's key from here on.

@@ -1,9 +1,11 @@
 //! Checking a person's signature and applying it, in one transaction.
 
 use countersign_consent::admit::{self, Decision, Facts, Status, Stored, Ticket, admit_statement};
+use countersign_consent::classification::Classification;
 use countersign_consent::decide::{CallContext, Verdict, decide};
 use countersign_consent::device::Device;
-use countersign_consent::grant::Terms;
+use countersign_consent::grant::{Scope, Terms};
+use countersign_consent::presentation::Held;
 use countersign_consent::readset::confirm::{self, Confirmation};
 use countersign_consent::readset::receipt::{ReceiptKey, Rekey};
 use countersign_consent::request::is_protocol_method;
@@ -23,10 +25,23 @@ use crate::readsets::SetRow;
 
 pub(super) fn issue_ticket(tx: &Tx, shown: Presented) -> Result<IssuedTicket> {
     let (issued, audit_head) = (tx.now(), tx.audit_head());
+    let for_request = |id, presentation, offered: &[Scope], classification_digest| {
+        let (approval, offered) = (tx.find_pending(id)?.id, offered.to_vec());
+        tx.add_ticket(&Ticket {
+            approval,
+            presentation,
+            issued,
+            audit_head,
+            offered,
+            classification_digest,
+        })
+    };
     let nonce = match shown {
         Presented::Request { id, presentation, offered } => {
-            let (approval, offered) = (tx.find_pending(id)?.id, offered.to_vec());
-            tx.add_ticket(&Ticket { approval, presentation, issued, audit_head, offered })?
+            for_request(id, presentation, offered, None)?
+        }
+        Presented::Classified { id, presentation, offered, classification } => {
+            for_request(id, presentation, offered, Some(classification))?
         }
         Presented::ReadSet(shown) => {
             tx.find_set(&shown.set_id)?.check_waiting()?;
@@ -42,6 +57,7 @@ pub(super) fn admit(tx: &Tx, signature: Signature) -> Result<Admission> {
         Signature::Decision(signed) => return decide_request(tx, signed),
         Signature::Grant(signed) => return grant(tx, signed),
         Signature::Snapshot { text, signed } => trust(tx, text, signed)?,
+        Signature::Classifications(all) => all.iter().try_for_each(|one| classify(tx, one))?,
         Signature::Resume(signed) => resume(tx, signed)?,
         Signature::NewDevice(signed) => pair(tx, signed)?,
         Signature::DeviceRule(signed) => change_device_rule(tx, signed)?,
@@ -69,8 +85,9 @@ pub(super) fn accept_step(tx: &Tx, signed: &Signed, expected: &LineageStep) -> R
 fn decide_request(tx: &Tx, signed: &Signed) -> Result<Admission> {
     let claim = signed.claim.parse::<Decision>()?;
     let (id, nonce) = (&claim.subject.approval_id, &claim.stamp.nonce);
-    let approval = tx.find_approval(id)?;
-    let (held, ticket) = (tx.held(&approval)?, tx.ticket(nonce)?);
+    let mut approval = tx.find_approval(id)?;
+    let (classification, ticket) = (claim.subject.classification.as_ref(), tx.ticket(nonce)?);
+    let held = tx.held(&approval)?.map(|held| as_signed(held, classification)).transpose()?;
     let intent = held.as_ref().map(|held| &held.intent);
     let facts = Facts {
         approval: Some(Stored { id: &approval.id, status: approval.status, intent }),
@@ -80,6 +97,9 @@ fn decide_request(tx: &Tx, signed: &Signed) -> Result<Admission> {
     let admitted = tx.with_installation(|state| admit::admit(signed, &facts, state))?;
     tx.spend_nonce(nonce)?;
 
+    if let Some(intent) = intent.filter(|_| classification.is_some()) {
+        tx.set_effects(&mut approval, &intent.effects)?;
+    }
     let event = approval.event(Kind::Decision).signed(signed);
     if !admitted.approves() {
         tx.set_denied(id, None)?;
@@ -88,6 +108,9 @@ fn decide_request(tx: &Tx, signed: &Signed) -> Result<Admission> {
     tx.record(event.outcome("approved"))?;
     tx.set_signature(id, signed)?;
     tx.set_status(id, Status::Granted)?;
+    if let Some(classification) = classification {
+        tx.put_classification(classification, signed)?;
+    }
     let Some(terms) = admitted.claim().subject().scope.terms() else {
         return Ok(Admission::default());
     };
@@ -102,6 +125,19 @@ fn decide_request(tx: &Tx, signed: &Signed) -> Result<Admission> {
         }
         Err(refusal) => Ok(Admission { grant_failure: Some(refusal), ..Admission::default() }),
     }
+}
+
+/// The request under the classification that a decision names, which must be one that the gate offered.
+fn as_signed(held: Held, classification: Option<&Classification>) -> Result<Held> {
+    let Some(wanted) = classification.map(Digest::of_value) else { return Ok(held) };
+    let offered =
+        held.classification_offers.iter().find(|it| Digest::of_value(&it.classification) == wanted);
+    let detail = "this request does not offer that classification";
+    Ok(held.classified(offered.ok_or(Reason::ScopeNotOffered.because(detail))?))
+}
+
+fn classify(tx: &Tx, signed: &Signed) -> Result<()> {
+    tx.put_classification(accept::<Classification>(tx, signed)?.subject(), signed)
 }
 
 fn grant(tx: &Tx, signed: &Signed) -> Result<Admission> {

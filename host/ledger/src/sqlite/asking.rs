@@ -61,9 +61,11 @@ fn find_answer(tx: &Tx, caller: &Caller, call: &CallRecord, question: &Question)
         if let Some(held) = still_describes(tx, open, question, repeats_unknown) {
             return wait(tx, caller, open.id.clone(), &held);
         }
-        // A released request is here only because the grant that released it has run out.
-        let was_released = open.status == Status::Released;
-        end(tx, open, if was_released { Status::Expired } else { Status::Stale })?;
+        // A released request is here because its grant has run out, or its tool has been classified.
+        let is_same = open.request.needs.iter().map(|need| need.effect.category);
+        let is_same = is_same.eq(call.effects.iter().map(|effect| effect.category));
+        let has_run_out = open.status == Status::Released && is_same;
+        end(tx, open, if has_run_out { Status::Expired } else { Status::Stale })?;
     }
     let (id, held) = open_request(tx, call, question, last.as_ref(), repeats_unknown)?;
     wait(tx, caller, id, &held)

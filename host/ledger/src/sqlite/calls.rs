@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use countersign_consent::classification::Classification;
 use countersign_consent::grant::Ending;
 use countersign_consent::ids::{ApprovalId, GrantId, SessionId, SessionToken};
 use countersign_consent::intent::ServerIdentity;
@@ -23,7 +24,7 @@ use crate::calls::{
     Subscription, TakenUp, WaitState, Waiter,
 };
 use crate::readsets::SetRow;
-use crate::servers::{RunningServer, Toolset};
+use crate::servers::{Definitions, RunningServer, SeenServer, Toolset, UnknownTools};
 use crate::tokens::Token;
 use crate::view::{Revision, View, paused};
 
@@ -131,6 +132,29 @@ impl Calls for Sqlite {
         self.store.write(Durability::Buffered, |tx| {
             tx.note_server(&self.register_host(tx)?, identity, tools)
         })
+    }
+
+    fn note_tools(&self, server: &Digest, tools: &UnknownTools, kept: &Definitions) -> Result<()> {
+        self.store.write(Durability::Buffered, |tx| {
+            tx.note_unknown_tools(server, tools).and_then(|()| tx.keep_definitions(kept))
+        })
+    }
+
+    fn unknown_tools(&self, server: &str) -> Result<Vec<(SeenServer, UnknownTools)>> {
+        self.store.read(|tx| tx.unknown_tools(server))
+    }
+
+    fn definition(&self, digest: &Digest) -> Result<Option<Json>> {
+        self.store.read(|tx| tx.definition(digest))
+    }
+
+    fn classification(
+        &self,
+        server: &str,
+        program: &Digest,
+        tool: &str,
+    ) -> Result<Option<Classification>> {
+        self.store.read(|tx| tx.classification(server, program, tool))
     }
 
     fn toolset_has(&self, toolset: &Digest, tool: &str, definition: &Digest) -> Result<bool> {

@@ -2,6 +2,7 @@
 
 use countersign_consent::ids::{SessionId, SessionToken, SetId};
 use countersign_consent::readset::{self, Entry, Origin, Proposal, Terms};
+use countersign_consent::remote::Remote;
 use countersign_consent::signed::Channel;
 use countersign_consent::{Digest, Reason, Result, ensure};
 
@@ -106,6 +107,15 @@ impl Decisions for Sqlite {
 
     fn note_account(&self, account: &AccountName, change: AccountChange) -> Result<usize> {
         self.store.decide(|tx| revoking::note_account(tx, account, change))
+    }
+
+    fn note_server_account(
+        &self,
+        account: &AccountName,
+        remote: Option<&Remote>,
+        change: AccountChange,
+    ) -> Result<usize> {
+        self.store.decide(|tx| revoking::note_server_account(tx, account, remote, change))
     }
 
     fn change_pairing(&self, key: &Digest, change: PairingChange) -> Result<()> {

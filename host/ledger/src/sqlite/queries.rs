@@ -2,6 +2,7 @@
 
 use std::io::Write;
 
+use countersign_consent::classification::Classification;
 use countersign_consent::grant::GrantState;
 use countersign_consent::ids::{ApprovalId, SessionId, SessionToken, SetId};
 use countersign_consent::readset::Proposal;
@@ -37,6 +38,10 @@ impl Queries for Sqlite {
 
     fn grants(&self) -> Result<Vec<GrantState>> {
         self.store.query(|tx| tx.live_grants())
+    }
+
+    fn classifications(&self) -> Result<Vec<Classification>> {
+        self.store.read(|tx| tx.classifications())
     }
 
     fn sessions(&self) -> Result<Vec<SessionRow>> {

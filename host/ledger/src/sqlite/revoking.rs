@@ -6,6 +6,7 @@ use countersign_consent::device::Device;
 use countersign_consent::effect::Effect;
 use countersign_consent::grant::{Ending, Grant};
 use countersign_consent::readset;
+use countersign_consent::remote::Remote;
 
 use super::tx::Tx;
 use crate::accounts::AccountName;
@@ -57,7 +58,7 @@ pub(super) fn revoke(tx: &Tx, what: Revocation) -> Result<usize> {
     Ok(1)
 }
 
-/// Ends the grants and unspent approvals that a device signed and its new rule does not allow.
+/// Ends the grants, classifications and unspent approvals that a device signed and its new rule does not allow.
 ///
 /// The rule is also checked whenever they are used. Ending them means that they do not come back if
 /// the rule is widened again. Call this before storing the rule, while they can still be verified.
@@ -66,6 +67,7 @@ pub(super) fn end_disallowed(tx: &Tx, device: &Device) -> Result<()> {
     end_grants_that(tx, Ending::DeviceRestricted, |grant| {
         grant.stamp().key_id == id && !device.may_grant(grant.terms())
     })?;
+    tx.end_classifications_beyond(device)?;
     for approval in tx.open_approvals()? {
         let Some(signed) = &approval.signed else { continue };
         let Ok(claim) = signed.claim.parse::<Decision>() else { continue };
@@ -81,8 +83,34 @@ pub(super) fn end_disallowed(tx: &Tx, device: &Device) -> Result<()> {
 
 pub(super) fn note_account(tx: &Tx, account: &AccountName, change: AccountChange) -> Result<usize> {
     let ended = if change == AccountChange::Added { 0 } else { end_use_of(tx, account)? };
+    record_change(tx, account, change).map(|()| ended)
+}
+
+pub(super) fn note_server_account(
+    tx: &Tx,
+    account: &AccountName,
+    remote: Option<&Remote>,
+    change: AccountChange,
+) -> Result<usize> {
+    let server = &account.server;
+    for approval in tx.open_approvals()? {
+        if approval.request.placement == format!("server:{server}") {
+            tx.end_approval(&approval, Status::Outdated)?;
+        }
+    }
+    let mut elsewhere = tx.seen_servers()?;
+    elsewhere.retain(|seen| remote.is_some_and(|remote| !remote.may_be(&seen.identity.command)));
+    let elsewhere: Vec<_> = elsewhere.iter().map(|seen| seen.identity.digest()).collect();
+    let ended = end_grants_that(tx, Ending::Revoked, |grant| {
+        let mut pins = grant.terms().servers.iter();
+        pins.any(|pin| pin.name == *server && !elsewhere.contains(&pin.identity))
+    })?;
+    record_change(tx, account, change).map(|()| ended)
+}
+
+fn record_change(tx: &Tx, account: &AccountName, change: AccountChange) -> Result<()> {
     let event = Event::new(Kind::Account).outcome(change).subject(&account.name);
-    tx.record(Event { server: Some(account.server.clone()), ..event }).map(|_| ended)
+    tx.record(Event { server: Some(account.server.clone()), ..event }).map(drop)
 }
 
 /// Ends the requests and grants that name an account, and counts the grants.

@@ -22,8 +22,8 @@ use crate::queries::SigningState;
 use crate::view::Lineage;
 
 /// The folders that a backup holds. It also holds the TOML files: the configuration and plugins' settings.
-const FOLDERS: [&str; 4] =
-    [StateDir::KEYS, StateDir::TRUSTED, StateDir::POLICIES, StateDir::PLUGINS];
+const FOLDERS: [&str; 5] =
+    [StateDir::KEYS, StateDir::TRUSTED, StateDir::POLICIES, StateDir::PLUGINS, StateDir::TABLES];
 
 /// SQLite's files for one database.
 const SUFFIXES: [&str; 3] = ["", "-wal", "-shm"];

@@ -3,6 +3,8 @@
 mod approvals;
 mod attempts;
 mod audit;
+mod classifications;
+mod definitions;
 mod devices;
 mod grants;
 mod guesses;

@@ -119,6 +119,7 @@ impl Person {
         let shown = Presented::Request { id, presentation, offered: &offered };
         let ticket = self.ledger.issue_ticket(shown).unwrap();
         let decision = Decision {
+            classification: None,
             approval_id: id.clone(),
             request_hash: intent.request_hash(),
             request_id: intent.request_id,

@@ -3,6 +3,8 @@
 use std::io::Write;
 
 use countersign_consent::admit::Status;
+use countersign_consent::decide::Need;
+use countersign_consent::effect::Effect;
 use countersign_consent::ids::{ApprovalId, HostId, RequestId, SessionId};
 use countersign_consent::presentation::Held;
 use countersign_consent::signed::Signed;
@@ -160,6 +162,17 @@ impl Tx<'_> {
             self.obsolete.borrow_mut().push(file(id));
         }
         Ok(())
+    }
+
+    /// Records what the call does, now that its tool is classified.
+    pub(crate) fn set_effects(&self, approval: &mut Approval, effects: &[Effect]) -> Result<()> {
+        let need = |effect: &Effect| {
+            let each_time = effect.each_time.as_ref().map(|_| String::new());
+            Need { effect: Effect { each_time, ..effect.clone() }, waived: false }
+        };
+        approval.request.needs = effects.iter().map(need).collect();
+        let row = (text(&approval.request), approval.id.as_str());
+        self.run("UPDATE approvals SET request = ? WHERE id = ?", row).map(drop)
     }
 
     pub(crate) fn set_signature(&self, id: &ApprovalId, signed: &Signed) -> Result<()> {

@@ -6,7 +6,7 @@ use countersign_consent::{Digest, Json, Result};
 use rusqlite::Row;
 
 use super::hooks;
-use crate::servers::{RunningServer, SeenServer, Toolset};
+use crate::servers::{RunningServer, SeenServer, Toolset, UnknownTools};
 use crate::sqlite::tx::{Tx, json, text, word};
 
 impl Tx<'_> {
@@ -29,6 +29,20 @@ impl Tx<'_> {
     pub(crate) fn seen_servers(&self) -> Result<Vec<SeenServer>> {
         let sql = "SELECT description, tools FROM servers ORDER BY seen DESC";
         self.all(sql, [], |row| Ok(SeenServer { identity: json(row, 0)?, tools: word(row, 1)? }))
+    }
+
+    pub(crate) fn note_unknown_tools(&self, server: &Digest, tools: &UnknownTools) -> Result<()> {
+        let row = (server.to_string(), text(tools));
+        self.run("INSERT OR REPLACE INTO unknown_tools VALUES (?, ?)", row).map(drop)
+    }
+
+    pub(crate) fn unknown_tools(&self, name: &str) -> Result<Vec<(SeenServer, UnknownTools)>> {
+        let sql = "SELECT description, servers.tools, unknown_tools.tools
+                   FROM servers JOIN unknown_tools ON server = identity
+                   WHERE description ->> 'name' = ? ORDER BY seen DESC";
+        self.all(sql, [name], |row| {
+            Ok((SeenServer { identity: json(row, 0)?, tools: word(row, 1)? }, json(row, 2)?))
+        })
     }
 
     pub(crate) fn running_servers(&self) -> Result<Vec<RunningServer>> {
