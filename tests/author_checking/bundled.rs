@@ -32,9 +32,10 @@ fn every_bundled_plugin_passes_all_of_its_cases() {
 
 #[test]
 fn every_tool_and_argument_of_a_bundled_plugin_has_a_case() {
-    let world = World::bare();
+    let world = World::new();
     let clients = ["claude-code", "codex", "copilot", "cursor", "gemini", "opencode", "vscode"];
     let others = ["files", "fs", "git", "github", "google", "memory", "workspace"];
+    let others = others.into_iter().chain(["fetch", "playwright", "sql"]);
     for plugin in clients.into_iter().chain(others) {
         let comparison = world.run(&["plugin", "diff", plugin, plugin, "--json"]).json();
         assert_eq!(comparison["uncovered"], json!({plugin: {"tools": [], "arguments": {}}}));

@@ -27,7 +27,7 @@ fn drafted(world: &World, server: &Fixture) -> String {
     let ran = with_server(world, &["plugin", "draft"], server).ok();
     let config = &ran.err[ran.err.find("[servers.NAME]").unwrap()..];
     world.state_file("config.toml", &config.replace("NAME", "tracker"));
-    world.state_file("tracker.toml", &ran.out);
+    world.state_file("tables/tracker.toml", &ran.out);
     ran.out
 }
 
@@ -66,7 +66,7 @@ fn a_draft_asks_about_everything_until_a_person_edits_and_trusts_it() {
     let table = categorized(&table, "[tools.view]", "read");
     let table = categorized(&table, "[tools.\"clôturer\"]", "update");
     let table = categorized(&table, "[tools.purge]", "delete");
-    world.state_file("tracker.toml", &saved_on_windows(&table));
+    world.state_file("tables/tracker.toml", &saved_on_windows(&table));
     agent.call("tracker__view", view("b")).pending();
     assert!(server.calls().is_empty());
 
@@ -83,7 +83,7 @@ fn a_draft_asks_about_everything_until_a_person_edits_and_trusts_it() {
     assert_eq!(server.calls().len(), 2);
 
     // A table with a mistake is not trusted, and the one before it stays in force.
-    world.state_file("tracker.toml", &table.replace("each-time =", "each_time ="));
+    world.state_file("tables/tracker.toml", &table.replace("each-time =", "each_time ="));
     let refusal = world.sign(&["trust"]).refused("config-invalid");
     assert_has(&refusal.err, "each_time");
     agent.call("tracker__view", view("a")).ran();

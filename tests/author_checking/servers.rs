@@ -1,5 +1,6 @@
 //! The bundled plugins against the tool lists of the servers that they guard. No tool is called.
 
+use std::collections::BTreeSet;
 use std::fs;
 
 use serde_json::{Value, json};
@@ -37,8 +38,9 @@ fn assert_no_write_passes_as_a_read(world: &World, plugin: &str, draft: &str) {
     };
     let reads = reads.iter().filter(|call| !is_reading_form(call));
     for tool in reads.map(|call| call["tool"].as_str().unwrap()) {
-        let claim = "category = \"unknown\" # The server says that it only reads.";
-        assert!(draft.contains(&format!("[tools.{tool}]\n{claim}")), "{tool} came out as a read");
+        let entry = draft.split("\n\n").find(|it| it.contains(&format!("[tools.{tool}]\n")));
+        let is_read_only = entry.unwrap().contains("# The server says that it only reads.");
+        assert!(is_read_only, "{tool} came out as a read");
     }
 }
 
@@ -78,7 +80,8 @@ fn workspace_knows_all_of_drive_gmail_and_calendar() {
 #[test]
 fn github_knows_the_whole_recorded_tool_list() {
     let world = World::bare();
-    let table = fs::read_to_string(source("plugins/github/tools.tsv")).unwrap();
+    let list = |file| fs::read_to_string(source(&format!("plugins/github/{file}"))).unwrap();
+    let table = list("tools.tsv") + &list("other-tools.tsv");
     let tool = |row: &str| {
         let cells: Vec<_> = row.split('\t').chain([""]).collect();
         let arguments: Value = cells[2].split_whitespace().map(|name| (name, json!({}))).collect();
@@ -86,12 +89,13 @@ fn github_knows_the_whole_recorded_tool_list() {
         json!({"name": cells[0], "inputSchema": {"properties": arguments}, "annotations": hints})
     };
     let server = world.fixture("github", &[]);
-    server.set(
-        "tools",
-        table.lines().filter(|row| !row.starts_with('#')).map(tool).collect::<Value>(),
-    );
+    // A tool that two of the servers have is listed once.
+    let mut names = BTreeSet::new();
+    let rows = table.lines().filter(|row| !row.starts_with('#'));
+    let rows = rows.filter(|row| names.insert(row.split('\t').next()));
+    server.set("tools", rows.map(tool).collect::<Value>());
 
-    assert_fits(&with_server(&world, &["plugin", "test", "github", "--json"], &server).json(), 117);
+    assert_fits(&with_server(&world, &["plugin", "test", "github", "--json"], &server).json(), 129);
     let draft = with_server(&world, &["plugin", "draft"], &server).ok().out;
     assert_no_write_passes_as_a_read(&world, "github", &draft);
 }

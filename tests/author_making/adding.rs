@@ -40,7 +40,7 @@ fn a_plugin_gates_calls_from_when_it_is_added_until_it_is_removed() {
     assert_has(&shown, &sha256("fs"));
     assert_has(&shown, "kind and real path");
     let expected = json!({
-        "name": "mine", "sha256": sha256("fs"), "source": "added", "status": "trusted", "servers": []
+        "name": "mine", "kind": "component", "sha256": sha256("fs"), "source": "added", "status": "trusted", "servers": []
     });
     assert_eq!(listed(&world, "mine"), expected);
     assert_nothing_to_trust(&world);

@@ -1,8 +1,21 @@
-//! The plugins that the binary carries.
+//! The plugins and tables that the binary carries.
 
 /// Each component, by name.
 pub static PLUGINS: &[(&str, &[u8])] = include!(concat!(env!("OUT_DIR"), "/bundled.rs"));
 
 pub fn plugin(name: &str) -> Option<&'static [u8]> {
     PLUGINS.iter().find(|(known, _)| *known == name).map(|(_, bytes)| *bytes)
+}
+
+pub struct BundledTable {
+    pub name: &'static str,
+    pub text: &'static str,
+    /// What `plugin test` runs for it.
+    pub cases: &'static str,
+}
+
+pub static TABLES: &[BundledTable] = include!(concat!(env!("OUT_DIR"), "/tables.rs"));
+
+pub fn table(name: &str) -> Option<&'static BundledTable> {
+    TABLES.iter().find(|table| table.name == name)
 }

@@ -1,8 +1,10 @@
 //! The WIT's `extra` entries, read into typed values. An entry that is not listed here is refused,
 //! because it might have made the call harder to allow.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
+use countersign_consent::Digest;
+use countersign_consent::credentials::masked_command;
 use countersign_consent::effect::{GitOperation, Shows};
 use countersign_consent::text::quoted;
 use serde::Deserialize;
@@ -57,6 +59,7 @@ pub struct OutlineExtra {
 pub struct ToolExtra {
     pub facts: Vec<String>,
     pub categories: Vec<AddedCategory>,
+    pub definition: Option<Digest>,
 }
 
 /// A category that the WIT's frozen enum has no case for.
@@ -65,6 +68,16 @@ pub struct ToolExtra {
 pub enum AddedCategory {
     Connect,
     Execute,
+}
+
+/// The entries of a call that say how its server was started. Credentials are masked. A server that
+/// is not a program has none.
+pub fn of_program(command: &[String], variables: &BTreeSet<String>) -> Extra {
+    if command.is_empty() {
+        return Extra::new();
+    }
+    let entries = [("command", json!(masked_command(command))), ("variables", json!(variables))];
+    entries.map(|(name, value)| (name.to_owned(), value.to_string())).into()
 }
 
 /// An error finishes the sentence "the plugin failed:".
@@ -84,4 +97,17 @@ pub fn parse<T: DeserializeOwned + Default>(extra: &Extra) -> Result<T, String> 
         return Ok(T::default());
     }
     T::deserialize(entries).map_err(|error| error.to_string())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_plugin_is_not_told_the_credentials_on_a_command_line() {
+        let command = ["dbhub", "--dsn", "postgres://app:hunter2@db/shop", "--token", "hunter2"];
+        let entries = of_program(&command.map(String::from), &BTreeSet::new());
+        let told = format!("{entries:?}");
+        assert!(told.contains("postgres://") && !told.contains("hunter2"), "{told}");
+    }
 }

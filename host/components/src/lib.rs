@@ -15,6 +15,7 @@ mod instance;
 mod limits;
 mod plugin;
 mod spare;
+pub mod table;
 mod wasi;
 
 use std::path::PathBuf;

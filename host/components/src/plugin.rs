@@ -6,6 +6,7 @@ use std::sync::Arc;
 use countersign_consent::text::{quoted, visible};
 use countersign_consent::{Digest, Json, Reason, Refusal, Result};
 use countersign_disk::paths::PathContext;
+use serde_json::{Map, Value};
 use wasmtime::Engine;
 use wasmtime::component::types::ComponentItem;
 use wasmtime::component::{Component, ComponentExportIndex, HasSelf, InstancePre, Linker};
@@ -62,6 +63,8 @@ pub struct Plugin {
     pub wit_version: &'static str,
     /// The interfaces that it imports functions from.
     pub imports: Vec<String>,
+    /// For a named table, its content.
+    pub(crate) table: Option<Map<String, Value>>,
     pub(crate) supply: Arc<Supply>,
     /// By function name, which no two roles share.
     pub(crate) functions: HashMap<String, ComponentExportIndex>,
@@ -70,6 +73,10 @@ pub struct Plugin {
 impl Plugin {
     pub fn has(&self, role: Role) -> bool {
         self.roles.contains(&role)
+    }
+
+    pub fn is_table(&self) -> bool {
+        self.table.is_some()
     }
 }
 
@@ -82,6 +89,24 @@ pub struct Configured {
 }
 
 impl Configured {
+    /// `settings` is a server's own, as JSON text. For a named table, each of its keys and each of its
+    /// tools takes the place of the table's.
+    pub fn new(plugin: Arc<Plugin>, settings: Option<&str>) -> Self {
+        let settings = settings.unwrap_or("{}");
+        let Some(mut table) = plugin.table.clone() else {
+            return Self { plugin, settings: settings.to_owned() };
+        };
+        for (key, value) in serde_json::from_str::<Map<_, _>>(settings).unwrap_or_default() {
+            match (table.get_mut(&key), value) {
+                (Some(Value::Object(tools)), Value::Object(own)) if key == "tools" => {
+                    tools.extend(own);
+                }
+                (_, value) => drop(table.insert(key, value)),
+            }
+        }
+        Self { plugin, settings: Value::Object(table).to_string() }
+    }
+
     /// The call as this plugin is asked about it.
     pub fn call(&self, tool: &str, arguments: &Json, server: &PathContext) -> Call {
         Call { settings: self.settings.clone(), ..Call::new(tool, arguments, server) }
@@ -106,7 +131,8 @@ impl Runtime {
                 .any(|(name, _)| name.starts_with(PACKAGE) && name.ends_with(&suffix))
         };
         let wit_version = WIT_VERSIONS.into_iter().rfind(exports_version).unwrap_or(WIT_VERSION);
-        let plugin = Plugin { name, digest, roles, wit_version, imports, supply, functions };
+        let plugin =
+            Plugin { name, digest, roles, wit_version, imports, table: None, supply, functions };
         plugin.instantiate()?.check_types().map_err(|error| invalid(mismatch(&error)))?;
         Ok(plugin)
     }

@@ -3,6 +3,8 @@
 use countersign_plugin::{Call, Failure, Result};
 use tool_table::Tool;
 
+use crate::server::may_be_npm;
+
 /// Arguments that the server puts into a URL as one segment.
 #[rustfmt::skip]
 const NAMES: &[&str] = &[
@@ -26,6 +28,7 @@ pub(crate) fn check(call: &Call, tool: &Tool) -> Result<()> {
                 url_segment(name, text)?;
             } else if PATHS.contains(&name) {
                 url_path(name, text, &[".", ".."], &['?', '#'])?;
+                unescaped(call, name, text)?;
             }
         }
     }
@@ -68,10 +71,24 @@ pub(crate) fn url_path(name: &str, text: &str, refused: &[&str], endings: &[char
     Err(Failure::invalid(format!("`{name}` may not hold {problem}: the server puts it in a URL")))
 }
 
+/// The server from npm leaves its URLs to `fetch`, which reads `\` as `/`, and drops tabs, line breaks and
+/// a space at the end.
+fn unescaped(call: &Call, name: &str, text: &str) -> Result<()> {
+    let is_altered = text.contains(|c: char| c == '\\' || c.is_control()) || text.ends_with(' ');
+    if is_altered && may_be_npm(call)? {
+        return Err(Failure::invalid(format!(
+            "`{name}` may not hold a backslash or a control character, or end in a space: the server \
+             puts it in a URL"
+        )));
+    }
+    Ok(())
+}
+
 /// The names in the path of a repository's file.
 pub(crate) fn file_path<'a>(call: &Call, path: &'a str) -> Result<Vec<&'a str>> {
     // The other tools escape `?` and `#`, or send the path in a body.
     let endings: &[char] = if call.tool == "create_or_update_file" { &['?', '#'] } else { &[] };
     url_path("path", path, &[".."], endings)?;
+    unescaped(call, "path", path)?;
     Ok(path.split('/').filter(|name| !matches!(*name, "" | ".")).collect())
 }

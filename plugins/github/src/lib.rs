@@ -1,10 +1,13 @@
-//! Guards GitHub's `github-mcp-server`.
+//! Guards GitHub's `github-mcp-server`, local or remote, and the earlier server from npm.
 
 mod branches;
 mod checks;
+mod npm;
 mod places;
 mod reads;
+mod remote;
 mod requests;
+mod server;
 mod writes;
 
 use countersign_plugin::{Call, Categorizer, Effect, Field, KnownTool, Object, Operand, Outline};
@@ -13,10 +16,11 @@ use tool_table::{Table, plain};
 
 #[rustfmt::skip]
 const TABLE: Table = Table {
-    tools: &[reads::TOOLS, writes::TOOLS],
+    tools: &[reads::TOOLS, writes::TOOLS, remote::TOOLS, npm::TOOLS],
     fallback: places::WIDEST,
     fields: &[
         ("Method", "method"), ("Action", "action"), ("Verdict", "event"), ("Commit", "commitID"),
+        ("Commit", "commit_id"),
         ("Reviewers", "reviewers"), ("Assignees", "assignees"), ("Public", "public"),
         ("Private", "private"), ("Organization", "organization"), ("Merge method", "merge_method"),
         ("From", "head"), ("From", "from_branch"), ("Into", "base"), ("Branch", "branch"),
@@ -25,6 +29,7 @@ const TABLE: Table = Table {
         ("State", "state"), ("Draft", "draft"), ("Name", "name"), ("New name", "new_name"),
         ("File", "path"), ("File", "filename"), ("Query", "query"), ("Title", "title"),
         ("Message", "message"), ("Reaction", "reaction"), ("Body", "body"),
+        ("Query", "q"), ("Task", "problem_statement"),
     ],
 };
 
@@ -72,13 +77,16 @@ impl Resolver for GitHub {
 /// For a merge: which commit it is tied to, so that a push after signing cannot ride along.
 fn pinned_commit(call: &Call) -> Option<String> {
     let given = |name| call.arguments().get(name).map(plain).filter(|commit| !commit.is_empty());
-    let pin = given("expectedHeadSha");
+    // Each server ignores the other's name for the pin.
+    let is_npm = given("pull_number").is_some();
+    let pin = given(if is_npm { "expected_head_sha" } else { "expectedHeadSha" });
     match (call.tool.as_str(), pin) {
         ("update_pull_request_branch", Some(commit)) => Some(commit),
         ("update_pull_request_branch", None) => Some("none".into()),
         ("merge_pull_request", pin) => Some(match pin.or_else(|| given("sha")) {
             Some(commit) => {
-                format!("{commit}, but server v1.10.1 ignores it and merges the latest")
+                let server = if is_npm { "this server" } else { "server v1.10.1" };
+                format!("{commit}, but {server} ignores it and merges the latest")
             }
             None => "none: whatever the branch holds by then is merged".into(),
         }),
@@ -88,22 +96,26 @@ fn pinned_commit(call: &Call) -> Option<String> {
 
 #[cfg(test)]
 mod tests {
+    use std::collections::{BTreeMap, BTreeSet};
+
     use countersign_plugin::Category;
 
     use super::*;
 
     #[test]
-    fn the_table_matches_the_servers_tool_list() {
-        let mut known = TABLE.known();
-        known.sort_by(|a, b| a.name.cmp(&b.name));
-        let listed: Vec<&str> =
-            include_str!("../tools.tsv").lines().filter(|line| !line.starts_with('#')).collect();
-        assert_eq!(known.len(), listed.len());
-        for (mut tool, line) in known.into_iter().zip(listed) {
-            tool.arguments.sort();
-            let access = if tool.categories == [Category::Read] { "read" } else { "write" };
-            let ours = format!("{}\t{access}\t{}", tool.name, tool.arguments.join(" "));
-            assert_eq!(ours.trim_end(), line);
+    fn the_table_matches_the_servers_tool_lists() {
+        let lists = [include_str!("../tools.tsv"), include_str!("../other-tools.tsv")];
+        let mut listed = BTreeMap::<_, BTreeSet<_>>::new();
+        for line in lists.into_iter().flat_map(str::lines).filter(|line| !line.starts_with('#')) {
+            let mut words = line.split_ascii_whitespace().map(String::from);
+            let (name, access) = (words.next().unwrap(), words.next().unwrap());
+            listed.entry((name, access == "read")).or_default().extend(words);
         }
+        let row = |tool: KnownTool| {
+            ((tool.name, tool.categories == [Category::Read]), tool.arguments.into_iter().collect())
+        };
+        let known: Vec<_> = TABLE.known().into_iter().map(row).collect();
+        assert_eq!(known.len(), listed.len());
+        assert_eq!(BTreeMap::from_iter(known), listed);
     }
 }

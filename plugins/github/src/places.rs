@@ -2,13 +2,14 @@
 //! starts with `@`, which no owner's or repository's name can.
 
 use countersign_plugin::{Call, Object, Operand, Result};
-use tool_table::Part::{self, Everything, Fixed, Number, Text, TextOr};
+use tool_table::Part::{self, EitherNumber, Everything, Fixed, Number, Text, TextOr};
 use tool_table::Place::{self, Found, Item};
 
-use crate::branches;
 use crate::checks::file_path;
+use crate::{branches, server};
 
 const OWNER: Part = Text("owner");
+const PULL_NUMBER: Part = EitherNumber("pullNumber", "pull_number");
 const ANY_OWNER: Part = TextOr("owner", &Everything);
 const ANY_REPO: Part = TextOr("repo", &Everything);
 
@@ -33,9 +34,9 @@ in_repository! {
     LABELS = "labels";
     LABEL = "labels", Text("name");
     PULLS = "pulls";
-    PULL = "pulls", Number("pullNumber");
-    PULL_AS_ISSUE = "issues", Number("pullNumber");
-    REVIEWS = "pulls", Number("pullNumber"), Fixed("reviews");
+    PULL = "pulls", PULL_NUMBER;
+    PULL_AS_ISSUE = "issues", PULL_NUMBER;
+    REVIEWS = "pulls", PULL_NUMBER, Fixed("reviews");
     RELEASES = "releases";
     SECURITY = "security";
     STARS = "stars";
@@ -73,7 +74,10 @@ pub(crate) const PROJECT_ITEMS: Place =
 pub(crate) const PROJECT_VIEWS: Place =
     Item(&[OWNER, Fixed("@projects"), Number("project_number"), Fixed("views")]);
 pub(crate) const ITEM_REPOSITORY: Place = Item(&[Text("item_owner"), Text("item_repo")]);
+pub(crate) const SPACE: Place = Item(&[OWNER, Fixed("@spaces"), Text("name")]);
 
+pub(crate) const SPACES: Place = Item(&[Fixed("@spaces")]);
+pub(crate) const DOCUMENTATION: Place = Item(&[Fixed("@docs")]);
 pub(crate) const ME: Place = Item(&[Fixed("@me")]);
 pub(crate) const USERS: Place = Item(&[Fixed("@users")]);
 pub(crate) const ADVISORIES: Place = Item(&[Fixed("@advisories")]);
@@ -104,13 +108,24 @@ pub(crate) fn canonical(mut segments: Vec<String>) -> Vec<String> {
 }
 
 /// The files that a call names, each as the names in its path.
-pub(crate) fn paths<'a>(call: &'a Call) -> Result<Vec<Vec<&'a str>>> {
+pub(crate) fn paths(call: &Call) -> Result<Vec<Vec<&str>>> {
     let entries: Vec<Object> = match call.tool.as_str() {
         "push_files" => call.arguments().required("files")?,
         _ => vec![call.arguments()],
     };
-    let path = |entry: Object<'a>| file_path(call, entry.optional("path")?.unwrap_or_default());
-    entries.into_iter().map(path).collect()
+    let mut paths = Vec::new();
+    for entry in entries {
+        let path: &str = entry.optional("path")?.unwrap_or_default();
+        paths.push(file_path(call, path)?);
+        // The server from npm does not escape the path, so its URL ends the path here.
+        if let Some((before, _)) = path.split_once(['?', '#'])
+            && call.tool == "get_file_contents"
+            && server::may_be_npm(call)?
+        {
+            paths.push(file_path(call, before)?);
+        }
+    }
+    Ok(paths)
 }
 
 fn named_files(call: &Call) -> Result<Vec<Operand>> {
@@ -133,6 +148,8 @@ fn searched(call: &Call) -> Result<Vec<Operand>> {
     let (owner, repo, query) = (text("owner")?, text("repo")?, text("query")?.to_ascii_lowercase());
     let widened = ["repo:", "org:", "user:", "owner:"].iter().any(|word| query.contains(word))
         || query.split(|c: char| !c.is_alphanumeric()).any(|word| word == "or");
+    // The server from npm searches for `q`, and ignores the rest.
+    let widened = widened || call.arguments().get("q").is_some();
     let confined = !owner.is_empty() && !repo.is_empty() && !widened;
     Ok(vec![Operand::item(if confined { vec![owner, repo] } else { Vec::new() })])
 }

@@ -4,13 +4,14 @@ use countersign_plugin::{Call, Result};
 use tool_table::{Tool, read, tool};
 
 use crate::places::*;
+use crate::server::may_be_npm;
 
 const SHOWS_SECRETS: &str = "these alerts quote the secrets that were found";
 
 #[rustfmt::skip]
 pub(crate) const TOOLS: &[Tool] = &[
     // Code. A commit's diff can show any file.
-    tool("get_file_contents", "owner repo fields path ref sha", &[read(NAMED_FILES)]),
+    tool("get_file_contents", "owner repo branch fields path ref sha", &[read(NAMED_FILES)]),
     tool("get_file_blame", "owner repo after end_line path perPage ref start_line", &[read(NAMED_FILES)]),
     tool("get_repository_tree", "owner repo path_filter recursive tree_sha", &[
         read(FILES).subtree(),
@@ -45,8 +46,9 @@ pub(crate) const TOOLS: &[Tool] = &[
         read(ISSUES).subtree(),
     ]),
     tool("list_issues",
-        "owner repo after direction field_filters fields labels orderBy perPage since state", &[
-        read(ISSUES).subtree(),
+        "owner repo after direction field_filters fields labels orderBy page perPage per_page \
+         since sort state", &[
+        read(ISSUES).subtree(), read(PULLS).subtree().when(may_be_npm),
     ]),
     tool("list_issue_fields", "owner repo", &[read(ANY_ISSUES)]),
     tool("list_issue_types", "owner repo", &[read(ANY_ISSUES)]),
@@ -58,7 +60,8 @@ pub(crate) const TOOLS: &[Tool] = &[
         read(PULL_AS_ISSUE).on("get_comments"),
         read(FILES).subtree().shows_files().on("get_diff get_files"),
     ]),
-    tool("list_pull_requests", "owner repo base direction fields head page perPage sort state", &[
+    tool("list_pull_requests",
+        "owner repo base direction fields head page perPage per_page sort state", &[
         read(PULLS).subtree(),
     ]),
     tool("get_discussion", "owner repo discussionNumber", &[read(DISCUSSION)]),
@@ -134,7 +137,7 @@ pub(crate) const TOOLS: &[Tool] = &[
     tool("get_teams", "user", &[read(USERS)]),
     tool("list_starred_repositories", "direction page perPage sort username", &[read(USERS)]),
     tool("search_orgs", "order page perPage query sort", &[read(USERS)]),
-    tool("search_users", "order page perPage query sort", &[read(USERS)]),
+    tool("search_users", "order page perPage per_page q query sort", &[read(USERS)]),
     tool("get_team_members", "org team_slug", &[read(TEAM)]),
     tool("get_gist", "gist_id", &[read(GIST)]),
     tool("list_gists", "page perPage since username", &[read(GISTS)]),
@@ -144,10 +147,12 @@ pub(crate) const TOOLS: &[Tool] = &[
     ]),
 
     // Searches.
-    tool("search_code", "fields order page perPage query sort", &[read(ACCOUNT).shows_files()]),
+    tool("search_code", "fields order page perPage per_page q query sort", &[
+        read(ACCOUNT).shows_files(),
+    ]),
     tool("search_commits", "order page perPage query sort", &[read(ACCOUNT)]),
     tool("search_repositories", "minimal_output order page perPage query sort", &[read(ACCOUNT)]),
-    tool("search_issues", "owner repo fields order page perPage query sort", &[
+    tool("search_issues", "owner repo fields order page perPage per_page q query sort", &[
         read(SEARCHED).subtree(),
     ]),
     tool("search_pull_requests", "owner repo fields order page perPage query sort", &[

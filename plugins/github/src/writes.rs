@@ -7,6 +7,7 @@ use tool_table::{Rule, Tool, create, delete, is_given, read, share, tool, update
 
 use crate::branches::resembles_default;
 use crate::places::*;
+use crate::server::may_be_npm;
 
 const RUNS_WORKFLOW: &str = "a workflow runs with the repository's secrets, and may deploy";
 const MAY_BE_DEFAULT: &str = "this may commit to a default branch";
@@ -26,6 +27,9 @@ pub(crate) const TOOLS: &[Tool] = &[
     // Repositories and code.
     tool("create_repository", "autoInit description name organization private", &[
         create(NEW_HOME), share(NEW_HOME).when(is_public_repository),
+        // The server from npm ignores the organization.
+        create(ME).given("organization").when(may_be_npm),
+        share(ME).given("organization").when(|call| Ok(may_be_npm(call)? && is_public_repository(call)?)),
     ]).says("Create a repository"),
     tool("fork_repository", "owner repo organization", &[
         read(REPOSITORY).subtree(),
@@ -51,8 +55,9 @@ pub(crate) const TOOLS: &[Tool] = &[
     tool("unstar_repository", "owner repo", &[delete(STARS)]).says("Remove a star"),
 
     // Issues.
-    tool("create_issue", "owner repo body title", &[create(ISSUES), share(ISSUES)])
-        .says("Open an issue"),
+    tool("create_issue", "owner repo assignees body labels milestone title", &[
+        create(ISSUES), share(ISSUES),
+    ]).says("Open an issue"),
     tool("issue_write",
         "method owner repo assignees body duplicate_of issue_fields issue_number labels \
          milestone state state_reason title type", &[
@@ -149,10 +154,12 @@ pub(crate) const TOOLS: &[Tool] = &[
     tool("update_pull_request_title", "owner repo pullNumber title", &[update(PULL)])
         .says("Change a pull request"),
     // These commit to a branch that the call does not name.
-    tool("update_pull_request_branch", "owner repo expectedHeadSha pullNumber", &[
+    tool("update_pull_request_branch",
+        "owner repo expectedHeadSha expected_head_sha pullNumber pull_number", &[
         update(PULL), update(BRANCHES).subtree().each_time(MAY_BE_DEFAULT),
     ]).says("Merge the base branch into a pull request"),
-    tool("merge_pull_request", "owner repo commit_message commit_title merge_method pullNumber", &[
+    tool("merge_pull_request",
+        "owner repo commit_message commit_title merge_method pullNumber pull_number", &[
         update(PULL).each_time("a merge cannot be undone"), update(BRANCHES).subtree(),
     ]).says("Merge a pull request"),
     tool("request_copilot_review", "owner repo pullNumber", &[share(PULL)])
@@ -169,7 +176,8 @@ pub(crate) const TOOLS: &[Tool] = &[
         delete(REVIEWS).on("delete_pending").each_time(FOR_GOOD),
         update(ACCOUNT).on("resolve_thread unresolve_thread"),
     ]).says("Start, submit or discard a review, or resolve a thread"),
-    tool("create_pull_request_review", "owner repo body commitID event pullNumber", &[
+    tool("create_pull_request_review",
+        "owner repo body comments commitID commit_id event pullNumber pull_number", &[
         create(REVIEWS), share(REVIEWS).given("event"),
     ]).says("Start a review, or submit one"),
     tool("add_comment_to_pending_review",
@@ -246,8 +254,10 @@ pub(crate) const TOOLS: &[Tool] = &[
     ]).says("Change a subscription to a repository"),
 ];
 
+/// Unless it is told, GitHub's own server makes a private repository, and the one from npm a public one.
 fn is_public_repository(call: &Call) -> Result<bool> {
-    Ok(call.arguments().optional("private")? == Some(false))
+    let private: Option<bool> = call.arguments().optional("private")?;
+    private.map_or_else(|| may_be_npm(call), |private| Ok(!private))
 }
 
 fn is_public_gist(call: &Call) -> Result<bool> {

@@ -18,6 +18,7 @@ pub struct Call {
     pub working_directory: String,
     arguments: Map<String, Value>,
     settings: Map<String, Value>,
+    extra: Vec<(String, String)>,
     prepared: Option<Value>,
 }
 
@@ -32,6 +33,7 @@ impl Call {
             working_directory: "/".into(),
             arguments: parse_object("arguments", arguments)?,
             settings: parse_object("settings", settings)?,
+            extra: Vec::new(),
             prepared: None,
         })
     }
@@ -51,6 +53,21 @@ impl Call {
         self.prepared.as_ref()
     }
 
+    /// The server's command line, with credentials masked. It is empty if the server is not a program.
+    pub fn command(&self) -> Vec<String> {
+        self.words("command")
+    }
+
+    /// The names of the environment variables that may be set for the server's program.
+    pub fn variables(&self) -> Vec<String> {
+        self.words("variables")
+    }
+
+    fn words(&self, name: &str) -> Vec<String> {
+        let list = crate::extra::get(&self.extra, name).unwrap_or_default();
+        Vec::<&str>::from_json(&list).unwrap_or_default().into_iter().map(Into::into).collect()
+    }
+
     pub(crate) fn parse(raw: RawCall) -> Result<Self> {
         let RawCall { tool, arguments, settings, roots, home, working_directory, extra } = raw;
         let prepared = crate::extra::get(&extra, "prepared");
@@ -58,6 +75,7 @@ impl Call {
             roots,
             home,
             working_directory,
+            extra,
             prepared,
             ..Self::new(&tool, &arguments, &settings)?
         })

@@ -162,6 +162,13 @@ impl KnownTool {
         append(&mut self.extra, "categories", "execute");
         self
     }
+
+    /// Says that the tool is known only while its definition has this digest, as `sha256:` and hex.
+    #[must_use]
+    pub fn definition(mut self, digest: &str) -> Self {
+        set(&mut self.extra, "definition", &digest.into());
+        self
+    }
 }
 
 /// What one route takes that the host would otherwise refuse.

@@ -22,6 +22,8 @@ pub enum Part {
     Text(&'static str),
     /// A counting number that must be given.
     Number(&'static str),
+    /// A counting number that must be given under exactly one of two names.
+    EitherNumber(&'static str, &'static str),
     /// A string if it is given, and otherwise the other part.
     TextOr(&'static str, &'static Part),
     /// Each string of a list.
@@ -61,6 +63,15 @@ impl Part {
             Self::Everything => return Ok(None),
             Self::Fixed(text) => return Ok(Some(vec![text.into()])),
             Self::Number(name) => return Ok(Some(vec![number(arguments, name)?.to_string()])),
+            Self::EitherNumber(usual, other) => {
+                return match (arguments.get(usual), arguments.get(other)) {
+                    (Some(_), Some(_)) => {
+                        Err(Failure::invalid(format!("give `{usual}` or `{other}`, not both")))
+                    }
+                    (_, None) => Self::Number(usual).names(arguments),
+                    (None, Some(_)) => Self::Number(other).names(arguments),
+                };
+            }
             Self::Text(name) => (name, vec![arguments.required(name)?]),
             Self::TextOr(name, other) => match arguments.optional(name)? {
                 None | Some("") => return other.names(arguments),

@@ -1,6 +1,6 @@
 //! Parses a file of test cases: the calls, their environment, and the expected result of each.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 
 use countersign_consent::text::{quoted, visible};
@@ -35,6 +35,8 @@ pub(super) struct File {
     pub(super) roots: Vec<String>,
     pub(super) home: Option<String>,
     pub(super) working_directory: Option<String>,
+    /// The server's command line.
+    pub(super) command: Vec<String>,
     pub(super) paths: Paths,
     /// The default server, for cases that do not name one.
     pub(super) server: Option<String>,
@@ -70,6 +72,10 @@ pub(super) struct Case {
     pub(super) arguments: Json,
     #[serde(default)]
     pub(super) paths: Paths,
+    /// The server's command line, in place of the file's, and the names of its environment variables.
+    pub(super) command: Option<Vec<String>>,
+    #[serde(default)]
+    pub(super) variables: BTreeSet<String>,
     #[serde(default)]
     pub(super) http: Vec<Reply>,
 

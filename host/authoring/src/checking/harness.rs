@@ -6,7 +6,7 @@ use std::path::Path;
 use std::sync::Arc;
 
 use countersign_components::extra::{self, OutlineExtra};
-use countersign_components::{Configured, Plugin, Role, names_a_component, wit};
+use countersign_components::{Configured, Plugin, Role, names_a_component, table, wit};
 use countersign_consent::effect::Effect;
 use countersign_consent::snapshot::ServerConfig;
 use countersign_consent::text::quoted;
@@ -91,12 +91,12 @@ impl<'a> TestHarness<'a> {
             return Err(suite.invalid("`servers` is for a policy's cases. Run `policy test`."));
         }
         let settings = file.settings.as_ref().map(|settings| suite.settings(settings));
-        let settings = settings.transpose()?.unwrap_or(Json::EMPTY.text());
-        let configured = |Subject { plugin, table, .. }: &Subject| Configured {
-            plugin: plugin.clone(),
-            settings: table.as_ref().unwrap_or(&settings).clone(),
+        let settings = settings.transpose()?;
+        // A table under test stands in for any that the suite gives as its settings.
+        let configured = |Subject { plugin, .. }: &Subject| {
+            Configured::new(plugin.clone(), settings.as_deref().filter(|_| !plugin.is_table()))
         };
-        let plain = |plugin| Configured { plugin, settings: Json::EMPTY.text() };
+        let plain = |plugin| Configured::new(plugin, None);
         let named = |name: &String| bench.plugin(&suite.plugin_path(name)).map(plain);
         let mut plugins = file.after.iter().map(named).collect::<Result<Vec<_>>>()?;
         // The first resolver is the one that is used, so a plugin that is only that goes first.
@@ -159,8 +159,7 @@ impl<'a> TestHarness<'a> {
                 suite.invalid_case(case, &why)
             })?;
             let configure = |name: &String| {
-                let settings = config.settings.get(name).cloned().unwrap_or(Json::EMPTY.text());
-                Ok(Configured { plugin: load(name)?, settings })
+                Ok(Configured::new(load(name)?, config.settings.get(name).map(String::as_str)))
             };
             let all = |names: &[String]| names.iter().map(configure).collect::<Result<Vec<_>>>();
             let roots = if config.roots.is_empty() { &file.roots } else { &config.roots };
@@ -210,6 +209,8 @@ impl<'a> TestHarness<'a> {
             None => return Err(Reason::ServerUnknown.because(server)),
         };
         let (classifier, disk) = self.classifier(stack, &case.paths)?;
+        let command = case.command.as_ref().unwrap_or(&self.suite.file.command);
+        let classifier = classifier.with_program(command, &case.variables);
         let provider = stack.reader.as_ref();
         if provider.is_none() && (case.result.is_some() || !case.plan.is_empty()) {
             let why = "expects a `result` or a `plan`, which only a provider has";
@@ -284,9 +285,10 @@ impl Stack {
 }
 
 impl Suite {
-    /// A component's file is found from the suite's own folder.
+    /// The file of a component or a table is found from the suite's own folder.
     fn plugin_path(&self, plugin: &str) -> String {
-        let folder = if names_a_component(plugin) { &self.folder } else { Path::new("") };
+        let is_file = names_a_component(plugin) || table::names_a_file(plugin);
+        let folder = if is_file { &self.folder } else { Path::new("") };
         folder.join(plugin).to_string_lossy().into_owned()
     }
 
@@ -302,8 +304,7 @@ impl Suite {
     /// The server that the suite describes, else the trusted one, else one with the plugin of its name.
     fn server(&self, bench: &Workbench, name: &str) -> Result<Option<ServerConfig>> {
         let Some(described) = self.file.servers.get(name) else {
-            let is_plugin = countersign_components::bundled::plugin(name).is_some()
-                || bench.snapshot.plugins.contains_key(name);
+            let is_plugin = bench.has(name);
             let plain = ServerConfig { plugins: vec![name.to_owned()], ..ServerConfig::default() };
             return Ok(bench.snapshot.servers.get(name).cloned().or(is_plugin.then_some(plain)));
         };

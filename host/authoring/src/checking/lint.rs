@@ -2,6 +2,8 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use countersign_components::bundled::TABLES;
+use countersign_components::table::{self, RULES};
 use countersign_consent::snapshot::Snapshot;
 use countersign_consent::text::count;
 use countersign_consent::{Json, Reason, Result, ensure};
@@ -11,11 +13,10 @@ use countersign_policy as policy;
 use countersign_policy::lint::{self, KnownServer, Warning};
 use serde::Serialize;
 
-use super::subject::RULES;
 use super::{PolicySource, Report, bundled};
 
 /// The bundled plugins whose servers have no accounts to choose between.
-const WITH_ONE_ACCOUNT: [&str; 2] = ["github", "memory"];
+const WITH_ONE_ACCOUNT: [&str; 4] = ["github", "memory", "playwright", "sql"];
 
 #[derive(Default, Serialize)]
 pub struct Findings {
@@ -55,22 +56,24 @@ pub fn policy_warnings(snapshot: &Snapshot) -> Result<Vec<Warning>> {
     lint::check_snapshot(snapshot, &known_servers(snapshot)?)
 }
 
-/// The trusted servers, and one named after each bundled plugin that has tools of its own.
+/// The trusted servers, and one named after each table and each bundled plugin that has tools.
 fn known_servers(snapshot: &Snapshot) -> Result<Vec<KnownServer>> {
-    let tools_by_plugin = bundled_tools()?;
+    let mut tools_by_plugin = bundled_tools()?;
+    let mut tables: BTreeMap<_, _> = TABLES.iter().map(|it| (it.name, it.text)).collect();
+    tables.retain(|name, _| !snapshot.plugins.contains_key(*name));
+    tables.extend(snapshot.tables.iter().map(|(name, it)| (name.as_str(), it.text.as_str())));
+    tools_by_plugin.extend(tables.iter().map(|(name, text)| (*name, table::tools_in(text))));
     let server = |name: &str, plugin: &str, tools| KnownServer {
         name: name.to_owned(),
         tools,
-        has_one_account: WITH_ONE_ACCOUNT.contains(&plugin),
+        has_one_account: WITH_ONE_ACCOUNT.contains(&plugin) || tables.contains_key(plugin),
     };
     let mut servers = Vec::new();
     for (name, config) in &snapshot.servers {
         let plugin = config.categorizers.iter().chain(&config.plugins).next();
         let plugin = plugin.map_or("", String::as_str);
-        let tools = match config.settings.get(RULES) {
-            Some(table) if plugin == RULES => tools_in_table(table),
-            _ => tools_by_plugin.get(plugin).cloned().unwrap_or_default(),
-        };
+        let mut tools = tools_by_plugin.get(plugin).cloned().unwrap_or_default();
+        tools.extend(config.settings.get(plugin).into_iter().flat_map(|it| tools_in_table(it)));
         servers.push(server(name, plugin, tools));
     }
     for (plugin, tools) in tools_by_plugin {
@@ -82,7 +85,7 @@ fn known_servers(snapshot: &Snapshot) -> Result<Vec<KnownServer>> {
 }
 
 /// The tools that each bundled plugin's cases use.
-fn bundled_tools() -> Result<BTreeMap<&'static str, Vec<String>>> {
+fn bundled_tools<'a>() -> Result<BTreeMap<&'a str, Vec<String>>> {
     let mut tools_by_plugin = BTreeMap::new();
     for (plugin, _) in bundled::PLUGINS {
         let Some(suite) = bundled::plugin(plugin)? else { continue };

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use countersign_components::{Plugin, names_a_component};
+use countersign_components::{Plugin, names_a_component, table};
 use countersign_consent::snapshot::Snapshot;
 use countersign_consent::text::{listed, quoted};
 use countersign_consent::{Json, Reason, Result, ensure};
@@ -17,25 +17,19 @@ use countersign_policy::{Policy, Preset, Rule};
 
 use super::{Suite, bundled};
 
-/// The bundled plugin that is configured by a table of tools.
-pub(super) const RULES: &str = "rules";
-
 /// A plugin under test.
 pub struct Subject {
-    /// A component's file, a table's file, or a plugin's name.
+    /// The name or file of a plugin or a table.
     given: String,
     pub(super) plugin: Arc<Plugin>,
-    /// The table as JSON text, if that is what was given.
-    pub(super) table: Option<String>,
+    /// For a table that is not the bundled one, its file.
+    table_file: Option<PathBuf>,
 }
 
 impl Subject {
     pub fn load(bench: &Workbench, given: &str) -> Result<Self> {
-        let path = Path::new(given);
-        let is_table = path.extension().is_some_and(|ending| ending.eq_ignore_ascii_case("toml"));
-        let table = is_table.then(|| read_settings(path)).transpose()?;
-        let plugin = bench.plugin(if is_table { RULES } else { given })?;
-        Ok(Self { given: given.to_owned(), plugin, table })
+        let (plugin, table_file) = (bench.plugin(given)?, bench.table_file(given));
+        Ok(Self { given: given.to_owned(), plugin, table_file })
     }
 
     /// The one component in the current folder.
@@ -62,7 +56,11 @@ impl Subject {
 
     /// The cases beside its file, or those that are bundled with it.
     pub fn cases(&self) -> Result<Option<Suite>> {
-        if self.table.is_none() && !names_a_component(&self.given) {
+        let own = self.table_file.as_deref().map(table::cases_beside);
+        if let Some(own) = own.filter(|file| file.exists()) {
+            return Suite::read(&own).map(Some);
+        }
+        if !table::names_a_file(&self.given) && !names_a_component(&self.given) {
             return bundled::plugin(&self.given);
         }
         Suite::in_folder(Path::new(&self.given).parent().unwrap_or(Path::new("")))

@@ -35,6 +35,9 @@ impl Inspection {
 
     pub fn of(plugin: &Arc<Plugin>) -> Self {
         let mut reach = vec!["It sees the arguments of every call that it is asked about.".into()];
+        if plugin.is_table() {
+            reach.push("It is a table. This digest covers it and the plugin that reads it.".into());
+        }
         reach.extend(plugin.roles.iter().map(|role| describe_role(*role).to_owned()));
         for sentence in plugin.imports.iter().map(|import| describe_import(import)) {
             if !reach.contains(&sentence) {
