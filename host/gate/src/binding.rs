@@ -1,9 +1,11 @@
 //! A server bound to the plugins and folders that one snapshot gives it.
 
+use std::env;
 use std::path::Path;
 use std::sync::Arc;
 
 use countersign_components::{Configured, Plugin, Role};
+use countersign_consent::classification::{depends_on_folder, program_of};
 use countersign_consent::intent::ServerIdentity;
 use countersign_consent::snapshot::ServerConfig;
 use countersign_consent::text::quoted;
@@ -19,6 +21,10 @@ pub struct Binding {
     pub classifier: Arc<Classifier>,
     /// The digest of the identity.
     pub(crate) digest: Digest,
+    /// Which program or URL it is, for its classifications.
+    pub(crate) program: Digest,
+    /// Where it is started, if that is part of `program`.
+    pub(crate) program_folder: Option<String>,
     pub(crate) config: ServerConfig,
     /// A provider comes with its own tools.
     pub(crate) provider: Option<(Provider, Arc<Catalog>)>,
@@ -37,8 +43,7 @@ pub struct Plugins {
 impl Plugins {
     pub fn load(config: &ServerConfig, load: &dyn Fn(&str) -> Result<Arc<Plugin>>) -> Result<Self> {
         let configure = |plugin: &String| {
-            let settings = config.settings.get(plugin).map_or("{}", String::as_str).to_owned();
-            Ok(Configured { plugin: load(plugin)?, settings })
+            Ok(Configured::new(load(plugin)?, config.settings.get(plugin).map(String::as_str)))
         };
         let listed = config.plugins.iter().map(configure).collect::<Result<Vec<_>>>()?;
         let swapped = config.categorizers.iter().map(configure).collect::<Result<Vec<_>>>()?;
@@ -75,12 +80,14 @@ impl Binding {
         config: &ServerConfig,
         load: &dyn Fn(&str) -> Result<Arc<Plugin>>,
     ) -> Result<Self> {
-        Self::started_in(None, name, config, load)
+        Self::started_in(None, None, name, config, load)
     }
 
-    /// `folder` is where the server is started, if that is not where this process is.
+    /// `folder` is where the server is started, if that is not where this process is. `variables` names
+    /// its environment variables, if it does not inherit this process's.
     pub(crate) fn started_in(
         folder: Option<&str>,
+        variables: Option<&[String]>,
         name: &str,
         config: &ServerConfig,
         load: &dyn Fn(&str) -> Result<Arc<Plugin>>,
@@ -92,12 +99,22 @@ impl Binding {
         paths.working_directory = folder.map_or(paths.working_directory, str::to_owned);
         let identity = identity(name, config, &plugins, &paths.roots);
         let provider = plugins.provider().filter(|_| config.is_provider());
+        let inherited = || env::vars_os().filter_map(|(name, _)| name.into_string().ok()).collect();
+        let variables = variables.map_or_else(inherited, <[String]>::to_vec);
+        let variables = variables.into_iter().chain(config.env.keys().cloned()).collect();
+        let here = &paths.working_directory;
+        let exists = |path: &str| Path::new(here).join(path).exists();
+        let folder = depends_on_folder(&config.command, &exists).then(|| here.clone());
         Ok(Self {
             digest: identity.digest(),
             identity,
+            program: program_of(config, folder.as_deref()),
+            program_folder: folder,
             config: config.clone(),
             named_folders: named_folders(config, &paths).into(),
-            classifier: Arc::new(plugins.classifier(paths)?),
+            classifier: Arc::new(
+                plugins.classifier(paths)?.with_program(&config.command, &variables),
+            ),
             provider: provider.map(start_provider).transpose()?,
         })
     }
@@ -107,7 +124,7 @@ impl Binding {
         let config = ServerConfig { roots: vec![project.to_owned()], ..ServerConfig::default() };
         let no_plugin =
             |_: &str| Err(Reason::PluginUntrusted.because("a run's host has no plugin"));
-        let binding = Self::started_in(Some(project), run::SERVER, &config, &no_plugin)?;
+        let binding = Self::started_in(Some(project), None, run::SERVER, &config, &no_plugin)?;
         Ok(Self { digest: run::host_identity(), ..binding })
     }
 
@@ -140,7 +157,7 @@ fn identity(
     let more = (&config.env, &config.settings, &config.categorizers);
     let (command, configuration) = match &config.remote {
         // A header can choose the account, so it is pinned along with the URL.
-        Some(remote) => (vec![remote.url.clone()], Some(Digest::of_value(&(remote, more)))),
+        Some(remote) => (vec![remote.public_url()], Some(Digest::of_value(&(remote, more)))),
         None => (config.command.clone(), has_more.then(|| Digest::of_value(&more))),
     };
     let pin = |Configured { plugin, .. }: &Configured| (plugin.name.clone(), plugin.digest);

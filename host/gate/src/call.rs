@@ -53,12 +53,26 @@ pub struct Call {
     pub(crate) revises: Option<(RequestId, u32)>,
     /// The approval that this takes up again.
     pub(crate) resumes: Option<ApprovalId>,
+    /// The name that the agent's MCP client gave itself.
+    pub(crate) client: Option<String>,
 }
 
 impl Call {
     pub fn tool(name: String, arguments: Json) -> Self {
         let (method, arguments) = (Method::CallTool, Arc::new(arguments));
-        Self { method, name, arguments, continuation: None, revises: None, resumes: None }
+        Self {
+            method,
+            name,
+            arguments,
+            continuation: None,
+            revises: None,
+            resumes: None,
+            client: None,
+        }
+    }
+
+    pub fn sent_by(self, client: Option<String>) -> Self {
+        Self { client, ..self }
     }
 
     /// A request other than a tool call. All that is judged is taken out of `params`, so that only what

@@ -1,6 +1,6 @@
 //! Asking a server's plugins about a call, and checking every word of their answers.
 
-use std::collections::HashMap;
+use std::collections::{BTreeSet, HashMap};
 use std::sync::Arc;
 
 use countersign_components::extra::{self, EffectExtra, OutlineExtra, ToolExtra};
@@ -8,7 +8,7 @@ use countersign_components::{Configured, Instance, PathFacts, Role, wit};
 use countersign_consent::effect::{Category, DEFAULT_ACCOUNT, Extent, MAX_EFFECTS, Resource};
 use countersign_consent::site::Site;
 use countersign_consent::text::quoted;
-use countersign_consent::{Json, Reason, Result, command, ensure};
+use countersign_consent::{Digest, Json, Reason, Result, command, ensure};
 use countersign_disk::paths::{self, Cached, PathContext};
 
 use crate::root_facts::RootFacts;
@@ -28,6 +28,8 @@ pub struct Classifier {
     /// The tools that the first categorizer knows.
     known: Vec<wit::KnownTool>,
     paths: PathContext,
+    /// What each call tells the plugins about the server's program.
+    program: wit::Extra,
 }
 
 impl Classifier {
@@ -47,7 +49,14 @@ impl Classifier {
             known: known.into_iter().next().unwrap_or_default(),
             categorizers,
             paths,
+            program: wit::Extra::new(),
         })
+    }
+
+    /// Tells the plugins the server's command line, and the names of its environment variables.
+    #[must_use]
+    pub fn with_program(self, command: &[String], variables: &BTreeSet<String>) -> Self {
+        Self { program: extra::of_program(command, variables), ..self }
     }
 
     pub fn known_tools(&self) -> &[wit::KnownTool] {
@@ -62,8 +71,22 @@ impl Classifier {
         self.known.iter().find(|tool| tool.name == name)
     }
 
-    pub(crate) fn has_categorizer(&self) -> bool {
-        !self.categorizers.is_empty()
+    /// The digest of the definition that the first categorizer's word on this tool holds for.
+    pub(crate) fn pin(&self, tool: &str) -> Option<Digest> {
+        extra::parse::<ToolExtra>(&self.known_tool(tool)?.extra).ok()?.definition
+    }
+
+    /// Whether the first categorizer knows the tool as it is defined now.
+    pub(crate) fn knows(&self, tool: &str, definition: Digest) -> bool {
+        self.known_tool(tool).is_some() && self.pin(tool).is_none_or(|pin| pin == definition)
+    }
+
+    /// The same stack under another first categorizer. The old one's resolver and narrower go with it.
+    pub(crate) fn with_first_categorizer(&self, first: Configured) -> Result<Self> {
+        let stacked = self.categorizers.iter().skip(1).cloned();
+        let stack =
+            Self::new([first].into_iter().chain(stacked).collect(), &[], self.paths.clone())?;
+        Ok(Self { program: self.program.clone(), ..stack })
     }
 
     pub(crate) fn has_resolver(&self) -> bool {
@@ -88,7 +111,10 @@ impl Classifier {
         let paths = PathContext { files: Cached::of(&self.paths.files), ..self.paths.clone() };
         Examination {
             classifier: self,
-            call: wit::Call::new(tool, arguments, &paths),
+            call: wit::Call {
+                extra: self.program.clone(),
+                ..wit::Call::new(tool, arguments, &paths)
+            },
             facts: Arc::new(RootFacts(paths.clone())),
             paths,
             instances: Vec::new(),
@@ -260,12 +286,7 @@ impl<'a> Examination<'a> {
                 _ if has_added && says_no_more => continue,
                 // The interface gives no meaning to a category or an operand beside a site or a command.
                 _ if has_added => Category::Unknown,
-                wit::Category::Read => Category::Read,
-                wit::Category::Create => Category::Create,
-                wit::Category::Update => Category::Update,
-                wit::Category::Delete => Category::Delete,
-                wit::Category::Share => Category::Share,
-                wit::Category::Unknown => Category::Unknown,
+                own => category_of(own),
             };
             declared.push(Declared {
                 category,
@@ -376,6 +397,17 @@ impl<'a> Examination<'a> {
         let answer = question(&mut instance, &self.call)?;
         self.instances.push((whom, instance));
         Ok(answer)
+    }
+}
+
+pub(crate) fn category_of(category: wit::Category) -> Category {
+    match category {
+        wit::Category::Read => Category::Read,
+        wit::Category::Create => Category::Create,
+        wit::Category::Update => Category::Update,
+        wit::Category::Delete => Category::Delete,
+        wit::Category::Share => Category::Share,
+        wit::Category::Unknown => Category::Unknown,
     }
 }
 

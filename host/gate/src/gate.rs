@@ -1,5 +1,6 @@
 //! The gate as an edge sees it: hand it a call, and get an outcome.
 
+use std::path::Path;
 use std::sync::{Arc, mpsc};
 use std::time::Instant;
 
@@ -58,6 +59,7 @@ impl Gate {
             upstream,
             call,
             caller,
+            &|_| (),
             Box::new(move |outcome| drop(sender.send(outcome))),
         );
         let dropped = |_| {
@@ -69,16 +71,17 @@ impl Gate {
     }
 
     /// As [`Gate::call`], but it may return before `done` has run, so that no thread has to
-    /// wait for a plain read.
+    /// wait for a plain read. `while_held` runs about once a second while the call waits for a person.
     pub fn start(
         &self,
         server: &Server,
         upstream: Option<&dyn Upstream>,
         call: Call,
         caller: &Caller,
+        while_held: &dyn Fn(&ApprovalId),
         done: OnOutcome,
     ) {
-        match self.decide(Request::Call { server, upstream, call: &call }, caller) {
+        match self.decide(Request::Call { server, upstream, call: &call, while_held }, caller) {
             Ok((recorded, host)) => pipeline::execute(*recorded, &host, done),
             Err(outcome) => done(outcome),
         }
@@ -149,6 +152,11 @@ impl Gate {
         });
         log_call(server, tool, decided.as_ref().err(), began);
         decided
+    }
+
+    /// The state directory.
+    pub fn home(&self) -> &Path {
+        &self.launch.home
     }
 
     pub(crate) fn host(&self) -> Result<Arc<Host>> {

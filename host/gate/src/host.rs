@@ -5,20 +5,21 @@ use std::path::{Path, PathBuf};
 use std::sync::{Arc, OnceLock};
 use std::time::{Duration, UNIX_EPOCH};
 
-use countersign_components::{Plugin, Runtime, names_a_component, read_component};
+use countersign_components::{Plugin, Runtime, bundled, names_a_component, read_component, table};
 use countersign_consent::grant::{Ending, Pin};
 use countersign_consent::ids::{AgentTokenId, GrantId, SessionId, SessionToken};
 use countersign_consent::session::Session;
 use countersign_consent::snapshot::Snapshot;
 use countersign_consent::text::quoted;
-use countersign_consent::{Digest, Reason, Result};
+use countersign_consent::{Digest, Reason, Refusal, Result};
 use countersign_disk::contents::FileVersion;
 use countersign_ledger::{Identity, Ledger, RefusedCall, StateDir, View};
 use countersign_policy::Policy;
 use parking_lot::Mutex;
 
 use crate::binding::Binding;
-use crate::catalog::Catalog;
+use crate::catalog::{Catalog, Tool};
+use crate::classified::{self, Classified};
 use crate::confinement::Confinement;
 use crate::server::Server;
 
@@ -154,6 +155,7 @@ impl Host {
             let load = |name: &str| self.plugin(name, &view.snapshot);
             Binding::started_in(
                 server.folder.as_deref().or(project),
+                server.variables.as_deref(),
                 &server.spec.name,
                 &config,
                 &load,
@@ -161,35 +163,56 @@ impl Host {
         })
     }
 
-    /// Takes a name, or the path of a file that has the digest of a trusted plugin.
-    fn plugin(&self, given: &str, snapshot: &Snapshot) -> Result<Arc<Plugin>> {
+    /// Takes the name of a plugin or a table, or the path of a file that has a trusted plugin's digest.
+    pub(crate) fn plugin(&self, given: &str, snapshot: &Snapshot) -> Result<Arc<Plugin>> {
         let pinned = if names_a_component(given) {
             let digest = Digest::of(read_component(Path::new(given))?);
             snapshot.plugins.iter().find(|(_, pinned)| **pinned == digest)
         } else {
-            snapshot.plugins.get_key_value(given)
+            snapshot.plugins.get_key_value(snapshot.component_of(given))
         };
-        let (name, digest) = pinned.ok_or_else(|| {
-            Reason::PluginUntrusted.because(format!(
-                "plugin {} is not trusted. A person must run `countersign plugin add FILE`, or \
-                 `countersign trust` if it is bundled or in the state directory's plugins folder.",
-                quoted(given)
-            ))
-        })?;
+        let (component, digest) = pinned.ok_or_else(|| untrusted(given))?;
+        let table = snapshot.tables.get(given);
+        let key = match table {
+            Some(table) => (given.to_owned(), table.pin(digest)),
+            None => (component.clone(), *digest),
+        };
         let mut loaded = self.plugins.lock();
-        if let Some(plugin) = loaded.get(&(name.clone(), *digest)) {
+        if let Some(plugin) = loaded.get(&key) {
             return Ok(plugin.clone());
         }
         let bytes = self.state.read(&StateDir::trusted_file(digest))?;
         let bytes = bytes.filter(|bytes| Digest::of(bytes) == *digest).ok_or_else(|| {
             Reason::PluginUntrusted.because(format!(
                 "the trusted copy of plugin {} is lost or changed. A person must run `countersign trust`.",
-                quoted(name)
+                quoted(component)
             ))
         })?;
-        let plugin = Arc::new(self.runtime.load(name, &bytes)?);
-        loaded.insert((name.clone(), *digest), plugin.clone());
+        let plugin = Arc::new(match table {
+            Some(table) => self.runtime.load_table(given, table, &bytes)?,
+            None => self.runtime.load(component, &bytes)?,
+        });
+        loaded.insert(key, plugin.clone());
         Ok(plugin)
+    }
+
+    /// What a person has said of a tool, unless the server's plugin knows it.
+    pub(crate) fn classified(
+        &self,
+        server: &Server,
+        binding: &Binding,
+        view: &View,
+        tool: &Tool,
+    ) -> Result<Option<Arc<Classified>>> {
+        if binding.classifier.knows(&tool.name, tool.digest) {
+            return Ok(None);
+        }
+        server.classified.get(view.revision, &tool.name, || {
+            let found =
+                self.ledger.classification(&server.spec.name, &binding.program, &tool.name)?;
+            let load = |name: &str| self.plugin(name, &view.snapshot);
+            found.map(|found| Classified::new(found, &binding.classifier, &load)).transpose()
+        })
     }
 
     /// Tells the ledger what a server and its tools are, whenever that changes.
@@ -202,6 +225,9 @@ impl Host {
         let current = Some((binding.digest, catalog.digest));
         if *server.noted.lock() != current {
             self.ledger.note_server(&binding.identity, &catalog.toolset)?;
+            if server.client.is_none() && !binding.is_provider() {
+                classified::note_tools(&*self.ledger, binding, catalog)?;
+            }
             *server.noted.lock() = current;
         }
         Ok(())
@@ -243,6 +269,19 @@ impl Host {
             made.insert((session.clone(), file));
         }
     }
+}
+
+fn untrusted(plugin: &str) -> Refusal {
+    let remedy = if bundled::plugin(plugin).is_some() || bundled::table(plugin).is_some() {
+        "It came with a newer Countersign than was last trusted. A person must run `countersign trust`."
+    } else if table::names_a_file(plugin) {
+        "A person must put it in the state directory's tables folder, run `countersign trust`, and \
+         give its name without `.toml`."
+    } else {
+        "A person must run `countersign plugin add FILE`, or `countersign trust` if it is in the state \
+         directory's plugins or tables folder."
+    };
+    Reason::PluginUntrusted.because(format!("plugin {} is not trusted. {remedy}", quoted(plugin)))
 }
 
 /// What was made for this snapshot, made again when the snapshot changes.

@@ -7,13 +7,16 @@
 //! This crate is internal to the `countersign` binary and has no stable Rust interface.
 
 mod action;
+pub mod added_arguments;
 mod binding;
 mod call;
 mod catalog;
+pub mod classified;
 pub mod classify;
 pub mod client;
 mod confinement;
 mod coverage;
+pub mod definition;
 pub mod explain;
 mod forecast;
 mod gate;
@@ -21,6 +24,7 @@ mod host;
 mod labels;
 pub mod pipeline;
 pub mod readsets;
+mod remembered;
 mod resume;
 mod root_facts;
 mod run;

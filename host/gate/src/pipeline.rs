@@ -110,6 +110,7 @@
 //! ```
 
 mod ask;
+mod classification_offers;
 mod cover;
 mod describe;
 mod execute;
@@ -117,6 +118,7 @@ mod in_sandbox;
 mod narrow;
 mod paths;
 mod permit;
+mod pinned;
 mod plan;
 mod prompt;
 mod record;

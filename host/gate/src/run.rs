@@ -26,6 +26,7 @@ pub(crate) enum Request<'a> {
         server: &'a Server,
         upstream: Option<&'a dyn Upstream>,
         call: &'a Call,
+        while_held: &'a dyn Fn(&ApprovalId),
     },
     /// A call that the agent's client will carry out. `on_hold` is told whenever it begins to wait.
     ClientCall {
@@ -84,7 +85,11 @@ impl Run<'_> {
                     {
                         on_hold(held.waiter.approval());
                     }
-                    if let Waited::Over(outcome) = held.wait(self.caller, until)? {
+                    let while_held = match self.request {
+                        Request::Call { while_held, .. } => while_held,
+                        Request::ClientCall { .. } | Request::Action(_) => &|_: &ApprovalId| (),
+                    };
+                    if let Waited::Over(outcome) = held.wait(self.caller, until, while_held)? {
                         return Ok(Decided::NotRun(outcome));
                     }
                 }
@@ -117,7 +122,7 @@ impl Run<'_> {
     fn pass(&mut self, view: &Arc<View>) -> Result<Pass> {
         let host = self.host;
         let described = match self.request {
-            Request::Call { server, upstream, call } => {
+            Request::Call { server, upstream, call, .. } => {
                 let target = pipeline::target(host, view, server, upstream, call)?;
                 pipeline::describe(target, call.clone())?
             }

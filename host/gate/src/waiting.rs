@@ -4,6 +4,7 @@
 use std::thread;
 use std::time::{Duration, Instant};
 
+use countersign_consent::ids::ApprovalId;
 use countersign_consent::{Reason, Result};
 use countersign_ledger::{StopWaiting, WaitState, Waiter};
 
@@ -28,7 +29,12 @@ pub(crate) struct HeldCall<'a> {
 }
 
 impl HeldCall<'_> {
-    pub(crate) fn wait(&mut self, caller: &Caller, until: Instant) -> Result<Waited> {
+    pub(crate) fn wait(
+        &mut self,
+        caller: &Caller,
+        until: Instant,
+        while_held: &dyn Fn(&ApprovalId),
+    ) -> Result<Waited> {
         let _span = tracing::debug_span!("wait").entered();
         let ledger = &self.host.ledger;
         let _subscription = (Instant::now() < until).then(|| ledger.subscribe()).transpose()?;
@@ -51,6 +57,7 @@ impl HeldCall<'_> {
                 let (approval, why) = (self.waiter.approval().clone(), self.why.clone());
                 return Ok(Waited::Over(Outcome::Pending { approval, why }));
             }
+            while_held(self.waiter.approval());
             thread::park_timeout(left.min(LONGEST_SLEEP));
         }
     }

@@ -83,7 +83,7 @@ fn spec_of(RunningServer { identity, .. }: &RunningServer) -> Spec {
     Spec {
         name: identity.name.clone(),
         command: identity.command.clone(),
-        url: None,
+        remote: None,
         roots: identity.roots.clone(),
         plugins: identity.plugins.iter().map(|(name, _)| name.clone()).collect(),
     }

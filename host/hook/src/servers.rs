@@ -19,7 +19,7 @@ pub(crate) fn spec(name: &str, project: &str, stacked: &[String]) -> Spec {
     Spec {
         name: name.to_owned(),
         command: vec![program.to_owned()],
-        url: None,
+        remote: None,
         roots: vec![project.to_owned()],
         plugins: [name.to_owned()].into_iter().chain(stacked.iter().cloned()).collect(),
     }

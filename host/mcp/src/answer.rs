@@ -5,7 +5,7 @@ use countersign_consent::{Json, Reason, Refusal, Reply};
 use countersign_gate::Outcome;
 use serde_json::{Value, json};
 
-use crate::message::INTERNAL_ERROR;
+use crate::message::{INTERNAL_ERROR, INVALID_PARAMS};
 
 /// The host's own tool, which takes up a pending call.
 pub(crate) const RESUME: &str = "countersign_resume";
@@ -27,8 +27,18 @@ fn rpc_error(code: i32, message: &str, outcome: Value) -> Reply {
     Reply::Error(json!({"code": code, "message": message, "data": {OUTCOME: outcome}}).to_string())
 }
 
-/// Text only: a client may reject any other stand-in for a tool that has an output schema.
+/// MCP makes an unknown tool an error of the protocol, and any other failure a result.
 pub(crate) fn to_tool_call(outcome: Outcome, stateless: bool) -> Reply {
+    match outcome {
+        Outcome::Refused(refusal) if refusal.reason == Reason::ToolUnlisted => {
+            error(INVALID_PARAMS, &refusal)
+        }
+        outcome => as_tool_result(outcome, stateless),
+    }
+}
+
+/// Text only: a client may reject any other stand-in for a tool that has an output schema.
+pub(crate) fn as_tool_result(outcome: Outcome, stateless: bool) -> Reply {
     let retry = format!("make exactly the same call again, or call {RESUME} with that approval_id");
     describe(outcome, &retry, |text, outcome| {
         let content = json!([{"type": "text", "text": text}]);

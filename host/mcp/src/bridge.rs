@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use countersign_consent::snapshot::Remote;
+use countersign_consent::remote::Remote;
 use countersign_consent::{Delivery, Json, Reason, Result, ensure};
 use countersign_disk::io_refusal;
 use countersign_gate::Outcome;
@@ -25,7 +25,7 @@ pub fn bridge(address: Address, server: Option<&str>, token: &str) -> Result<()>
     let url = address.url() + &server.map(|name| format!("/{name}")).unwrap_or_default();
     let headers = BTreeMap::from([("authorization".to_owned(), format!("Bearer {token}"))]);
     let remote = Remote { url, headers, ..Remote::default() };
-    let endpoint = Endpoint { remote, serve: Some(address) };
+    let endpoint = Endpoint { remote, serve: Some(address), account: None };
 
     let client = stdio::client();
     let relay = Relay::new(Starter::unnamed(), Arc::new(ClientSink(client.clone())));
@@ -50,9 +50,7 @@ impl Service for Bridge {
             waiting.answer(&answer::to_tool_call(Outcome::of_write(delivery), waiting.stateless));
         };
         match connect() {
-            Ok(process) => {
-                pending.forward(&process, Some(&request.id), request.body, Box::new(finish))
-            }
+            Ok(process) => pending.forward(&process, request.body, Box::new(finish)),
             Err(refusal) => finish(Delivery::NotSent(refusal)),
         }
     }
@@ -77,7 +75,7 @@ impl Service for Bridge {
 struct ClientSink(Arc<Client>);
 
 impl Listener for ClientSink {
-    fn notification(&self, _: &str, line: &str) {
+    fn notification(&self, _: &Process, _: &str, line: &str) {
         self.0.send(line.to_owned());
     }
 

@@ -1,23 +1,25 @@
 //! One connected agent: the requests that it has in flight, and the way back to it.
 
+mod request;
+
 use std::collections::HashMap;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
-use std::thread::{self, Thread};
+use std::thread::Thread;
 use std::time::Duration;
 
 use countersign_consent::operation::{self, METHODS};
 use countersign_consent::text::quoted;
-use countersign_consent::{Delivery, Json, Reason, Refusal, Reply, Result};
-use countersign_gate::{Interruption, OnDelivery};
+use countersign_consent::{Json, Reason, Refusal, Result};
 use parking_lot::{Condvar, Mutex};
 
 use crate::answer;
 use crate::framing::{self, Frame};
 use crate::message::{
-    self, INTERNAL_ERROR, INVALID_REQUEST, Invalid, METHOD_NOT_FOUND, Message, Request,
+    self, INTERNAL_ERROR, INVALID_REQUEST, Invalid, META_CLIENT, METHOD_NOT_FOUND, Message, Request,
 };
 use crate::peer::Process;
+use crate::progress::Progress;
 
 const MAX_IN_FLIGHT: usize = 256;
 
@@ -40,6 +42,8 @@ pub(crate) struct Client {
     unanswered: Mutex<usize>,
     answered: Condvar,
     leaving: AtomicBool,
+    /// What the client called itself in `initialize`.
+    name: Mutex<Option<String>>,
     /// Set during [`Client::receive_work`], which collects work that would otherwise get its own thread.
     collected: Mutex<Option<Vec<Work>>>,
 }
@@ -52,6 +56,9 @@ pub(crate) struct PendingRequest {
     client: Arc<Client>,
     id: Json,
     pub(crate) stateless: bool,
+    pub(crate) client_name: Option<String>,
+    progress_token: Option<Json>,
+    progress: Mutex<Progress>,
     /// A subscription is never answered, so nothing waits for it.
     is_subscription: bool,
     cancelled: AtomicBool,
@@ -64,8 +71,16 @@ pub(crate) struct PendingRequest {
 
 impl Client {
     pub(crate) fn new(send: impl Fn(String) + Send + Sync + 'static) -> Arc<Self> {
-        let (requests, unanswered, answered, leaving, collected) = Default::default();
-        Arc::new(Self { send: Box::new(send), requests, unanswered, answered, leaving, collected })
+        let (requests, unanswered, answered, leaving, name, collected) = Default::default();
+        Arc::new(Self {
+            send: Box::new(send),
+            requests,
+            unanswered,
+            answered,
+            leaving,
+            name,
+            collected,
+        })
     }
 
     pub(crate) fn send(&self, message: String) {
@@ -148,6 +163,9 @@ impl Client {
             client: self.clone(),
             id: request.id.clone(),
             stateless: request.is_stateless(),
+            client_name: self.name_in(request),
+            progress_token: request.body.pointer("/params/_meta/progressToken").cloned(),
+            progress: Mutex::default(),
             is_subscription: request.method == "subscriptions/listen",
             cancelled: AtomicBool::new(false),
             answered: AtomicBool::new(false),
@@ -157,6 +175,30 @@ impl Client {
         requests.insert(key, pending.clone());
         *self.unanswered.lock() += usize::from(!pending.is_subscription);
         Ok(pending)
+    }
+
+    fn name_in(&self, request: &Request) -> Option<String> {
+        let name = |info: Option<&Json>| Some(info?.get("name")?.as_str()?.to_owned());
+        if request.method == "initialize" {
+            *self.name.lock() = name(request.param("clientInfo"));
+        }
+        let stated = request.param("_meta").and_then(|meta| meta.get(META_CLIENT));
+        name(stated).or_else(|| self.name.lock().clone())
+    }
+
+    /// Passes on a server's progress, if it is for a request that was sent to that server. Returns
+    /// whether it is.
+    pub(crate) fn relay_progress(&self, from: &Process, line: &str) -> bool {
+        let Ok(notification) = Json::parse(line) else { return false };
+        let Some(token) = notification.pointer("/params/progressToken") else { return false };
+        let has_token = |it: &&Arc<PendingRequest>| it.progress_token.as_ref() == Some(token);
+        let named: Vec<_> = self.requests.lock().values().filter(has_token).cloned().collect();
+        let Some(pending) = named.iter().find(|pending| pending.was_sent_to(from)) else {
+            return false;
+        };
+        let followed = pending.progress.lock().follow(line, notification);
+        followed.into_iter().for_each(|line| self.send(line));
+        true
     }
 
     /// The server hears of a cancellation only if it heard of the request.
@@ -200,102 +242,4 @@ impl Client {
 
 pub(crate) fn unknown_method(method: &str) -> Refusal {
     Reason::MethodUnknown.because(format!("Countersign does not pass on {}", quoted(method)))
-}
-
-impl PendingRequest {
-    /// Answers, unless the client has cancelled or has its answer already.
-    pub(crate) fn answer(&self, reply: &Reply) {
-        if self.answered.swap(true, Ordering::SeqCst) {
-            return;
-        }
-        // Its id is free again before the client can learn that.
-        self.client.requests.lock().remove(&self.id.text());
-        if !self.cancelled.load(Ordering::SeqCst) {
-            self.client.send(message::response(&self.id, reply));
-        }
-        if !self.is_subscription {
-            *self.client.unanswered.lock() -= 1;
-            self.client.answered.notify_all();
-        }
-    }
-
-    /// Works out the answer without holding up the client's other messages.
-    pub(crate) fn spawn(self: Arc<Self>, work: impl FnOnce(&Self) -> Reply + Send + 'static) {
-        self.start(|pending| Some(work(pending)));
-    }
-
-    /// As [`PendingRequest::spawn`], but the work may return no reply. The thread that reads the server's
-    /// replies then answers later.
-    pub(crate) fn start(
-        self: Arc<Self>,
-        work: impl FnOnce(&Arc<Self>) -> Option<Reply> + Send + 'static,
-    ) {
-        let pending = self.clone();
-        let run = move || {
-            *pending.worker.lock() = Some(thread::current());
-            let reply = std::panic::catch_unwind(std::panic::AssertUnwindSafe(|| work(&pending)));
-            let bug =
-                || Reason::IoFailed.because("Countersign hit a bug of its own; see its stderr");
-            let reply = reply.unwrap_or_else(|_| Some(answer::error(INTERNAL_ERROR, &bug())));
-            reply.inspect(|reply| pending.answer(reply));
-        };
-        if let Some(collected) = self.client.collected.lock().as_mut() {
-            return collected.push(Box::new(run));
-        }
-        if let Err(error) = thread::Builder::new().spawn(run) {
-            self.answer(&answer::error(
-                INTERNAL_ERROR,
-                &Reason::TooManyCalls.because(error.to_string()),
-            ));
-        }
-    }
-
-    fn wake(&self) {
-        self.worker.lock().iter().for_each(Thread::unpark);
-    }
-
-    pub(crate) fn interruption(&self) -> Option<Interruption> {
-        if self.cancelled.load(Ordering::SeqCst) {
-            Some(Interruption::Cancelled)
-        } else {
-            self.client.leaving.load(Ordering::SeqCst).then_some(Interruption::Leaving)
-        }
-    }
-
-    /// Stops waiting for the server's answer, if it has not come, and answers with this refusal.
-    pub(crate) fn give_up(&self, refusal: Refusal) {
-        let sent = self.sent.lock().take();
-        if let Some((process, id)) = sent {
-            process.deliver(&id, Delivery::Lost(refusal));
-        }
-    }
-
-    /// Sends this request on, unless it has been cancelled. A later cancellation follows it there.
-    pub(crate) fn forward(
-        &self,
-        process: &Arc<Process>,
-        wanted_id: Option<&Json>,
-        message: Json,
-        on_delivery: OnDelivery,
-    ) {
-        let waiting = Arc::new(Mutex::new(Some(on_delivery)));
-        let deliver = move |delivery| {
-            let on_delivery = waiting.lock().take();
-            if let Some(on_delivery) = on_delivery {
-                on_delivery(delivery);
-            }
-        };
-        let mut sent = self.sent.lock();
-        let id = match self.cancelled.load(Ordering::SeqCst) {
-            true => Err(Reason::CallCancelled.because("the client cancelled it")),
-            false => process.request(wanted_id, message, Box::new(deliver.clone())),
-        };
-        match id {
-            Ok(id) => *sent = Some((process.clone(), id)),
-            Err(refusal) => {
-                drop(sent);
-                deliver(Delivery::NotSent(refusal));
-            }
-        }
-    }
 }

@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use countersign_consent::Reply;
+use countersign_consent::ids::ApprovalId;
 use countersign_consent::time::Seconds;
 use countersign_gate::server::Server;
 use countersign_gate::{Call, Caller, Gate, Outcome, Upstream};
@@ -40,6 +41,8 @@ impl Edge {
             Caller { hold: self.hold, deadline: None, interruption: &|| pending.interruption() };
         let waiting = pending.clone();
         let done = move |outcome| waiting.answer(&reply_to(outcome));
-        self.gate.start(server, upstream, call, &caller, Box::new(done));
+        let while_held = |approval: &ApprovalId| pending.report_held(approval);
+        let call = call.sent_by(pending.client_name.clone());
+        self.gate.start(server, upstream, call, &caller, &while_held, Box::new(done));
     }
 }

@@ -12,8 +12,6 @@ use crate::peer::{Location, Peer, Process};
 pub(crate) struct ForwardedRequest<'a> {
     pub(crate) peer: &'a Peer,
     pub(crate) pending: &'a Arc<PendingRequest>,
-    /// The id that the server should see, if the client's own is to be kept.
-    pub(crate) id: Option<Json>,
     /// The client's message, without its arguments. [`Outgoing::write_into`] adds those that were judged.
     pub(crate) message: Json,
 }
@@ -23,7 +21,6 @@ impl Upstream for ForwardedRequest<'_> {
         Ok(Arc::new(Connected {
             process: self.peer.running_at(Location::of(config))?,
             pending: self.pending.clone(),
-            id: self.id.clone(),
             message: self.message.clone(),
         }))
     }
@@ -33,7 +30,6 @@ impl Upstream for ForwardedRequest<'_> {
 struct Connected {
     process: Arc<Process>,
     pending: Arc<PendingRequest>,
-    id: Option<Json>,
     message: Json,
 }
 
@@ -48,6 +44,6 @@ impl Connection for Connected {
             request.write_into(params);
             self.process.add_own_meta(params);
         }
-        self.pending.forward(&self.process, self.id.as_ref(), message, on_delivery);
+        self.pending.forward(&self.process, message, on_delivery);
     }
 }

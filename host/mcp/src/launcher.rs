@@ -4,10 +4,14 @@
 use std::collections::BTreeMap;
 use std::os::fd::OwnedFd;
 use std::sync::Arc;
+use std::time::Duration;
 
 use countersign_consent::Result;
 use countersign_consent::snapshot::ServerConfig;
 use countersign_gate::server::{Server, Spec};
+
+/// How long a server gets to save its work and exit by itself, once its input has been closed.
+pub const EXIT_GRACE: Duration = Duration::from_secs(8);
 
 pub trait Launcher: Send + Sync {
     /// Starts the program of the server with this name. `env` holds the variables that the trusted
@@ -24,7 +28,7 @@ pub trait Launcher: Send + Sync {
         Server::new(spec)
     }
 
-    /// Whether `mcp` should list the tools of this trusted server.
+    /// Whether `mcp` should offer this trusted server.
     fn offers(&self, _name: &str, _config: &ServerConfig) -> bool {
         true
     }

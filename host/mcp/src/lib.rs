@@ -1,7 +1,7 @@
 //! The agent's edge, and the MCP servers behind it.
 //!
-//! [`wrap`] guards one server and relays the rest of its protocol. [`hub`] serves the tools of every
-//! trusted server and provider. [`serve`] offers both over HTTP, and [`bridge`] reaches it from stdio.
+//! [`wrap`] guards one server and relays the rest of its protocol. [`hub`] serves every
+//! trusted server and provider behind one endpoint. [`serve`] offers both over HTTP, and [`bridge`] reaches it from stdio.
 //! Each call is handed to the gate. This crate cannot approve anything:
 //! it does not depend on the control crate, and a test keeps it so.
 //!
@@ -23,10 +23,12 @@ mod own_client;
 mod peer;
 mod pipe_writer;
 pub mod probe;
+mod progress;
 mod readsets;
 mod relay;
 mod send_queue;
 mod serve;
+mod server_message;
 mod stdio;
 mod tools;
 mod wrap;
@@ -36,7 +38,7 @@ pub use bridge::bridge;
 pub use diagnostics::{Diagnostics, for_each_error_line};
 pub use edge::Edge;
 pub use hub::{hub, hub_on, introduce};
-pub use launcher::{Launcher, Processes, Program};
+pub use launcher::{EXIT_GRACE, Launcher, Processes, Program};
 pub use serve::serve;
 pub use stdio::Streams;
 pub use wrap::{wrap, wrap_on};

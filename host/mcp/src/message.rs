@@ -24,6 +24,10 @@ pub(crate) const META_VERSION: &str = "io.modelcontextprotocol/protocolVersion";
 pub(crate) const META_CAPABILITIES: &str = "io.modelcontextprotocol/clientCapabilities";
 pub(crate) const META_CLIENT: &str = "io.modelcontextprotocol/clientInfo";
 pub(crate) const META_SERVER: &str = "io.modelcontextprotocol/serverInfo";
+/// Names the `subscriptions/listen` request that a notification belongs to.
+pub(crate) const META_SUBSCRIPTION: &str = "io.modelcontextprotocol/subscriptionId";
+
+pub(crate) const PROGRESS: &str = "notifications/progress";
 
 /// Newest first.
 pub(crate) const STATEFUL_VERSIONS: [&str; 4] =
@@ -31,7 +35,7 @@ pub(crate) const STATEFUL_VERSIONS: [&str; 4] =
 pub(crate) const STATELESS_VERSION: &str = "2026-07-28";
 
 const ENVELOPE: [&str; 6] = ["jsonrpc", "id", "method", "params", "result", "error"];
-const PARAMS: [&str; 5] = ["name", "arguments", "uri", "_meta", "inputResponses"];
+const PARAMS: [&str; 6] = ["name", "arguments", "uri", "_meta", "inputResponses", "notifications"];
 
 pub(crate) enum Message {
     Request(Request),
@@ -88,6 +92,12 @@ pub(crate) fn stated_version(message: &Json) -> Option<&Json> {
     message.get("params")?.get("_meta")?.get(META_VERSION)
 }
 
+/// The entries of a request's `_meta` that say who the client is.
+pub(crate) fn client_identity(meta: &Json) -> Json {
+    let keys = [META_VERSION, META_CAPABILITIES, META_CLIENT];
+    Json::Object(meta.members().iter().filter(|(key, _)| keys.contains(&&**key)).cloned().collect())
+}
+
 pub(crate) fn method_of(message: &Json) -> Option<&str> {
     message.get("method")?.as_str()
 }
@@ -122,6 +132,9 @@ fn classify(body: Json) -> Result<Message, String> {
         Some(params) if params.is_object() => check_case(params, &PARAMS)?,
         None | Some(Json::Null) => {}
         Some(_) => return Err("`params` must be an object".to_owned()),
+    }
+    if let Some(wanted) = body.pointer("/params/notifications") {
+        check_case(wanted, &["resourceSubscriptions"])?;
     }
     let answers = ["result", "error"].iter().filter(|key| body.get(key).is_some()).count();
     match (body.get("id").cloned(), body.get("method").cloned(), answers) {

@@ -77,6 +77,13 @@ impl PipeWriter {
         self.state.lock().queue.withdraw(request)
     }
 
+    /// Whether the other end has read everything. Where the system does not say, it is taken to have.
+    pub(crate) fn is_drained(&self) -> bool {
+        let state = self.state.lock();
+        let unread = state.pipe.as_ref().and_then(|pipe| rustix::io::ioctl_fionread(pipe).ok());
+        !state.has_work() && unread.unwrap_or(0) == 0
+    }
+
     /// Waits until everything has been written, or the timeout has passed.
     pub(crate) fn flush(&self, timeout: Duration) {
         self.progress.wait_while_for(&mut self.state.lock(), |state| state.has_work(), timeout);

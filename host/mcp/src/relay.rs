@@ -1,19 +1,15 @@
 //! A client's own conversation with one server, passed on as it is.
 
 use std::sync::Arc;
-use std::thread;
-use std::time::Duration;
 
 use countersign_consent::{Delivery, Json, Reason, Reply, Result};
 use parking_lot::Mutex;
 
 use crate::answer;
-use crate::client::{PendingRequest, unknown_method};
+use crate::client::PendingRequest;
 use crate::message::{INTERNAL_ERROR, METHOD_NOT_FOUND, Request};
+use crate::own_client;
 use crate::peer::{Listener, Peer, Process, Starter};
-
-/// Some older servers neither answer a request that comes before `initialize` nor exit.
-const PROBE_TIMEOUT: Duration = Duration::from_secs(5);
 
 pub(crate) struct Relay {
     pub(crate) peer: Peer,
@@ -25,12 +21,18 @@ pub(crate) struct Relay {
 struct Handshake {
     initialize: Option<Json>,
     initialized: Option<Json>,
+    /// Whether the host answered it, for a server that was waiting for a sign-in.
+    is_with_stand_in: bool,
 }
 
 impl Handshake {
     fn replay(self, process: &Process) -> Result<()> {
         let Some(initialize) = self.initialize else { return Ok(()) };
         let Reply::Result(result) = process.ask(initialize)? else {
+            // The client could not learn that this server is stateless, so the host speaks for it.
+            if self.is_with_stand_in {
+                return own_client::stateless_handshake(process);
+            }
             return Err(Reason::UpstreamUnavailable
                 .because("the server was restarted, and refused its handshake"));
         };
@@ -50,7 +52,7 @@ impl Relay {
     /// Passes on a request that the gate has nothing to say about. `connect` finds or starts the process.
     pub(crate) fn pass_on(
         &self,
-        Request { id, method, body }: Request,
+        Request { method, mut body, .. }: Request,
         pending: &Arc<PendingRequest>,
         connect: impl FnOnce() -> Result<Arc<Process>>,
     ) {
@@ -61,6 +63,15 @@ impl Relay {
             Ok(process) => process,
             Err(refusal) => return pending.answer(&answer::error(INTERNAL_ERROR, &refusal)),
         };
+        if process.own_meta.get().is_some() {
+            // Stateless MCP has no ping.
+            if method == "ping" {
+                return pending.answer(&answer::result(Json::EMPTY, false));
+            }
+            let mut params = body.remove("params").unwrap_or(Json::EMPTY);
+            process.add_own_meta(&mut params);
+            body.set("params", params);
+        }
         let initialize = (method == "initialize")
             .then(|| (body.clone(), self.handshake.clone(), process.clone()));
         let (waiting, is_probe) = (pending.clone(), method == "server/discover");
@@ -69,7 +80,9 @@ impl Relay {
                 && let Some((message, handshake, process)) = initialize
             {
                 process.note_version(result);
-                handshake.lock().initialize = Some(message);
+                let mut handshake = handshake.lock();
+                handshake.initialize = Some(message);
+                handshake.is_with_stand_in = process.is_stand_in();
             }
             // To a probe, "no such method" is the answer that makes a client fall back.
             let code = if is_probe { METHOD_NOT_FOUND } else { INTERNAL_ERROR };
@@ -80,16 +93,7 @@ impl Relay {
                 }
             });
         };
-        pending.forward(&process, Some(&id), body, Box::new(on_delivery));
-        if is_probe {
-            let pending = Arc::downgrade(pending);
-            thread::spawn(move || {
-                thread::sleep(PROBE_TIMEOUT);
-                pending
-                    .upgrade()
-                    .inspect(|pending| pending.give_up(unknown_method("server/discover")));
-            });
-        }
+        pending.forward(&process, body, Box::new(on_delivery));
     }
 
     pub(crate) fn notify(&self, method: &str, body: Json) {

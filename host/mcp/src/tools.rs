@@ -29,6 +29,33 @@ pub(crate) fn resume_definition() -> Json {
     }))
 }
 
+/// What is listed in place of the tools of a server that is waiting for a sign-in.
+pub(crate) const SIGN_IN_NEEDED: &str = "sign_in_needed";
+
+/// A client shows a failed listing to nobody, and an agent reads a tool's description. Calling the tool
+/// gives the same refusal as any other call would.
+pub(crate) fn sign_in_definition(name: &str, refusal: &Refusal) -> Json {
+    let description = format!(
+        "This server's tools are not available yet. {} Tell the person so if you need the server; you \
+         cannot sign in for them. Its tools then replace this one, with no restart.",
+        refusal.detail
+    );
+    Json::of(
+        &json!({"name": name, "description": description, "inputSchema": {"type": "object", "properties": {}}}),
+    )
+}
+
+pub(crate) fn list_before_sign_in(refusal: &Refusal, stateless: bool) -> Reply {
+    let mut result = if stateless {
+        Json::of(&json!({"cacheScope": "private", "ttlMs": 0}))
+    } else {
+        Json::EMPTY
+    };
+    let tools = vec![sign_in_definition(SIGN_IN_NEEDED, refusal), resume_definition()];
+    result.set("tools", Json::Array(tools));
+    answer::result(result, stateless)
+}
+
 /// The definitions to list, with their original names. It also tells the ledger of the server. Before
 /// `init`, or if a plugin will not load, the tools are still listed, and each call says what is wrong.
 pub(crate) fn definitions<'a>(
@@ -91,6 +118,7 @@ pub(crate) fn call(name: String, arguments: Json, request: &mut Request) -> Call
 }
 
 fn resumption(mut given: Json) -> Result<Wanted> {
+    countersign_gate::added_arguments::remove(&mut given);
     let invalid = |why: String| -> Refusal { Reason::CallInvalid.because(why) };
     let Some(Json::String(approval)) = given.remove("approval_id") else {
         return Err(invalid("`approval_id` must be the id that came with `pending`".into()));
@@ -117,6 +145,6 @@ fn object(what: &str, value: Option<Json>) -> Result<Option<Json>, String> {
 pub(crate) fn check_no_cursor(request: &Request) -> Result<(), Reply> {
     let has_cursor = request.param("cursor").is_some_and(|cursor| *cursor != Json::Null);
     let unknown =
-        Reason::MessageInvalid.because("that cursor is unknown; list the tools without one");
+        Reason::MessageInvalid.because("that cursor is unknown; ask for the list without one");
     if has_cursor { Err(answer::error(INVALID_PARAMS, &unknown)) } else { Ok(()) }
 }

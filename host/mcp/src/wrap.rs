@@ -2,6 +2,7 @@
 //! to the gate, and the few that cannot are relayed as they are.
 
 mod client_sink;
+mod listening;
 
 use std::sync::Arc;
 use std::{io, thread};
@@ -16,7 +17,7 @@ use crate::client::{Client, PendingRequest, Service, unknown_method};
 use crate::edge::Edge;
 use crate::forward::ForwardedRequest;
 use crate::message::{INTERNAL_ERROR, INVALID_PARAMS, METHOD_NOT_FOUND, Request};
-use crate::peer::{ListError, Location, Process, Starter};
+use crate::peer::{ListError, Location, Process, Starter, wants_sign_in};
 use crate::relay::Relay;
 use crate::stdio::{self, Streams};
 use crate::tools::{self, Wanted};
@@ -47,7 +48,7 @@ pub fn wrap_on(streams: Streams, edge: Edge, spec: Spec) -> io::Result<()> {
 }
 
 pub(crate) fn start(edge: Edge, spec: Spec, client: &Arc<Client>) -> io::Result<Arc<dyn Service>> {
-    let starter = Starter::new(&edge.launcher, &spec.name);
+    let starter = Starter::new(&edge.launcher, &spec.name).with_accounts(edge.gate.home());
     let server = Arc::new(edge.launcher.server(spec));
     let sink = Arc::new(ClientSink::new(client.clone(), edge.gate.clone(), server.clone()));
     let wrapped =
@@ -79,6 +80,12 @@ impl Service for Wrapped {
             (Ok(Method::CallTool), _) => {
                 pending.start(move |pending| self.call_tool(request, pending))
             }
+            // Clients list resources as they connect, and a sign-in that is still to come is no failure.
+            (Ok(Method::ListResources), _)
+                if self.relay.peer.current().is_some_and(|it| it.is_stand_in()) =>
+            {
+                pending.answer(&Reply::Result(r#"{"resources":[]}"#.to_owned()))
+            }
             (Ok(method), _) => pending.start(move |pending| {
                 let mut none = Json::EMPTY;
                 let call =
@@ -87,6 +94,14 @@ impl Service for Wrapped {
                 None
             }),
             (_, "tools/list") => pending.spawn(move |_| self.list_tools(&request)),
+            (_, "subscriptions/listen") if request.body.pointer(listening::RESOURCES).is_some() => {
+                pending.start(move |pending| {
+                    let (gate, peer) = (&self.edge.gate, &self.relay.peer);
+                    listening::keep_allowed(&mut request, gate, &self.server, peer);
+                    self.relay.pass_on(request, pending, || self.process());
+                    None
+                })
+            }
             (_, method) if RELAYED.contains(&method) => {
                 self.relay.pass_on(request, &pending, || self.process())
             }
@@ -128,7 +143,7 @@ impl Wrapped {
             || Location::Program { command: spec.command.clone(), env: Default::default() };
         match self.edge.gate.snapshot().and_then(|snapshot| spec.configuration(&snapshot)) {
             Ok(config) => peer.running_at(Location::of(&config)),
-            Err(refusal) if spec.url.is_some() => Err(refusal),
+            Err(refusal) if spec.remote.is_some() => Err(refusal),
             Err(_) => peer.current().map_or_else(|| peer.running_at(as_typed()), Ok),
         }
     }
@@ -152,6 +167,9 @@ impl Wrapped {
                 Reply::Result(result.text())
             }
             Err(ListError::Declined(error)) => Reply::Error(error),
+            Err(ListError::Refused(refusal)) if wants_sign_in(&refusal) => {
+                tools::list_before_sign_in(&refusal, request.is_stateless())
+            }
             Err(ListError::Refused(refusal)) => answer::error(INTERNAL_ERROR, &refusal),
         }
     }
@@ -185,12 +203,7 @@ impl Wrapped {
         pending: &Arc<PendingRequest>,
         reply_to: impl FnOnce(Outcome) -> Reply + Send + 'static,
     ) {
-        let forwarded = ForwardedRequest {
-            peer: &self.relay.peer,
-            pending,
-            id: Some(request.id),
-            message: request.body,
-        };
+        let forwarded = ForwardedRequest { peer: &self.relay.peer, pending, message: request.body };
         self.edge.start_call(&self.server, Some(forwarded), call, pending, reply_to);
     }
 }

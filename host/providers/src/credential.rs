@@ -173,7 +173,7 @@ impl Credential {
 }
 
 /// The forms in which a reply could hold a secret: plain, URL-encoded, in JSON and as base64.
-fn spellings(secret: &Secret) -> [String; 4] {
+pub(crate) fn spellings(secret: &Secret) -> [String; 4] {
     let plain = secret.expose();
     let in_url = url::form_urlencoded::byte_serialize(plain.as_bytes()).collect();
     [plain.to_owned(), in_url, plain.replace('/', "\\/"), STANDARD_NO_PAD.encode(plain)]

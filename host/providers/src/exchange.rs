@@ -100,7 +100,7 @@ fn client(url: &Url, socket: Socket) -> reqwest::Result<Client> {
 }
 
 /// The innermost error, which says what happened and does not quote the request.
-fn cause(mut error: &dyn Error) -> String {
+pub(crate) fn cause(mut error: &dyn Error) -> String {
     while let Some(source) = error.source() {
         error = source;
     }

@@ -1,5 +1,6 @@
 //! Providers: plugins that offer tools of their own. A provider's reads run in its component, and the
 //! host carries out its writes, on local files or over HTTP with a credential that the plugin never sees.
+//! The sign-ins to remote MCP servers are kept here too, since they are held in the same way.
 //!
 //! This crate is internal to the `countersign` binary and has no stable Rust interface.
 
@@ -15,6 +16,8 @@ mod provider;
 mod read_scope;
 mod reads;
 mod redirect;
+pub mod server_credential;
+pub mod server_sign_in;
 mod service;
 mod writes;
 

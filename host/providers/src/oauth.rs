@@ -2,16 +2,15 @@
 //!
 //! A message never quotes a token service's answer, which may hold secrets, except for a known error code.
 
+use std::cell::Cell;
 use std::time::{Duration, Instant};
 
 use countersign_consent::route::{Method, Oauth, Request};
 use countersign_consent::time::Seconds;
 use countersign_consent::{Reason, Refusal, Result};
-use countersign_ledger::accounts::{Client, Secret, Tokens};
+use countersign_ledger::accounts::{Authorization, Client, Secret, Tokens};
 use countersign_ledger::wall_time;
-use oauth2::basic::{
-    BasicClient, BasicErrorResponseType as Code, BasicRequestTokenError, BasicTokenResponse,
-};
+use oauth2::basic::{BasicClient, BasicErrorResponseType as Code, BasicRequestTokenError};
 use oauth2::{
     AuthType, AuthUrl, AuthorizationCode, ClientId, ClientSecret, CsrfToken, EndpointNotSet,
     EndpointSet, HttpRequest, HttpResponse, PkceCodeChallenge, RedirectUrl, RefreshToken,
@@ -21,7 +20,7 @@ use reqwest::header::HeaderMap;
 
 use crate::exchange::{Socket, exchange};
 use crate::network::address;
-use crate::redirect::{Expected, RedirectListener};
+use crate::redirect::{Expected, Issuer, RedirectListener};
 
 /// How long the token service may take to exchange a code.
 const EXCHANGE_TIME: Duration = Duration::from_secs(30);
@@ -43,7 +42,12 @@ const FINAL_ERRORS: [(&str, &str); 12] = [
     ("login_required", "the service wants the person to sign in again"),
 ];
 
+/// The error codes with which a service says that it cannot answer just now.
+const PASSING_ERRORS: [&str; 3] = ["server_error", "temporarily_unavailable", "slow_down"];
+
 type Flow = BasicClient<EndpointSet, EndpointNotSet, EndpointNotSet, EndpointNotSet, EndpointSet>;
+type TokenClient =
+    BasicClient<EndpointNotSet, EndpointNotSet, EndpointNotSet, EndpointNotSet, EndpointSet>;
 
 /// Signs in with a browser. `show` is handed the address that the person must open. The browser then
 /// comes back to `port` on loopback, or to any free port for 0.
@@ -67,8 +71,9 @@ pub fn sign_in(
     let (url, state) = request.url();
     show(url.as_str())?;
 
-    let issuers = [url.origin(), flow.token_uri().url().origin()];
-    let code = listener.wait_for_code(Expected { state: state.into_secret(), issuers })?;
+    let issuer = Issuer::OnOrigins([url.origin(), flow.token_uri().url().origin()]);
+    let expected = Expected { state: state.into_secret(), issuer, link: url.into() };
+    let code = listener.wait_for_code(expected)?.code;
     let deadline = Instant::now() + EXCHANGE_TIME;
     let answer = flow
         .exchange_code(AuthorizationCode::new(code))
@@ -91,9 +96,46 @@ pub(crate) fn refresh(
     scopes: Option<Vec<String>>,
     deadline: Instant,
 ) -> Result<Refreshed> {
-    let (flow, old) = (flow(service, client)?, RefreshToken::new(token.expose().to_owned()));
-    let error = match flow.exchange_refresh_token(&old).request(&|request| post(request, deadline))
-    {
+    request_refresh(&token_client(&service.token_url, client)?, None, token, scopes, deadline)
+        .map_err(|refusal| Reason::ProviderUnavailable.because(refusal.detail))
+}
+
+/// As [`refresh`], for a remote MCP server. rmcp's own refresh would need discovery again to learn the
+/// resource, and takes no error but `invalid_grant` for the end of a sign-in.
+///
+/// It fails as `sign-in-failed` if the service is working and declines with an error that is not known
+/// to be final.
+pub(crate) fn refresh_for_server(
+    authorization: &Authorization,
+    token: Secret,
+    scopes: Option<Vec<String>>,
+    deadline: Instant,
+) -> Result<Refreshed> {
+    let Authorization { token_url, client, posts_secret, resource, .. } = authorization;
+    let how = if *posts_secret { AuthType::RequestBody } else { AuthType::BasicAuth };
+    let client = token_client(token_url, client)?.set_auth_type(how);
+    request_refresh(&client, Some(resource), token, scopes, deadline)
+}
+
+fn request_refresh(
+    client: &TokenClient,
+    resource: Option<&str>,
+    token: Secret,
+    scopes: Option<Vec<String>>,
+    deadline: Instant,
+) -> Result<Refreshed> {
+    let old = RefreshToken::new(token.expose().to_owned());
+    let mut request = client.exchange_refresh_token(&old);
+    if let Some(resource) = resource {
+        request = request.add_extra_param("resource", resource);
+    }
+    let is_working = Cell::new(false);
+    let send = |request| {
+        post(request, deadline).inspect(|reply| {
+            is_working.set(!matches!(reply.status().as_u16(), 408 | 429 | 500..));
+        })
+    };
+    let error = match request.request(&send) {
         Ok(answer) => {
             // A refresh token or a list of scopes that the answer leaves out stays as it was.
             let new = tokens(&answer);
@@ -107,8 +149,11 @@ pub(crate) fn refresh(
     {
         return Ok(Refreshed::Ended(code));
     }
-    Err(Reason::ProviderUnavailable
-        .because(format!("the sign-in could not be renewed: {}", explain(&error))))
+    let is_passing = matches!(&error, RequestTokenError::ServerResponse(answer)
+        if PASSING_ERRORS.contains(&answer.error().as_ref()));
+    let is_declined = is_working.get() && !is_passing;
+    let reason = if is_declined { Reason::SignInFailed } else { Reason::ProviderUnavailable };
+    Err(reason.because(format!("the sign-in could not be renewed: {}", explain(&error))))
 }
 
 /// The code and its meaning, if it is one that ends a sign-in.
@@ -122,17 +167,21 @@ pub fn needs_new_client(code: &str) -> bool {
 }
 
 fn flow(service: &Oauth, client: &Client) -> Result<Flow> {
+    let page = AuthUrl::from_url(address(&service.authorization_url).map_err(failed)?);
+    Ok(token_client(&service.token_url, client)?.set_auth_uri(page))
+}
+
+fn token_client(token_url: &str, client: &Client) -> Result<TokenClient> {
     let flow = BasicClient::new(ClientId::new(client.id.clone()))
         .set_auth_type(AuthType::RequestBody)
-        .set_auth_uri(AuthUrl::from_url(address(&service.authorization_url).map_err(failed)?))
-        .set_token_uri(TokenUrl::from_url(address(&service.token_url).map_err(failed)?));
+        .set_token_uri(TokenUrl::from_url(address(token_url).map_err(failed)?));
     Ok(match &client.secret {
         Some(secret) => flow.set_client_secret(ClientSecret::new(secret.expose().to_owned())),
         None => flow,
     })
 }
 
-fn tokens(answer: &BasicTokenResponse) -> Tokens {
+pub(crate) fn tokens(answer: &impl TokenResponse) -> Tokens {
     // Some services put commas between the scopes, where the standard has spaces.
     let scopes = answer.scopes().into_iter().flatten().flat_map(|scope| scope.split(','));
     let scopes: Vec<_> = scopes.filter(|scope| !scope.is_empty()).map(str::to_owned).collect();

@@ -86,6 +86,9 @@ impl PlannedServer {
         if self.is_from_repository {
             let source = short(&self.source);
             sentences.push(format!("It comes from {source}, and you have not installed it."));
+            if self.unmasked.spec.remote.as_ref().is_some_and(|it| it.withholds_sign_in) {
+                sentences.push(format!("It gets no sign-in of yours without `--server {name}`."));
+            }
         }
         let assignment = |(name, value): (&String, &String)| format!("{name}={}", word(value));
         let assignments = self.variables.iter().map(assignment);

@@ -5,7 +5,7 @@ use countersign_consent::ids::ApprovalId;
 use countersign_ledger::{Answer, Question, Waiter};
 
 use super::cover::{Covered, Uncovered};
-use super::prompt;
+use super::{classification_offers, prompt};
 use crate::host::Host;
 
 #[expect(clippy::large_enum_variant, reason = "it is matched at once, and never stored")]
@@ -29,7 +29,8 @@ pub enum Asked {
 pub fn ask(uncovered: Uncovered, host: &Host) -> Result<Asked> {
     let _span = tracing::debug_span!("ask").entered();
     let Uncovered { planned, session, is_covered } = &uncovered;
-    let draft = prompt::draft(planned, session, host)?;
+    let mut draft = prompt::draft(planned, session, host)?;
+    classification_offers::add(&mut draft, planned, session, host)?;
     let question = Question {
         draft: &draft,
         needs: planned.permitted().needs(),

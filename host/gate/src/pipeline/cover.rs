@@ -79,9 +79,11 @@ fn in_context<T>(
     let (live, described) = (planned.live(), planned.described());
     let call = described.call();
     let same_tool_in = |pinned: &Digest| {
+        let holds = |digest| host.ledger.toolset_has(pinned, &call.name, &digest) == Ok(true);
         call.method != Method::CallTool
             || *pinned == live.catalog.digest
-            || host.ledger.toolset_has(pinned, &call.name, &described.tool_definition()) == Ok(true)
+            || holds(described.tool_definition())
+            || live.catalog.tool(&call.name).is_some_and(|tool| holds(tool.digest_as_listed()))
     };
     let context = CallContext {
         now: live.view.now,

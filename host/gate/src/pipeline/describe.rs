@@ -13,13 +13,13 @@ use countersign_disk::paths::PathContext;
 
 use super::in_sandbox::leave_to_sandbox;
 use super::paths::{self, Resolved, Spelling};
-use super::requests;
 use super::target::{Live, Runner, Target};
+use super::{pinned, requests};
 use crate::action::HostAction;
 use crate::call::{Call, Method};
 use crate::catalog::Tool;
 use crate::classify::{Examination, TOO_MANY_EFFECTS};
-use crate::client;
+use crate::{added_arguments, client};
 
 /// A call whose effects are known.
 pub struct Described<S = Live> {
@@ -40,6 +40,8 @@ pub(super) struct Analysis {
     /// First those that the plugins declared, then those that the host adds.
     pub(super) effects: Vec<DescribedEffect>,
     declared: usize,
+    /// If a table pins the tool, the arguments without those that were judged as paths.
+    unjudged: Option<Json>,
     /// The disk as the plugins and the host saw it, which policy goes by too.
     pub(super) paths: PathContext,
 }
@@ -52,6 +54,13 @@ pub fn describe<S>(target: Target<S>, mut call: Call) -> Result<Described<S>> {
     let is_own_argument =
         call.method != Method::CallTool || tool.is_some_and(|tool| tool.has_argument(GRANT_SCOPE));
     let suggested = if is_own_argument { None } else { take_suggestion(&mut call) };
+    // A client that carries a call out itself would send the argument all the same.
+    if call.method == Method::CallTool
+        && target.runner != Runner::Client
+        && let Some(added) = added_arguments::find(&call.arguments, tool, call.client.as_deref())
+    {
+        Arc::make_mut(&mut call.arguments).remove(added);
+    }
     let analysis = analyse(&target, &call)?;
     Ok(Described { target, call, suggested, tool_definition, analysis, preview: None })
 }
@@ -64,6 +73,7 @@ pub(crate) fn describe_action<S>(target: Target<S>, action: &HostAction) -> Resu
     let analysis = Analysis {
         arguments: call.arguments.clone(),
         declared: effects.len(),
+        unjudged: None,
         effects: effects.into_iter().map(Into::into).collect(),
         paths: target.classifier.paths().clone(),
     };
@@ -95,9 +105,33 @@ fn take_suggestion(call: &mut Call) -> Option<ScopeKind> {
     Some(if suggestion.as_str() == Some("session") { ScopeKind::Session } else { ScopeKind::Once })
 }
 
+/// If a table is pinned to another definition of the tool, the call is `unknown`. It keeps the effects
+/// that the table gives it, so that whatever was forbidden still is.
 fn analyse<S>(target: &Target<S>, call: &Call) -> Result<Analysis> {
+    let analysis = analyse_as_known(target, call);
+    let pinned = listed_tool(target, call)?.zip(target.classifier.pin(&call.name));
+    if pinned.is_none_or(|(tool, pin)| tool.digest == pin) {
+        return analysis;
+    }
+    let mut analysis = match analysis {
+        // The arguments may well be right for the new definition.
+        Err(refusal) if refusal.reason == Reason::CallInvalid => Analysis {
+            arguments: call.arguments.clone(),
+            effects: pinned::possible_effects(&target.classifier, &call.name),
+            declared: 0,
+            unjudged: None,
+            paths: target.classifier.paths().clone(),
+        },
+        analysis => analysis?,
+    };
+    let why = "the tool's definition has changed since it was classified";
+    analysis.effects.push(Effect::unknown(why.to_owned()).into());
+    Ok(analysis)
+}
+
+fn analyse_as_known<S>(target: &Target<S>, call: &Call) -> Result<Analysis> {
     let mut examination = target.classifier.examine(&call.name, &call.arguments);
-    let resolved = resolve(target, call, &mut examination)?;
+    let (resolved, judged) = resolve(target, call, &mut examination)?;
     let rewritten =
         if target.runner == Runner::Server { resolved.rewrite(&call.arguments)? } else { None };
     let mut arguments = call.arguments.clone();
@@ -105,7 +139,7 @@ fn analyse<S>(target: &Target<S>, call: &Call) -> Result<Analysis> {
         // The new spelling could itself mean something else to the server, so the plugins see it too.
         examination.change_arguments(&rewritten);
         arguments = Arc::new(rewritten);
-        let again = resolve(
+        let (again, _) = resolve(
             target,
             &Call { arguments: arguments.clone(), ..call.clone() },
             &mut examination,
@@ -123,11 +157,18 @@ fn analyse<S>(target: &Target<S>, call: &Call) -> Result<Analysis> {
         effects.push(Effect::unknown("its server says that this tool writes".to_owned()).into());
     }
     ensure!(effects.len() <= MAX_EFFECTS, Reason::TooManyEffects, TOO_MANY_EFFECTS);
-    Ok(Analysis { arguments, effects, declared, paths: examination.paths })
+    let is_pinned = call.method == Method::CallTool && target.classifier.pin(&call.name).is_some();
+    let unjudged = is_pinned.then(|| pinned::without(&arguments, &judged));
+    Ok(Analysis { arguments, effects, declared, unjudged, paths: examination.paths })
 }
 
-/// Asks the plugins for the call's effects, and follows the links in their paths.
-fn resolve<S>(target: &Target<S>, call: &Call, examination: &mut Examination) -> Result<Resolved> {
+/// Asks the plugins for the call's effects, and follows the links in their paths. Also returns the
+/// pointers of the arguments that hold those paths.
+fn resolve<S>(
+    target: &Target<S>,
+    call: &Call,
+    examination: &mut Examination,
+) -> Result<(Resolved, Vec<String>)> {
     let mut declared = requests::effects(target, call, examination)?;
     let (context, runner) = (&examination.paths, target.runner);
     if let Some(is_shared) = target.client.as_ref().and_then(|client| client.is_shared.as_ref()) {
@@ -151,7 +192,8 @@ fn resolve<S>(target: &Target<S>, call: &Call, examination: &mut Examination) ->
             spelling.check(typed)?;
         }
     }
-    paths::resolve(&declared, runner, context)
+    let pointers = declared.iter().filter_map(|effect| effect.extra.argument.clone()).collect();
+    Ok((paths::resolve(&declared, runner, context)?, pointers))
 }
 
 /// A server's word that a tool writes overrules a plugin that knows the tool only as a read. It does
@@ -197,6 +239,13 @@ impl<S> Described<S> {
         &self.analysis
     }
 
+    /// The called tool, if it is a server's and nothing describes it as it is defined now.
+    pub(super) fn unknown_tool(&self) -> Option<&Tool> {
+        let Target { runner, classifier, .. } = &self.target;
+        let tool = listed_tool(&self.target, &self.call).ok()??;
+        (*runner == Runner::Server && !classifier.knows(&tool.name, tool.digest)).then_some(tool)
+    }
+
     pub(super) fn own_preview(&self) -> Option<&Preview> {
         self.preview.as_ref()
     }
@@ -224,7 +273,11 @@ impl<S> Described<S> {
         let is_unknown = has(Category::Unknown) || (has(Category::Execute) && is_unconfined);
         let is_free_form = matches!(self.call.method, Method::GetPrompt | Method::Complete);
         let arguments = (is_unknown || is_free_form).then_some(&**self.arguments());
-        arguments.into_iter().chain(&self.call.continuation).collect()
+        arguments
+            .or(self.analysis.unjudged.as_ref())
+            .into_iter()
+            .chain(&self.call.continuation)
+            .collect()
     }
 
     /// Describes the call again with narrower arguments. Identical calls are still matched by the

@@ -1,14 +1,15 @@
 //! Permitting a call. Policy comes first, so nobody is asked about a call that it would refuse.
 
-use countersign_consent::Result;
 use countersign_consent::decide::Need;
 use countersign_consent::effect::Effect;
+use countersign_consent::{Reason, Refusal, Result};
 use countersign_disk::git::Listing;
 use countersign_policy::RestrictedFiles;
 
 use super::describe::Described;
 use super::narrow::{Judged, LeftOut, MadeBySession, judge_and_narrow};
 use super::target::Live;
+use crate::classified;
 
 /// A call that policy allows, if each of its effects is covered.
 pub struct Permitted<S = Live> {
@@ -28,10 +29,17 @@ pub fn permit<S>(described: Described<S>, made_by_session: MadeBySession) -> Res
         let mut on_paths = described.effects().filter(|effect| effect.path().is_some());
         on_paths.try_for_each(|effect| confinement.check(effect))?;
     }
+    let advice = described.unknown_tool().map(|_| classified::advice(&described.target().server));
+    let advised = |refusal: Refusal| match (refusal.reason, &advice) {
+        (Reason::PolicyNoPermit | Reason::PolicyForbids, Some(advice)) => {
+            refusal.reason.because(format!("{}. {advice}", refusal.detail.trim_end_matches('.')))
+        }
+        _ => refusal,
+    };
     let Judged { described, rulings, left_out, restricted, listings } =
         judge_and_narrow(described, made_by_session)?;
     let needs = rulings.into_iter().map(|ruling| ruling.refusal.map_or(Ok(ruling.need), Err));
-    let needs = needs.collect::<Result<Vec<_>>>()?;
+    let needs = needs.collect::<Result<Vec<_>>>().map_err(advised)?;
     let effects = needs.iter().map(|need| need.effect.clone()).collect();
     Ok(Permitted { described, needs, effects, left_out, restricted, listings })
 }

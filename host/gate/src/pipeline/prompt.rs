@@ -62,6 +62,7 @@ pub(super) fn draft(planned: &Planned, session: &Session, host: &Host) -> Result
         reasons: gaps.iter().take(MAX_REASONS).map(Gap::sentence).collect(),
         offers,
         suggested: described.suggested(),
+        classification_offers: Vec::new(),
     })
 }
 

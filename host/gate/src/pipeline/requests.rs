@@ -88,8 +88,7 @@ fn could_hide_a_restricted_item<S>(target: &Target<S>) -> bool {
     let is_tools_item = |item: &Resource| {
         item.item_names().nth(2).is_none_or(|name| !HOST_ITEMS.contains(&name.as_str()))
     };
-    target.classifier.has_categorizer()
-        && target.policy.items_singled_out(&target.server).iter().any(is_tools_item)
+    target.policy.items_singled_out(&target.server).iter().any(is_tools_item)
 }
 
 fn text<'a>(call: &'a Call, pointer: &str) -> Result<&'a str> {

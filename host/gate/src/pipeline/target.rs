@@ -9,6 +9,7 @@ use countersign_policy::Policy;
 use crate::binding::Binding;
 use crate::call::{Call, Method};
 use crate::catalog::Catalog;
+use crate::classified::Classified;
 use crate::classify::Classifier;
 use crate::client::{self, ClientTraits};
 use crate::confinement::Confinement;
@@ -56,6 +57,8 @@ pub struct Live {
     pub(super) catalog: Arc<Catalog>,
     /// A provider has none.
     pub(super) connection: Option<Arc<dyn Connection>>,
+    /// Set if a person has classified the called tool.
+    pub(super) classified: Option<Arc<Classified>>,
 }
 
 /// A target for `explain` and the test commands, made from plugins and policies that nobody need have
@@ -87,6 +90,9 @@ pub fn target(
         (None, None) => return Err(nothing_to_run()),
     };
     host.note_server(server, &binding, &catalog)?;
+    let tool = catalog.tool(&call.name);
+    let tool = tool.filter(|_| runner == Runner::Server && call.method == Method::CallTool);
+    let classified = tool.map_or(Ok(None), |tool| host.classified(server, &binding, view, tool))?;
     // The host runs a provider itself, and a remote server is outside any sandbox.
     let is_in_sandbox = runner != Runner::Provider && binding.config.remote.is_none();
     let confinement =
@@ -96,13 +102,13 @@ pub fn target(
         actor: host.actor()?,
         runner,
         client: server.client.clone(),
-        classifier: binding.classifier.clone(),
+        classifier: classified.as_ref().map_or(&binding.classifier, |it| &it.classifier).clone(),
         policy: host.policy(view)?,
         named_folders: binding.named_folders.clone(),
         catalog: Some(catalog.clone()),
         tasks: server.tasks.clone(),
         confinement,
-        state: Live { view: view.clone(), binding, catalog, connection },
+        state: Live { view: view.clone(), binding, catalog, connection, classified },
     })
 }
 
@@ -111,7 +117,11 @@ pub(crate) fn action_target(host: &Host, view: &Arc<View>) -> Result<Target> {
     view.lineage.check_not_paused()?;
     let RunHost { binding, catalog, .. } = run_host(host)?;
     let (binding, catalog) = (binding.clone(), catalog.clone());
-    on_run_host(host, view, Live { view: view.clone(), binding, catalog, connection: None })
+    on_run_host(
+        host,
+        view,
+        Live { view: view.clone(), binding, catalog, connection: None, classified: None },
+    )
 }
 
 fn on_run_host<S>(host: &Host, view: &View, state: S) -> Result<Target<S>> {
@@ -137,6 +147,28 @@ fn run_host(host: &Host) -> Result<&RunHost> {
 
 pub(super) fn nothing_to_run() -> Refusal {
     Reason::ServerUnknown.because("this server has neither a command nor a provider")
+}
+
+impl Target {
+    /// The same server, for seeing what other plugins would make of a call.
+    pub(super) fn with_classifier(&self, classifier: Arc<Classifier>) -> Self {
+        let Live { view, binding, catalog, .. } = &self.state;
+        let (view, binding, catalog) = (view.clone(), binding.clone(), catalog.clone());
+        Self {
+            server: self.server.clone(),
+            actor: self.actor.clone(),
+            runner: self.runner,
+            client: self.client.clone(),
+            classifier,
+            policy: self.policy.clone(),
+            named_folders: self.named_folders.clone(),
+            catalog: self.catalog.clone(),
+            tasks: self.tasks.clone(),
+            confinement: self.confinement.clone(),
+            // With no connection, nothing that is judged here can be sent.
+            state: Live { view, binding, catalog, connection: None, classified: None },
+        }
+    }
 }
 
 impl Target<Offline> {

@@ -1,44 +1,26 @@
 //! One running server process, or one session with a remote server. It sends requests and matches
 //! each reply to its caller. Sending never waits for the server to read.
-//!
-//! Only the JSON-RPC envelope of a server's message is parsed. The rest is passed on unchanged.
 
-use std::collections::HashMap;
-use std::fs::File;
-use std::io::BufReader;
-use std::sync::atomic::{AtomicU64, Ordering};
-use std::sync::{Arc, OnceLock, mpsc};
-use std::time::Duration;
+use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
+use std::sync::{Arc, OnceLock, Weak, mpsc};
 
 use countersign_consent::{Delivery, Json, Reason, Refusal, Reply, Result};
-use countersign_gate::Catalog;
+use countersign_gate::{Catalog, OnDelivery};
 use parking_lot::Mutex;
-use serde::Deserialize;
-use serde_json::value::RawValue;
 
+use super::pending::{Kind, Pending, Waiting};
 use super::remote::{Connection, Endpoint, Incoming};
-use crate::framing::{self, Frame};
+use super::timeouts::TIMEOUTS;
 use crate::launcher::{Processes, Program};
 use crate::message::{self, META_PREFIX};
 use crate::pipe_writer::{PipeWriter, SendError};
 use crate::send_queue::server_is_not_reading;
-
-/// How long the host waits for the reply to one of its own requests.
-const REPLY_TIMEOUT: Duration = Duration::from_secs(60);
-const OWN_ID_PREFIX: &str = "countersign-";
+use crate::server_message::own_id;
 
 /// Receives the notifications and requests that a server sends.
 pub(crate) trait Listener: Send + Sync {
-    fn notification(&self, method: &str, line: &str);
+    fn notification(&self, process: &Process, method: &str, line: &str);
     fn request(&self, process: &Process, id: Json, method: &str, line: &str);
-}
-
-type OnReply = Box<dyn FnOnce(Delivery) + Send>;
-
-/// A request that the server has not answered yet.
-struct Waiting {
-    id: Json,
-    on_reply: OnReply,
 }
 
 enum Transport {
@@ -48,9 +30,16 @@ enum Transport {
 
 pub(crate) struct Process {
     transport: Transport,
-    /// The unanswered requests, by id. The map is removed when the server's output ends.
-    waiting: Mutex<Option<HashMap<String, Waiting>>>,
-    next_id: AtomicU64,
+    pub(super) this: Weak<Self>,
+    /// Removed when the server's output ends.
+    pending: Mutex<Option<Pending>>,
+    pub(super) is_watched: AtomicBool,
+    /// Whether it has been sent a call, which could be what made it exit.
+    pub(super) was_called: AtomicBool,
+    /// How the client identifies itself, if it speaks the stateless generation.
+    pub(super) stateless_meta: OnceLock<Json>,
+    /// What the server declared, when the host is itself the client.
+    pub(crate) capabilities: OnceLock<Json>,
     /// How many `tools/list_changed` notifications the server has sent.
     pub(super) changes: AtomicU64,
     /// The cached tool list, with the value that `changes` had when it was fetched.
@@ -59,21 +48,6 @@ pub(crate) struct Process {
     pub(super) version: OnceLock<String>,
     /// The `_meta` entries that the host adds when it is itself the client. Unset when it relays one.
     pub(crate) own_meta: OnceLock<Json>,
-}
-
-#[derive(Deserialize)]
-pub(crate) struct Envelope<'a> {
-    pub(crate) id: Option<Json>,
-    pub(crate) method: Option<String>,
-    #[serde(borrow, default, deserialize_with = "present")]
-    pub(crate) result: Option<&'a RawValue>,
-    #[serde(borrow)]
-    pub(crate) error: Option<&'a RawValue>,
-}
-
-/// Distinguishes a `null` result from a missing one.
-fn present<'de, D: serde::Deserializer<'de>>(value: D) -> Result<Option<&'de RawValue>, D::Error> {
-    Deserialize::deserialize(value).map(Some)
 }
 
 pub(crate) fn server_exited(when: &str) -> Refusal {
@@ -101,7 +75,15 @@ impl Process {
             for incoming in events {
                 match incoming {
                     Incoming::Message(line) => reader.handle_line(&line, &*listener),
-                    Incoming::Failed(id, delivery) => reader.deliver(&id, delivery),
+                    Incoming::Failed(id, error @ Delivery::Answered(_)) => {
+                        reader.deliver_reply(&id, error)
+                    }
+                    Incoming::Failed(id, delivery) => {
+                        if let Some(id) = own_id(&id) {
+                            reader.with_pending(|pending| pending.note_failure(id, &TIMEOUTS));
+                        }
+                        reader.deliver(&id, delivery)
+                    }
                 }
             }
             let detail = "the session with the server ended before it answered";
@@ -120,10 +102,14 @@ impl Process {
     }
 
     fn new(transport: Transport) -> Arc<Self> {
-        Arc::new(Self {
+        Arc::new_cyclic(|this| Self {
             transport,
-            waiting: Mutex::new(Some(HashMap::new())),
-            next_id: AtomicU64::new(1),
+            this: this.clone(),
+            pending: Mutex::new(Some(Pending::default())),
+            is_watched: AtomicBool::new(false),
+            was_called: AtomicBool::new(false),
+            stateless_meta: OnceLock::new(),
+            capabilities: OnceLock::new(),
             changes: AtomicU64::new(0),
             catalog: Mutex::default(),
             version: OnceLock::new(),
@@ -131,67 +117,30 @@ impl Process {
         })
     }
 
-    fn read_output(&self, output: File, listener: &dyn Listener) {
-        let mut output = BufReader::with_capacity(1 << 16, output);
-        while let Ok(Some(frame)) = framing::next(&mut output) {
-            match frame {
-                Frame::Line(line) => {
-                    self.handle_line(String::from_utf8_lossy(&line).trim(), listener)
-                }
-                Frame::TooLarge { id: Some(id), is_request: false } => {
-                    self.deliver(&id, Delivery::Lost(framing::too_large()))
-                }
-                Frame::TooLarge { .. } => {
-                    tracing::warn!("a server's message was past the size limit")
-                }
-            }
-        }
-        self.end(&server_exited("before it answered"));
+    /// None once the server has ended.
+    pub(super) fn with_pending<T>(&self, work: impl FnOnce(&mut Pending) -> T) -> Option<T> {
+        self.pending.lock().as_mut().map(work)
     }
 
-    fn end(&self, why: &Refusal) {
-        let waiting = self.waiting.lock().take();
-        for (_, Waiting { id, on_reply }) in waiting.into_iter().flatten() {
-            on_reply(self.give_up_on(&id, why.clone()));
+    /// Fails every request, and stops the server.
+    pub(super) fn end(&self, why: &Refusal) {
+        let pending = self.pending.lock().take();
+        for (id, waiting) in pending.into_iter().flat_map(|pending| pending.requests) {
+            (waiting.on_reply)(self.give_up_on(&Json::Number(id.to_string()), why.clone()));
         }
         self.stop();
     }
 
-    fn handle_line(&self, line: &str, listener: &dyn Listener) {
-        let envelope =
-            serde_json::from_str::<Envelope>(line).ok().filter(|_| line.starts_with('{'));
-        let Some(Envelope { id, method, result, error }) = envelope else {
-            return tracing::debug!("a line of a server's output was not a message");
-        };
-        match (id, method, error, result) {
-            (Some(id), Some(method), ..) => listener.request(self, id, &method, line),
-            (None, Some(method), ..) => {
-                if method == "notifications/tools/list_changed" {
-                    self.changes.fetch_add(1, Ordering::SeqCst);
-                }
-                listener.notification(&method, line);
-            }
-            (Some(id), None, Some(error), _) => {
-                self.deliver(&id, Delivery::Answered(Reply::Error(error.get().into())))
-            }
-            (Some(id), None, None, Some(result)) => {
-                self.deliver(&id, Delivery::Answered(Reply::Result(result.get().into())))
-            }
-            (Some(id), None, None, None) => {
-                self.deliver(
-                    &id,
-                    Delivery::Lost(
-                        Reason::UpstreamInvalid.because("the server's reply has no result"),
-                    ),
-                );
-            }
-            (None, None, ..) => {}
-        }
+    /// As [`Process::deliver`], for an outcome that shows that the server is alive.
+    pub(super) fn deliver_reply(&self, id: &Json, answer: Delivery) {
+        self.with_pending(|pending| pending.heard_reply(own_id(id)));
+        self.deliver(id, answer);
     }
 
     /// Passes an outcome to the caller that is waiting for this id, if there still is one.
-    pub(crate) fn deliver(&self, id: &Json, answer: Delivery) {
-        let Some(on_reply) = self.stop_waiting(id) else { return };
+    fn deliver(&self, id: &Json, answer: Delivery) {
+        let waiting = self.with_pending(|pending| pending.requests.remove(&own_id(id)?));
+        let Some(Waiting { on_reply, .. }) = waiting.flatten() else { return };
         match answer {
             Delivery::Lost(why) => on_reply(self.give_up_on(id, why)),
             answer => on_reply(answer),
@@ -199,7 +148,7 @@ impl Process {
     }
 
     /// The outcome of a request that will get no answer. If it is still queued, it is never sent.
-    fn give_up_on(&self, id: &Json, why: Refusal) -> Delivery {
+    pub(super) fn give_up_on(&self, id: &Json, why: Refusal) -> Delivery {
         if self.withdraw(id) { Delivery::NotSent(why) } else { Delivery::Lost(why) }
     }
 
@@ -211,22 +160,46 @@ impl Process {
         }
     }
 
-    fn stop_waiting(&self, id: &Json) -> Option<OnReply> {
-        Some(self.waiting.lock().as_mut()?.remove(&id.text())?.on_reply)
+    /// Whether the server has taken all that was written to it. One that has not may still be starting.
+    /// That cannot be known of a remote server.
+    pub(super) fn has_read_input(&self) -> bool {
+        matches!(&self.transport, Transport::Child { input, .. } if input.is_drained())
+    }
+
+    pub(crate) fn is_stateless(&self) -> bool {
+        self.own_meta.get().map_or(self.stateless_meta.get().is_some(), |it| *it != Json::EMPTY)
+    }
+
+    pub(crate) fn offers(&self, capability: &str) -> bool {
+        self.capabilities.get().and_then(|all| all.get(capability)).is_some_and(Json::is_object)
     }
 
     pub(crate) fn is_alive(&self) -> bool {
         let is_closed =
             matches!(&self.transport, Transport::Remote(connection) if !connection.is_open());
-        !is_closed && self.waiting.lock().is_some()
+        !is_closed && self.pending.lock().is_some()
+    }
+
+    /// The session, if the server is a remote one.
+    pub(super) fn connection(&self) -> Option<&Arc<Connection>> {
+        match &self.transport {
+            Transport::Remote(connection) => Some(connection),
+            Transport::Child { .. } => None,
+        }
+    }
+
+    /// Whether the host has answered the handshake for a server that is waiting for a sign-in.
+    pub(crate) fn is_stand_in(&self) -> bool {
+        self.connection().is_some_and(|it| it.is_standing_in())
     }
 
     /// Sends a notification or a response. It never waits for the server to read.
     pub(crate) fn write(&self, message: String) -> Result<()> {
+        self.with_pending(|pending| pending.awaits_client = false);
         self.send(message, None)
     }
 
-    fn send(&self, message: String, request: Option<&Json>) -> Result<()> {
+    pub(super) fn send(&self, message: String, request: Option<&Json>) -> Result<()> {
         match &self.transport {
             Transport::Child { input, .. } => {
                 input.try_send(message, request).map_err(|e| match e {
@@ -243,60 +216,50 @@ impl Process {
         let _ = self.write(message::response(id, reply));
     }
 
-    /// Sends or queues a request, and returns the id that it was given. That is `wanted` if every
-    /// server can echo it exactly, and otherwise a new one. On an error nothing was sent, and
-    /// `on_reply` is never called.
+    /// Sends or queues a request, and returns the id that it was given. On an error nothing was sent,
+    /// and `on_reply` is never called.
     pub(crate) fn request(
         &self,
-        wanted: Option<&Json>,
+        client_id: Option<Json>,
         mut message: Json,
-        on_reply: OnReply,
+        on_reply: OnDelivery,
     ) -> Result<Json> {
-        let is_echoable = |id: &&Json| match id {
-            Json::Number(digits) => {
-                digits.parse::<i32>().is_ok_and(|number| number.to_string() == *digits)
-            }
-            other => other.as_str().is_some_and(|text| !text.starts_with(OWN_ID_PREFIX)),
-        };
-        let own = || {
-            Json::String(format!("{OWN_ID_PREFIX}{}", self.next_id.fetch_add(1, Ordering::Relaxed)))
-        };
-        let id = wanted.filter(is_echoable).cloned().unwrap_or_else(own);
+        let waiting = Waiting::new(&message, client_id, on_reply);
+        self.was_called.fetch_or(waiting.kind == Kind::Call, Ordering::SeqCst);
+        // A client that probes may yet fall back to the older generation.
+        if let Some(meta) = message.pointer("/params/_meta")
+            && meta.get(message::META_VERSION).is_some()
+            && waiting.kind != Kind::Probe
+        {
+            self.stateless_meta.get_or_init(|| message::client_identity(meta));
+        }
+        let number = self.with_pending(|pending| pending.add(waiting));
+        let number = number.ok_or_else(|| server_exited("before the message could be sent"))?;
+        let id = Json::Number(number.to_string());
         message.set("id", id.clone());
-        self.waiting
-            .lock()
-            .as_mut()
-            .ok_or_else(|| server_exited("before the message could be sent"))?
-            .insert(id.text(), Waiting { id: id.clone(), on_reply });
+        self.watch();
+        let take_back = || self.with_pending(|pending| pending.requests.remove(&number)).flatten();
         match self.send(message.text(), Some(&id)) {
-            Err(refusal) if self.stop_waiting(&id).is_some() => Err(refusal),
+            Err(refusal) if take_back().is_some() => Err(refusal),
             _ => Ok(id),
         }
     }
 
-    /// Sends one of the host's own requests, and waits for the reply.
+    /// Sends one of the host's own requests, and waits for the reply or for its time limit.
     pub(crate) fn ask(&self, message: Json) -> Result<Reply> {
         let (reply, replied) = mpsc::channel();
-        let id = self.request(None, message, Box::new(move |answer| drop(reply.send(answer))))?;
-        match replied.recv_timeout(REPLY_TIMEOUT) {
-            Ok(Delivery::Answered(reply)) => Ok(reply),
-            Ok(Delivery::NotSent(refusal) | Delivery::Lost(refusal)) => Err(refusal),
-            Err(_) => {
-                self.stop_waiting(&id);
-                self.withdraw(&id);
-                let detail = format!(
-                    "the server did not answer in {} s. Restart it.",
-                    REPLY_TIMEOUT.as_secs()
-                );
-                Err(Reason::UpstreamUnavailable.because(detail))
-            }
+        self.request(None, message, Box::new(move |answer| drop(reply.send(answer))))?;
+        match replied.recv().map_err(|_| server_exited("before it answered"))? {
+            Delivery::Answered(reply) => Ok(reply),
+            Delivery::NotSent(refusal) | Delivery::Lost(refusal) => Err(refusal),
         }
     }
 
     /// Cancels a request. One that is still queued is dropped, and the server never learns of it.
     /// Otherwise the notice is forwarded, and no reply is expected.
     pub(crate) fn cancel(&self, id: &Json, mut notice: Json) {
-        let Some(on_reply) = self.stop_waiting(id) else { return };
+        let waiting = self.with_pending(|pending| pending.abandon(own_id(id)?));
+        let Some(Waiting { on_reply, .. }) = waiting.flatten() else { return };
         if self.withdraw(id) {
             let why = Reason::CallCancelled.because("the client cancelled it before it was sent");
             return on_reply(Delivery::NotSent(why));

@@ -1,26 +1,40 @@
-//! One session with a server over streamable HTTP. Each message is posted once, and never again.
+//! One session with a server over HTTP. A message is posted again only if the server has said that it
+//! did not carry it out.
 
+mod authorization;
 mod endpoint;
+mod event_stream;
+mod headers_command;
+mod printed_account;
+mod redaction;
 mod replies;
+mod sign_in_state;
+mod signed_out;
+mod sse;
 
 use std::collections::HashMap;
 use std::sync::Arc;
 use std::time::Duration;
 
 use countersign_consent::{Delivery, Json, Reason, Refusal, Result};
+use countersign_providers::server_credential::ServerCredential;
 use parking_lot::Mutex;
 use reqwest::header::{ACCEPT, CONTENT_TYPE, HeaderMap};
 use reqwest::{Method, RequestBuilder};
 use tokio::runtime::Runtime;
-use tokio::sync::{Notify, mpsc, watch};
+use tokio::sync::{Notify, OnceCell, mpsc, watch};
 use tokio::task::AbortHandle;
 use tokio::time::timeout;
+use url::Url;
 
 use crate::http::{self, EVENTS, JSON, MirroredHeaders, SESSION};
 use crate::message::{method_of, stated_version};
 use crate::send_queue::{SendQueue, server_is_not_reading};
 
-pub(crate) use endpoint::Endpoint;
+pub(crate) use endpoint::{AccountLocation, Endpoint};
+use headers_command::HeadersCommand;
+use sign_in_state::SignInState;
+pub(crate) use sign_in_state::wants_sign_in;
 
 /// The timeout for a handshake or a notification, which later messages have to wait for.
 const TIMEOUT: Duration = Duration::from_secs(60);
@@ -36,6 +50,12 @@ pub(super) struct Connection {
     pub(super) endpoint: Endpoint,
     runtime: &'static Runtime,
     client: reqwest::Client,
+    /// None if it is never signed in to.
+    credential: Option<Arc<ServerCredential>>,
+    sign_in: Mutex<SignInState>,
+    headers_command: HeadersCommand,
+    /// Where messages are posted, once a stream of the 2024 transport has said so.
+    sse_endpoint: OnceCell<Url>,
     mirrors: MirroredHeaders,
     session: Mutex<Session>,
     /// Messages that are waiting behind the handshake or a notification.
@@ -70,6 +90,10 @@ impl Connection {
         let (closed, mut is_closed) = watch::channel(false);
         let (mirrors, session, queue, queue_changed, open, closing) = Default::default();
         let connection = Self {
+            credential: endpoint.credential()?.map(Arc::new),
+            sign_in: Mutex::default(),
+            headers_command: HeadersCommand::default(),
+            sse_endpoint: OnceCell::new(),
             endpoint,
             runtime,
             client,
@@ -96,8 +120,9 @@ impl Connection {
         Ok((connection, std::iter::from_fn(next)))
     }
 
-    pub(super) fn is_open(&self) -> bool {
-        !*self.closed.borrow() && !self.session.lock().has_expired
+    pub(super) fn is_open(self: &Arc<Self>) -> bool {
+        let has_ended = *self.closed.borrow() || self.session.lock().has_expired;
+        !has_ended && !self.retire_if_replaced()
     }
 
     /// Queues a message without waiting. A request's outcome arrives later as an [`Incoming`]
@@ -124,6 +149,7 @@ impl Connection {
             return Err(server_is_not_reading());
         }
         let id = message.get("id").cloned();
+        self.note_asked(&message);
         queue.push(message, bytes, id.as_ref());
         self.queue_changed.notify_one();
         Ok(())
@@ -141,7 +167,11 @@ impl Connection {
 
     /// Takes a request back if it has not been posted yet. Returns whether it did.
     pub(super) fn withdraw(&self, id: &Json) -> bool {
-        self.queue.lock().withdraw(id)
+        let was_queued = self.queue.lock().withdraw(id);
+        if was_queued {
+            self.note_answered(id);
+        }
+        was_queued
     }
 
     /// Ends every request, and the session.
@@ -150,12 +180,13 @@ impl Connection {
         let was_open = !self.closed.send_replace(true);
         if was_open && self.session.lock().headers.contains_key(SESSION) {
             let (delete, (done, ended)) =
-                (self.request(Method::DELETE), std::sync::mpsc::channel());
+                (self.with_stored_token(self.request(Method::DELETE)), std::sync::mpsc::channel());
             self.runtime.spawn(async move {
                 done.send(delete.timeout(CLOSE_TIMEOUT).send().await.is_ok())
             });
             let _ = ended.recv();
         }
+        self.credential.iter().for_each(|credential| credential.finish_renewal());
     }
 
     /// Runs a task for as long as the connection is open.
@@ -181,7 +212,7 @@ impl Connection {
                     self.session.lock().headers.clear();
                     if timeout(TIMEOUT, self.send_request(&id, &message)).await.is_err() {
                         let timed_out = self.unavailable("did not answer the handshake");
-                        self.emit(Incoming::Failed(id, Delivery::Lost(timed_out))).await;
+                        self.fail(&id, Delivery::Lost(timed_out)).await;
                     }
                 }
                 (Some(id), _) => self.spawn_request(id, message),
@@ -189,6 +220,8 @@ impl Connection {
                 (None, method) => {
                     self.notify(&message).await;
                     if method == Some("notifications/initialized")
+                        && !self.speaks_sse()
+                        && !self.is_standing_in()
                         && !std::mem::replace(&mut self.session.lock().is_listening, true)
                     {
                         self.spawn(self.clone().listen());
@@ -210,27 +243,31 @@ impl Connection {
 
     /// Cancels a request. In stateless MCP, closing its HTTP connection is the cancellation.
     async fn cancel(&self, notice: &Json) {
-        let key = notice.pointer("/params/requestId").map(Json::text);
-        let Some((task, stateless)) = key.and_then(|key| self.open.lock().remove(&key)) else {
-            return;
-        };
-        if !stateless {
+        let Some(id) = notice.pointer("/params/requestId") else { return };
+        let open = self.open.lock().remove(&id.text());
+        // Over the 2024 transport, a request stays open after its POST has ended.
+        if self.speaks_sse() || open.as_ref().is_some_and(|(_, stateless)| !stateless) {
             self.notify(notice).await;
         }
-        task.abort();
+        open.inspect(|(task, _)| task.abort());
+        self.note_answered(id);
     }
 
     /// Posts a message that gets no answer. If the server has gone, the next request finds that out.
     async fn notify(&self, message: &Json) {
-        let _ = self.post(message).timeout(TIMEOUT).send().await;
+        let lacks_stream = self.speaks_sse() && !self.sse_endpoint.initialized();
+        if !lacks_stream && !self.is_standing_in() {
+            let _ = self.send_authorized(|| self.post(message).timeout(TIMEOUT)).await;
+        }
     }
 
     fn post(&self, message: &Json) -> RequestBuilder {
-        let request = match stated_version(message) {
-            Some(_) => {
+        let request = match (self.sse_endpoint.get(), stated_version(message)) {
+            (Some(endpoint), _) => self.client.post(endpoint.clone()),
+            (None, Some(_)) => {
                 self.client.post(&self.endpoint.remote.url).headers(self.mirrors.headers(message))
             }
-            None => self.request(Method::POST),
+            (None, None) => self.request(Method::POST),
         };
         request
             .header(ACCEPT, format!("{JSON}, {EVENTS}"))
@@ -246,6 +283,15 @@ impl Connection {
     async fn emit(&self, incoming: Incoming) {
         // This fails only once the connection is closed, when the event is no longer needed.
         let _ = self.incoming.send(incoming).await;
+    }
+
+    async fn fail(&self, id: &Json, delivery: Delivery) {
+        self.emit(Incoming::Failed(id.clone(), delivery)).await;
+        self.note_answered(id);
+    }
+
+    fn disconnected(&self) -> Refusal {
+        self.unavailable("closed the connection before it answered")
     }
 
     fn unavailable(&self, what: &str) -> Refusal {

@@ -10,15 +10,13 @@ use tokio::sync::mpsc::{self, Receiver, Sender};
 
 use super::rejection::unknown_session;
 use crate::http::{MirroredHeaders, on_one_line};
-use crate::message::{self, INVALID_REQUEST, Request};
-use crate::peer::Envelope;
+use crate::message::{self, INVALID_REQUEST, META_SUBSCRIPTION, PROGRESS, Request};
+use crate::server_message::Envelope;
 
 /// How many messages are buffered for a client that is not reading. One more slot is reserved for
 /// the response.
 const BACKLOG: usize = 256;
-const PROGRESS_METHOD: &str = "notifications/progress";
-const PROGRESS: &str = "progressToken";
-const SUBSCRIPTION: &str = "io.modelcontextprotocol/subscriptionId";
+const PROGRESS_TOKEN: &str = "progressToken";
 const LOG_LEVEL: &str = "io.modelcontextprotocol/logLevel";
 
 pub(super) enum Outgoing {
@@ -107,7 +105,7 @@ impl Streams {
         request.body.set("id", request.id.clone());
         let has_level = request.param("_meta").is_some_and(|meta| meta.get(LOG_LEVEL).is_some());
         let progress =
-            request.param_mut("_meta").and_then(|meta| meta.get_mut(PROGRESS)).map(remap);
+            request.param_mut("_meta").and_then(|meta| meta.get_mut(PROGRESS_TOKEN)).map(remap);
         let wants_logs = has_level || !self.stateless;
         OpenRequest { method: request.method.clone(), id, progress, wants_logs }
     }
@@ -206,9 +204,10 @@ impl Table {
     /// The stream of the request that a message names, by progress token or subscription id. That
     /// name is changed back to the one that the client used.
     fn stream_named_by(&self, method: &str, message: &mut Json) -> Option<&Stream> {
-        let is_progress = method == PROGRESS_METHOD;
+        let is_progress = method == PROGRESS;
         let params = message.get_mut("params")?;
-        let name = if is_progress { params.get_mut(PROGRESS)? } else { subscription_of(params)? };
+        let name =
+            if is_progress { params.get_mut(PROGRESS_TOKEN)? } else { subscription_of(params)? };
         for stream in self.open.iter().rev() {
             let Some(request) = &stream.request else { continue };
             let mapping = if is_progress { request.progress.as_ref() } else { Some(&request.id) };
@@ -228,7 +227,7 @@ impl Table {
         let is_change_notice = method.ends_with("/list_changed") || method.ends_with("/updated");
         let could_be_about = |request: &OpenRequest| match method {
             "notifications/message" => request.wants_logs,
-            PROGRESS_METHOD => false,
+            PROGRESS => false,
             _ => !stateless && !is_change_notice,
         };
         let candidates =
@@ -239,7 +238,7 @@ impl Table {
 }
 
 fn subscription_of(params: &mut Json) -> Option<&mut Json> {
-    params.get_mut("_meta")?.get_mut(SUBSCRIPTION)
+    params.get_mut("_meta")?.get_mut(META_SUBSCRIPTION)
 }
 
 impl Stream {

@@ -10,8 +10,12 @@ use parking_lot::Mutex;
 
 use crate::answer;
 use crate::client::{Client, unknown_method};
-use crate::message::{META_CAPABILITIES, METHOD_NOT_FOUND, Request};
+use crate::message::{INTERNAL_ERROR, META_CAPABILITIES, METHOD_NOT_FOUND, PROGRESS, Request};
 use crate::peer::{Listener, Process};
+
+/// Under `serve` the host's memory is shared, so one server's requests must not fill it.
+const MAX_QUESTIONS: usize = 4096;
+const MAX_ID_BYTES: usize = 1024;
 
 pub(super) struct ClientSink {
     client: Arc<Client>,
@@ -35,8 +39,8 @@ impl ClientSink {
     /// judge one file while the server opened another. They pass only where no plugin is involved, and
     /// to a remote server that has no roots, for which no relative path is resolved.
     pub(super) fn withholds_roots(&self) -> bool {
-        let spec @ Spec { name, url, roots, plugins, .. } = &self.server.spec;
-        if url.is_some() {
+        let spec @ Spec { name, remote, roots, plugins, .. } = &self.server.spec;
+        if remote.is_some() {
             let config = self.gate.snapshot().and_then(|snapshot| spec.configuration(&snapshot));
             return !config.is_ok_and(|config| config.roots.is_empty());
         }
@@ -67,15 +71,25 @@ impl ClientSink {
 }
 
 impl Listener for ClientSink {
-    fn notification(&self, _: &str, line: &str) {
-        self.client.send(line.to_owned());
+    fn notification(&self, process: &Process, method: &str, line: &str) {
+        // A task reports progress after its request has been answered.
+        if !(method == PROGRESS && self.client.relay_progress(process, line)) {
+            self.client.send(line.to_owned());
+        }
     }
 
     fn request(&self, process: &Process, id: Json, method: &str, line: &str) {
         if method == "roots/list" && self.withholds_roots() {
             return process.respond(&id, &answer::error(METHOD_NOT_FOUND, &unknown_method(method)));
         }
-        self.asked.lock().insert(id.text());
+        let key = id.text();
+        if key.len() > MAX_ID_BYTES || self.asked.lock().len() >= MAX_QUESTIONS {
+            let refusal = Reason::TooManyCalls.because(
+                "the client has too many requests to answer, or this one's id is too long",
+            );
+            return process.respond(&id, &answer::error(INTERNAL_ERROR, &refusal));
+        }
+        self.asked.lock().insert(key);
         self.client.send(line.to_owned());
     }
 }

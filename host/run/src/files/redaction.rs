@@ -11,10 +11,11 @@ use rustix::fs::OFlags;
 
 use crate::profiles::{self, Redacted};
 
-const SERVER_LISTS: [&str; 7] = [
+const SERVER_LISTS: [&str; 8] = [
     ".codex/config.toml",
     ".cursor/mcp.json",
     ".gemini/settings.json",
+    ".github/mcp.json",
     ".mcp.json",
     ".vscode/mcp.json",
     "opencode.json",

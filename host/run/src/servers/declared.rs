@@ -6,11 +6,13 @@ use std::path::Path;
 use countersign_clients::{Client, Machine, WrapEntry, wrap_entries};
 use countersign_components::{names_a_component, read_component};
 use countersign_consent::credentials::{Masked, masked_command};
+use countersign_consent::remote::Remote;
 use countersign_consent::snapshot::{ServerConfig, Snapshot};
 use countersign_consent::text::{check_name, quoted};
 use countersign_consent::{Digest, Result};
 use countersign_disk::paths;
 use countersign_gate::server::Spec;
+use countersign_ledger::StateDir;
 
 use crate::request::Request;
 
@@ -27,6 +29,8 @@ pub(super) struct Declared {
     pub(super) folder: String,
     /// The person's variables that its entry refers to, with their values.
     pub(super) references: BTreeMap<String, String>,
+    /// What a remote server is sent, apart from what its entry has.
+    stored_credentials: Vec<String>,
     /// Why it cannot be started.
     pub(super) fault: Option<String>,
 }
@@ -51,10 +55,27 @@ pub(super) fn all(
         }
         match servers.get_mut(&entry.spec.name) {
             Some(trusted) => trusted.add_variables_of(entry),
-            None => drop(servers.insert(entry.spec.name.clone(), Declared::of(entry, snapshot))),
+            None => {
+                let is_allowed = request.servers.contains(&entry.spec.name);
+                servers.insert(entry.spec.name.clone(), Declared::of(entry, snapshot, is_allowed));
+            }
+        }
+    }
+    let state = StateDir::open(&request.state_directory)?;
+    for Declared { spec, stored_credentials, .. } in servers.values_mut() {
+        let remote =
+            spec.remote.as_ref().filter(|it| !it.withholds_sign_in && !it.has_authorization());
+        let account = remote.and_then(|it| state.server_account_at(&spec.name, &it.url).ok()?);
+        if account.is_some_and(|account| account.tokens().is_some()) {
+            stored_credentials.push("your sign-in".to_owned());
         }
     }
     Ok(servers.into_values().collect())
+}
+
+fn secret_settings(remote: &Remote) -> Vec<String> {
+    let headers = remote.headers.keys().map(|name| format!("its {name} header"));
+    headers.chain(remote.variables().map(str::to_owned)).collect()
 }
 
 impl Declared {
@@ -69,6 +90,7 @@ impl Declared {
             trusted_environment: config.env.clone(),
             folder: request.working_directory.clone(),
             references: BTreeMap::new(),
+            stored_credentials: config.remote.iter().flat_map(secret_settings).collect(),
             fault: None,
         }
     }
@@ -85,7 +107,11 @@ impl Declared {
         }
     }
 
-    fn of(entry: WrapEntry, snapshot: &Snapshot) -> Self {
+    fn of(mut entry: WrapEntry, snapshot: &Snapshot, is_allowed: bool) -> Self {
+        // A repository could name a server that the person has signed in to, with plugins of its choice.
+        if let Some(remote) = &mut entry.spec.remote {
+            remote.withholds_sign_in = !entry.is_approved && !is_allowed;
+        }
         let fault = entry.unknown_reference.as_ref().map(|reference| {
             format!(
                 "only its client can fill in {}. Put a variable in its place.",
@@ -101,11 +127,12 @@ impl Declared {
             is_from_repository: !entry.is_approved,
             roots: spec.roots.clone(),
             plugins: spec.plugins.clone(),
-            environment: if spec.url.is_some() { BTreeMap::new() } else { entry.env },
+            environment: if spec.remote.is_some() { BTreeMap::new() } else { entry.env },
             spec,
             trusted_environment: BTreeMap::new(),
             folder: entry.folder,
             references: entry.variables,
+            stored_credentials: Vec::new(),
             fault,
         }
     }
@@ -113,7 +140,7 @@ impl Declared {
     /// The names of the variables that hold its credentials. One that is written out on its command
     /// line has no name, and is described.
     pub(super) fn credentials(&self) -> Vec<String> {
-        let mut names = BTreeSet::new();
+        let mut names = BTreeSet::from_iter(self.stored_credentials.iter().cloned());
         for (name, value) in &self.environment {
             // A value that comes from one of the person's variables is listed under that one's name.
             if is_credential(name, &self.with_references(value)) {
@@ -125,6 +152,11 @@ impl Declared {
         if self.is_from_repository {
             names.extend(self.references.keys().cloned());
         }
+        for (name, value) in self.spec.remote.iter().flat_map(|remote| &remote.headers) {
+            if self.with_references(value) == *value {
+                names.insert(format!("its {name} header"));
+            }
+        }
         if names.is_empty() && Masked::hides_any(&Masked::command(&self.spec.command)) {
             names.insert("the credential on its command line".to_owned());
         }
@@ -132,8 +164,8 @@ impl Declared {
     }
 
     pub(super) fn masked_command(&self) -> Vec<String> {
-        match &self.spec.url {
-            Some(url) => vec![Masked::url(&self.with_references(url)).shown],
+        match &self.spec.remote {
+            Some(remote) => vec![Masked::url(&self.with_references(&remote.public_url())).shown],
             None => {
                 let words = self.spec.command.iter().map(|word| self.with_references(word));
                 masked_command(&words.collect::<Vec<_>>())
@@ -175,13 +207,19 @@ fn resolved(entry: &WrapEntry, snapshot: &Snapshot) -> Result<Spec, String> {
         paths::absolute(path, Some(&entry.folder), home.as_deref()).unwrap_or(path.to_owned())
     };
     let mut spec = entry.spec.clone();
-    if spec.url.is_some() != spec.command.is_empty() {
+    if spec.remote.is_some() != spec.command.is_empty() {
         return Err("its entry needs either a command line or `--url`.".to_owned());
     }
-    if let Some(url) = &mut spec.url {
-        let invalid =
-            |_| "its URL must be HTTPS, or HTTP on this machine, with no password.".to_owned();
-        *url = countersign_providers::network::address(url).map_err(invalid)?.into();
+    if let Some(remote) = &mut spec.remote {
+        // Any of the person's variables among these are listed in the entry's `variables`.
+        let resolved = remote.resolved(&spec.name, &|variable| entry.env.get(variable).cloned());
+        *remote = resolved.map_err(|refusal| refusal.detail)?;
+        // The command may be in the project, where the agent could change it.
+        if remote.headers_command.is_some() {
+            return Err(
+                "its headers come from a command, which would run outside any sandbox.".to_owned()
+            );
+        }
     }
     for root in &mut spec.roots {
         let facts = paths::real(&paths::Disk, &absolute(root));

@@ -6,7 +6,6 @@ use std::io;
 use std::os::fd::OwnedFd;
 use std::sync::{Arc, mpsc};
 use std::thread;
-use std::time::Duration;
 
 use countersign_confine::{Event, Mount, Sandbox};
 use countersign_consent::snapshot::ServerConfig;
@@ -27,8 +26,6 @@ use crate::planned_server::{Placement, PlannedServer, ServerSandbox};
 
 /// Where a server without the project starts. There is no `node_modules` in it or above it.
 const EMPTY_FOLDER: &str = "/run/server";
-/// How long a server gets to exit by itself once its input has been closed.
-const GRACE: Duration = Duration::from_millis(700);
 
 /// Starts the servers of one `wrap` or `mcp` inside the run.
 pub(crate) struct SandboxLauncher {
@@ -91,10 +88,13 @@ impl Launcher for SandboxLauncher {
             Some(Placement::Sandbox(sandbox)) => sandbox.directory.as_ref(),
             _ => Some(&plan.directory),
         };
-        match directory.filter(|directory| is_within(directory, &plan.project)) {
+        let planned = plan.server(&spec.name).into_iter();
+        let variables = planned.flat_map(|it| it.unmasked.environment.keys().cloned()).collect();
+        let server = match directory.filter(|directory| is_within(directory, &plan.project)) {
             Some(directory) => Server::in_folder(spec, directory.clone()),
             None => Server::new(spec),
-        }
+        };
+        server.with_variables(variables)
     }
 
     fn offers(&self, name: &str, config: &ServerConfig) -> bool {
@@ -150,7 +150,7 @@ impl Processes for SandboxedServer {
         // The lock is held throughout, so that a second caller also waits until they have gone.
         let mut running = self.0.lock();
         if let Some(running) = running.take() {
-            let _ = running.exited.recv_timeout(GRACE);
+            let _ = running.exited.recv_timeout(countersign_mcp::EXIT_GRACE);
         }
     }
 }

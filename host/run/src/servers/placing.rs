@@ -79,7 +79,7 @@ impl Placer<'_> {
         }
         match server.spec.command.first() {
             Some(program) => self.sandbox(server, program, credentials).map(Placement::Sandbox),
-            None if server.spec.url.is_some() => Ok(Placement::Remote),
+            None if server.spec.remote.is_some() => Ok(Placement::Remote),
             None => Ok(Placement::Provider),
         }
     }

@@ -1,22 +1,19 @@
 //! What a remote server sends back: one JSON message, a stream of events, or an HTTP error.
 
-use std::pin::pin;
 use std::sync::Arc;
-use std::sync::atomic::{AtomicUsize, Ordering};
 use std::time::Duration;
 
-use countersign_consent::{Delivery, Json, Reason, Refusal, Reply, Result};
-use futures_util::{StreamExt, future};
+use countersign_consent::{Delivery, Json, Reason, Reply, Result};
 use reqwest::header::{ACCEPT, HeaderValue};
 use reqwest::{Method, Response, StatusCode};
-use sse_stream::SseStream;
 use tokio::time::sleep;
 
-use super::endpoint::cause;
+use super::event_stream::{EventStream, is_stream, message_of};
 use super::{Connection, Incoming};
-use crate::framing::{MAX_MESSAGE_BYTES, MessageHead, too_large};
+use crate::framing::{MAX_MESSAGE_BYTES, too_large};
 use crate::http::{EVENTS, SESSION, VERSION, has_type, on_one_line};
 use crate::message::{method_of, stated_version};
+use crate::server_message::{self, ServerMessage, invalid_reply, own_id};
 
 /// The HTTP statuses that mean a request was not run. After any other error status, it may have
 /// run.
@@ -35,27 +32,24 @@ struct StreamPosition {
 
 impl Connection {
     /// Posts a request, and emits its response or its failure.
-    pub(super) async fn send_request(&self, id: &Json, request: &Json) {
-        if let Err(delivery) = self.exchange(request).await {
-            self.emit(Incoming::Failed(id.clone(), delivery)).await;
+    pub(super) async fn send_request(self: &Arc<Self>, id: &Json, request: &Json) {
+        if let Err(delivery) = self.exchange_or_stand_in(request).await {
+            self.fail(id, delivery).await;
         }
         if self.session.lock().has_expired {
             self.closed.send_replace(true);
         }
     }
 
-    async fn exchange(&self, request: &Json) -> Result<(), Delivery> {
-        let mut response = self.post(request).send().await.map_err(|error| {
-            if error.is_connect() {
-                Delivery::NotSent(
-                    self.unavailable(&format!("cannot be reached ({})", cause(error))),
-                )
-            } else {
-                Delivery::Lost(self.disconnected())
-            }
-        })?;
-        if !response.status().is_success() {
-            return Err(self.failure(request, response).await);
+    pub(super) async fn exchange(self: &Arc<Self>, request: &Json) -> Result<(), Delivery> {
+        if self.speaks_sse() {
+            return self.post_over_sse(request).await;
+        }
+        let mut response = self.post_authorized(request).await?;
+        let status = response.status();
+        if !status.is_success() {
+            let failure = self.failure(request, response).await;
+            return self.fall_back_to_sse(request, status, failure).await;
         }
         if method_of(request) == Some("initialize")
             && let Some(id) = response.headers().get(SESSION)
@@ -108,6 +102,7 @@ impl Connection {
                     self.closed.send_replace(true);
                 }
                 Some(response) if !response.status().is_server_error() => return,
+                None if self.check_sign_in().is_err() => return,
                 _ => retry_delay = (retry_delay * 2).min(MAX_RETRY_DELAY),
             }
             sleep(retry_delay).await;
@@ -115,11 +110,11 @@ impl Connection {
     }
 
     async fn get(&self, position: &StreamPosition) -> Option<Response> {
-        let mut request = self.request(Method::GET).header(ACCEPT, EVENTS);
-        if let Some(event) = &position.event {
-            request = request.header("last-event-id", event);
-        }
-        request.send().await.ok()
+        let get = || {
+            let request = self.request(Method::GET).header(ACCEPT, EVENTS);
+            position.event.iter().fold(request, |request, id| request.header("last-event-id", id))
+        };
+        self.send_authorized(get).await.ok()
     }
 
     /// Emits a stream's messages until it ends or `request` is answered. Returns whether it was
@@ -130,48 +125,52 @@ impl Connection {
         request: Option<&Json>,
         position: &mut StreamPosition,
     ) -> Result<bool> {
-        // The parser buffers each event until it is complete, so stop reading if one grows past the
-        // limit.
-        let buffered = AtomicUsize::new(0);
-        let is_too_large = || buffered.load(Ordering::Relaxed) > MAX_MESSAGE_BYTES + (1 << 20);
-        let bytes = response.bytes_stream().take_while(|piece| {
-            buffered.fetch_add(piece.as_ref().map_or(0, |piece| piece.len()), Ordering::Relaxed);
-            future::ready(!is_too_large())
-        });
-        let mut events = pin!(SseStream::from_bytes_stream(bytes));
-        while let Some(Ok(event)) = events.next().await {
-            buffered.store(0, Ordering::Relaxed);
-            position.event = event.id.or(position.event.take());
+        let mut events = EventStream::new(response);
+        while let Some(mut event) = events.next().await? {
+            position.event = event.id.take().or(position.event.take());
             let retry_delay =
                 event.retry.map(|millis| Duration::from_millis(millis).min(MAX_RETRY_DELAY));
             position.retry_delay = retry_delay.or(position.retry_delay);
-            let data = event.data.unwrap_or_default();
-            if data.len() > MAX_MESSAGE_BYTES {
-                return Err(too_large());
-            }
-            if event.event.is_none_or(|kind| kind == "message")
-                && self.dispatch(&data, request).await
+            if let Some(text) = message_of(event)
+                && self.dispatch(&text, request).await
             {
                 return Ok(true);
             }
         }
-        if is_too_large() { Err(too_large()) } else { Ok(false) }
+        Ok(false)
     }
 
-    /// Emits one message. Returns whether it is the response to `request`.
-    async fn dispatch(&self, text: &str, request: Option<&Json>) -> bool {
-        let line = self.endpoint.without_secrets(on_one_line(text));
-        let head =
-            serde_json::from_str::<MessageHead>(&line).ok().filter(|_| line.starts_with('{'));
-        let Some(MessageHead { id, method }) = head else { return false };
-        let answered =
-            request.filter(|request| method.is_none() && request.get("id") == id.as_ref());
+    /// Emits one message. `request` is the one whose HTTP response holds it, and nothing that is wrong
+    /// with that response may affect another. Returns whether `request` now has its outcome.
+    pub(super) async fn dispatch(&self, text: &str, request: Option<&Json>) -> bool {
+        let text = on_one_line(text);
+        let (message, line) = server_message::read(&text);
+        let asked = request.and_then(|request| request.get("id"));
+        let responds_to = match (message, asked) {
+            (ServerMessage::Request { .. } | ServerMessage::Notification { .. }, _) => None,
+            (ServerMessage::Reply { id, .. }, None) => Some(id),
+            (ServerMessage::Reply { id, .. }, Some(asked)) if own_id(&id) == own_id(asked) => {
+                Some(id)
+            }
+            (ServerMessage::ReplyWithoutId, Some(asked)) => {
+                self.fail(asked, Delivery::Lost(invalid_reply("is not valid JSON"))).await;
+                return true;
+            }
+            // The one stream of the 2024 transport carries the replies to all requests.
+            (ServerMessage::ReplyWithoutId, None) if self.speaks_sse() => None,
+            _ => return false,
+        };
+        let line = self.without_secrets(line.into_owned());
+        let answered = request.filter(|_| responds_to.is_some());
         match answered.and_then(method_of) {
             Some("initialize") => self.note_version(&line),
             Some("tools/list") => self.mirrors.record_tools(&line),
             _ => {}
         }
         self.emit(Incoming::Message(line)).await;
+        if let Some(id) = responds_to.as_ref().and_then(own_id) {
+            self.note_answered(&Json::Number(id.to_string()));
+        }
         answered.is_some()
     }
 
@@ -186,25 +185,22 @@ impl Connection {
     /// Marks the session as expired if this status says so. Returns whether it has expired.
     fn check_expiry(&self, status: StatusCode) -> bool {
         let mut session = self.session.lock();
-        session.has_expired |=
-            status == StatusCode::NOT_FOUND && session.headers.contains_key(SESSION);
+        let has_session = session.headers.contains_key(SESSION) || self.speaks_sse();
+        session.has_expired |= status == StatusCode::NOT_FOUND && has_session;
         session.has_expired
     }
 
-    async fn failure(&self, request: &Json, response: Response) -> Delivery {
+    pub(super) async fn failure(&self, request: &Json, response: Response) -> Delivery {
         let status = response.status();
         let was_rejected = REJECTED.contains(&status.as_u16());
         if was_rejected && stated_version(request).is_none() && self.check_expiry(status) {
             return Delivery::NotSent(self.expired());
         }
-        // Drop the body of an authentication error, because it may quote part of the credential.
-        if matches!(status.as_u16(), 401 | 403) && self.endpoint.serve.is_none() {
-            let what =
-                format!("answered {status}. A person should check its `headers` in config.toml.");
-            return Delivery::NotSent(self.unavailable(&what));
+        if let Some(refusal) = self.lack_of_authority(&response).await {
+            return Delivery::NotSent(refusal);
         }
         let text = self.body(response).await.unwrap_or_default();
-        let body = Json::parse(&self.endpoint.without_secrets(text)).unwrap_or(Json::Null);
+        let body = Json::parse(&self.without_secrets(text)).unwrap_or(Json::Null);
         let refusal = self.unavailable(&format!("answered {status}"));
         match body.get("error").filter(|error| error.get("code").is_some()) {
             Some(error) if was_rejected && body.get("jsonrpc").is_some() => {
@@ -225,12 +221,4 @@ impl Connection {
         }
         Ok(String::from_utf8_lossy(&bytes).into_owned())
     }
-
-    fn disconnected(&self) -> Refusal {
-        self.unavailable("closed the connection before it answered")
-    }
-}
-
-fn is_stream(response: &Response) -> bool {
-    response.status().is_success() && has_type(response.headers(), EVENTS)
 }

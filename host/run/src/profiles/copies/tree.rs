@@ -64,7 +64,9 @@ impl Scrubber<'_> {
             } else if table_name.ends_with("headers") && !value.is_object() {
                 !scrub::hides(Masked::secret(&text_of(value)))
             } else if is_environment {
-                !scrub::hides(Masked::variable(name, &text_of(value.get("value").unwrap_or(value))))
+                let text = text_of(value.get("value").unwrap_or(value));
+                let is_credential = countersign_clients::holds_credential(name, &text);
+                !is_credential.unwrap_or_else(|| scrub::hides(Masked::variable(name, &text)))
             } else {
                 self.value(&path, name, value)
             }
