@@ -4,6 +4,7 @@ mod accounts;
 mod approvals;
 mod audit;
 mod checkpoints;
+mod classify;
 mod clients;
 mod elevate;
 mod explain;
@@ -17,12 +18,12 @@ mod parsers;
 mod plugin;
 mod policy;
 mod readsets;
+mod remote_flags;
 mod review;
 mod run;
 mod serve;
 mod sessions;
 mod trust;
-mod url_argument;
 mod web;
 
 use std::path::Path;
@@ -63,10 +64,11 @@ enum Command {
     Run(run::Run),
     #[command(flatten)]
     Clients(clients::Clients),
-    /// Guard one stdio MCP server, keeping its tool names
-    #[command(after_help = "Example:\n  \
-        countersign wrap --name git --plugin git --root ~/app -- uvx mcp-server-git -r ~/app")]
-    Wrap(hosts::Wrap),
+    /// Guard one MCP server, local or remote, keeping its tool names
+    #[command(after_help = "Examples:\n  \
+        countersign wrap --name git --plugin git --root ~/app -- uvx mcp-server-git -r ~/app\n  \
+        countersign wrap --name docs --url https://docs.example/mcp --bearer-from DOCS_TOKEN")]
+    Wrap(Box<hosts::Wrap>),
     /// Serve every trusted server and provider on stdio
     #[command(after_help = "Example:\n  countersign mcp --actor claude")]
     Mcp(hosts::Mcp),
@@ -91,6 +93,8 @@ enum Command {
     Review(review::Review),
     #[command(flatten)]
     Web(web::Web),
+    /// Say what the tools of a server do, where no plugin knows them
+    Classify(classify::Classify),
     /// Sign a timed grant for a project
     Grant(grants::Grant),
     /// List the grants in force
@@ -193,6 +197,7 @@ impl Cli {
             Command::Web(web) => web.run(home),
             Command::Plugin(plugin) => plugin.run(home),
             Command::Policy(policy) => policy.run(home),
+            Command::Classify(classify) => classify.run(home),
             Command::Grant(grant) => grant.run(&control()?),
             Command::Grants(format) => grants::list(&control()?, format),
             Command::Revoke(revoke) => revoke.run(&control()?),

@@ -1,50 +1,28 @@
-//! Connecting, listing and removing the accounts of providers.
+//! Connecting, listing and removing the accounts of providers and of remote servers.
+
+mod listing;
+mod servers;
 
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use countersign_consent::route::{Oauth, SignIn};
-use countersign_consent::text::{check_name, listed, quoted};
-use countersign_consent::time::Moment;
+use countersign_consent::text::{check_name, quoted};
 use countersign_consent::{Reason, Result, ensure};
 use countersign_gate::Gate;
 use countersign_gate::server::{Server, Spec};
 use countersign_ledger::accounts::{self, Account, Tokens};
 use countersign_ledger::{AccountChange, ControlLedger, StateDir, random, wall_time};
 use countersign_providers::{Service, oauth};
-use serde::Serialize;
 
 use crate::gates;
 
 pub use countersign_ledger::accounts::{AccountName, Client, Secret};
+pub use listing::{AccountListing, Connected, Status};
+pub use servers::{SignInLink, SigningIn};
 
 /// How long to wait for another process that is renewing one of the server's sign-ins.
 const LOCK_WAIT: Duration = Duration::from_secs(30);
-
-countersign_consent::words! {
-    /// An account's state, as far as it is known without asking the service.
-    Status {
-        Connected = "connected",
-        /// The service has ended its sign-in.
-        Expired = "expired",
-        /// Its server has other origins or another sign-in now, or is gone.
-        Outdated = "outdated",
-        Damaged = "damaged",
-    }
-}
-
-#[derive(Serialize)]
-pub struct AccountListing {
-    #[serde(flatten)]
-    pub id: AccountName,
-    /// `token` or `oauth`.
-    pub sign_in: Option<&'static str>,
-    pub origins: Vec<String>,
-    pub connected: Option<Moment>,
-    pub status: Status,
-    /// The scopes that were asked for and not granted.
-    pub missing_scopes: Vec<String>,
-}
 
 /// An account that is about to be connected, to the service that is trusted now.
 pub struct Connecting {
@@ -56,14 +34,6 @@ pub struct Connecting {
     pub client: Option<Client>,
 }
 
-/// What came of connecting an account.
-pub struct Connected {
-    /// How many grants ended with the connection that it replaced.
-    pub ended_grants: usize,
-    /// The scopes that were asked for and not granted.
-    pub missing_scopes: Vec<String>,
-}
-
 pub struct Accounts {
     pub(crate) ledger: Arc<dyn ControlLedger>,
     pub(crate) dir: Arc<StateDir>,
@@ -71,17 +41,8 @@ pub struct Accounts {
 
 impl Accounts {
     fn service(&self, gate: &Gate, server: &str) -> Result<Service> {
-        let snapshot = self.ledger.summary()?.snapshot;
-        let providers = snapshot.servers.iter().filter(|(_, config)| config.is_provider());
-        let providers: Vec<_> = providers.map(|(name, _)| quoted(name)).collect();
-        if !providers.contains(&quoted(server)) {
-            let known = if providers.is_empty() { "none".to_owned() } else { listed(providers) };
-            return Err(Reason::ServerUnknown.because(format!(
-                "{} is not among the trusted providers ({known}). Give `[servers.NAME]` a \
-                 `provider` in config.toml, and run `countersign trust`.",
-                quoted(server)
-            )));
-        }
+        let detail = format!("{} is not among the trusted providers.", quoted(server));
+        ensure!(self.is_provider(server)?, Reason::ServerUnknown, detail);
         let binding =
             gate.binding(&Server::new(Spec { name: server.into(), ..Spec::default() }))?;
         Ok(binding.service().cloned().unwrap_or_default())
@@ -173,6 +134,9 @@ impl Accounts {
     /// Forgets its secrets, which the service still honours. Returns how many grants that ended.
     pub fn remove(&self, id: &AccountName) -> Result<usize> {
         let dir = &self.dir;
+        if dir.server_account_names()?.contains(id) {
+            return self.remove_server_account(id);
+        }
         let (server, name) = (quoted(&id.server), quoted(&id.name));
         ensure!(
             dir.account_names()?.contains(id),
@@ -201,11 +165,12 @@ impl Accounts {
                 connected: account.as_ref().map(|account| account.connected),
                 missing_scopes: account.as_ref().map(Account::missing_scopes).unwrap_or_default(),
                 origins: account.map(|account| account.origins).unwrap_or_default(),
+                url: None,
                 id,
                 status,
             }
         };
-        Ok(dir.account_names()?.into_iter().map(describe).collect())
+        Ok(dir.account_names()?.into_iter().map(describe).chain(self.list_servers()?).collect())
     }
 }
 

@@ -1,25 +1,27 @@
 //! Listing, presenting and deciding requests.
 
 use std::collections::VecDeque;
-use std::path::PathBuf;
 use std::sync::{Arc, Mutex, PoisonError};
 
 use countersign_consent::admit::{APPROVE, Decision, Status};
-use countersign_consent::effect::{Effect, Resource, categories};
+use countersign_consent::classification::ClassificationOffer;
+use countersign_consent::effect::{Category, Effect, Resource, categories};
 use countersign_consent::grant::Scope;
 use countersign_consent::ids::{ApprovalId, KeyId};
 use countersign_consent::presentation::{Held, Presentation};
 use countersign_consent::signed::{Channel, Claim, Signed, Unsigned};
+use countersign_consent::text::listed;
 use countersign_consent::time::Seconds;
 use countersign_consent::{Digest, Json, Reason, Result, ensure};
 use countersign_disk::contents;
 use countersign_ledger::approvals::Approval;
 use countersign_ledger::{
-    Admission, ControlLedger, IssuedTicket, Presented, Revocation, Signature, SignedFor,
+    Admission, ControlLedger, IssuedTicket, Presented, Revocation, Signature, SignedFor, StateDir,
     StoredRequest,
 };
 use serde::Serialize;
 
+use crate::classifications::file;
 use crate::gates;
 use crate::signer::Signer;
 
@@ -31,7 +33,7 @@ type Labels = Vec<(Resource, String)>;
 
 pub struct Approvals {
     ledger: Arc<dyn ControlLedger>,
-    home: PathBuf,
+    dir: Arc<StateDir>,
     /// The labels of the requests that were opened lately. A request is opened a second time to be
     /// signed, which should neither wait for the provider again nor show something else.
     labels: Mutex<VecDeque<(ApprovalId, Labels)>>,
@@ -80,6 +82,8 @@ pub struct Shown {
     pub good_for: Seconds,
     digest: Digest,
     ticket: IssuedTicket,
+    /// Set if signing it also classifies the tool.
+    pub(crate) offer: Option<ClassificationOffer>,
 }
 
 impl Shown {
@@ -89,8 +93,8 @@ impl Shown {
 }
 
 impl Approvals {
-    pub(crate) fn new(ledger: Arc<dyn ControlLedger>, home: PathBuf) -> Self {
-        Self { ledger, home, labels: Mutex::default() }
+    pub(crate) fn new(ledger: Arc<dyn ControlLedger>, dir: Arc<StateDir>) -> Self {
+        Self { ledger, dir, labels: Mutex::default() }
     }
 
     /// The requests that wait for a person, oldest first.
@@ -126,7 +130,7 @@ impl Approvals {
         let remembered = || self.labels.lock().unwrap_or_else(PoisonError::into_inner);
         let known = remembered().iter().find(|(known, _)| known == id).map(|(_, own)| own.clone());
         let ask = || {
-            let labels = gates::for_providers(&self.home).labels(&held.intent);
+            let labels = gates::for_providers(self.dir.path()).labels(&held.intent);
             let mut remembered = remembered();
             remembered.push_front((id.clone(), labels.clone()));
             remembered.truncate(REMEMBERED_REQUESTS);
@@ -144,7 +148,44 @@ impl Approvals {
         let digest = presentation.digest();
         let shown = Presented::Request { id, presentation: digest, offered: &held.offers.scopes };
         let ticket = self.ledger.issue_ticket(shown)?;
-        Ok(Shown { presentation, good_for: ticket.good_for, digest, ticket })
+        Ok(Shown { presentation, good_for: ticket.good_for, digest, ticket, offer: None })
+    }
+
+    /// Opens a request for signing as it would be with its tool in this category. Without one, as it is.
+    pub fn present_as(&self, id: &ApprovalId, category: Option<Category>) -> Result<Shown> {
+        let Some(category) = category else { return self.present(id) };
+        let (presentation, offer) = self.classified(id, category)?;
+        let (digest, offered) = (presentation.digest(), &offer.offers.scopes);
+        let classification = Digest::of_value(&offer.classification);
+        let shown = Presented::Classified { id, presentation: digest, offered, classification };
+        let (ticket, offer) = (self.ledger.issue_ticket(shown)?, Some(offer));
+        Ok(Shown { presentation, good_for: ticket.good_for, digest, ticket, offer })
+    }
+
+    /// The same, for looking at.
+    pub fn detail_as(&self, id: &ApprovalId, category: Category) -> Result<Presentation> {
+        Ok(self.classified(id, category)?.0)
+    }
+
+    fn classified(
+        &self,
+        id: &ApprovalId,
+        category: Category,
+    ) -> Result<(Presentation, ClassificationOffer)> {
+        let StoredRequest { approval, held } = self.load(id)?;
+        let held = held.ok_or_else(|| approval.status.undecidable())?;
+        let offer = held.classification_offers.iter().find(|it| it.category == category);
+        let offer = offer.ok_or_else(|| {
+            let offered = listed(held.classification_offers.iter().map(|it| it.category));
+            Reason::ScopeNotOffered.because(match offered.as_str() {
+                "" => "this request offers no classification. See `countersign classify --help`.".into(),
+                _ => format!(
+                    "as `{category}`, this call would be refused, or its server says that it writes, or \
+                     that would loosen the tool's entry. The request offers {offered}."
+                ),
+            })
+        })?;
+        Ok((Presentation::classified(id, &held, offer), offer.clone()))
     }
 
     /// Reads a request, and ends it first if a file that it is bound to has changed.
@@ -175,6 +216,7 @@ impl Approvals {
             presentation_digest: shown.digest,
             decision: APPROVE.to_owned(),
             scope: scope.clone(),
+            classification: shown.offer.as_ref().map(|it| it.classification.clone()),
         };
         Ok(Claim { stamp, subject }.unsigned())
     }
@@ -186,11 +228,15 @@ impl Approvals {
 
     /// Admits a signed decision and applies it, in one transaction. Every surface ends here.
     pub fn admit(&self, signed: &Signed) -> Result<Admission> {
-        let id = signed.claim.parse::<Decision>().map(|claim| claim.subject.approval_id);
-        let admission = id.clone().and_then(|id| {
-            self.load(&id)?;
-            self.ledger.admit(Signature::Decision(signed))
-        });
+        let decision = signed.claim.parse::<Decision>().map(|claim| claim.subject);
+        let id = decision.clone().map(|decision| decision.approval_id);
+        let admission =
+            decision.and_then(|Decision { approval_id, classification, decision, .. }| {
+                self.load(&approval_id)?;
+                let classification = classification.filter(|_| decision == APPROVE);
+                let table = file::prepare(&*self.ledger, &self.dir, classification.as_slice())?;
+                self.ledger.admit(Signature::Decision(signed)).inspect(|_| file::place(table))
+            });
         if let Err(refusal) = &admission {
             // The refusal stands whether or not it can be logged.
             let about = SignedFor::Request(id.as_ref().ok());

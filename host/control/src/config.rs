@@ -15,6 +15,8 @@ use countersign_ledger::StateDir;
 use serde::Deserialize;
 use toml::{Table, Value};
 
+use remote::RemoteKeys;
+
 pub(crate) const TEMPLATE: &str = include_str!("config.template.toml");
 const VERSION: i64 = 1;
 
@@ -32,22 +34,28 @@ struct File {
 }
 
 #[derive(Deserialize, Default)]
-#[serde(deny_unknown_fields, default)]
+#[serde(deny_unknown_fields, default, rename_all = "kebab-case")]
 struct Server {
     command: Vec<String>,
     provider: Option<String>,
-    url: Option<String>,
-    /// Checked by hand, since serde would quote a value of the wrong type.
+    url: Option<Value>,
+    url_from: Option<Value>,
     headers: Option<Value>,
-    #[serde(rename = "plain-headers")]
+    header_from: Option<Value>,
+    bearer_from: Option<Value>,
     plain_headers: Option<Value>,
+    transport: Option<Value>,
+    oauth_client_id: Option<Value>,
+    oauth_secret: Option<Value>,
+    oauth_secret_from: Option<Value>,
+    oauth_scope: Option<Value>,
+    oauth_callback_port: Option<Value>,
     env: BTreeMap<String, String>,
     roots: Vec<String>,
     plugins: Vec<String>,
     categorizers: Vec<String>,
     /// By plugin: a table, or the name of a TOML file that holds one.
     settings: BTreeMap<String, Value>,
-    #[serde(rename = "sets-only")]
     sets_only: bool,
 }
 
@@ -174,14 +182,28 @@ pub(crate) fn with_setting(text: &str, key: &str, value: &str) -> Result<String>
 
 impl Server {
     fn resolved(self, name: &str, home: &Path) -> Result<ServerConfig> {
-        let Self { command, provider, url, headers, plain_headers, env, .. } = self;
+        let remote = RemoteKeys {
+            url: self.url,
+            url_from: self.url_from,
+            headers: self.headers,
+            header_from: self.header_from,
+            bearer_from: self.bearer_from,
+            plain_headers: self.plain_headers,
+            transport: self.transport,
+            oauth_client_id: self.oauth_client_id,
+            oauth_secret: self.oauth_secret,
+            oauth_secret_from: self.oauth_secret_from,
+            oauth_scope: self.oauth_scope,
+            oauth_callback_port: self.oauth_callback_port,
+        };
+        let Self { command, provider, env, .. } = self;
         let Self { roots, plugins, categorizers, settings, sets_only, .. } = self;
         let wrong = |what: &str| invalid(format!("server {} {what}", quoted(name)));
-        let ways = [!command.is_empty(), url.is_some(), provider.is_some()];
+        let ways = [!command.is_empty(), remote.has_address(), provider.is_some()];
         if ways.into_iter().filter(|given| *given).count() != 1 {
             return Err(wrong("needs either a `command` or a `provider` or a `url`"));
         }
-        let remote = remote::read(url, headers, plain_headers).map_err(|why| wrong(&why))?;
+        let remote = remote.read().map_err(|why| wrong(&why))?;
         if remote.is_some() && !env.is_empty() {
             return Err(wrong("has an `env`, which cannot reach a remote server; use `headers`"));
         }

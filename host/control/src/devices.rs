@@ -66,9 +66,14 @@ impl Devices {
         let presentation = &shown.presentation;
         let needs = self.ledger.request(&presentation.approval_id)?.approval.request.needs;
         let effects: Vec<Effect> = needs.into_iter().map(|need| need.effect).collect();
+        let effects = match &shown.offer {
+            Some(_) if !device.may_classify(&presentation.server) => return Ok(Vec::new()),
+            Some(offer) => &offer.effects,
+            None => &effects,
+        };
         let choices = presentation.choices.iter();
         let allowed =
-            choices.filter(|c| device.may_approve(&presentation.server, &effects, &c.scope));
+            choices.filter(|c| device.may_approve(&presentation.server, effects, &c.scope));
         Ok(allowed.map(|choice| choice.kind).collect())
     }
 }

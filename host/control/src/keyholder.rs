@@ -3,12 +3,14 @@
 
 use std::sync::Arc;
 
+use countersign_consent::classification::Classification;
 use countersign_consent::ids::KeyId;
 use countersign_consent::signed::{Channel, LineageStep};
 use countersign_consent::snapshot::Trust;
 use countersign_consent::{Reason, Result};
 use countersign_ledger::{ControlLedger, Handover, Signature, SigningState, StateDir};
 
+use crate::classifications::put_in_force;
 use crate::key::{self, Passphrase, Sealed};
 use crate::signer::Signer;
 
@@ -98,7 +100,22 @@ impl PersonKey {
             Some(statement) => Handover::Signed { statement, devices: &devices },
             None => Handover::Recovered,
         };
+        let classified = self.ledger.classifications()?;
         self.ledger.admit(Signature::Key { key, snapshot: &snapshot, handover })?;
+        // After a recovery, the person reads the classifications again when `trust` offers them.
+        if let Some(Err(refusal)) = old.map(|_| self.sign_again(new, classified)) {
+            tracing::warn!(
+                detail = refusal.detail,
+                "run `trust` to sign the classifications again"
+            );
+        }
         Ok(summary.lineage.key.id())
+    }
+
+    /// Signs the classifications that lost their force with the old key.
+    fn sign_again(&self, new: &Signer, mut classified: Vec<Classification>) -> Result<()> {
+        let still = self.ledger.classifications()?;
+        classified.retain(|classification| !still.contains(classification));
+        put_in_force(&*self.ledger, new, &classified)
     }
 }

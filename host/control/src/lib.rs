@@ -10,6 +10,7 @@ pub mod accounts;
 pub mod activity;
 mod approvals;
 mod audit_log;
+pub mod classifications;
 mod config;
 pub mod devices;
 mod gates;
@@ -47,7 +48,7 @@ pub use restore::Restoration;
 pub use sessions::{Opened, SessionListing, Sessions};
 pub use setup::{check_fresh, init};
 pub use signer::Signer;
-pub use trust::plugins::{PluginListing, Source as PluginSource, Status as PluginStatus};
+pub use trust::listing::{PluginListing, Source as PluginSource, Status as PluginStatus};
 pub use trust::{Projects, Proposal, Snapshots};
 pub use turns::{TurnListing, Turns};
 
@@ -55,6 +56,7 @@ pub struct Control {
     pub accounts: accounts::Accounts,
     pub approvals: Approvals,
     pub audit: AuditLog,
+    pub classifications: classifications::Classifications,
     pub devices: devices::Devices,
     pub grants: Grants,
     pub installation: Installation,
@@ -75,8 +77,12 @@ impl Control {
         let home = dir.path().to_owned();
         Ok(Self {
             accounts: accounts::Accounts { ledger: ledger.clone(), dir: dir.clone() },
-            approvals: Approvals::new(ledger.clone(), home.clone()),
+            approvals: Approvals::new(ledger.clone(), dir.clone()),
             audit: AuditLog { ledger: ledger.clone() },
+            classifications: classifications::Classifications {
+                ledger: ledger.clone(),
+                dir: dir.clone(),
+            },
             devices: devices::Devices { ledger: ledger.clone() },
             grants: Grants { ledger: ledger.clone() },
             installation: Installation { ledger: ledger.clone(), dir: dir.clone() },

@@ -3,25 +3,31 @@
 //! A proposal is checked whole before it is shown, so a failed `trust` leaves the old one in force.
 
 mod changes;
+mod components;
 mod ignored;
-pub(crate) mod plugins;
+pub(crate) mod listing;
+mod plugins;
 mod routes;
+mod tables;
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::sync::Arc;
 
-use countersign_components::{Runtime, bundled, read_component};
+use countersign_components::bundled;
+use countersign_consent::classification::Classification;
 use countersign_consent::presentation::Diff;
 use countersign_consent::snapshot::{self, Snapshot, Trust};
-use countersign_consent::text::{check_name, listed, quoted};
+use countersign_consent::text::quoted;
 use countersign_consent::{Digest, Json, Reason, Result, ensure};
 use countersign_disk::text_file::{self, IgnoredFile};
-use countersign_gate::Binding;
 use countersign_ledger::{ControlLedger, PreparedFile, Signature, StateDir};
 use countersign_policy as policy;
 use countersign_policy::{MANIFEST, Policy, Preset};
 
+use self::components::{check_plugins, read_components};
+use crate::classifications::edits::{self, Edits};
+use crate::classifications::put_in_force;
 use crate::config::{self, Config};
 use crate::signer::Signer;
 
@@ -40,6 +46,8 @@ pub struct Proposal {
     components: BTreeMap<String, Vec<u8>>,
     /// The person's files to change once it is signed. `None` removes the file.
     files: BTreeMap<String, Option<Vec<u8>>>,
+    /// Edits to the tables of classifications, which are signed beside the snapshot.
+    classifications: Vec<Classification>,
 }
 
 /// Changes to the projects whose manifests are trusted, by their real paths.
@@ -59,12 +67,13 @@ impl Proposal {
         let mut files: BTreeMap<_, _> =
             starters.chain([(StateDir::CONFIG.into(), config::TEMPLATE.into())]).collect();
         files.retain(|name, _| !home.join(name).exists());
-        // Compare with the preset and the bundled plugins, so that only the person's own files are shown.
+        // Compare with the preset and what is bundled, so that only the person's own files are shown.
         let mut known = Snapshot { policies: preset.files(), ..Snapshot::default() };
         known.plugins = bundled::PLUGINS
             .iter()
             .map(|(name, bytes)| (name.to_string(), Digest::of(bytes)))
             .collect();
+        known.tables = tables::bundled_tables()?;
         Self::from_files(home, &known, &Projects::default(), files)
     }
 
@@ -97,6 +106,7 @@ impl Proposal {
                 .iter()
                 .map(|(name, bytes)| (name.clone(), Digest::of(bytes)))
                 .collect(),
+            tables: tables::read(home, |name| components.contains_key(name))?,
             servers,
         };
         snapshot.links = policy::links(&snapshot)?;
@@ -120,12 +130,20 @@ impl Proposal {
             replaces: None,
             components: BTreeMap::new(),
             files: BTreeMap::new(),
+            classifications: Vec::new(),
         }
     }
 
     /// Whether signing it would leave everything as it is.
     pub fn changes_nothing(&self) -> bool {
         self.is_unchanged
+    }
+
+    fn with_edits(mut self, Edits { changes, diffs, ignored }: Edits) -> Self {
+        self.is_unchanged &= changes.is_empty();
+        self.changes.extend(diffs);
+        self.ignored.extend(ignored);
+        Self { classifications: changes, ..self }
     }
 
     /// Adds a file of the person's, to be written once the proposal is signed.
@@ -171,26 +189,6 @@ impl FileChanges<'_> {
     }
 }
 
-/// The bundled plugins, and the person's own, which take the place of any with the same name.
-fn read_components(home: &Path) -> Result<BTreeMap<String, Vec<u8>>> {
-    let mut components: BTreeMap<_, _> =
-        bundled::PLUGINS.iter().map(|(name, bytes)| (name.to_string(), bytes.to_vec())).collect();
-    for (name, path) in own_files(home)? {
-        check_name("a plugin", &name).map_err(|why| Reason::PluginInvalid.because(why))?;
-        components.insert(name, read_component(&path)?);
-    }
-    Ok(components)
-}
-
-/// The files in the person's own folder of plugins, each with the name that it would be trusted by.
-fn own_files(home: &Path) -> Result<Vec<(String, PathBuf)>> {
-    let folder = home.join(StateDir::PLUGINS);
-    let files =
-        if folder.exists() { text_file::with_extension(&folder, "wasm")? } else { BTreeMap::new() };
-    let name = |path: &Path| path.file_stem().unwrap_or_default().to_string_lossy().into_owned();
-    Ok(files.into_values().map(|path| (name(&path), path)).collect())
-}
-
 fn read_manifests(old: &Snapshot, projects: &Projects) -> Result<BTreeMap<String, String>> {
     for project in &projects.forget {
         ensure!(
@@ -221,53 +219,6 @@ fn policy_notes(snapshot: &Snapshot) -> Result<Vec<String>> {
     Ok(notes)
 }
 
-/// Loads each new plugin and each server's whole set, and says what the new plugins can do.
-fn check_plugins(
-    home: &Path,
-    old: &Snapshot,
-    new: &Snapshot,
-    components: &BTreeMap<String, Vec<u8>>,
-) -> Result<Vec<String>> {
-    let runtime = Runtime::new(home.is_dir().then(|| home.join(StateDir::CACHE)))?;
-    let load = |name: &str| {
-        let bytes = components.get(name).ok_or_else(|| {
-            let known = listed(components.keys());
-            Reason::ConfigInvalid
-                .because(format!("there is no plugin {}; there are {known}", quoted(name)))
-        })?;
-        runtime.load(name, bytes).map(Arc::new)
-    };
-    let mut notes = Vec::new();
-    for (name, digest) in &new.plugins {
-        let is_bundled = bundled::plugin(name).is_some_and(|bytes| Digest::of(bytes) == *digest);
-        if !is_bundled && old.plugins.get(name) != Some(digest) {
-            let roles = listed(&load(name)?.roles);
-            let instead =
-                if bundled::plugin(name).is_some() { " It replaces the bundled one." } else { "" };
-            notes.push(format!(
-                "Plugin {} is a {roles}: calls are gated on its word.{instead}",
-                quoted(name)
-            ));
-        }
-    }
-    for (name, server) in &new.servers {
-        let bound = Binding::new(name, server, &load).and_then(|binding| {
-            notes.extend(routes::if_changed(&binding, old, new));
-            let can_run = binding.is_provider() || !server.is_provider();
-            ensure!(
-                can_run,
-                Reason::PluginInvalid,
-                "its `provider` is a plugin that provides no tools"
-            );
-            Ok(())
-        });
-        bound.map_err(|refusal| {
-            refusal.reason.because(format!("server {}: {}", quoted(name), refusal.detail))
-        })?;
-    }
-    Ok(notes)
-}
-
 /// The snapshot in force, and proposing and signing the next one.
 pub struct Snapshots {
     pub(crate) ledger: Arc<dyn ControlLedger>,
@@ -287,7 +238,8 @@ impl Snapshots {
     /// What `trust` would propose. Unlike [`Self::propose`], this writes nothing.
     pub fn preview(&self) -> Result<Proposal> {
         let (old, projects) = (self.current()?, Projects::default());
-        Proposal::from_files(self.dir.path(), &old, &projects, BTreeMap::new())
+        let proposal = Proposal::from_files(self.dir.path(), &old, &projects, BTreeMap::new())?;
+        Ok(proposal.with_edits(edits::find(&*self.ledger, &self.dir)?))
     }
 
     /// Everything as it is on disk now.
@@ -296,6 +248,7 @@ impl Snapshots {
         let proposal = Proposal::from_files(self.dir.path(), &old, projects, BTreeMap::new())?;
         // This also puts back a lost copy of a pinned plugin, which needs no signature.
         proposal.write_components(&self.dir)?;
+        let proposal = proposal.with_edits(edits::find(&*self.ledger, &self.dir)?);
         Ok(Proposal { replaces: Some(digest), ..proposal })
     }
 
@@ -325,6 +278,9 @@ impl Snapshots {
         if let Err(refusal) = files.place() {
             tracing::warn!(detail = refusal.detail, "this is in force, but a file was not updated");
         }
-        Ok(())
+        put_in_force(&*self.ledger, signer, &proposal.classifications).map_err(|refusal| {
+            let what = "all else is trusted, but not the edits to classifications";
+            refusal.reason.because(format!("{what}: {}", refusal.detail))
+        })
     }
 }

@@ -3,6 +3,7 @@
 //! This crate is internal to the `countersign` binary and has no stable Rust interface.
 
 mod policy;
+mod sign_ins;
 mod state;
 
 use countersign_clients::report::{Finding, Report, Status};

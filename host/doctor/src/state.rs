@@ -12,7 +12,7 @@ use countersign_consent::{Digest, Reason, Refusal, Result};
 use countersign_control::{Control, PluginSource, PluginStatus, Proposal};
 use countersign_ledger::StateDir;
 
-use crate::policy;
+use crate::{policy, sign_ins};
 
 const TRUST: &str = "Run `countersign trust`, which shows the change before you sign it.";
 const RESTORE: &str = "Bring back a backup with `countersign restore FILE`.";
@@ -85,10 +85,12 @@ pub(crate) fn examine(machine: &Machine, report: &mut Report) -> Option<Arc<Snap
     report.check("plugins", |report| {
         plugins(&control, &dir, &snapshot, report);
         format!(
-            "{} pinned, each as this binary or your file has it",
-            count(snapshot.plugins.len(), "plugin")
+            "{} and {} pinned, each as this binary or your file has it",
+            count(snapshot.plugins.len(), "plugin"),
+            count(snapshot.tables.len(), "table")
         )
     });
+    sign_ins::examine(&control, report);
     Some(snapshot)
 }
 
@@ -131,8 +133,8 @@ fn edits(proposal: &Result<Proposal>, report: &mut Report) {
         Err(refusal) => refused(report, refusal, "Mend that, and run `countersign trust`."),
         Ok(Proposal { changes, .. }) => {
             // The pins have a check of their own.
-            let parts: Vec<_> =
-                changes.iter().map(|d| &d.path).filter(|p| *p != "plugins").collect();
+            let is_pin = |part: &str| part == "plugins" || part.starts_with(StateDir::TABLES);
+            let parts: Vec<_> = changes.iter().map(|d| &d.path).filter(|p| !is_pin(p)).collect();
             if !parts.is_empty() {
                 report.fault(format!("these edits are not in force: {}", listed(parts)), TRUST);
             }

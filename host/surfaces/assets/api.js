@@ -14,7 +14,8 @@ import { sentence } from "./dom.js";
  *   summary: string, session: string, placement: string, effects: Effect[], reasons: string[],
  *   code: string[], fields: Value[], diffs: Diff[], plan: string | null, arguments: Value[],
  *   choices: {kind: string, sentence: string}[], withheld: [string, string][],
- *   suggested: string | null}} Presentation
+ *   suggested: string | null, classify_as?: [string, string][],
+ *   classification?: {category: string, sentence: string}}} Presentation
  * @typedef {{id: string, name: string, scopes: string[]}} Passkey
  * @typedef {{handle: string, presentation: Presentation, digest: string, good_for: number,
  *   takes_passphrase: boolean, passkeys: Passkey[]}} Detail

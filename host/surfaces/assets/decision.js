@@ -1,6 +1,7 @@
 // The form on which a request is approved or denied. No scope is preselected.
 
 import { ask, explain, isRefusal } from "./api.js";
+import { classifyView } from "./classify.js";
 import { effectList } from "./detail.js";
 import { button, count, fill, h, sentence, withCode } from "./dom.js";
 import * as passkey from "./passkey.js";
@@ -11,6 +12,7 @@ import * as passkey from "./passkey.js";
  * @typedef {object} Outcomes
  * @property {(text: string, good: boolean) => void} ended The request no longer waits.
  * @property {(text: string) => Promise<void>} again It must be shown again.
+ * @property {(category?: string) => unknown} showAs It is to be shown with its tool classified.
  */
 
 /** @type {Record<string, string>} */
@@ -55,9 +57,10 @@ function scopeList({ choices, withheld, suggested }, choose) {
 }
 
 /** @param {Detail} detail @param {Outcomes} outcomes */
-export function decisionView(detail, { ended, again }) {
+export function decisionView(detail, { ended, again, showAs }) {
   const { presentation: request, passkeys, takes_passphrase } = detail;
   const id = request.approval_id;
+  const category = request.classification?.category;
   let scope = "";
   let handle = Promise.resolve(detail.handle);
   let shownAt = Date.now();
@@ -91,7 +94,8 @@ export function decisionView(detail, { ended, again }) {
     const chosen = scope;
     return attempt(async () => {
       const approved = await sign({ handle: await handle, scope: chosen });
-      ended(report(chosen, approved), !approved.grant_failure);
+      const classified = category ? ` Its tool is classified as ${category}.` : "";
+      ended(report(chosen, approved) + classified, !approved.grant_failure);
     });
   }
 
@@ -125,7 +129,7 @@ export function decisionView(detail, { ended, again }) {
     if (Date.now() - shownAt < (detail.good_for * 1000) / 4) return;
     const old = handle;
     shownAt = Date.now();
-    handle = ask("open", { id }).then(
+    handle = ask("open", { id, category }).then(
       (fresh) => (fresh.digest === detail.digest ? fresh.handle : old),
       () => old,
     );
@@ -143,6 +147,7 @@ export function decisionView(detail, { ended, again }) {
       signing,
       // The effects may have scrolled away by now, and they must be in view when signing.
       h("div", "boxed", effectList(request.effects, 2)),
+      request.classification && h("div", "boxed raw", sentence(request.classification.sentence)),
       ...able.map((key) =>
         button(`Approve with ${label(key.name)}`, "primary", () => byPasskey(key.id)),
       ),
@@ -173,5 +178,12 @@ export function decisionView(detail, { ended, again }) {
     reason.focus();
   });
 
-  return fill(panel, scopeList(request, choose), signing, problem, h("div", "refusing", deny));
+  return fill(
+    panel,
+    classifyView(request, showAs),
+    scopeList(request, choose),
+    signing,
+    problem,
+    h("div", "refusing", deny),
+  );
 }

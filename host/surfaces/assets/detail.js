@@ -137,7 +137,7 @@ export function detailView(request) {
     ...request.diffs.map(diffView),
     h(
       "details",
-      { open: request.diffs.length === 0 },
+      { open: request.diffs.length === 0 || request.classify_as !== undefined },
       h("summary", "", `Raw arguments (${request.arguments.length})`),
       request.arguments.length > 0 && h("dl", "boxed", ...request.arguments.map(valueRow)),
     ),

@@ -70,14 +70,18 @@ function close() {
   fill(stage);
 }
 
-/** @param {string} id @param {boolean} unasked Whether it is merely the next in line. */
-async function open(id, unasked = false) {
+/**
+ * @param {string} id
+ * @param {boolean} unasked Whether it is merely the next in line.
+ * @param {string} [category] To show it as it would be with its tool in this category.
+ */
+async function open(id, unasked = false, category) {
   close();
   shown = id;
   const opening = openings;
   draw();
   try {
-    const detail = await ask("open", { id });
+    const detail = await ask("open", { id, category });
     if (opening !== openings) return;
     const decision = decisionView(detail, {
       ended(text, good) {
@@ -86,8 +90,9 @@ async function open(id, unasked = false) {
       },
       again(text) {
         notify(text);
-        return open(id);
+        return open(id, false, category);
       },
+      showAs: (chosen) => isBusy() || open(id, false, chosen),
     });
     fill(stage, detailView(detail.presentation), decision);
     pauseInput();

@@ -4,6 +4,7 @@
 //! This crate is internal to the `countersign` binary and has no stable Rust interface.
 
 mod announce;
+pub mod classify;
 pub mod review;
 pub mod terminal;
 pub mod web;

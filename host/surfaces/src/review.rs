@@ -6,7 +6,7 @@
 mod deciding;
 mod draw;
 mod footer;
-mod keys;
+pub(crate) mod keys;
 mod list;
 mod panel;
 mod passphrase;
@@ -15,8 +15,8 @@ mod set_review;
 mod sets;
 mod state;
 mod tabs;
-mod text;
-mod tty;
+pub(crate) mod text;
+pub(crate) mod tty;
 
 use std::path::Path;
 use std::time::{Duration, Instant};

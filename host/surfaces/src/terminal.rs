@@ -6,6 +6,7 @@ mod render;
 
 use std::io::{self, IsTerminal, Write};
 
+use countersign_consent::effect::Category;
 use countersign_consent::grant::ScopeKind;
 use countersign_consent::ids::ApprovalId;
 use countersign_consent::presentation::Choice;
@@ -71,14 +72,16 @@ pub fn choose(shown: &Shown, wanted: ScopeKind) -> Result<(&Choice, Option<Strin
 }
 
 /// Shows a request and signs it, with its first scope unless another is wanted. Returns the scope that was signed.
+/// With a category, the same signature classifies the request's tool.
 pub fn approve(
     control: &Control,
     id: &ApprovalId,
     wanted: Option<ScopeKind>,
+    category: Option<Category>,
     in_full: bool,
 ) -> Result<(ScopeKind, Admission)> {
     loop {
-        let shown = control.approvals.present(id)?;
+        let shown = control.approvals.present_as(id, category)?;
         let (choice, note) = choose(&shown, wanted.unwrap_or(shown.presentation.default_scope()))?;
         let screen = Screen::of(&io::stderr(), in_full);
         say(&screen.request(&shown.presentation))?;

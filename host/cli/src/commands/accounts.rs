@@ -1,5 +1,7 @@
 //! `account add`, `list` and `remove`.
 
+mod remote;
+
 use std::path::Path;
 
 use clap::{Args, Subcommand};
@@ -16,14 +18,14 @@ use crate::output::{self, Format, cell};
 
 #[derive(Subcommand)]
 pub(super) enum Accounts {
-    /// Connect, list and remove the accounts of providers
+    /// Connect, list and remove the accounts of providers and remote servers
     #[command(subcommand)]
     Account(Account),
 }
 
 #[derive(Subcommand)]
 pub(super) enum Account {
-    /// Connect an account with a pasted token or a browser, or reconnect one
+    /// Sign in to a remote server, or connect or reconnect an account of a provider
     #[command(after_help = "Examples:\n  countersign account add tickets\n  \
         countersign account add google work --client-id 1234.apps.googleusercontent.com")]
     Add(Add),
@@ -37,12 +39,12 @@ pub(super) enum Account {
 
 #[derive(Args)]
 pub(super) struct Which {
-    /// A provider's name in config.toml
+    /// The name of a provider or a remote server
     #[arg(value_parser = plain_name)]
     server: String,
-    /// What calls, policies and grants call the account
-    #[arg(default_value = DEFAULT_ACCOUNT, value_parser = account_name)]
-    name: String,
+    /// What calls, policies and grants call the account [default: default]
+    #[arg(value_parser = account_name)]
+    name: Option<String>,
 }
 
 fn account_name(name: &str) -> Result<String, String> {
@@ -68,6 +70,8 @@ impl Accounts {
             Account::Add(add) => add.run(&control),
             Account::List(format) => list(&control, format),
             Account::Remove(Which { server, name }) => {
+                let only = control.accounts.only_server_account(&server)?.map(|id| id.name);
+                let name = name.or(only).unwrap_or_else(|| DEFAULT_ACCOUNT.to_owned());
                 let id = AccountName { server, name };
                 report("Removed", &id, control.accounts.remove(&id)?);
                 output::note("The service still honours its token until you revoke it there.");
@@ -80,7 +84,19 @@ impl Accounts {
 impl Add {
     fn run(self, control: &Control) -> Result<()> {
         let Self { which: Which { server, name }, client_id, port } = self;
-        let id = AccountName { server, name };
+        if !control.accounts.is_provider(&server)? {
+            let request = remote::Request { server: &server, name: name.as_deref(), port };
+            let connected =
+                remote::sign_in(control, request, || client_id.map(ask_client).transpose())?;
+            output::note(&format!(
+                "Signed in to {}. Agents that are running can use it now.",
+                quoted(&server)
+            ));
+            report_ended(connected.ended_grants);
+            report_missing(&connected.missing_scopes);
+            return Ok(());
+        }
+        let id = AccountName { server, name: name.unwrap_or_else(|| DEFAULT_ACCOUNT.to_owned()) };
         let connecting = control.accounts.begin_connecting(id.clone())?;
         let origins = visible(&listed(&connecting.origins));
         say(&format!("The account's token will be sent to {origins}, and nowhere else."))?;
@@ -111,14 +127,18 @@ impl Add {
             }
         };
         report("Connected", &id, connected.ended_grants);
-        if !connected.missing_scopes.is_empty() {
-            output::note(&format!(
-                "These permissions were not granted: {}. Calls that need them will be refused. To \
-                 grant them, run this command again and allow them in the browser.",
-                visible(&listed(&connected.missing_scopes))
-            ));
-        }
+        report_missing(&connected.missing_scopes);
         Ok(())
+    }
+}
+
+fn report_missing(scopes: &[String]) {
+    if !scopes.is_empty() {
+        output::note(&format!(
+            "These permissions were not granted: {}. Calls that need them will be refused. To \
+             grant them, run this command again and allow them in the browser.",
+            visible(&listed(scopes))
+        ));
     }
 }
 
@@ -130,6 +150,10 @@ fn ask_client(id: String) -> Result<Client> {
 
 fn report(done: &str, AccountName { server, name }: &AccountName, grants: usize) {
     output::note(&format!("{done} account {} of {}.", quoted(name), quoted(server)));
+    report_ended(grants);
+}
+
+fn report_ended(grants: usize) {
     if grants > 0 {
         output::note(&format!("That ended {}.", count(grants, "grant")));
     }
@@ -148,7 +172,7 @@ fn list(control: &Control, format: Format) -> Result<()> {
                 0 => status.to_string(),
                 missing => format!("{status}, without {}", count(missing, "permission")),
             },
-            account.origins.join(", "),
+            account.url.clone().unwrap_or_else(|| account.origins.join(", ")),
         ]
     })
 }

@@ -2,11 +2,13 @@
 
 use clap::Args;
 use countersign_consent::admit::Status;
+use countersign_consent::effect::Category;
 use countersign_consent::grant::ScopeKind;
 use countersign_consent::presentation::Presentation;
 use countersign_consent::text::{count, visible};
 use countersign_consent::{Digest, Json, Result};
 use countersign_control::{Control, Detail, Listed};
+use countersign_suggest::CATEGORIES;
 use countersign_surfaces::terminal::{self, Screen};
 use serde::Serialize;
 
@@ -41,6 +43,9 @@ pub(super) fn pending(control: &Control, format: Format) -> Result<()> {
 #[derive(Args)]
 pub(super) struct Show {
     id: String,
+    /// Show it as it would be if its unknown tool were classified so
+    #[arg(long = "as", value_name = "CATEGORY", value_parser = one_of(&CATEGORIES, Category::word))]
+    category: Option<Category>,
     /// Shorten nothing
     #[arg(long)]
     full: bool,
@@ -61,11 +66,14 @@ struct ShowJson<'a> {
 impl Show {
     pub(super) fn run(self, control: &Control) -> Result<()> {
         let in_agent_shell = std::env::var_os(terminal::AGENT_VARIABLE).is_some();
-        let Detail { listed, open } = if in_agent_shell {
+        let Detail { listed, mut open } = if in_agent_shell {
             control.approvals.detail_unlabelled(&self.id.into())?
         } else {
             control.approvals.detail(&self.id.into())?
         };
+        if let Some(((shown, _), category)) = open.as_mut().zip(self.category) {
+            *shown = control.approvals.detail_as(&listed.id, category)?;
+        }
         let (presentation, arguments) =
             open.as_ref().map(|(shown, arguments)| (shown, arguments)).unzip();
         if self.format.json {
@@ -92,8 +100,14 @@ impl Show {
                 "\nIt is {status}, and runs when the agent makes the call again."
             ));
         }
-        let heading = screen.bold(&format!("countersign approve {id} --scope …"));
-        output::print(&format!("\n{heading}\n{}", screen.choices(presentation)))
+        let chosen = self.category.map(|category| format!(" --as {category}")).unwrap_or_default();
+        let heading = screen.bold(&format!("countersign approve {id}{chosen} --scope …"));
+        output::print(&format!("\n{heading}\n{}", screen.choices(presentation)))?;
+        if self.category.is_none() && !presentation.classify_as.is_empty() {
+            let heading = screen.bold(&format!("countersign approve {id} --as …"));
+            output::print(&format!("\n{heading}\n{}", screen.categories(presentation)))?;
+        }
+        Ok(())
     }
 }
 
@@ -105,6 +119,9 @@ pub(super) struct Approve {
     /// once, but session for a connection from a run]
     #[arg(long, value_parser = one_of(ScopeKind::ALL, ScopeKind::word))]
     scope: Option<ScopeKind>,
+    /// Also classify its unknown tool, for this call and later ones
+    #[arg(long = "as", value_name = "CATEGORY", value_parser = one_of(&CATEGORIES, Category::word))]
+    category: Option<Category>,
     /// Shorten nothing
     #[arg(long)]
     full: bool,
@@ -113,8 +130,10 @@ pub(super) struct Approve {
 impl Approve {
     pub(super) fn run(self, control: &Control) -> Result<()> {
         let id = self.id.into();
-        let (scope, admission) = terminal::approve(control, &id, self.scope, self.full)?;
+        let (scope, admission) =
+            terminal::approve(control, &id, self.scope, self.category, self.full)?;
         output::note(&format!("Approved {id} ({scope})."));
+        self.category.inspect(|it| output::note(&format!("Its tool is classified as {it}.")));
         if let Some(grant) = admission.grant {
             super::grants::report(&grant, admission.released);
         }

@@ -76,7 +76,7 @@ fn install(home: &Path, machine: &Machine, which: &Which, hooks: bool) -> Result
         read => Some(read?),
     };
     let trusted = snapshot.clone().unwrap_or_default();
-    let plan = Plan::install(machine, &trusted, which.client, hooks);
+    let plan = Plan::install(machine, &trusted, which.client, hooks)?;
     let done = which.carry_out(&plan, "install")?;
     plan.remaining_steps.iter().for_each(|step| tell(step));
     if done.written > 0 && snapshot.is_none() {

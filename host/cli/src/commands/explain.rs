@@ -20,7 +20,7 @@ use crate::output::{self, Format};
     countersign explain --plugin fs --root . write_file '{\"path\": \"a.txt\", \"content\": \"\"}'\n  \
     countersign explain --server run connect '{\"site\": \"docs.rs\"}'")]
 pub(super) struct Explain {
-    /// A plugin's name or file, trusted or not; a later one is stacked on the first
+    /// The name or file of a plugin or a table, trusted or not; a later one is stacked on the first
     #[arg(long = "plugin", value_name = "PLUGIN")]
     plugins: Vec<String>,
     /// A folder in which the server resolves paths
@@ -62,6 +62,7 @@ impl Explain {
                 .map_or_else(Explanation::refused, explain)
         } else {
             let server = bench.server(self.name.as_deref(), self.plugins, self.roots)?;
+            let server = bench.with_classification(server, &self.tool)?;
             explain_call(&server, policy, &self.actor, Call::tool(self.tool, self.arguments))
         };
         if self.format.json { output::json(&explanation) } else { print(&explanation) }

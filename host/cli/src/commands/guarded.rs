@@ -12,6 +12,7 @@ use countersign_disk::io_refusal;
 use countersign_gate::explain::DEFAULT_ACTOR;
 use countersign_gate::server::Server;
 use countersign_gate::{Gate, Launch};
+use countersign_mcp::probe;
 
 use crate::output;
 
@@ -58,7 +59,8 @@ fn is_current(
     folder: &str,
     snapshot: &Snapshot,
 ) -> bool {
-    let is_pinned = |(name, digest): &(String, _)| snapshot.plugins.get(name) == Some(digest);
+    let is_pinned = |(name, digest): &(String, _)| snapshot.pin(name) == Some(*digest);
+    // A remote server has no command and so is never the same, which is right: its headers may have changed.
     let is_same = known.command == server.spec.command && known.roots == server.spec.roots;
     // The roots of an entry for all projects can depend on where its client was started.
     let ran_in_project = !server.is_for_one_project
@@ -79,7 +81,10 @@ pub(super) fn start<'a>(home: &Path, servers: &'a [GuardedServer]) -> Vec<&'a st
     for server in servers {
         let name = server.spec.name.as_str();
         output::note(&visible(&format!("Starting {name} to learn its tools.")));
-        let list = || countersign_mcp::probe::list_tools_with(&server.spec.command, &server.env);
+        let list = || match &server.spec.remote {
+            Some(remote) => probe::list_remote_tools(home, name, remote),
+            None => probe::list_tools_with(&server.spec.command, &server.env),
+        };
         let introduced = in_folder(server.folder.as_deref(), list)
             .and_then(|catalog| gate.introduce(&Server::new(server.spec.clone()), &catalog));
         match introduced {

@@ -12,6 +12,7 @@ use countersign_gate::server::Spec;
 use countersign_gate::{Gate, Launch};
 
 use super::parsers::{plain_name, real_path};
+use super::remote_flags::RemoteFlags;
 
 #[derive(Args)]
 struct HostOptions {
@@ -53,18 +54,16 @@ pub(super) struct Wrap {
     roots: Vec<String>,
     #[command(flatten)]
     options: HostOptions,
-    /// A remote server's address, in place of a command line. Its headers come from the trusted entry of
-    /// this name in config.toml
-    #[arg(long, value_parser = super::url_argument::ServerUrl, conflicts_with = "command")]
-    url: Option<String>,
+    #[command(flatten)]
+    remote: RemoteFlags,
     /// The server's command line
-    #[arg(last = true, required_unless_present = "url")]
+    #[arg(last = true, required_unless_present_any = ["url", "url-from"])]
     command: Vec<String>,
 }
 
 impl Wrap {
     pub(super) fn run(self, home: &Path) -> Result<()> {
-        let Self { name, plugins, roots, options, url, command } = self;
+        let Self { name, plugins, roots, options, remote: RemoteFlags(remote), command } = self;
         // The run's host knows the rest from the client's real settings, and takes none of it from here.
         #[cfg(target_os = "linux")]
         if let Some(host) = countersign_run::ThinClient::find() {
@@ -72,7 +71,7 @@ impl Wrap {
         }
         let served = countersign_mcp::wrap(
             options.gate(home),
-            Spec { name, command, url, roots, plugins },
+            Spec { name, command, remote, roots, plugins },
             options.hold,
         );
         served.map_err(|error| io_refusal("cannot serve", &error))

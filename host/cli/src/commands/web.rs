@@ -90,6 +90,9 @@ pub(super) struct Allow {
     #[arg(long = "scope", value_name = "SCOPE", value_delimiter = ',')]
     #[arg(default_value = "once,session", value_parser = one_of(ScopeKind::ALL, ScopeKind::word))]
     scopes: Vec<ScopeKind>,
+    /// Also let it classify an unknown tool, along with a call that it may then approve
+    #[arg(long)]
+    classify: bool,
 }
 
 #[derive(Serialize)]
@@ -111,9 +114,10 @@ fn device_name(name: &str) -> Result<String, String> {
     countersign_consent::text::check_name("a device", name).map(|()| name.to_owned())
 }
 
-fn describe_rule(DeviceRule { servers, categories, scopes }: &DeviceRule) -> String {
+fn describe_rule(DeviceRule { servers, categories, scopes, may_classify }: &DeviceRule) -> String {
     let servers = servers.as_ref().map_or("every server".to_owned(), listed);
-    format!("{} on {servers}; scopes: {}", listed(categories), listed(scopes))
+    let classify = if *may_classify { "; and classify tools" } else { "" };
+    format!("{} on {servers}; scopes: {}{classify}", listed(categories), listed(scopes))
 }
 
 fn distinct<T: Ord>(mut items: Vec<T>) -> Vec<T> {
@@ -144,7 +148,7 @@ impl Web {
             Self::Device(Device::Remove { device }) => {
                 let name = visible(&control.devices.remove(&device)?.name);
                 output::note(&format!(
-                    "Removed {name}. Its grants and unused approvals have ended."
+                    "Removed {name}. Its grants, classifications and unused approvals have ended."
                 ));
                 Ok(())
             }
@@ -171,6 +175,7 @@ impl Allow {
             servers: Some(distinct(self.servers)).filter(|servers| !servers.is_empty()),
             categories: distinct(self.allow),
             scopes: distinct(self.scopes),
+            may_classify: self.classify,
         };
         say(&visible(&format!(
             "With its passkey alone, {} ({}) may:",
@@ -180,7 +185,9 @@ impl Allow {
         say("  see every request, grant and audit entry, and deny and revoke")?;
         if let Some(old) = &device.rule {
             say(&visible(&format!("This replaces: {}", describe_rule(old))))?;
-            say("Its grants and unused approvals that the new rule does not allow will end.")?;
+            say(
+                "Its grants, classifications and unused approvals that the new rule does not allow will end.",
+            )?;
         }
         control.devices.allow(&terminal::unlock(control, "sign this rule")?, &device.id(), rule)?;
         output::note("Signed. `countersign device remove` ends it.");

@@ -2,11 +2,15 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use countersign_consent::Json;
 use countersign_consent::credentials::{MASK, Masked};
 use countersign_consent::presentation::Diff;
-use countersign_consent::snapshot::{Remote, ServerConfig, Snapshot};
+use countersign_consent::remote::Remote;
+use countersign_consent::snapshot::{ServerConfig, Snapshot};
+use countersign_consent::{Digest, Json};
 use countersign_disk::diff;
+use countersign_ledger::StateDir;
+
+use super::tables::is_bundled;
 
 pub(super) fn between(old: &Snapshot, new: &Snapshot) -> Vec<Diff> {
     let (old, new) = (parts(old, old), parts(new, old));
@@ -19,7 +23,8 @@ pub(super) fn between(old: &Snapshot, new: &Snapshot) -> Vec<Diff> {
 
 /// Every part of a snapshot, as text. It is taken apart by name so that a new field cannot go unshown.
 fn parts(snapshot: &Snapshot, before: &Snapshot) -> BTreeMap<String, String> {
-    let Snapshot { version: _, settings, policies, manifests, links, plugins, servers } = snapshot;
+    let Snapshot { version: _, settings, policies, manifests, links, plugins, tables, servers } =
+        snapshot;
     let mut parts = BTreeMap::from([
         (
             "settings".to_owned(),
@@ -38,6 +43,15 @@ fn parts(snapshot: &Snapshot, before: &Snapshot) -> BTreeMap<String, String> {
     parts.extend(
         manifests.iter().map(|(project, text)| (format!("manifest of {project}"), text.clone())),
     );
+    for (name, table) in tables {
+        // A table that comes with the binary is announced as a bundled plugin is, by its digest.
+        if !before.tables.contains_key(name) && is_bundled(name, table) {
+            let line = format!("{name} {} (table)\n", Digest::of(&table.text));
+            parts.entry("plugins".to_owned()).or_default().push_str(&line);
+        } else {
+            parts.insert(format!("{}/{name}.toml", StateDir::TABLES), table.text.clone());
+        }
+    }
     for (name, server) in servers {
         let old_lines = before.servers.get(name).map(lines).unwrap_or_default();
         let text = lines(server).iter().map(|line| line.render(&old_lines)).collect();
@@ -120,8 +134,26 @@ fn lines(server: &ServerConfig) -> Vec<Line> {
     lines
 }
 
-fn remote_lines(Remote { url, headers, plain_headers }: &Remote) -> Vec<Line> {
-    let mut lines = vec![Line::masked("url", Masked::url(url))];
+fn remote_lines(remote: &Remote) -> Vec<Line> {
+    let Remote { url, headers, plain_headers, transport, oauth, from, .. } = remote;
+    let mut lines =
+        Vec::from_iter((!url.is_empty()).then(|| Line::masked("url", Masked::url(url))));
+    let settings = [
+        ("url-from", from.url.clone()),
+        ("bearer-from", from.bearer.clone()),
+        ("transport", transport.map(|transport| transport.to_string())),
+        ("oauth-client-id", oauth.client_id.clone()),
+        ("oauth-secret-from", from.oauth_secret.clone()),
+        ("oauth-scope", (!oauth.scopes.is_empty()).then(|| oauth.scopes.join(" "))),
+    ];
+    for (key, value) in settings {
+        lines.extend(value.map(|value| Line::plain(key, Json::of(&value).text())));
+    }
+    lines.extend(oauth.callback_port.map(|it| Line::plain("oauth-callback-port", it.to_string())));
+    lines.extend(oauth.secret.as_ref().map(|it| Line::masked("oauth-secret", Masked::secret(it))));
+    for (name, variable) in &from.headers {
+        lines.push(Line::plain(format!("header-from.{name}"), Json::of(variable).text()));
+    }
     for (name, value) in headers {
         lines.push(Line::masked(format!("headers.{name}"), Masked::secret(value)));
     }

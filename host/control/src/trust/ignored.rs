@@ -1,4 +1,4 @@
-//! Finding files that look like policies, plugins or settings, and that `trust` does not load.
+//! Finding files that look like policies, plugins, tables or settings, and that `trust` does not load.
 
 use std::path::Path;
 
@@ -7,13 +7,16 @@ use countersign_disk::text_file::{self, IgnoredFile};
 use countersign_ledger::StateDir;
 use countersign_policy::MANIFEST;
 
+use super::tables;
+
 /// Those in the state directory, and those beside each trusted manifest.
 pub(super) fn find(home: &Path, snapshot: &Snapshot) -> Vec<IgnoredFile> {
     let mut ignored = text_file::ignored_policies(&home.join(StateDir::POLICIES));
     for name in
         text_file::files_under(home, &[StateDir::TRUSTED, StateDir::CACHE, StateDir::PROJECTS])
     {
-        if let Some(remedy) = remedy_in_state_directory(&name) {
+        if let Some(remedy) = remedy_in_state_directory(&name).or(remedy_for_table(&name, snapshot))
+        {
             ignored.push(IgnoredFile { path: home.join(name), remedy });
         }
     }
@@ -48,4 +51,14 @@ fn remedy_in_state_directory(name: &str) -> Option<&'static str> {
     } else {
         None
     }
+}
+
+fn remedy_for_table(name: &str, snapshot: &Snapshot) -> Option<&'static str> {
+    let file = name.strip_prefix(StateDir::TABLES)?.strip_prefix('/')?;
+    if !file.contains('/') && text_file::is_listed(file, "toml") {
+        let is_taken = snapshot.plugins.contains_key(tables::name_of(file)?);
+        return is_taken.then_some("A plugin has this name, so give the table another.");
+    }
+    text_file::has_extension_anywhere(file, "toml")
+        .then_some("Move it into the `tables` folder itself, with a name that ends in `.toml`.")
 }

@@ -1,55 +1,21 @@
-//! The plugins in force, and proposals that add or remove one.
+//! Proposals that add or remove one plugin.
 //!
 //! Each proposal changes one pin and nothing else: other edits on disk stay untrusted. It also brings
 //! the person's folder of plugins into line, so that the next `trust` does not undo it.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 
 use countersign_components::{bundled, read_component};
-use countersign_consent::snapshot::{ServerConfig, Snapshot};
+use countersign_consent::snapshot::Snapshot;
 use countersign_consent::text::{check_name, listed, quoted};
 use countersign_consent::{Digest, Reason, Result};
 use countersign_ledger::StateDir;
-use serde::Serialize;
 
-use super::{Proposal, Snapshots, check_plugins, own_files};
+use super::components::{check_plugins, own_files};
+use super::listing::{plugins_of, servers_using};
+use super::{Proposal, Snapshots, tables};
 
-countersign_consent::words! {
-    Source {
-        Bundled = "bundled",
-        Added = "added",
-    }
-}
-
-countersign_consent::words! {
-    /// How the pin compares with what the next `trust` would find. Only the pin gates calls.
-    Status {
-        Trusted = "trusted",
-        Changed = "changed",
-        Missing = "missing",
-        Untrusted = "untrusted",
-    }
-}
-
-#[derive(Serialize)]
-pub struct PluginListing {
-    pub name: String,
-    /// The pinned digest, in hex.
-    pub sha256: Option<String>,
-    pub source: Source,
-    pub status: Status,
-    /// The configured servers that use it.
-    pub servers: Vec<String>,
-}
-
-fn plugins_of(server: &ServerConfig) -> impl Iterator<Item = &String> {
-    server.plugins.iter().chain(&server.categorizers)
-}
-
-fn servers_using(snapshot: &Snapshot, plugin: &str) -> Vec<String> {
-    let using = snapshot.servers.iter().filter(|(_, s)| plugins_of(s).any(|name| name == plugin));
-    using.map(|(name, _)| name.clone()).collect()
-}
+const IS_BUNDLED: &str = "is bundled, and does nothing unless a server names it.";
 
 impl Proposal {
     pub fn servers_using(&self, plugin: &str) -> Vec<String> {
@@ -58,32 +24,6 @@ impl Proposal {
 }
 
 impl Snapshots {
-    pub fn plugins(&self) -> Result<Vec<PluginListing>> {
-        let snapshot = self.current()?;
-        let own: BTreeMap<_, _> = own_files(self.dir.path())?.into_iter().collect();
-        let known = snapshot.plugins.keys().chain(own.keys()).map(String::as_str);
-        let names: BTreeSet<_> = known.chain(bundled::PLUGINS.iter().map(|(n, _)| *n)).collect();
-        let describe = |name: &str| {
-            let (source, found) = match (own.get(name), bundled::plugin(name)) {
-                (None, Some(bytes)) => (Source::Bundled, Some(Digest::of(bytes))),
-                (file, _) => {
-                    let bytes = file.and_then(|file| read_component(file).ok());
-                    (Source::Added, bytes.map(Digest::of))
-                }
-            };
-            let pin = snapshot.plugins.get(name);
-            let status = match (pin, found) {
-                (None, _) => Status::Untrusted,
-                (Some(_), None) => Status::Missing,
-                (Some(pin), Some(found)) if *pin == found => Status::Trusted,
-                (Some(_), Some(_)) => Status::Changed,
-            };
-            let (sha256, servers) = (pin.map(Digest::hex), servers_using(&snapshot, name));
-            PluginListing { name: name.to_owned(), sha256, source, status, servers }
-        };
-        Ok(names.into_iter().map(describe).collect())
-    }
-
     /// Pins these bytes under this name, if every server that uses the name still works with them.
     pub fn propose_plugin(&self, name: &str, bytes: Vec<u8>) -> Result<Proposal> {
         check_name("a plugin", name).map_err(|why| Reason::PluginInvalid.because(why))?;
@@ -95,15 +35,21 @@ impl Snapshots {
             let detail = format!("there is a plugin {}. Choose another `--name`.", quoted(twin));
             return Err(Reason::PluginInvalid.because(detail));
         }
+        if old.tables.contains_key(name) && tables::own_files(self.dir.path())?.contains_key(name) {
+            let detail = format!("you have a table {}. Choose another `--name`.", quoted(name));
+            return Err(Reason::PluginInvalid.because(detail));
+        }
         let mut snapshot = (*old).clone();
         snapshot.plugins.insert(name.to_owned(), Digest::of(&bytes));
+        snapshot.tables.remove(name);
 
         let users = servers_using(&snapshot, name);
         let mut affected = snapshot.clone();
         affected.servers.retain(|server, _| users.contains(server));
         let mut components = BTreeMap::from([(name.to_owned(), bytes.clone())]);
-        for other in affected.servers.values().flat_map(plugins_of).filter(|other| *other != name) {
-            components.insert(other.clone(), self.trusted_copy(&old, other)?);
+        let needed = affected.servers.values().flat_map(plugins_of);
+        for other in needed.map(|it| snapshot.component_of(it)).filter(|other| *other != name) {
+            components.insert(other.to_owned(), self.trusted_copy(&old, other)?);
         }
         let mut notes = check_plugins(self.dir.path(), &old, &affected, &components)?;
         if !users.is_empty() && *old != snapshot {
@@ -132,11 +78,20 @@ impl Snapshots {
         let (digest, old) = self.in_force()?;
         let refuse = |why: &str| Reason::PluginInvalid.because(format!("{} {why}", quoted(name)));
         let (files, original) = (self.files_of(name)?, bundled::plugin(name));
+        if let Some(table) = old.tables.get(name) {
+            return Err(refuse(&match tables::own_files(self.dir.path())?.get(name) {
+                None if tables::is_bundled(name, table) => IS_BUNDLED.to_owned(),
+                None => "is a table whose file is gone. Run `countersign trust`.".to_owned(),
+                Some(file) => {
+                    format!("is a table. Delete {} and run `countersign trust`.", file.display())
+                }
+            }));
+        }
         let Some(pin) = old.plugins.get(name) else {
             return Err(refuse("is not a trusted plugin. See `countersign plugin list`."));
         };
         if original.is_some_and(|bytes| files.is_empty() || Digest::of(bytes) == *pin) {
-            return Err(refuse("is bundled, and does nothing unless a server names it."));
+            return Err(refuse(IS_BUNDLED));
         }
         let users = servers_using(&old, name);
         if !users.is_empty() {
@@ -146,6 +101,14 @@ impl Snapshots {
                 self.dir.path().join(StateDir::CONFIG).display()
             )));
         }
+        let read_by_it = old.tables.iter().find(|(_, table)| table.plugin == name);
+        if let Some((table, _)) = read_by_it.filter(|_| original.is_none()) {
+            let why = format!(
+                "reads the table {}. Delete that, and run `countersign trust` first.",
+                quoted(table)
+            );
+            return Err(refuse(&why));
+        }
         let (mut snapshot, mut components) = ((*old).clone(), BTreeMap::new());
         snapshot.plugins.remove(name);
         let consequence = match original {
@@ -154,6 +117,7 @@ impl Snapshots {
                 components.insert(name.to_owned(), bytes.to_vec());
                 "will use the bundled one"
             }
+            None if bundled::table(name).is_some() => "will use the bundled table after `trust`",
             None => "will refuse every call",
         };
         let notes = vec![format!("A `wrap` that names {} {consequence}.", quoted(name))];

@@ -1,5 +1,6 @@
 //! Signing, denying and revoking, and how long the key stays unsealed.
 
+use countersign_consent::effect::Category;
 use countersign_consent::grant::ScopeKind;
 use countersign_consent::signed::Channel;
 use countersign_consent::text::count;
@@ -18,10 +19,24 @@ use crate::terminal::{MAX_PASSPHRASE_BYTES, choose};
 pub(super) const UNLOCK_LIFETIME: Seconds = Seconds(90);
 
 impl ReviewState {
+    /// Shows the open request as it would be with its tool in this category, or as it is. It signs nothing.
+    pub(super) fn show_as(&mut self, category: Option<Category>) {
+        self.panel = Panel::Browsing;
+        let Some(id) = self.selected() else { return };
+        match self.control.approvals.present_as(&id, category) {
+            Ok(shown) => {
+                (self.open, self.ignoring_keys) =
+                    (Some(RequestView::new(shown.presentation)), true);
+            }
+            Err(refusal) => self.warn(refusal),
+        }
+    }
+
     /// Shows the terms of this scope for the open request. It signs nothing.
     pub(super) fn begin_signing(&mut self, wanted: ScopeKind) {
         let Some(open) = &mut self.open else { return };
-        let signing = self.control.approvals.present(&open.request.approval_id).and_then(|shown| {
+        let shown = self.control.approvals.present_as(&open.request.approval_id, open.category());
+        let signing = shown.and_then(|shown| {
             let (choice, note) = choose(&shown, wanted)?;
             let (choice, input) = (choice.clone(), PassphraseInput::default());
             Ok(Signing { shown, choice, note, input, submitted: false })
@@ -36,7 +51,8 @@ impl ReviewState {
                 open.show_in_full(false);
                 // With the key unlocked there is no passphrase to type, so a quick Enter could sign
                 // a grant before its terms were seen.
-                self.ignoring_keys |= self.key.is_some() && wanted != ScopeKind::Once;
+                self.ignoring_keys |=
+                    self.key.is_some() && (wanted != ScopeKind::Once || open.category().is_some());
                 self.panel = Panel::Signing(Box::new(signing));
             }
             Err(refusal) => {
@@ -112,6 +128,8 @@ impl ReviewState {
     fn approved(&mut self, signing: &Signing, admission: Admission) {
         let id = &signing.shown.presentation.approval_id;
         let mut text = format!("Approved {id} ({}).", signing.choice.kind);
+        let classified = signing.shown.presentation.classification.iter();
+        text.extend(classified.map(|it| format!(" Its tool is classified as {}.", it.category)));
         if let others @ 1.. = admission.released {
             text += &format!(" The grant covers {} too.", count(others, "other request"));
         }

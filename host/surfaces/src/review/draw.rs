@@ -38,6 +38,7 @@ pub(super) fn screen(frame: &mut Frame, state: &mut ReviewState) {
     let title = match (&state.panel, &state.queue.selected) {
         (Panel::Signing(_), Some(id)) => format!("Sign {id}"),
         (Panel::SetReview(set), _) => format!("Sign {}", set.shown.review.set_id),
+        (Panel::Classifying, _) => "What does this tool do?".to_owned(),
         (Panel::Denying(_), Some(id)) => format!("Deny {id}"),
         _ => String::new(),
     };
@@ -115,7 +116,7 @@ fn centred([title, detail]: [&str; 2], style: Style, width: usize, height: usize
 
 fn queue(state: &mut ReviewState, width: usize, height: usize) -> (Lines, usize) {
     // Hide the queue while a request is being signed or shown in full.
-    let is_full_screen = matches!(state.panel, Panel::Signing(_))
+    let is_full_screen = matches!(state.panel, Panel::Signing(_) | Panel::Classifying)
         || state.open.as_ref().is_some_and(|open| open.is_in_full());
     let mut lines = Vec::new();
     if !is_full_screen {
@@ -171,6 +172,7 @@ fn help() -> Lines {
         ("w", "wider: the whole project, for hours"),
         ("l", "lease: the next few reads, in auto mode"),
         ("", "Each shows its exact terms. Only Enter signs."),
+        ("c", "classify an unknown tool, and then choose a scope"),
         ("d", "deny, with a reason for the agent"),
         ("a →", "the raw arguments, and everything else in full"),
         ("↑ ↓ j k", "select"),

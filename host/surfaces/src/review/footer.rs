@@ -1,5 +1,6 @@
 //! The footer: the latest notice, the current question, and the keys that answer it.
 
+use countersign_consent::effect::Category;
 use countersign_consent::text::visible;
 use ratatui::style::Stylize;
 use ratatui::text::{Line, Span};
@@ -11,6 +12,7 @@ use super::request::terms;
 use super::state::{Notice, ReviewState};
 use super::tabs::Tab;
 use super::text::{ACCENT, BAD, CAUTION, DIM, GOOD, LABEL, Lines, beside, paragraph, row, wrap};
+use crate::terminal::shorten;
 
 const CARET: &str = "▏";
 const MAX_NOTICE_LINES: usize = 3;
@@ -19,6 +21,7 @@ pub(super) fn lines(state: &ReviewState, width: usize, height: usize) -> Lines {
     let selected = state.table.selected.as_deref().unwrap_or_default();
     let mut lines = match &state.panel {
         Panel::Signing(signing) => sign(state, signing, width, height),
+        Panel::Classifying => categories(state, width),
         Panel::Denying(reason) => deny(reason, width),
         Panel::ConfirmingEnd if state.tab == Tab::Grants => {
             let question = format!("Revoke {selected}? The calls that it covers will ask again.");
@@ -45,8 +48,22 @@ pub(super) fn lines(state: &ReviewState, width: usize, height: usize) -> Lines {
     lines
 }
 
+/// The categories that the open request's tool can be given. None is selected.
+fn categories(state: &ReviewState, width: usize) -> Lines {
+    let line = |(category, effects): &(Category, String)| {
+        let key = Span::styled(format!("{category:.1}  "), ACCENT.bold());
+        key + Span::raw(shorten(effects, width.saturating_sub(3)))
+    };
+    state.open.iter().flat_map(|open| &open.request.classify_as).map(line).collect()
+}
+
 fn sign(state: &ReviewState, signing: &Signing, width: usize, height: usize) -> Lines {
     let mut lines = terms(&signing.choice, width, height / 4);
+    if let Some(classification) = &signing.shown.presentation.classification {
+        let text =
+            format!("and this tool is classified as {} from now on", classification.category);
+        lines.extend(row("".into(), &text, width));
+    }
     for note in signing.note.iter() {
         lines.extend(row(Span::styled("note", CAUTION), note, width));
     }
@@ -98,6 +115,7 @@ fn keys(state: &ReviewState) -> Vec<(String, &'static str)> {
     let in_full = open.is_some_and(|open| open.is_in_full());
     let keys: &[_] = match (&state.panel, state.tab) {
         (Panel::Help, _) => &[("Esc", "back")],
+        (Panel::Classifying, _) => &[("Esc", "leave it unknown")],
         (Panel::Interrupted, _) => &[("Enter", "go on")],
         (Panel::ConfirmingEnd, _) => &[("y", "yes"), ("n", "no")],
         (Panel::Denying(_), _) => &[("Enter", "deny"), ("Esc", "back")],
@@ -139,6 +157,8 @@ fn keys(state: &ReviewState) -> Vec<(String, &'static str)> {
     if matches!(state.panel, Panel::Browsing) && state.tab == Tab::Queue {
         let choices = open.iter().flat_map(|open| &open.request.choices);
         decisions.extend(choices.map(|choice| (key_for(choice.kind).into(), choice.kind.word())));
+        let can_classify = open.is_some_and(|open| !open.request.classify_as.is_empty());
+        decisions.extend(can_classify.then(|| ("c".into(), "classify")));
         decisions.extend(state.queue.selected.is_some().then(|| ("d".into(), "deny")));
     }
     decisions

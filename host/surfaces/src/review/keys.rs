@@ -1,6 +1,8 @@
 //! Handles key presses. Only Enter signs, and only while a scope's terms are on the screen.
 
+use countersign_consent::effect::Category;
 use countersign_consent::grant::ScopeKind;
+use countersign_suggest::CATEGORIES;
 use crossterm::event::KeyCode::{self, Backspace, Char, Enter, Esc};
 use crossterm::event::{Event, KeyEvent, KeyModifiers};
 use zeroize::Zeroizing;
@@ -19,6 +21,11 @@ pub(super) fn key_for(scope: ScopeKind) -> char {
         ScopeKind::Wider => 'w',
         ScopeKind::Lease => 'l',
     }
+}
+
+/// A category's key is its first letter.
+pub(crate) fn category_for(key: char) -> Option<Category> {
+    CATEGORIES.into_iter().find(|category| category.word().starts_with(key))
 }
 
 pub(super) fn handle(state: &mut ReviewState, event: Event) {
@@ -58,7 +65,11 @@ fn press(state: &mut ReviewState, key: KeyCode) {
         (Panel::Browsing, _) => browse(state, key),
         (Panel::Signing(_), _) => handle_signing(state, key),
         (Panel::SetReview(_), _) => handle_set_review(state, key),
-        (Panel::LoadingSet { .. }, _) => {}
+        (Panel::Classifying, Char(c)) if category_for(c).is_some() => {
+            state.show_as(category_for(c))
+        }
+        (Panel::Classifying, Esc) => state.show_as(None),
+        (Panel::LoadingSet { .. } | Panel::Classifying, _) => {}
         (Panel::Denying(reason), Enter) => state.deny(&reason.clone()),
         (Panel::Denying(_), Esc) => state.panel = Panel::Browsing,
         (Panel::Denying(_), _) => edit(state, key),
@@ -104,6 +115,9 @@ fn browse_queue(state: &mut ReviewState, key: KeyCode) {
         KeyCode::Up if !in_full => state.select(|queue| queue.step(-1)),
         KeyCode::Down if !in_full => state.select(|queue| queue.step(1)),
         Char('d') if state.queue.selected.is_some() => state.panel = Panel::Denying(String::new()),
+        Char('c') if state.open.as_ref().is_some_and(|it| !it.request.classify_as.is_empty()) => {
+            state.panel = Panel::Classifying;
+        }
         Char('a') => scroll_request(state, if in_full { KeyCode::Left } else { KeyCode::Right }),
         Char(c) => {
             let scope = ScopeKind::ALL.iter().find(|scope| key_for(**scope) == c);
@@ -175,7 +189,7 @@ fn scroll_request(state: &mut ReviewState, key: KeyCode) {
     }
 }
 
-fn distance(key: KeyCode, page: isize) -> Option<isize> {
+pub(crate) fn distance(key: KeyCode, page: isize) -> Option<isize> {
     Some(match key {
         KeyCode::Up => -1,
         KeyCode::Down => 1,

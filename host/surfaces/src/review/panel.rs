@@ -11,6 +11,8 @@ use super::set_review::SetReview;
 pub(super) enum Panel {
     Browsing,
     Help,
+    /// The person is choosing a category for the tool of the open request.
+    Classifying,
     Signing(Box<Signing>),
     /// A read set is about to be loaded. That contacts its providers and can be slow, so a frame is
     /// drawn first.

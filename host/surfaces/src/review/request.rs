@@ -5,7 +5,8 @@
 
 use std::collections::BTreeSet;
 
-use countersign_consent::presentation::{Choice, Diff, LineKind, Presentation, Value};
+use countersign_consent::effect::Category;
+use countersign_consent::presentation::{Choice, Diff, Presentation, Value};
 use countersign_consent::text::count;
 use countersign_consent::text::listed;
 use ratatui::style::Stylize;
@@ -13,8 +14,8 @@ use ratatui::text::{Line, Span};
 use unicode_width::UnicodeWidthStr;
 
 use super::text::{
-    ACCENT, BAD, BOLD, CAUTION, DIM, GOOD, LABEL, Lines, PLAIN, beside, padded, paragraph, row,
-    style_of, wrap,
+    ACCENT, BOLD, CAUTION, DIM, LABEL, Lines, beside, diff_lines, padded, paragraph, row, style_of,
+    wrap,
 };
 use crate::terminal::{shorten, shorten_middle};
 
@@ -40,6 +41,11 @@ pub(super) struct RequestView {
 impl RequestView {
     pub(super) fn new(request: Presentation) -> Self {
         Self { request, in_full: false, top: 0, height: 0, body: None }
+    }
+
+    /// The category that the request is shown in, if the person is classifying its tool.
+    pub(super) fn category(&self) -> Option<Category> {
+        self.request.classification.as_ref().map(|classification| classification.category)
     }
 
     pub(super) fn is_in_full(&self) -> bool {
@@ -95,8 +101,14 @@ fn head(request: &Presentation, width: usize, room: usize) -> Lines {
 
 fn body(request: &Presentation, width: usize) -> Lines {
     let mut builder = LineBuilder::new(width, Some(2));
-    request.diffs.iter().for_each(|diff| builder.diff(diff));
+    // The head already sums up a new entry for the table, and only the arguments say what the call is.
+    let (before, after) = request.diffs.split_at(match request.classification {
+        Some(_) => request.diffs.len().saturating_sub(1),
+        None => request.diffs.len(),
+    });
+    before.iter().for_each(|diff| builder.diff(diff));
     builder.arguments(request);
+    after.iter().for_each(|diff| builder.diff(diff));
     builder.finish()
 }
 
@@ -191,6 +203,9 @@ impl LineBuilder {
             self.shortened = true;
         }
         self.values(&request.fields);
+        if let Some(classification) = &request.classification {
+            self.row(Span::styled("classify", ACCENT.bold()), &classification.sentence);
+        }
         self.row("why".dim(), &request.reasons.join(" "));
         self.row("summary".dim(), &request.summary);
         request.plan.iter().for_each(|plan| self.row("plan".dim(), plan));
@@ -257,19 +272,8 @@ impl LineBuilder {
         }
     }
 
-    /// A long line is folded, never cut: its end may be what matters.
     fn diff(&mut self, diff: &Diff) {
-        self.heading(&format!("Changes to {}", diff.path));
-        for (kind, text) in &diff.lines {
-            let (sign, style) = match kind {
-                LineKind::Added => ("+ ", GOOD),
-                LineKind::Removed => ("- ", BAD),
-                LineKind::Context => ("  ", PLAIN),
-                LineKind::Note => ("", DIM),
-            };
-            let margins = [sign].into_iter().chain(std::iter::repeat("┆ "));
-            let pieces = margins.zip(wrap(text, self.width.saturating_sub(2)));
-            self.lines.extend(pieces.map(|(at, text)| Line::styled(format!("{at}{text}"), style)));
-        }
+        self.gap();
+        self.lines.extend(diff_lines(diff, self.width));
     }
 }

@@ -180,6 +180,7 @@ impl ReviewState {
                 self.panel = Panel::Interrupted
             }
             Panel::ConfirmingEnd | Panel::LoadingSet { .. } => self.panel = Panel::Browsing,
+            Panel::Classifying => (self.panel, self.ignoring_keys) = (Panel::Browsing, true),
             Panel::Browsing => self.ignoring_keys = true,
             Panel::Help | Panel::Interrupted => {}
         }
@@ -223,7 +224,9 @@ fn describe_ending(id: &ApprovalId, status: Status) -> String {
     match status {
         Status::Granted | Status::Spent => format!("{id} was approved elsewhere."),
         Status::Denied => format!("{id} was denied elsewhere."),
-        Status::Released => format!("{id} no longer waits: a grant covers it."),
+        Status::Released => {
+            format!("{id} no longer waits: a grant covers it, or its tool was classified.")
+        }
         Status::Expired => format!("{id} waited too long, and has expired."),
         Status::Withdrawn => format!("{id} was withdrawn: its call or its session ended."),
         _ => format!("{id} has changed: {}.", status.undecidable().detail),

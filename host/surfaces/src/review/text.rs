@@ -1,6 +1,7 @@
 //! Fitting text that is already escaped into lines.
 
 use countersign_consent::effect::Category;
+use countersign_consent::presentation::{Diff, LineKind};
 use ratatui::backend::FromCrossterm;
 use ratatui::style::{Color, Style, Stylize};
 use ratatui::text::{Line, Span};
@@ -8,26 +9,26 @@ use unicode_width::{UnicodeWidthChar, UnicodeWidthStr};
 
 use crate::terminal::colour_of;
 
-pub(super) type Lines = Vec<Line<'static>>;
+pub(crate) type Lines = Vec<Line<'static>>;
 
-pub(super) const PLAIN: Style = Style::new();
-pub(super) const DIM: Style = Style::new().dim();
-pub(super) const BOLD: Style = Style::new().bold();
-pub(super) const ACCENT: Style = Style::new().cyan();
-pub(super) const GOOD: Style = Style::new().green();
-pub(super) const CAUTION: Style = Style::new().yellow();
-pub(super) const BAD: Style = Style::new().red();
+pub(crate) const PLAIN: Style = Style::new();
+pub(crate) const DIM: Style = Style::new().dim();
+pub(crate) const BOLD: Style = Style::new().bold();
+pub(crate) const ACCENT: Style = Style::new().cyan();
+pub(crate) const GOOD: Style = Style::new().green();
+pub(crate) const CAUTION: Style = Style::new().yellow();
+pub(crate) const BAD: Style = Style::new().red();
 
 /// The width of a column of labels, with the gap after it.
-pub(super) const LABEL: usize = 10;
+pub(crate) const LABEL: usize = 10;
 
-pub(super) fn style_of(category: Category) -> Style {
+pub(crate) fn style_of(category: Category) -> Style {
     BOLD.fg(Color::from_crossterm(colour_of(category)))
 }
 
 /// Splits text into lines of at most this width, preferably after a space. Nothing is dropped, and
 /// lines are computed lazily.
-pub(super) fn wrap(text: &str, width: usize) -> impl Iterator<Item = &str> {
+pub(crate) fn wrap(text: &str, width: usize) -> impl Iterator<Item = &str> {
     const MAX_BACKTRACK: usize = 20;
     let mut rest = Some(text);
     std::iter::from_fn(move || {
@@ -44,16 +45,16 @@ pub(super) fn wrap(text: &str, width: usize) -> impl Iterator<Item = &str> {
     })
 }
 
-pub(super) fn paragraph(text: &str, style: Style, width: usize) -> Lines {
+pub(crate) fn paragraph(text: &str, style: Style, width: usize) -> Lines {
     wrap(text, width).map(|line| Line::styled(line.to_owned(), style)).collect()
 }
 
-pub(super) fn padded(text: &str, width: usize) -> String {
+pub(crate) fn padded(text: &str, width: usize) -> String {
     format!("{text}{}", " ".repeat(width.saturating_sub(text.width())))
 }
 
 /// Lines beside a label. All are indented, so that untrusted text cannot imitate a labelled row.
-pub(super) fn beside<'a>(
+pub(crate) fn beside<'a>(
     label: Span<'_>,
     indent: usize,
     lines: impl IntoIterator<Item = &'a str>,
@@ -64,12 +65,29 @@ pub(super) fn beside<'a>(
 }
 
 /// The whole text, beside one of the host's own labels.
-pub(super) fn row(label: Span<'_>, text: &str, width: usize) -> Lines {
+pub(crate) fn row(label: Span<'_>, text: &str, width: usize) -> Lines {
     beside(label, LABEL, wrap(text, width.saturating_sub(LABEL)))
 }
 
+/// A diff under its heading. A long line is folded, never cut: its end may be what matters.
+pub(crate) fn diff_lines(diff: &Diff, width: usize) -> Lines {
+    let mut lines = paragraph(&format!("Changes to {}", diff.path), BOLD, width);
+    for (kind, text) in &diff.lines {
+        let (sign, style) = match kind {
+            LineKind::Added => ("+ ", GOOD),
+            LineKind::Removed => ("- ", BAD),
+            LineKind::Context => ("  ", PLAIN),
+            LineKind::Note => ("", DIM),
+        };
+        let margins = [sign].into_iter().chain(std::iter::repeat("┆ "));
+        let pieces = margins.zip(wrap(text, width.saturating_sub(2)));
+        lines.extend(pieces.map(|(at, text)| Line::styled(format!("{at}{text}"), style)));
+    }
+    lines
+}
+
 /// A line across the screen, with words at either end.
-pub(super) fn rule(left: Span<'_>, right: Span<'_>, width: usize) -> Line<'static> {
+pub(crate) fn rule(left: Span<'_>, right: Span<'_>, width: usize) -> Line<'static> {
     let spaced = |words: Span| match words.content.as_ref() {
         "" => Span::default(),
         text => Span::styled(format!(" {text} "), words.style),

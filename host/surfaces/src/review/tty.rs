@@ -17,7 +17,7 @@ use signal_hook::consts::{SIGINT, SIGQUIT, SIGTERM};
 
 use crate::terminal::terminal_error;
 
-pub(super) struct Tty {
+pub(crate) struct Tty {
     /// On stderr, which is the stream that is known to be a terminal.
     terminal: Terminal<CrosstermBackend<BufWriter<Stderr>>>,
     signalled: Arc<AtomicBool>,
@@ -25,7 +25,7 @@ pub(super) struct Tty {
 }
 
 impl Tty {
-    pub(super) fn enter() -> Result<Self> {
+    pub(crate) fn enter() -> Result<Self> {
         let signalled = Arc::default();
         for signal in [SIGTERM, SIGINT, SIGQUIT] {
             signal_hook::flag::register(signal, Arc::clone(&signalled)).map_err(terminal_error)?;
@@ -49,11 +49,11 @@ impl Tty {
         Ok(tty)
     }
 
-    pub(super) fn was_signalled(&self) -> bool {
+    pub(crate) fn was_signalled(&self) -> bool {
         self.signalled.load(Ordering::Relaxed)
     }
 
-    pub(super) fn draw(&mut self, paint: impl FnOnce(&mut Frame)) -> Result<()> {
+    pub(crate) fn draw(&mut self, paint: impl FnOnce(&mut Frame)) -> Result<()> {
         let drawn = self.terminal.draw(|frame| {
             paint(frame);
             // Remove the colours here. crossterm's own handling of NO_COLOR would also reset bold
@@ -66,7 +66,7 @@ impl Tty {
     }
 
     /// Waits for the next event. Returns `None` on a timeout.
-    pub(super) fn next_event(&self, timeout: Duration) -> Result<Option<Event>> {
+    pub(crate) fn next_event(&self, timeout: Duration) -> Result<Option<Event>> {
         event::poll(timeout)
             .and_then(|ready| ready.then(event::read).transpose())
             .map_err(terminal_error)

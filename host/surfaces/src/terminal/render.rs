@@ -217,7 +217,10 @@ impl Screen {
             ));
         }
         if cut {
-            let how = format!("to see all of it: countersign show {} --full", request.approval_id);
+            let category =
+                request.classification.as_ref().map(|it| format!(" --as {}", it.category));
+            let (id, category) = (&request.approval_id, category.unwrap_or_default());
+            let how = format!("to see all of it: countersign show {id}{category} --full");
             out.push(self.row("shortened", Some(Color::Yellow), &how));
         }
         out.join("\n")
@@ -229,7 +232,23 @@ impl Screen {
             .choices
             .iter()
             .map(|choice| self.row(choice.kind.word(), None, &choice.sentence));
-        rows.chain(self.suggestion(request)).collect::<Vec<_>>().join("\n")
+        rows.chain(self.suggestion(request))
+            .chain(self.classifying(request))
+            .collect::<Vec<_>>()
+            .join("\n")
+    }
+
+    /// What the request's tool would count as in each category.
+    pub fn categories(&self, request: &Presentation) -> String {
+        let row = |(category, effects): &(Category, String)| {
+            self.row(category.word(), Some(colour_of(*category)), effects)
+        };
+        request.classify_as.iter().map(row).collect::<Vec<_>>().join("\n")
+    }
+
+    fn classifying(&self, request: &Presentation) -> Option<String> {
+        let classification = request.classification.as_ref()?;
+        Some(self.row("classify", Some(Color::Cyan), &classification.sentence))
     }
 
     fn suggestion(&self, request: &Presentation) -> Option<String> {
@@ -250,7 +269,16 @@ impl Screen {
             let offer = format!("--scope {}: {allows}", other.kind);
             out.push(self.row("or", None, &shorten_middle(&offer, self.width - INDENT)));
         }
+        if request.classification.is_none() && !request.classify_as.is_empty() {
+            let words: Vec<_> = request.classify_as.iter().map(|(it, _)| it.word()).collect();
+            out.push(self.row(
+                "or",
+                None,
+                &format!("--as {}: classify the tool too", words.join("|")),
+            ));
+        }
         out.extend(self.suggestion(request));
+        out.extend(self.classifying(request));
         out.extend(note.map(|note| self.row("note", Some(Color::Yellow), note)));
         out.push(self.row(
             "signing",

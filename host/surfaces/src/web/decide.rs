@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use countersign_consent::device::PasskeyProof;
+use countersign_consent::effect::Category;
 use countersign_consent::grant::{Scope, ScopeKind};
 use countersign_consent::ids::{ApprovalId, KeyId};
 use countersign_consent::presentation::Presentation;
@@ -37,6 +38,13 @@ pub(super) struct ById {
     id: String,
 }
 
+#[derive(Deserialize)]
+pub(super) struct ToOpen {
+    id: ApprovalId,
+    /// Set to classify the request's tool as well.
+    category: Option<Category>,
+}
+
 #[derive(Serialize)]
 pub(super) struct Detail {
     handle: String,
@@ -64,8 +72,8 @@ fn page_json(presentation: &Presentation) -> Value {
     shown
 }
 
-pub(super) fn open(site: &Site, user: &User, ById { id }: ById) -> Result<Detail> {
-    let shown = site.control.approvals.present(&id.into())?;
+pub(super) fn open(site: &Site, user: &User, ToOpen { id, category }: ToOpen) -> Result<Detail> {
+    let shown = site.control.approvals.present_as(&id, category)?;
     let mut passkeys = Vec::new();
     for device in user.devices(site)? {
         let scopes = site.control.devices.scopes_for(&device, &shown)?;

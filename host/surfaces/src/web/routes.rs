@@ -44,7 +44,7 @@ const ASSETS: &[(&str, &str, &str)] = assets! {
     "text/html; charset=utf-8": "index.html";
     "text/css; charset=utf-8": "page.css";
     "image/svg+xml": "icon.svg";
-    "text/javascript; charset=utf-8": "api.js", "decision.js", "detail.js", "dom.js", "main.js",
+    "text/javascript; charset=utf-8": "api.js", "classify.js", "decision.js", "detail.js", "dom.js", "main.js",
         "passkey.js", "queue.js", "records.js", "sets.js", "sign-in.js";
 };
 

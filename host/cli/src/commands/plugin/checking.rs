@@ -38,8 +38,7 @@ struct Options {
     after_help = "Examples:\n  countersign plugin test\n  countersign plugin test git -- uvx mcp-server-git"
 )]
 pub(in crate::commands) struct Test {
-    /// A plugin's name or file, or a `.toml` table for `rules` [default: the one `.wasm` file in the
-    /// current folder]
+    /// The name or file of a plugin or a table [default: the one `.wasm` file in the current folder]
     plugin: Option<String>,
     #[command(flatten)]
     options: Options,
@@ -51,7 +50,7 @@ pub(in crate::commands) struct Test {
 #[derive(Args)]
 #[command(after_help = "Example:\n  countersign plugin diff fs my-fs.wasm")]
 pub(in crate::commands) struct Diff {
-    /// A plugin's name or file, or a `.toml` table for `rules`
+    /// The name or file of a plugin or a table
     old: String,
     /// The plugin to compare it with, in the same forms
     new: String,

@@ -49,7 +49,7 @@ pub(in crate::commands) enum Making {
         #[arg(long)]
         name: Option<String>,
     },
-    /// List the trusted plugins, and any that wait for `trust`
+    /// List the trusted plugins and tables, and any that wait for `trust`
     List(Format),
     /// Stop trusting a plugin that you added, and delete Countersign's copy
     Remove {
@@ -149,7 +149,7 @@ fn add(control: &Control, file: &Path, name: Option<String>) -> Result<()> {
 }
 
 fn list(control: &Control, format: Format) -> Result<()> {
-    let headings = ["NAME", "SHA-256", "SOURCE", "STATUS", "SERVERS"];
+    let headings = ["NAME", "KIND", "SHA-256", "SOURCE", "STATUS", "SERVERS"];
     output::listing(
         format,
         &control.snapshots.plugins()?,
@@ -159,6 +159,7 @@ fn list(control: &Control, format: Format) -> Result<()> {
             let servers = Some(plugin.servers.join(", ")).filter(|servers| !servers.is_empty());
             [
                 plugin.name.clone(),
+                plugin.kind.to_string(),
                 output::cell(plugin.sha256.as_ref().and_then(|hex| hex.get(..12)).as_ref()),
                 plugin.source.to_string(),
                 plugin.status.to_string(),
