@@ -179,6 +179,18 @@ impl Client {
 }
 
 impl Site {
+    /// Where people put servers in the form of another client, or of a plugin.
+    pub(crate) fn stray_tables(&self, document: &Document) -> Vec<(Keys, Option<String>)> {
+        let own = self.tables(document);
+        let mut found = vec![keys(&["mcpServers"]), keys(&["servers"]), keys(&["mcp", "servers"])];
+        let has_only_servers = self.path.ends_with(".mcp.json") || self.path.ends_with("mcp.json");
+        if has_only_servers && found.iter().all(|table| document.get(table).is_none()) {
+            found.push(Keys::new());
+        }
+        found.retain(|table| own.iter().all(|(known, _)| known != table && !known.is_empty()));
+        found.into_iter().map(|table| (table, self.project.clone())).collect()
+    }
+
     /// Where the file may have tables of servers, each with the project that it is for.
     pub(crate) fn tables(&self, document: &Document) -> Vec<(Keys, Option<String>)> {
         let at = |path: &[&str]| (keys(path), self.project.clone());

@@ -35,6 +35,32 @@ pub(crate) fn strings(list: &Value) -> Option<Vec<String>> {
     list.as_array()?.iter().map(|item| item.as_str().map(str::to_owned)).collect()
 }
 
+/// A string, or a number or a switch as a client would pass it on.
+pub(crate) fn text_of(value: &Value) -> Option<String> {
+    match value {
+        Value::String(text) => Some(text.clone()),
+        Value::Number(_) | Value::Bool(_) => Some(value.to_string()),
+        _ => None,
+    }
+}
+
+/// Each item of a list, as [`text_of`] reads it.
+pub(crate) fn texts(list: &Value) -> Option<Vec<String>> {
+    list.as_array()?.iter().map(text_of).collect()
+}
+
+/// Each value in or beneath this one that is neither empty nor a table, with a name such as `auth.token`.
+pub(crate) fn leaves<'a>(name: &str, value: &'a Value) -> Vec<(String, &'a Value)> {
+    match value {
+        Value::Object(members) => {
+            members.iter().flat_map(|(key, it)| leaves(&format!("{name}.{key}"), it)).collect()
+        }
+        Value::Null => Vec::new(),
+        _ if value == "" || value.as_array().is_some_and(Vec::is_empty) => Vec::new(),
+        _ => vec![(name.to_owned(), value)],
+    }
+}
+
 /// Whether this is a table or a list with something in it.
 pub(crate) fn has_children(value: &Value) -> bool {
     match value {
@@ -117,6 +143,11 @@ impl Document {
     /// Removes a value with its key.
     pub(crate) fn remove(&mut self, path: &[String]) -> Edited {
         self.apply(path, Edit::Remove)
+    }
+
+    /// The same, with any comments in it or beside it moved to the top of the table that held it.
+    pub(crate) fn remove_keeping_comments(&mut self, path: &[String]) -> Edited {
+        self.apply(path, Edit::RemoveKeepingComments)
     }
 
     pub(crate) fn push(&mut self, list: &[String], value: &Value) -> Edited {

@@ -6,20 +6,27 @@
 
 pub mod checks;
 mod client;
+mod command_line;
+mod conversion;
 mod document;
 mod entry;
 mod file;
 mod hooks;
 mod known;
+mod launch;
 mod loadable;
 mod machine;
+mod obstacle;
 mod plan;
 mod project;
 mod record;
 mod references;
 pub mod report;
+mod rewriting;
 mod shell;
+mod shown;
 mod undo;
+mod variables;
 mod wrap_entries;
 mod wrapping;
 
@@ -29,4 +36,5 @@ pub use loadable::{Guard, LoadableServer, LoadableServers, loadable_servers};
 pub use machine::Machine;
 pub use plan::Plan;
 pub use project::{GuardedServer, guarded_folders, guarded_servers, servers_to_grant};
+pub use variables::holds_credential;
 pub use wrap_entries::{WrapEntry, wrap_entries};

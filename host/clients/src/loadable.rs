@@ -42,6 +42,7 @@ pub struct LoadableServer {
 
 /// Which host of this installation an entry starts.
 #[derive(Clone, Debug)]
+#[allow(clippy::large_enum_variant, reason = "there is one for each entry")]
 pub enum Guard {
     Unguarded,
     Wrap {
@@ -94,7 +95,7 @@ pub fn loadable_servers(machine: &Machine, client: Client, project: &str) -> Loa
 }
 
 fn guard(machine: &Machine, site: &Site, entry: &Entry, node: &Value) -> Option<Guard> {
-    let command = entry.command.as_deref().ok()?;
+    let command = entry.command()?;
     let [program, verb, flags @ ..] = command else { return None };
     let is_doubtful =
         |name: &String| DOUBTFUL_VARIABLES.iter().any(|start| name.starts_with(start));

@@ -1,5 +1,7 @@
 //! Where `install` runs: the person's folders, the state directory, and this binary.
 
+use std::collections::BTreeMap;
+use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 
 use countersign_consent::{Reason, Result};
@@ -67,6 +69,13 @@ impl Machine {
     pub(crate) fn is_countersign(&self, program: &str) -> bool {
         program == self.program || Path::new(program).file_name().is_some_and(|name| name == NAME)
     }
+}
+
+/// This process's variables, as far as they are text.
+pub(crate) fn own_environment() -> BTreeMap<String, String> {
+    let text =
+        |(name, value): (OsString, OsString)| name.into_string().ok().zip(value.into_string().ok());
+    std::env::vars_os().filter_map(text).collect()
 }
 
 /// Whether two paths are the same, or lead to the same file.

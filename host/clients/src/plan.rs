@@ -1,5 +1,6 @@
 //! What `install` or `uninstall` would do to each file.
 
+mod guarding;
 mod hooking;
 mod names;
 
@@ -7,18 +8,17 @@ use std::path::{Path, PathBuf};
 
 use countersign_consent::presentation::Diff;
 use countersign_consent::snapshot::Snapshot;
-use countersign_consent::text::quoted;
 use countersign_consent::{Refusal, Result};
 
 use crate::client::Site;
 use crate::document::{Edited, Syntax};
-use crate::entry::{Entry, entries};
+use crate::entry::{entries, stray_entries};
 use crate::file::{Direction, File, real_path, unusable};
-use crate::machine::same;
+use crate::known::Known;
 use crate::project::unguarded_above;
 use crate::wrapping::{self, Wrapping};
-use crate::{Client, Machine, hooks, known, shell};
-use names::Names;
+use crate::{Client, Machine, hooks, rewriting, shell};
+use guarding::{Guarding, Remark};
 
 pub struct Plan<'a> {
     machine: &'a Machine,
@@ -31,7 +31,7 @@ pub struct Plan<'a> {
     /// Each server that stays unguarded, and why. Like the notes, not yet escaped.
     pub unguarded: Vec<String>,
     pub notes: Vec<String>,
-    /// What the person still has to do before the hooks work.
+    /// What the person still has to do before the hooks and the servers work.
     pub remaining_steps: Vec<String>,
     /// Whether one of those steps is `countersign trust`.
     pub needs_trust: bool,
@@ -66,9 +66,10 @@ impl<'a> Plan<'a> {
         snapshot: &Snapshot,
         named: Option<Client>,
         with_hooks: bool,
-    ) -> Self {
+    ) -> Result<Self> {
         let mut plan = Self::new(machine, Direction::Install);
-        let mut names = Names::in_use(machine, snapshot);
+        let mut guarding = Guarding::new(machine, snapshot, Known::load(machine)?);
+        plan.notes.extend(Known::ignored_files(machine).into_iter().map(|said| said + "."));
         for &client in named.as_ref().map_or(Client::ALL, std::slice::from_ref) {
             for file in unguarded_above(machine, client) {
                 add_once(&mut plan.notes, format!("{}. {}", file.detail, file.remedy));
@@ -83,10 +84,7 @@ impl<'a> Plan<'a> {
             }
             plan.clients.push(client);
             for site in sites.iter().filter(|_| is_wanted) {
-                plan.edit(&site.path, client.syntax(), |plan, file| {
-                    let mut all = entries(machine, site, &file.document).into_iter();
-                    all.try_for_each(|entry| plan.guard(file, &entry, snapshot, &mut names))
-                });
+                plan.edit(&site.path, client.syntax(), |_, file| guarding.guard_all(file, site));
             }
             let mut is_marked = false;
             for path in &client.settings(machine) {
@@ -113,52 +111,17 @@ impl<'a> Plan<'a> {
                 plan.notes.extend(shell::advice(client).map(note));
             }
         }
-        plan
-    }
-
-    fn guard(
-        &mut self,
-        file: &mut File,
-        entry: &Entry,
-        snapshot: &Snapshot,
-        names: &mut Names,
-    ) -> Edited {
-        let (machine, title) =
-            (self.machine, format!("{} in {}", entry.title(), file.path.display()));
-        let command = match &entry.command {
-            Ok(command) => command,
-            Err(obstacle) => {
-                let (why, remedy) = obstacle.explained();
-                add_once(&mut self.unguarded, format!("{title}: {why}. {remedy}"));
-                return Ok(());
-            }
-        };
-        if let Some(program) = command.first().filter(|program| machine.is_countersign(program)) {
-            let is_installed = Wrapping::of(machine, entry).is_some_and(|how| how.is_installed());
-            let has_moved = is_installed && !same(program, &machine.program);
-            return if has_moved { wrapping::repoint(machine, file, entry) } else { Ok(()) };
+        // Nothing is written to a file that failed, so what was to be said of its servers is not true.
+        guarding.remarks.retain(|(file, ..)| plan.failed.iter().all(|(failed, _)| failed != file));
+        for (_, kind, text) in guarding.remarks {
+            let list = match kind {
+                Remark::Note => &mut plan.notes,
+                Remark::Unguarded => &mut plan.unguarded,
+                Remark::Step => &mut plan.remaining_steps,
+            };
+            add_once(list, text);
         }
-
-        let mut how = Wrapping { actor: entry.client.to_string(), ..Wrapping::default() };
-        (how.spec.name, how.spec.command) = (names.claim(entry, command), command.clone());
-        let own = names::plain(&entry.name);
-        if how.spec.name != own {
-            self.notes.push(format!(
-                "{title} is {} in prompts, policies and grants: {} stands for another command line.",
-                quoted(&how.spec.name),
-                quoted(&own)
-            ));
-        }
-        if !how.is_trusted(snapshot) {
-            let fit = known::fit(command);
-            (how.spec.plugins, how.spec.roots) =
-                (fit.plugin.into_iter().map(str::to_owned).collect(), fit.roots);
-            if fit.plugin.is_none() {
-                let why = fit.doubt.unwrap_or("no bundled one knows it");
-                self.notes.push(format!("{title} has no plugin, as {why}. Every call will ask."));
-            }
-        }
-        wrapping::wrap(machine, file, entry, &how)
+        Ok(plan)
     }
 
     pub fn uninstall(machine: &'a Machine, clients: &[Client]) -> Self {
@@ -191,22 +154,34 @@ impl<'a> Plan<'a> {
 
     fn unguard(&mut self, file: &mut File, site: &Site, clients: &[Client]) -> Edited {
         let machine = self.machine;
-        let is_another_clients = |how: &Wrapping| {
-            let other = how.actor.parse::<Client>().ok().filter(|actor| !clients.contains(actor));
+        let is_another_clients = |wrapping: &Wrapping| {
+            let other =
+                wrapping.actor.parse::<Client>().ok().filter(|actor| !clients.contains(actor));
             other.is_some_and(|other| other.sites(machine).iter().any(|s| s.path == site.path))
         };
-        for entry in entries(machine, site, &file.document) {
-            let Ok([program, ..]) = entry.command.as_deref() else { continue };
+        let found = [entries, stray_entries].map(|find| find(machine, site, &file.document));
+        for entry in found.into_iter().flatten() {
+            if entry.our_program(machine).is_none() {
+                continue;
+            }
             let why = match Wrapping::of(machine, &entry) {
-                Some(how) if is_another_clients(&how) => {
-                    format!("it was installed for {}", how.actor)
+                Some(wrapping) if is_another_clients(&wrapping) => {
+                    format!("it was installed for {}", wrapping.actor)
                 }
-                Some(how) if how.is_installed() => {
-                    wrapping::unwrap(file, &entry, &how)?;
-                    continue;
+                Some(wrapping) if wrapping.is_installed() => {
+                    match rewriting::original_keys(&entry, &wrapping) {
+                        Ok(original) => {
+                            rewriting::restore(file, &entry, &original)?;
+                            continue;
+                        }
+                        Err(_) if wrapping.spec.remote.is_none() => {
+                            wrapping::unwrap(file, &entry, &wrapping)?;
+                            continue;
+                        }
+                        Err(why) => why,
+                    }
                 }
-                _ if machine.is_countersign(program) => "`install` did not write it".to_owned(),
-                _ => continue,
+                _ => "`install` did not write it".to_owned(),
             };
             let (title, path) = (entry.title(), file.path.display());
             add_once(&mut self.notes, format!("{title} in {path} still runs Countersign: {why}."));

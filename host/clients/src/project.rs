@@ -7,6 +7,7 @@ use countersign_disk::paths::is_within;
 use countersign_gate::server::Spec;
 use serde_json::Value;
 
+use crate::conversion::Conversion;
 use crate::entry::{Entry, entries};
 use crate::file::File;
 use crate::machine::same;
@@ -59,8 +60,7 @@ pub(crate) fn unguarded_above(machine: &Machine, client: Client) -> Vec<Unguarde
         for site in client.used_sites(&machine).into_iter().filter(|site| site.project.is_some()) {
             let Ok(file) = File::open(&machine, &site.path, client.syntax()) else { continue };
             let is_unguarded = |entry: &Entry| {
-                let program = entry.command.as_ref().ok().and_then(|command| command.first());
-                program.is_some_and(|program| !machine.is_countersign(program))
+                entry.our_program(&machine).is_none() && Conversion::of(&machine, entry).is_ok()
             };
             if entries(&machine, &site, &file.document).iter().any(is_unguarded) {
                 files.push(UnguardedFile {
@@ -99,13 +99,14 @@ pub struct GuardedServer {
 impl GuardedServer {
     fn new(machine: &Machine, wrapped: Wrapped) -> Option<Self> {
         let Wrapped { entry, wrapping, file, is_approved } = wrapped;
+        let has_server = |spec: &Spec| spec.remote.is_some() == spec.command.is_empty();
         let expanded = |(name, value): (&String, &Value)| {
             Some((name.clone(), entry.expanded(machine, value.as_str()?)?))
         };
         Some(Self {
             client: entry.client,
             file,
-            spec: wrapping.as_started(machine, &entry).filter(|spec| !spec.command.is_empty())?,
+            spec: wrapping.as_started(machine, &entry).filter(has_server)?,
             env: entry.environment.iter().filter_map(expanded).collect(),
             folder: entry.folder(machine),
             is_approved,

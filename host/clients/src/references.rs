@@ -4,19 +4,62 @@ use std::collections::BTreeMap;
 
 use crate::Client;
 
+/// A part of a text in a client's settings.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Piece<'a> {
+    Text(&'a str),
+    /// With its brackets, in any client's spelling. Gemini's `$NAME` counts only in capitals, since a
+    /// password may have a `$` too.
+    Reference(&'a str),
+}
+
+pub(crate) fn pieces(text: &str) -> Vec<Piece<'_>> {
+    let length_at = |rest: &str| {
+        if ["${", "{env:", "{file:"].iter().any(|opening| rest.starts_with(opening)) {
+            return rest.find('}').map(|closing| closing + 1);
+        }
+        let name =
+            rest.strip_prefix('$')?.split(|c: char| !c.is_alphanumeric() && c != '_').next()?;
+        let is_usual = name.starts_with(char::is_alphabetic) && !name.contains(char::is_lowercase);
+        is_usual.then_some(name.len() + 1)
+    };
+    let (mut pieces, mut done) = (Vec::new(), 0);
+    for (start, _) in text.match_indices(['$', '{']) {
+        let Some(length) = length_at(&text[start..]).filter(|_| start >= done) else { continue };
+        pieces.extend((start > done).then(|| Piece::Text(&text[done..start])));
+        done = start + length;
+        pieces.push(Piece::Reference(&text[start..done]));
+    }
+    pieces.extend((done < text.len()).then(|| Piece::Text(&text[done..])));
+    pieces
+}
+
+pub(crate) fn has_reference(text: &str) -> bool {
+    pieces(text).iter().any(|piece| matches!(piece, Piece::Reference(_)))
+}
+
 pub(crate) struct References<'a> {
-    pub(crate) client: Client,
-    pub(crate) home: &'a str,
-    pub(crate) project: &'a str,
+    client: Client,
+    home: &'a str,
+    project: &'a str,
     /// The person's environment.
-    pub(crate) environment: &'a BTreeMap<String, String>,
+    environment: &'a BTreeMap<String, String>,
     /// The variables that have been taken from it.
     pub(crate) used: BTreeMap<String, String>,
     /// The first reference that only the client could fill in, such as `${input:token}`.
     pub(crate) unknown: Option<String>,
 }
 
-impl References<'_> {
+impl<'a> References<'a> {
+    pub(crate) fn new(
+        client: Client,
+        home: &'a str,
+        project: &'a str,
+        environment: &'a BTreeMap<String, String>,
+    ) -> Self {
+        Self { client, home, project, environment, used: BTreeMap::new(), unknown: None }
+    }
+
     /// A reference to a variable that is not set stays as it is, since a shell may be meant to read it.
     pub(crate) fn expand(&mut self, text: &str) -> String {
         let mut expanded = String::new();
@@ -89,14 +132,7 @@ mod tests {
             (Client::OpenCode, "{env:KEY}{env:UNSET}", "${OTHER}", true),
             (Client::Gemini, "$KEY/$ $UNSET", "${OTHER}/$ $UNSET", true),
         ] {
-            let mut references = References {
-                client,
-                home: "/h",
-                project: "/p",
-                environment: &environment,
-                used: BTreeMap::new(),
-                unknown: None,
-            };
+            let mut references = References::new(client, "/h", "/p", &environment);
             assert_eq!(references.expand(text), expected);
             assert_eq!(references.used.contains_key("KEY"), uses_key, "{text}");
         }

@@ -6,8 +6,10 @@ use std::path::PathBuf;
 use countersign_disk::paths;
 use countersign_gate::server::Spec;
 
+use crate::entry::Entry;
 use crate::project::{Wrapped, wrapped_for};
 use crate::references::References;
+use crate::wrapping::fill_in;
 use crate::{Client, Machine};
 
 /// Its command, URL and variables may hold credentials.
@@ -18,6 +20,7 @@ pub struct WrapEntry {
     pub is_approved: bool,
     /// Its roots and plugins are as the entry spells them, which may be relative to `folder`.
     pub spec: Spec,
+    /// For a remote server, only the variables that its flags name.
     pub env: BTreeMap<String, String>,
     /// The folder that its client would start it in.
     pub folder: String,
@@ -51,29 +54,15 @@ impl WrapEntry {
     fn new(machine: &Machine, wrapped: Wrapped, environment: &BTreeMap<String, String>) -> Self {
         let Wrapped { entry, wrapping, file, is_approved } = wrapped;
         let project = entry.project.as_ref().unwrap_or(&machine.folder);
-        let mut references = References {
-            client: entry.client,
-            home: &machine.home,
-            project,
-            environment,
-            used: BTreeMap::new(),
-            unknown: None,
-        };
+        let mut references = entry.references(machine, environment);
         let mut spec = wrapping.spec;
-        let lists = [&mut spec.command, &mut spec.roots, &mut spec.plugins];
-        for word in lists.into_iter().flatten().chain(&mut spec.url) {
+        for word in [&mut spec.command, &mut spec.roots, &mut spec.plugins].into_iter().flatten() {
             *word = references.expand(word);
         }
-        let mut env = BTreeMap::new();
-        for name in &entry.forwarded_variables {
-            env.extend(references.variable(name).map(|value| (name.clone(), value)));
-        }
-        for (name, value) in &entry.environment {
-            let text = value.as_str().map_or_else(|| value.to_string(), str::to_owned);
-            env.insert(name.clone(), references.expand(&text));
-        }
-        // These are for `wrap` itself.
-        env.retain(|name, _| !name.starts_with("COUNTERSIGN_"));
+        let env = match &mut spec.remote {
+            Some(remote) => fill_in(remote, &entry, &mut references),
+            None => program_environment(&entry, &mut references),
+        };
         let starts_in = entry.starts_in.as_ref().map(|folder| references.expand(folder));
         let folder = starts_in
             .and_then(|folder| paths::absolute(&folder, Some(project), Some(&machine.home)))
@@ -81,4 +70,18 @@ impl WrapEntry {
         let (variables, unknown_reference) = (references.used, references.unknown);
         Self { file, is_approved, spec, env, folder, variables, unknown_reference }
     }
+}
+
+fn program_environment(entry: &Entry, references: &mut References) -> BTreeMap<String, String> {
+    let mut env = BTreeMap::new();
+    for name in &entry.forwarded_variables {
+        env.extend(references.variable(name).map(|value| (name.clone(), value)));
+    }
+    for (name, value) in &entry.environment {
+        let text = value.as_str().map_or_else(|| value.to_string(), str::to_owned);
+        env.insert(name.clone(), references.expand(&text));
+    }
+    // These are for `wrap` itself.
+    env.retain(|name, _| !name.starts_with("COUNTERSIGN_"));
+    env
 }

@@ -147,7 +147,7 @@ impl HookCheck<'_> {
         let mut missing = hooks::untrusted_plugins(client, snapshot);
         let stacked = hook.values("--plugin");
         let stacked = stacked.iter().map(String::as_str);
-        missing.extend(stacked.filter(|plugin| !snapshot.plugins.contains_key(*plugin)));
+        missing.extend(stacked.filter(|plugin| snapshot.pin(plugin).is_none()));
         if !missing.is_empty() {
             self.is_guarded = false;
             let missing = listed(missing.into_iter().map(quoted));

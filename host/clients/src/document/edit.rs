@@ -10,6 +10,7 @@ pub(super) enum Edit<'a> {
     Replace(&'a str),
     Add(&'a Value),
     Remove,
+    RemoveKeepingComments,
     Push(&'a Value),
     Prepend(&'a [&'a str]),
     RemoveFirst(usize),
@@ -20,7 +21,7 @@ impl Edit<'_> {
     pub(super) fn needs(self) -> &'static str {
         match self {
             Self::Replace(_) => "string",
-            Self::Add(_) | Self::Remove => "key of a table",
+            Self::Add(_) | Self::Remove | Self::RemoveKeepingComments => "key of a table",
             Self::Push(_) | Self::Prepend(_) | Self::RemoveFirst(_) => "list",
         }
     }

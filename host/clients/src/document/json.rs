@@ -1,7 +1,8 @@
 //! Reading and editing JSON with comments, through jsonc-parser's concrete syntax tree.
 
 use jsonc_parser::cst::{CstArray, CstInputValue, CstNode, CstObject, CstObjectProp, CstRootNode};
-use jsonc_parser::{CollectOptions, ParseOptions};
+use jsonc_parser::tokens::Token;
+use jsonc_parser::{CollectOptions, ParseOptions, Scanner, ScannerOptions};
 use serde_json::Value;
 
 use super::edit::{Edit, Edited, syntax_error};
@@ -54,6 +55,10 @@ pub(super) fn apply(text: &str, path: &[String], edit: Edit) -> Option<String> {
                 None => node.remove(),
             }
         }
+        Edit::RemoveKeepingComments => {
+            let edited = apply(text, path, Edit::Remove)?;
+            return with_comments_of(text, edited, path.split_last()?.1);
+        }
         Edit::Push(value) => drop(target()?.as_array()?.append(input(value))),
         Edit::Prepend(strings) => {
             // The library would give each string a line of its own, so they go in as one element.
@@ -64,6 +69,40 @@ pub(super) fn apply(text: &str, path: &[String], edit: Edit) -> Option<String> {
         Edit::RemoveFirst(count) => remove_first(&target()?.as_array()?, count)?,
     }
     Some(root.to_string())
+}
+
+/// Puts the comments that an edit has removed at the top of the table at this path.
+fn with_comments_of(before: &str, mut edited: String, table: &[String]) -> Option<String> {
+    let mut lost = comments(before);
+    for kept in comments(&edited) {
+        lost.remove(lost.iter().position(|comment| *comment == kept)?);
+    }
+    if lost.is_empty() {
+        return Some(edited);
+    }
+    let root =
+        jsonc_parser::parse_to_ast(&edited, &CollectOptions::default(), &JSONC).ok()?.value?;
+    let table = table.iter().try_fold(root.as_object()?, |table, key| {
+        table.properties.iter().rfind(|it| it.name.as_str() == key)?.value.as_object()
+    })?;
+    let first = table.properties.first()?.range.start;
+    let line = edited[..first].rsplit('\n').next()?;
+    let indent = &line[..line.len() - line.trim_start().len()];
+    let end = if edited.contains("\r\n") { "\r\n" } else { "\n" };
+    let lines: String = lost.iter().map(|comment| format!("{comment}{end}{indent}")).collect();
+    drop(root);
+    edited.insert_str(first, &lines);
+    Some(edited)
+}
+
+fn comments(text: &str) -> Vec<&str> {
+    let (mut scanner, mut found) = (Scanner::new(text, &ScannerOptions::default()), Vec::new());
+    while let Ok(Some(token)) = scanner.scan() {
+        if matches!(token, Token::CommentLine(_) | Token::CommentBlock(_)) {
+            found.push(text[scanner.token_start()..scanner.token_end()].trim_end());
+        }
+    }
+    found
 }
 
 /// Of a repeated key, clients take the last.

@@ -1,6 +1,6 @@
 //! Reading and editing TOML, through toml_edit.
 
-use toml_edit::{Array, DocumentMut, InlineTable, Item, Table, Value};
+use toml_edit::{Array, Decor, DocumentMut, InlineTable, Item, Table, Value};
 
 use super::edit::{Edit, Edited, syntax_error};
 
@@ -28,6 +28,21 @@ pub(super) fn apply(text: &str, path: &[String], edit: Edit) -> Option<String> {
                 find(root, above)?.as_table_like_mut()?.remove(key)?;
             }
         }
+        Edit::RemoveKeepingComments => {
+            let (key, above) = path.split_last()?;
+            let holder = find(root, above)?;
+            let (name, item) = holder.as_table_like()?.get_key_value(key)?;
+            let lost = comments(name.leaf_decor()) + &comments_in(item);
+            let table = holder.as_table_like_mut()?;
+            table.remove(key)?;
+            let first = table.iter_mut().find(|(_, item)| item.is_value());
+            if let Some((mut first, _)) = first.filter(|_| !lost.is_empty()) {
+                let own =
+                    first.leaf_decor().prefix().and_then(|it| it.as_str()).unwrap_or_default();
+                let prefix = format!("{lost}{own}");
+                first.leaf_decor_mut().set_prefix(prefix);
+            }
+        }
         Edit::Push(value) => {
             find(root, path)?.as_array_mut()?.push(input(value)?);
         }
@@ -40,6 +55,28 @@ pub(super) fn apply(text: &str, path: &[String], edit: Edit) -> Option<String> {
         return Some(edited.replace("\r\n", "\n").replace('\n', "\r\n"));
     }
     Some(edited)
+}
+
+/// Each on a line of its own.
+fn comments(decor: &Decor) -> String {
+    let texts = [decor.prefix(), decor.suffix()].into_iter().flatten().filter_map(|it| it.as_str());
+    let lines = texts.flat_map(str::lines).map(str::trim).filter(|line| line.starts_with('#'));
+    lines.map(|line| format!("{line}\n")).collect()
+}
+
+fn comments_in(item: &Item) -> String {
+    let decor = item.as_table().map(Table::decor).or(item.as_value().map(Value::decor));
+    let mut found = decor.map(comments).unwrap_or_default();
+    if let Some(list) = item.as_array() {
+        found.extend(list.iter().map(|value| comments(value.decor())));
+        found += &comments(&Decor::new(list.trailing().clone(), ""));
+    }
+    if let Some(table) = item.as_table_like() {
+        for (key, item) in table.iter().filter_map(|(name, _)| table.get_key_value(name)) {
+            found += &(comments(key.leaf_decor()) + &comments_in(item));
+        }
+    }
+    found
 }
 
 fn input(value: &serde_json::Value) -> Option<Value> {

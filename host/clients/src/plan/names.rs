@@ -1,37 +1,63 @@
 //! The name that a wrapped server goes by. Policies and grants speak of servers by name, and a trusted
-//! name stands for one command line only, so two different servers are never given the same.
+//! name stands for one command line or URL only, so two different servers are never given the same.
 
 use std::collections::BTreeMap;
 use std::path::Path;
 
+use countersign_consent::remote::{Remote, address};
 use countersign_consent::snapshot::Snapshot;
 
 use crate::Machine;
 use crate::entry::Entry;
 use crate::project::wrapped;
 
-/// The command line that each name stands for.
-pub(super) struct Names(BTreeMap<String, Vec<String>>);
+/// A server's command line, or its URL as the only word.
+pub(super) fn server_key(command: &[String], url: Option<&str>) -> Vec<String> {
+    let normal = |url: &str| address(url).map_or(url.to_owned(), String::from);
+    url.map_or(command.to_vec(), |url| vec![normal(url)])
+}
 
-impl Names {
+pub(super) struct Names<'a> {
+    /// The server that each name stands for.
+    keys: BTreeMap<String, Vec<String>>,
+    snapshot: &'a Snapshot,
+}
+
+impl<'a> Names<'a> {
     /// Those that are trusted, and those that any client already uses.
-    pub(super) fn in_use(machine: &Machine, snapshot: &Snapshot) -> Self {
-        let used = wrapped(machine).into_iter().map(|server| server.wrapping.spec);
-        let used = used.map(|spec| (spec.name, spec.command));
-        let trusted = snapshot.servers.iter().map(|(name, s)| (name.clone(), s.command.clone()));
-        Self(used.chain(trusted).collect())
+    pub(super) fn in_use(machine: &Machine, snapshot: &'a Snapshot) -> Self {
+        let used = wrapped(machine).into_iter().map(|server| {
+            let url = server.wrapping.written_url(&server.entry);
+            let key = server_key(&server.wrapping.spec.command, url.as_deref());
+            (server.wrapping.spec.name, key)
+        });
+        let trusted = snapshot.servers.iter().map(|(name, server)| {
+            let url = server.remote.as_ref().map(|remote| remote.url.as_str());
+            (name.clone(), server_key(&server.command, url))
+        });
+        Self { keys: used.chain(trusted).collect(), snapshot }
     }
 
     /// The entry's own name if that is free, or else with its project's or its client's added.
-    pub(super) fn claim(&mut self, entry: &Entry, command: &[String]) -> String {
+    pub(super) fn claim(
+        &mut self,
+        entry: &Entry,
+        key: Vec<String>,
+        remote: Option<&Remote>,
+    ) -> String {
         let project = entry.project.as_ref().and_then(|path| Path::new(path).file_name()?.to_str());
         let own = plain(&entry.name);
         let longer = format!("{own}-{}", plain_part(project.unwrap_or(entry.client.word()), 16));
         let numbered = (2..).map(|number: u32| format!("{longer}-{number}"));
         let mut candidates = [own, longer.clone()].into_iter().chain(numbered);
-        let is_free = |name: &String| self.0.get(name).is_none_or(|taken| taken == command);
+        // `wrap` refuses settings for a trusted server that differ from the trusted ones.
+        let has_settings = remote.is_some_and(|remote| *remote != remote.address_only());
+        let is_free = |name: &String| {
+            self.keys.get(name).is_none_or(|taken| *taken == key)
+                && !(has_settings && self.snapshot.servers.contains_key(name))
+        };
         let name = candidates.find(is_free).unwrap_or_default();
-        self.0.insert(name.clone(), command.to_vec());
+        self.keys.insert(name.clone(), key);
         name
     }
 }
