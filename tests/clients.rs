@@ -1,5 +1,6 @@
 //! `install`, `uninstall` and `doctor`, always in a throwaway home folder.
 
+mod converting;
 mod doctor;
 mod files;
 mod granting;
@@ -8,6 +9,9 @@ mod hooks;
 mod install;
 mod loadable;
 mod opencode;
+mod real;
+mod recognising;
+mod remote;
 mod settings;
 
 use std::collections::BTreeMap;
@@ -100,6 +104,21 @@ fn command_line(entry: &Value) -> Vec<String> {
     let parts = [&entry["command"], &entry["args"]].into_iter();
     let words = parts.flat_map(|part| part.as_array().cloned().unwrap_or(vec![part.clone()]));
     words.filter_map(|word| word.as_str().map(str::to_owned)).collect()
+}
+
+/// The flags between the name and the actor.
+fn chosen(entry: &Value) -> String {
+    let words = command_line(entry).into_iter().skip(4);
+    words.take_while(|word| word != "--actor").collect::<Vec<_>>().join(" ")
+}
+
+/// Makes the fixture at this URL a known server, whose tool `poke` needs no consent.
+fn know_web_fixture(world: &World, url: &str) {
+    let table =
+        "version = 1\n[tools.poke]\ncategory = 'read'\nunder = ['web']\narguments = ['text']\n";
+    let known = format!("version = 1\n[servers.web]\nplugins = ['web']\nurls = ['{url}']\n");
+    world.state_file("tables/web.toml", table).state_file("known-servers/web.toml", &known);
+    world.trust_policy(r#"@consent("none") permit (principal, action, resource);"#);
 }
 
 /// An `npx` that starts the fixture server, whatever it is asked for.

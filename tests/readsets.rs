@@ -27,7 +27,7 @@ pub fn file(path: &str) -> Value {
 
 /// Its query is an argument that names no resource, so it may show nowhere but in a detail.
 pub fn search() -> Value {
-    json!({"source": "files", "tool": "search", "arguments": {"path": "notes", "query": "needle"}})
+    json!({"source": "files", "tool": "search", "arguments": {"path": "notes", "query": "thimble"}})
 }
 
 fn text(value: &Value) -> String {
@@ -45,7 +45,7 @@ impl Setup {
 
     fn in_world(world: World, config: &str, policy: &str) -> Self {
         world.file("a.txt", "first words");
-        world.file("notes/b.txt", "a needle in hay");
+        world.file("notes/b.txt", "a thimble in hay");
         world.state_file("config.toml", config).state_file("policies/test.cedar", policy);
         let world = world.init("strict");
         Self { agent: world.hub(), world }

@@ -1,5 +1,10 @@
 //! The protocol: what passes unchanged, what never passes, and servers that misbehave.
 
+mod dialects;
+mod failures;
+mod resources;
+mod setup;
+
 use rustix::process::{Signal, kill_process};
 use serde_json::{Value, json};
 
@@ -39,9 +44,9 @@ fn tools_in_pages_are_all_listed_and_gated() {
 }
 
 #[test]
-fn a_cursor_that_repeats_is_a_named_error() {
+fn a_list_with_no_end_is_a_named_error() {
     let (mut agent, server, _world) = relayed(&["endless"]);
-    agent.request("tools/list", json!({})).refused("upstream-invalid").says("repeats a cursor");
+    agent.request("tools/list", json!({})).refused("upstream-invalid").says("1,000 pages");
     agent.read("a").refused("upstream-invalid");
     assert!(server.calls().is_empty());
 }

@@ -1,4 +1,12 @@
-//! Servers that are reached over streamable HTTP.
+//! Servers that are reached over HTTP.
+
+mod headers_command;
+mod recovery;
+mod sdk;
+mod sign_in;
+mod sign_in_guards;
+mod sse;
+mod variables;
 
 use std::io::Read;
 use std::net::TcpListener;
@@ -8,6 +16,7 @@ use serde_json::{Value, json};
 use crate::support::web::{STATELESS, Web, stateless};
 use crate::support::{Agent, World, assert_has, assert_lacks, eventually, peers};
 
+const WAIVE_ALL: &str = r#"@consent("none") permit (principal, action, resource);"#;
 const SECRET: &str = "s3cr3t/of-the-host";
 const HEADERS: &str = "headers = { Authorization = 'Bearer s3cr3t/of-the-host' }\n\
                        plain-headers = { X-Team = 'the-blue-team' }";
@@ -16,10 +25,7 @@ const HEADERS: &str = "headers = { Authorization = 'Bearer s3cr3t/of-the-host' }
 fn world_with(web: &Web) -> World {
     let world = World::bare();
     world.state_file("config.toml", &web.entry("web", HEADERS));
-    world.state_file(
-        "policies/test.cedar",
-        r#"@consent("none") permit (principal, action, resource);"#,
-    );
+    world.state_file("policies/test.cedar", WAIVE_ALL);
     world.init("strict")
 }
 

@@ -13,7 +13,9 @@ mod network;
 mod profiles;
 mod push;
 mod refusals;
+mod remote_servers;
 mod servers;
+mod sign_in;
 mod terminal;
 mod toolchains;
 

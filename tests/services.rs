@@ -53,10 +53,11 @@ fn every_spelling_of_a_default_branch_is_signed_each_time() {
     let commit =
         |branch: Value| in_app(json!({"branch": branch, "files": [{"path": "a", "content": ""}]}));
     for branch in
-        ["main", "refs/heads/main", "heads/master", " main ", "MAIN", "Refs/Heads/main", "HEAD", ""]
+        ["main", "refs/heads/main", "heads/master", " main", "MAIN", "Refs/Heads/main", "HEAD", ""]
     {
         agent.call(push, commit(branch.into())).pending();
     }
+    agent.call(push, commit("main ".into())).refused("call-invalid");
     agent.call(push, commit(Value::Null)).pending();
     agent.call(update, in_app(json!({"pullNumber": 7}))).pending();
     agent.call(push, commit("fix/main-menu".into())).ran();

@@ -2,6 +2,8 @@
 
 mod agent;
 mod fixture;
+#[path = "fixture/guarded.rs"]
+pub mod guarded;
 #[cfg(target_os = "linux")]
 pub mod model;
 #[cfg(target_os = "linux")]

@@ -2,6 +2,7 @@
 
 use serde_json::json;
 
+use crate::classify::{Tracker, ticket, tool};
 use crate::support::{Agent, Fixture, PASSPHRASE, World, assert_has, assert_lacks};
 
 /// Makes a test of each named promise for one surface.
@@ -38,6 +39,9 @@ pub trait Surface {
 
     /// Goes as far as being asked to sign with this scope. Returns what is in view on the way.
     fn open(&mut self, world: &World, id: &str, scope: &str) -> String;
+
+    /// The same, having first chosen this category for the request's tool.
+    fn open_as(&mut self, world: &World, id: &str, category: &str, scope: &str) -> String;
 
     /// Signs what is open. Returns what the person is then told.
     fn sign(&mut self, passphrase: &str) -> String;
@@ -96,6 +100,28 @@ pub fn signing_for_the_session_covers_the_next_call<S: Surface>() {
     agent.resume(id).ran();
     agent.write(&world.path("a.txt"), "more words").ran();
     agent.write(&world.path("b.txt"), "more words").pending();
+}
+
+pub fn an_unknown_tool_is_classified_and_its_call_runs_on_one_signature<S: Surface>() {
+    let mut tracker = Tracker::new("strict");
+    let mut surface = S::start(&tracker.world);
+    let id = tracker.agent.call("frobnicate", ticket("7")).pending();
+    let shown = surface.open_as(&tracker.world, &id, "update", "session");
+    for part in ["item:default/frobnicate/7", "counts as: update frobnicate/{id}"] {
+        assert_has(&shown, part);
+    }
+    surface.sign(PASSPHRASE);
+    tracker.agent.resume(&id).ran();
+    tracker.agent.call("frobnicate", ticket("7")).ran();
+    let signed = &tracker.world.audited("classified")[0]["signed"]["claim"]["payload"];
+    assert_has(signed.as_str().unwrap(), &format!(r#""channel":"{}""#, S::CHANNEL));
+    assert_has(&std::fs::read_to_string(tracker.table()).unwrap(), "[tools.frobnicate]");
+    tracker.world.run(&["audit", "verify"]).ok();
+
+    tracker.restart_with(json!([tool("frobnicate", "id wipe?")]));
+    let id = tracker.agent.call("frobnicate", ticket("7")).asks("definition has changed");
+    let shown = surface.open(&tracker.world, &id, "once") + &surface.transcript();
+    assert_has(&shown, "wipe:");
 }
 
 pub fn it_refuses_an_agents_shell_and_a_pipe<S: Surface>() {

@@ -65,6 +65,22 @@ fn an_old_audit_log_and_export_verify_and_the_old_key_goes_on_signing() {
 }
 
 #[test]
+fn an_old_installation_classifies_a_server_once_its_plugins_are_todays() {
+    let world = old_installation();
+    let server = world.fixture("notes", &[]);
+    let mut command = world.command(&["wrap", "--name", "notes", "--hold", "0", "--"]);
+    command.args(&server.command);
+    let mut agent = Agent::start(command).greeted();
+    agent.call("poke", json!({})).pending();
+    let classify =
+        || world.sign(&["classify", "notes", "--as", "poke=update", "--grant", "writes"]);
+    assert_has(&classify().refused("config-invalid").err, "countersign trust");
+    world.sign(&["trust"]).ok();
+    classify().ok();
+    agent.call("poke", json!({})).ran();
+}
+
+#[test]
 fn old_pinned_plugins_rules_and_grants_go_on_gating_calls() {
     let world = old_installation();
     let (mut hub, notes) = (world.hub(), world.file("notes.txt", "some words"));
@@ -160,4 +176,17 @@ fn an_old_hook_goes_on_judging_file_tools_and_judges_commands_after_trust() {
     assert_has(&hook("Bash", json!({"command": "cat vault/a"})), "`countersign trust`");
     world.sign(&["trust"]).ok();
     assert_has(&hook("Bash", json!({"command": "cat vault/a"})), "(policy-forbids)");
+}
+
+#[test]
+fn a_bundled_table_asks_for_trust_after_an_upgrade_and_can_be_tested_before_it() {
+    let world = old_installation();
+    let mut agent = world.wrap(&world.fixture("docs", &[]), &["--plugin", "context7"]);
+    agent.read("a").refused("plugin-untrusted").says("must run `countersign trust`");
+    assert_has(&world.run(&["doctor"]).out, "`context7` has never been trusted");
+    world.run(&["plugin", "test", "context7"]).ok();
+    let shown = world.sign(&["trust"]).ok().err;
+    assert_has(&shown, "+ context7 sha256:");
+    assert_lacks(&shown, "query-docs");
+    agent.read("a").asks("plugin `context7` does not know this tool");
 }

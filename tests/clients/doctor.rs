@@ -67,7 +67,7 @@ fn before_init_it_says_so_and_still_checks_the_clients() {
     put_servers(&world, json!({"fs": filesystem("/srv"), "far": {"url": "https://tools.invalid"}}));
     assert_finds(&world, ["fault | state", "not set up", "countersign init"]);
     assert_finds(&world, ["fault | claude-code", "`fs` in", "countersign install claude-code"]);
-    assert_finds(&world, ["warning | claude-code", "`far` in", "--url"]);
+    assert_finds(&world, ["fault | claude-code", "`far` in", "countersign install claude-code"]);
     run(&world, &["doctor"]).refused("check-failed");
     assert!(!world.home.exists());
 }

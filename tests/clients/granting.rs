@@ -17,10 +17,10 @@ fn a_grant_starts_the_folders_guarded_servers_once_and_covers_their_calls() {
     let server = fake_npx(&world);
     // This one starts only in its project and with its entry's environment.
     let script = "#!/bin/sh\n[ \"$KEY\" = HUSH ] && exec npx\n";
-    let script = put(&world, "w/tools/mcp-server-filesystem", script);
+    let script = put(&world, "w/node_modules/.bin/mcp-server-filesystem", script);
     fs::set_permissions(script, fs::Permissions::from_mode(0o755)).unwrap();
-    let fussy =
-        json!({"command": "tools/mcp-server-filesystem", "args": ["."], "env": {"KEY": "HUSH"}});
+    let program = "node_modules/.bin/mcp-server-filesystem";
+    let fussy = json!({"command": program, "args": ["."], "env": {"KEY": "HUSH"}});
     let file = put_servers(&world, json!({"fs": fussy, "far": filesystem("/srv")}));
     let own = json!({"mcpServers": {"mine": filesystem("${workspaceFolder}")}});
     let own = put(&world, ".cursor/mcp.json", own);
@@ -70,4 +70,16 @@ fn a_grant_starts_no_command_that_came_with_the_project() {
     put_servers(&world, servers);
     grant(&world, &world.path("")).refused("server-unknown");
     assert!(server.received().is_empty());
+}
+
+#[test]
+fn classify_starts_a_guarded_server_that_has_not_run_yet() {
+    let world = World::new();
+    fake_npx(&world);
+    let file =
+        put_servers(&world, json!({"notes": {"command": "npx", "args": ["-y", "notes@1.0"]}}));
+    install(&world);
+    let arguments = ["classify", "notes", "--as", "echo=read", "--grant", "reads"];
+    Terminal::start(&command(&world, &arguments)).answering(&[PASSPHRASE]).ok();
+    start(&world, &parsed(&file)["mcpServers"]["notes"]).call("echo", json!({})).ran();
 }

@@ -1,6 +1,6 @@
 //! What `install` makes of each client's servers.
 
-use serde_json::{Value, json};
+use serde_json::json;
 
 use super::*;
 use crate::support::{PASSPHRASE, Terminal, assert_has, assert_lacks};
@@ -105,51 +105,6 @@ fn a_client_is_found_where_its_variable_has_moved_it() {
     assert!(!world.top.join(".claude").exists());
 }
 
-/// The flags between the name and the actor.
-fn chosen(entry: &Value) -> String {
-    let words = command_line(entry).into_iter().skip(4);
-    words.take_while(|word| word != "--actor").collect::<Vec<_>>().join(" ")
-}
-
-#[test]
-fn the_plugin_and_roots_come_from_the_command_line_and_any_doubt_gives_none() {
-    let cases = [
-        ("npx -y $FS@2026.8.31 /a ~/b .", "--plugin fs --root /a --root ~/b --root ."),
-        ("/opt/node /lib/node_modules/$FS/dist/index.js ${HOME}/a", "--plugin fs --root ${HOME}/a"),
-        ("npx -p $FS mcp-server-filesystem /a", "--plugin fs --root /a"),
-        ("npm exec $FS -- /a", "--plugin fs --root /a"),
-        ("mcp-server-filesystem /src/mcp-server-git", "--plugin fs --root /src/mcp-server-git"),
-        ("uvx mcp-server-git --repository /r", "--plugin git --root /r"),
-        ("python3.13 -m mcp_server_git --repository=/r", "--plugin git --root /r"),
-        ("uvx --from mcp-server-git==2026.10.19 mcp-server-git -r /r", "--plugin git --root /r"),
-        ("uvx mcp-server-git", "--plugin git"),
-        ("bunx @modelcontextprotocol/server-memory@latest", "--plugin memory"),
-        ("docker run -i --rm ghcr.io/github/github-mcp-server:v1.10.1", "--plugin github"),
-        ("/usr/bin/github-mcp-server stdio", "--plugin github"),
-        ("uvx workspace-mcp --tools drive", "--plugin workspace"),
-        ("npx -y $FS", ""),
-        ("docker run -i node npx $FS /projects", ""),
-        ("ssh box npx $FS /a", ""),
-        ("uv --directory /elsewhere run mcp-server-git", ""),
-        ("npx -y $FS-plus /a", ""),
-        ("npx -y @modelcontextprotocol/server-github", ""),
-        ("linter /src/mcp-server-git", ""),
-    ];
-    let world = World::bare();
-    let entry = |(index, (line, _)): (usize, &(&str, &str))| {
-        let words: Vec<_> = line.split(' ').map(|word| word.replace("$FS", FILESYSTEM)).collect();
-        (format!("s{index}"), json!({"command": words[0], "args": words[1..]}))
-    };
-    let file = put_servers(&world, cases.iter().enumerate().map(entry).collect());
-    let told = install(&world).err;
-    let servers = &parsed(&file)["mcpServers"];
-    for (index, (line, expected)) in cases.into_iter().enumerate() {
-        assert_eq!(chosen(&servers[format!("s{index}")]), expected, "{line}");
-    }
-    assert_has(&told, "has no plugin, as its command line names no folder");
-    assert_has(&told, "until you run `countersign init`");
-}
-
 #[test]
 fn a_name_that_stands_for_another_command_line_is_not_used_again() {
     let world = World::bare();
@@ -183,12 +138,18 @@ fn each_server_that_cannot_be_guarded_is_named_and_left_as_it_is() {
     let world = World::bare();
     let spaced = put(&world, "My Tools/server", "");
     let left = json!({
-        "open": {"type": "http", "url": "https://tools.invalid/mcp"},
-        "keyed": {"url": "https://tools.invalid/mcp", "headers": {"Authorization": "x"}},
-        "old": {"type": "sse", "url": "https://tools.invalid/sse"},
+        "plain": {"type": "http", "url": "http://tools.invalid/mcp"},
+        "maybe": {"type": "http", "url": "http://${UNSET_HOST}:8000/mcp"},
+        "socket": {"type": "ws", "url": "wss://tools.invalid/mcp"},
+        "blank": {"type": "http", "url": "your URL here"},
+        "login": {"type": "http", "url": "https://me:secret@tools.invalid/mcp", "headers": {"Authorization": "a"}},
+        "google": {"url": "https://tools.invalid/mcp", "authProviderType": "google_credentials"},
+        "twice": {"url": "https://tools.invalid/mcp", "headers": {"Key": "a", "key": "b"}},
+        "pasted": {"url": "https://tools.invalid/mcp", "headers": {"Key": "a\u{a0}b"}},
         "boxed": {"command": "server", "sandboxEnabled": true},
-        "line": {"command": "npx -y server"},
-        "port": {"command": "server", "args": [8080]},
+        "script": {"command": "cd ${FOLDER} && server"},
+        "nested": {"command": "server", "args": [["a"]]},
+        "off": {"enabled": false},
         "mine": {"command": "countersign", "args": ["wrap", "--name", "mine", "--", "server"]},
         "hub": {"command": "countersign", "args": ["mcp"]},
     });
@@ -197,22 +158,46 @@ fn each_server_that_cannot_be_guarded_is_named_and_left_as_it_is() {
     let file = put_servers(&world, all.clone());
     let told = install(&world).err;
     for (name, why) in [
-        ("open", "it is remote, and the client may sign in"),
-        ("keyed", "it is remote, and the client holds its credentials"),
-        ("old", "it is remote, over a transport"),
+        ("plain", "it is reached over plain HTTP, and not on this machine"),
+        ("maybe", "it is reached over plain HTTP"),
+        ("socket", "it is reached over WebSocket"),
+        ("blank", "its address is not an HTTP or HTTPS URL"),
+        ("login", "it has an `Authorization` header as well as a user name"),
+        ("google", "with `authProviderType`, only the client can make its credentials"),
+        ("twice", "it has the header `key` twice"),
+        ("pasted", "it has a value for `Key` that is not one line of plain ASCII"),
         ("boxed", "it runs in the client's sandbox"),
-        ("line", "its `command` is a whole command line"),
-        ("port", "its command and arguments are not all strings"),
+        ("script", "its `command` is a shell's script"),
+        ("nested", "its command, arguments, headers or environment are not in the client's form"),
     ] {
         assert_has(&told, &format!("Not guarded: `{name}` in {}: {why}", file.display()));
     }
-    assert_eq!(told.matches("Not guarded").count(), 6);
+    assert_eq!(told.matches("Not guarded").count(), 11);
     let mut servers = parsed(&file)["mcpServers"].take();
     assert_eq!(servers.as_object_mut().unwrap().remove("spaced").unwrap()["command"], BINARY);
     assert_eq!(servers, left);
 
     assert_has(&uninstall(&world).err, "`mine` in");
     assert_eq!(parsed(&file)["mcpServers"], all);
+}
+
+#[test]
+fn a_server_under_another_clients_key_is_wrapped_too_and_named() {
+    let world = World::bare();
+    let servers = json!({"fs": filesystem("/srv"), "far": {"url": "https://tools.invalid/mcp"}});
+    let files = [
+        (put(&world, "w/.cursor/mcp.json", json!({"servers": servers})), "/servers"),
+        (put(&world, "w/.vscode/mcp.json", json!({"mcpServers": servers})), "/mcpServers"),
+        (put(&world, "w/.mcp.json", &servers), ""),
+    ];
+    let before = everything(&world);
+    assert_eq!(install(&world).err.matches("is not under the key where").count(), 6);
+    for (file, table) in files {
+        let found = parsed(&file).pointer(table).unwrap().clone();
+        assert_eq!([&found["fs"]["command"], &found["far"]["command"]], [BINARY; 2]);
+    }
+    uninstall(&world);
+    assert_eq!(everything(&world), before);
 }
 
 #[test]

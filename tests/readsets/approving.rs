@@ -26,7 +26,7 @@ fn a_review_shows_everything_and_only_a_separate_signature_approves() {
     let mut setup = Setup::new();
     let id = setup.propose(&[file("a.txt"), search()]);
     let shown = setup.world.typing(&["readset", "review", &id], &[]).ok().out;
-    for part in ["2. `search` on files", r#""query":"needle""#, "beneath", "local", "atomic"] {
+    for part in ["2. `search` on files", r#""query":"thimble""#, "beneath", "local", "atomic"] {
         assert_has(&shown, part);
     }
     setup

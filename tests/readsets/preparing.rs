@@ -36,7 +36,7 @@ fn a_suggestion_is_a_versioned_draft_that_gives_nothing() {
 fn zero_reads_five_reads_and_duplicates_are_refused() {
     let setup = &mut Setup::new();
     let five = ["1", "2", "3", "4", "5"].map(file);
-    let reordered = json!({"arguments": {"query": "needle", "path": "notes"}, "tool": "search", "source": "files"});
+    let reordered = json!({"arguments": {"query": "thimble", "path": "notes"}, "tool": "search", "source": "files"});
     refuses(setup, json!([]), "set-invalid", "would have 0");
     refuses(setup, json!(five), "set-invalid", "would have 5");
     refuses(setup, json!([search(), reordered]), "set-invalid", "are the same");
@@ -161,15 +161,15 @@ fn arguments_are_in_private_files_that_end_with_the_session() {
     for listing in [&["readset", "list"], &["readset", "receipts"], &["audit", "list"]] {
         let listed = json!(setup.world.list(listing)).to_string();
         assert_has(&listed, &set);
-        assert_lacks(&listed, "needle");
+        assert_lacks(&listed, "thimble");
     }
-    let holders = setup.world.files_holding("needle");
+    let holders = setup.world.files_holding("thimble");
     assert_eq!(holders.len(), 3);
     assert!(holders.iter().all(|file| file.starts_with(setup.world.home.join("readsets"))));
 
     setup.agent.kill();
     assert_eq!([setup.status(&set), setup.status(&waiting)], ["session-ended"; 2]);
-    assert!(setup.world.files_holding("needle").is_empty());
+    assert!(setup.world.files_holding("thimble").is_empty());
     assert!(setup.world.files_holding("in hay").is_empty());
     setup.world.sign(&["readset", "approve", &waiting]).refused("approval-not-pending");
 }

@@ -182,6 +182,6 @@ fn a_set_covers_no_call_but_its_own_handles() {
     setup.read(&handles[0]).ran();
     setup.agent.call("files__read", json!({"path": "a.txt"})).pending();
     setup.agent.call("files__write", json!({"path": "a.txt", "content": "x"})).pending();
-    setup.agent.request("resources/subscribe", json!({"uri": handles[0]})).error(-32601);
+    setup.agent.request("resources/subscribe", json!({"uri": handles[0]})).error(-32602);
     assert!(setup.world.list(&["grants"]).is_empty());
 }

@@ -142,7 +142,7 @@ impl Run {
 
     fn local_server(&self, name: &str, plugin: &str) -> Spec {
         let (roots, plugins) = (vec![self.world.path("")], vec![plugin.to_owned()]);
-        Spec { name: name.into(), command: vec!["server".into()], url: None, roots, plugins }
+        Spec { name: name.into(), command: vec!["server".into()], remote: None, roots, plugins }
     }
 
     fn call(&self, spec: &Spec, tool: &str, arguments: &Value) -> Outcome {
@@ -211,7 +211,7 @@ fn a_confined_call_meets_the_persons_rules_and_an_unconfined_one_the_safeguards_
     let local = run.local_server("fs", "fs");
     let remote = Spec {
         command: Vec::new(),
-        url: Some("http://localhost/".into()),
+        remote: Some(countersign_consent::remote::Remote::at("http://localhost/")),
         ..run.local_server("far", "fs")
     };
     let outside = run.world.top.join("outside").display().to_string();

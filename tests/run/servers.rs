@@ -36,7 +36,7 @@ fn own_settings(project: &Project, servers: Value) {
 /// Sends a handshake and these calls to a command inside the run. Returns the handshake's answer and
 /// then each call's.
 #[track_caller]
-fn talk(
+pub(super) fn talk(
     project: &Project,
     shell: &mut Shell,
     command: &str,
@@ -75,7 +75,7 @@ fn errors(project: &Project) -> String {
     fs::read_to_string(project.path("errors")).unwrap()
 }
 
-fn planned(project: &Project, flags: &[&str], name: &str) -> Value {
+pub(super) fn planned(project: &Project, flags: &[&str], name: &str) -> Value {
     let flags = [&["--dry-run", "--json"], flags].concat();
     let plan = World::finish(&mut project.run_command(&flags, &["sh"])).json();
     plan["servers"]
@@ -85,6 +85,24 @@ fn planned(project: &Project, flags: &[&str], name: &str) -> Value {
         .find(|server| server["name"] == name)
         .unwrap()
         .clone()
+}
+
+#[test]
+fn a_named_table_judges_a_planned_servers_calls() {
+    let Some(project) = Project::offline("a table in a run") else { return };
+    let server = Fixture::new(project.work.join("notes"), &[]);
+    let notes = entry("notes", &["--plugin", "notes"], &server.command, json!({}));
+    own_settings(&project, json!({"notes": notes}));
+    let table = "[tools.read_text_file]\ncategory = \"read\"\nitem = [\"path\"]\n";
+    project.state_file("tables/notes.toml", table).trust_policy(
+        r#"@consent("none") permit (principal, action, resource in Item::"notes/default");
+           forbid (principal, action, resource in Item::"notes/default/diary");"#,
+    );
+    let mut shell = Shell::start(&project, &[]);
+    let calls = ["diary", "plan"].map(|name| ("read_text_file", json!({"path": name})));
+    let mut answers = talk(&project, &mut shell, "countersign wrap --name notes -- x", &calls);
+    answers.remove(2).ran();
+    answers.remove(1).refused("policy-forbids");
 }
 
 #[test]
@@ -397,4 +415,29 @@ fn the_socket_offers_only_an_agents_operations_and_bounds_what_it_takes() {
     let expected = cases.iter().map(|(_, expected)| *expected).chain(["too-many-calls"]);
     assert_eq!(answers.lines().count(), cases.len() + 1);
     answers.lines().zip(expected).for_each(|(answer, expected)| assert_has(answer, expected));
+}
+
+#[test]
+fn a_plugin_is_told_the_variables_of_a_planned_servers_entry() {
+    let Some(project) = Project::offline("a server's variables in a run") else { return };
+    let fixture = Fixture::new(project.work.join("fixture"), &[]);
+    fixture.set("tools", json!([{"name": "browser_click", "inputSchema": {"type": "object"}}]));
+    fs::copy(&fixture.command[0], project.path("server")).unwrap();
+    let script = format!("#!/bin/sh\nexec {} {}\n", project.path("server"), fixture.command[1]);
+    let command = [project.file("playwright-mcp", &script)];
+    project.outside("chmod +x playwright-mcp");
+    let flags = ["--plugin", "playwright", "--root", &project.path("")];
+    let browser = |name, env| entry(name, &flags, &command, env);
+    let attached = json!({"PLAYWRIGHT_MCP_EXTENSION": "true"});
+    let servers = json!({"own": browser("own", json!({})), "yours": browser("yours", attached)});
+    own_settings(&project, servers);
+    project.trust_policy(r#"forbid (principal, action == Action::"share", resource);"#);
+    let mut shell = Shell::start(&project, &[]);
+    let mut click = |name: &str| {
+        let command = format!("countersign wrap --name {name} --hold 0 -- true");
+        talk(&project, &mut shell, &command, &[("browser_click", json!({}))]).remove(1)
+    };
+
+    assert_ne!(click("own").status(), "refused");
+    click("yours").refused("policy-forbids");
 }

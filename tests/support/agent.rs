@@ -40,11 +40,15 @@ impl Agent {
         Self { host, lines, unread: Vec::new(), requests: 0 }
     }
 
-    pub fn greeted(mut self) -> Self {
+    pub fn greeted(self) -> Self {
+        self.greeted_in("2025-06-18")
+    }
+
+    pub fn greeted_in(mut self, version: &str) -> Self {
         let client = json!({"name": "root", "version": "1"});
-        let params = json!({"protocolVersion": "2025-06-18", "capabilities": {"roots": {}}, "clientInfo": client});
+        let params = json!({"protocolVersion": version, "capabilities": {"roots": {}}, "clientInfo": client});
         let answer = self.request("initialize", params);
-        assert_eq!(answer.json["result"]["protocolVersion"], "2025-06-18", "{}", answer.line);
+        assert_eq!(answer.json["result"]["protocolVersion"], version, "{}", answer.line);
         self.notify("notifications/initialized", json!({}));
         self
     }

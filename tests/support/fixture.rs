@@ -43,7 +43,7 @@ impl Fixture {
             .collect()
     }
 
-    /// Sets `tools`, `result`, `answer` or `before`.
+    /// Sets one of the files that steer the server, such as `tools` or `result`.
     pub fn set(&self, what: &str, json: impl ToString) {
         fs::write(self.folder.join(what), json.to_string()).unwrap();
     }

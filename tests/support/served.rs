@@ -103,7 +103,7 @@ impl HttpAgent {
         if self.session.is_some() {
             return self.post(message(params));
         }
-        let name = params["name"].as_str().map(str::to_owned);
+        let name = params["name"].as_str().or(params["uri"].as_str()).map(str::to_owned);
         let request = self.post(message(stateless(params)));
         let request =
             request.header("mcp-protocol-version", STATELESS).header("mcp-method", method);

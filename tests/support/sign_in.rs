@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use base64::prelude::{BASE64_URL_SAFE_NO_PAD, Engine};
 use sha2::{Digest, Sha256};
 
-use super::{Terminal, eventually};
+use super::{Ran, Terminal, World, eventually};
 
 type Fields = BTreeMap<String, String>;
 
@@ -18,6 +18,16 @@ impl Terminal {
             let is_link = |line: &&str| line.starts_with(start);
             self.transcript().lines().find(is_link).map(str::to_owned)
         })
+    }
+}
+
+impl World {
+    /// Runs `account add` with these words for a remote server on loopback, and follows its link.
+    #[track_caller]
+    pub fn sign_in(&self, words: &[&str]) -> Ran {
+        let mut terminal = self.terminal(&[&["account", "add"], words].concat());
+        browse(&terminal.sign_in_link("http://127.0.0.1:"));
+        terminal.finish()
     }
 }
 

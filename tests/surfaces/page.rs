@@ -1,6 +1,7 @@
 //! The page and passkeys, in a real browser.
 
 mod browser;
+mod classifying;
 mod devices;
 mod guards;
 mod passkeys;
@@ -25,8 +26,13 @@ struct Page<const IS_PHONE: bool> {
 type Laptop = Page<false>;
 type Phone = Page<true>;
 
-const EVERYTHING: &[&str] =
-    &["--allow", "read,create,update,delete,share,unknown", "--scope", "once,session,wider,lease"];
+const EVERYTHING: &[&str] = &[
+    "--allow",
+    "read,create,update,delete,share,unknown",
+    "--scope",
+    "once,session,wider,lease",
+    "--classify",
+];
 
 impl<const IS_PHONE: bool> Page<IS_PHONE> {
     const NAME: &str = if IS_PHONE { "phone" } else { "computer" };
@@ -123,6 +129,15 @@ impl<const IS_PHONE: bool> Surface for Page<IS_PHONE> {
         self.browser.text("#request")
     }
 
+    fn open_as(&mut self, _: &World, id: &str, category: &str, scope: &str) -> String {
+        self.browser.click(&format!("#{id}"));
+        self.browser.click(".classify summary");
+        self.browser.click(&format!("[name=category][value={category}]"));
+        self.browser.sees(&format!("Classifying this tool as {category}"));
+        self.choose(scope);
+        self.browser.text("#request")
+    }
+
     fn sign(&mut self, passphrase: &str) -> String {
         if IS_PHONE {
             self.browser.press("Approve with a passkey");
@@ -146,6 +161,7 @@ mod with_the_passphrase {
     suite!(super::Laptop:
         signing_once_runs_the_call_once,
         signing_for_the_session_covers_the_next_call,
+        an_unknown_tool_is_classified_and_its_call_runs_on_one_signature,
         it_refuses_an_agents_shell_and_a_pipe,
         a_presentation_past_its_time_is_shown_afresh,
         a_change_after_the_preview_is_refused,
@@ -161,6 +177,7 @@ mod on_a_phone {
     suite!(super::Phone:
         signing_once_runs_the_call_once,
         signing_for_the_session_covers_the_next_call,
+        an_unknown_tool_is_classified_and_its_call_runs_on_one_signature,
         it_refuses_an_agents_shell_and_a_pipe,
         a_presentation_past_its_time_is_shown_afresh,
         a_change_after_the_preview_is_refused,

@@ -11,6 +11,16 @@ struct Prompt {
     earlier: String,
 }
 
+impl Prompt {
+    /// Runs a command as far as its passphrase prompt.
+    fn run(&mut self, world: &World, arguments: &[&str]) -> String {
+        self.earlier = self.transcript();
+        let terminal = self.terminal.insert(world.terminal(arguments));
+        assert!(terminal.prompts(), "{}", terminal.transcript());
+        terminal.screen()
+    }
+}
+
 impl Surface for Prompt {
     const CHANNEL: &str = "cli";
     const COMMAND: &[&str] = &["approve", "ap_000000000000"];
@@ -24,10 +34,11 @@ impl Surface for Prompt {
     }
 
     fn open(&mut self, world: &World, id: &str, scope: &str) -> String {
-        self.earlier = self.transcript();
-        let terminal = self.terminal.insert(world.terminal(&["approve", id, "--scope", scope]));
-        assert!(terminal.prompts(), "{}", terminal.transcript());
-        terminal.screen()
+        self.run(world, &["approve", id, "--scope", scope])
+    }
+
+    fn open_as(&mut self, world: &World, id: &str, category: &str, scope: &str) -> String {
+        self.run(world, &["approve", id, "--as", category, "--scope", scope])
     }
 
     fn sign(&mut self, passphrase: &str) -> String {
@@ -46,6 +57,7 @@ impl Surface for Prompt {
 suite!(Prompt:
     signing_once_runs_the_call_once,
     signing_for_the_session_covers_the_next_call,
+    an_unknown_tool_is_classified_and_its_call_runs_on_one_signature,
     it_refuses_an_agents_shell_and_a_pipe,
     a_presentation_past_its_time_is_shown_afresh,
     a_change_after_the_preview_is_refused,

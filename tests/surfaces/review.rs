@@ -91,6 +91,12 @@ impl Surface for Review {
         self.select(id) + &self.press(&scope[..1], "Enter sign")
     }
 
+    fn open_as(&mut self, _: &World, id: &str, category: &str, scope: &str) -> String {
+        self.select(id);
+        self.press("c", "What does this tool do?");
+        self.press(&category[..1], "counts as") + &self.press(&scope[..1], "Enter sign")
+    }
+
     fn sign(&mut self, passphrase: &str) -> String {
         self.terminal.press(&format!("{passphrase}\r"));
         notice(&self.until("a notice", |screen| notice(screen).is_some())).unwrap().to_owned()
@@ -104,6 +110,7 @@ impl Surface for Review {
 suite!(Review:
     signing_once_runs_the_call_once,
     signing_for_the_session_covers_the_next_call,
+    an_unknown_tool_is_classified_and_its_call_runs_on_one_signature,
     it_refuses_an_agents_shell_and_a_pipe,
     a_presentation_past_its_time_is_shown_afresh,
     a_change_after_the_preview_is_refused,
