@@ -107,6 +107,13 @@ async function main() {
       await page.locator(selector).click();
       await calm();
     },
+    async dblclick(selector) {
+      await calm();
+      await page.locator(selector).dblclick();
+      await calm();
+    },
+    key: (key) => page.keyboard.press(key),
+    select: (selector, value) => page.locator(selector).selectOption(value),
     fill: (selector, text) => page.locator(selector).fill(text),
     type: (text) => page.keyboard.type(text),
     text: (selector) => page.locator(selector).innerText(),

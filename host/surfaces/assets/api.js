@@ -6,7 +6,7 @@ import { sentence } from "./dom.js";
  * @typedef {{id: string, capability: string, actor: string, resource: string | null,
  *   placement: string}} Listed
  * @typedef {{waiting: Listed[], waiting_sets: number, paused: boolean, unknown_outcomes: number,
- *   settings: [string, string][]}} Queue
+ *   settings: [string, string][], instance: string}} Queue
  * @typedef {{name: string, text: string, bytes: number, digest: string}} Value
  * @typedef {{path: string, lines: [string, string][]}} Diff
  * @typedef {{category: string, target: string, each_time: boolean, label?: string | null}} Effect
@@ -36,13 +36,18 @@ import { sentence } from "./dom.js";
  *   refusal: {reason: string, detail: string} | null}} Reviewed
  * @typedef {{queue: Queue, grants: Grant[], history: History, open: Detail, passphrase: Approved,
  *   passkey: Approved, assertion: {challenge: string, credential_id: string}, deny: null,
- *   revoke: null, link: {token: string}, "sign-in": {token: string}, offer: string,
+ *   revoke: null, "sign-out": null, link: {token: string}, "sign-in": {token: string}, offer: string,
  *   challenge: {nonce: string, challenge: string}, invitation: {name: string, challenge: string},
  *   sets: ReadSet[], "set-review": Reviewed, "set-approve": null, "set-revoke": null
  * }} Answers
  */
 
 export const isLocal = location.protocol === "http:";
+
+const POLL_TIMEOUT_MS = 10_000;
+
+/** The secret by which the host that this tab signed in to is known. @type {string | undefined} */
+let instance;
 
 export class Refusal extends Error {
   /** @param {string} reason @param {string} detail */
@@ -70,6 +75,7 @@ export function explain(error) {
 
 /** Stores the token for this tab and origin only. @param {string | null} token */
 export function storeToken(token) {
+  instance = undefined;
   if (token === null) sessionStorage.removeItem("token");
   else sessionStorage.setItem("token", token);
 }
@@ -78,25 +84,56 @@ export function hasToken() {
   return sessionStorage.getItem("token") !== null;
 }
 
-/**
- * @template {keyof Answers} Route
- * @param {Route} route
- * @param {object} body
- * @returns {Promise<Answers[Route]>}
- */
-export async function ask(route, body = {}) {
+/** @param {string} route @param {unknown} body @param {AbortSignal | null} signal */
+async function post(route, body, signal = null) {
   const token = sessionStorage.getItem("token");
   let response, answer;
   try {
     response = await fetch(`/api/${route}`, {
       method: "POST",
       headers: token === null ? {} : { authorization: `Bearer ${token}` },
-      body: JSON.stringify(body),
+      body: JSON.stringify(body ?? {}),
+      signal,
     });
     answer = await response.json();
   } catch {
-    throw new Refusal("unreachable", "`countersign web` does not answer, and may have stopped");
+    throw new Refusal("unreachable", "Countersign does not answer, and may have stopped");
   }
   if (!response.ok) throw new Refusal(answer.reason, answer.detail);
   return answer;
+}
+
+/**
+ * @template {keyof Answers} Route
+ * @param {Route} route
+ * @param {object} [body]
+ * @returns {Promise<Answers[Route]>}
+ */
+export const ask = (route, body) => post(route, body);
+
+/**
+ * @template Body, Answer
+ * @typedef {(body: Body) => Promise<Answer>} Endpoint
+ */
+
+/**
+ * A route whose types are declared by the module that uses it.
+ * @param {string} route
+ * @returns {Endpoint<any, any>}
+ */
+export const endpoint = (route) => (body) => post(route, body);
+
+/**
+ * Fetches the queue, and checks that it comes from the host that this tab signed in to. Once that
+ * host has stopped, another program could take its port and wait for a passphrase. It could not
+ * know `instance`, which the host tells only to those who are signed in, and the page never sends.
+ * @returns {Promise<Queue>}
+ */
+export async function poll() {
+  const queue = await post("queue", {}, AbortSignal.timeout(POLL_TIMEOUT_MS));
+  instance ??= queue.instance;
+  if (queue.instance !== instance) {
+    throw new Refusal("not-signed-in", "another program now answers at this address");
+  }
+  return queue;
 }

@@ -1,7 +1,7 @@
 // Classifying the tool of a request. No category is preselected, and choosing one signs nothing.
 
-import { chip } from "./detail.js";
 import { h } from "./dom.js";
+import { chip } from "./labels.js";
 
 /** @import { Presentation } from "./api.js" */
 

@@ -111,6 +111,7 @@ export function decisionView(detail, { ended, again, showAs }) {
   const byPassphrase = h(
     "form",
     {
+      className: "inline",
       onsubmit(event) {
         event.preventDefault();
         const passphrase = secret.value;
@@ -160,7 +161,7 @@ export function decisionView(detail, { ended, again, showAs }) {
   const denial = h(
     "form",
     {
-      className: "denial",
+      className: "inline",
       onsubmit(event) {
         event.preventDefault();
         attempt(async () => {

@@ -76,6 +76,9 @@ export function withCode(text) {
   return text.split("`").map((part, index) => (index % 2 ? h("code", "", part) : part));
 }
 
+/** A line of explanation. @param {string} text */
+export const note = (text) => h("p", "quiet", ...withCode(text));
+
 /** "1 line", "2 lines". @param {number} number @param {string} noun */
 export function count(number, noun) {
   return `${number.toLocaleString("en")} ${noun}${number === 1 ? "" : "s"}`;

@@ -1,27 +1,70 @@
 // Signs in, switches between sections, and keeps the visible one up to date.
 
-import { ask, explain, hasToken, isLocal, isRefusal, storeToken } from "./api.js";
-import { byId, count, fill, redraw, withCode } from "./dom.js";
+import { ask, explain, hasToken, isRefusal, poll, storeToken } from "./api.js";
+import { byId, count, fill, h, redraw, withCode } from "./dom.js";
+import { grants } from "./grants.js";
+import { history } from "./history.js";
+import { requests } from "./queue.js";
+import { sets } from "./sets.js";
+import { settings } from "./settings.js";
 import { showPairing, showSignIn } from "./sign-in.js";
-import { clearQueue, pauseInput, showQueue } from "./queue.js";
-import { showGrants, showHistory, showSettings } from "./records.js";
-import { closeReview, showSets } from "./sets.js";
 
-const REFRESH_MS = 500;
-const SECTIONS = ["requests", "grants", "sets", "history", "settings"];
+/** @import { Queue } from "./api.js" */
 
-let section = "sign-in";
-let refreshes = 0;
+/**
+ * @typedef {object} Section
+ * @property {string} id It is shown at `#id`, `#id/…` and `#id?…`.
+ * @property {string} title
+ * @property {HTMLElement} view
+ * @property {(queue: Queue) => Promise<unknown>} refresh Called at each poll while it is in view.
+ *   What it throws is shown in the banner, and the next poll tries again.
+ * @property {() => void} clear Drops all that it shows, when the person is signed out.
+ * @property {() => void} [enter] Called when it comes into view, or its address changes.
+ * @property {(queue: Queue) => number} [badge] The number on its tab.
+ */
+
+/** @type {Section[]} */
+const SECTIONS = [requests, grants, sets, history, settings];
+
+const POLL_MS = 500;
+const MAX_RETRY_MS = 4000;
+
+/** The section in view. There is none until the page is signed in. @type {Section | undefined} */
+let current;
+/** The refreshes under way. @type {Map<Section, Promise<unknown>>} */
+const refreshing = new Map();
+let polls = 0;
+let failures = 0;
 let timer = 0;
 
-/** @param {string} name */
-function show(name) {
-  section = name;
-  for (const id of ["sign-in", ...SECTIONS]) byId(id).hidden = id !== name;
-  byId("tabs").hidden = byId("mode").hidden = name === "sign-in";
-  for (const tab of byId("tabs").querySelectorAll("a")) {
-    tab.ariaCurrent = tab.hash === `#${name}` ? "page" : null;
+const tabs = SECTIONS.map((section) => {
+  const badge = h("span", { className: "badge", hidden: true });
+  const link = h("a", { href: `#${section.id}` }, section.title, " ", badge);
+  byId("tabs").append(link);
+  byId("notice").before(Object.assign(section.view, { id: section.id, hidden: true }));
+  return { section, link, badge };
+});
+
+/** @param {Section | undefined} shown */
+function show(shown) {
+  current = shown;
+  byId("sign-in").hidden = shown !== undefined;
+  byId("tabs").hidden = byId("account").hidden = shown === undefined;
+  for (const { section, link } of tabs) {
+    section.view.hidden = section !== shown;
+    link.ariaCurrent = section === shown ? "page" : null;
+    if (section === shown) link.scrollIntoView({ block: "nearest", inline: "nearest" });
   }
+}
+
+/** Shows how much waits, on the tabs and in the title. @param {Queue} [queue] */
+function showCounts(queue) {
+  for (const { section, badge } of tabs) {
+    const number = (queue && section.badge?.(queue)) ?? 0;
+    fill(badge, String(number)).hidden = number === 0;
+  }
+  const waiting = queue ? queue.waiting.length + queue.waiting_sets : 0;
+  document.title = waiting > 0 ? `(${waiting}) Countersign` : "Countersign";
 }
 
 /** @param {string} text */
@@ -29,63 +72,81 @@ function warn(text) {
   redraw(byId("banner"), text, () => (text ? withCode(text) : []));
 }
 
-/** @param {import("./api.js").Queue} queue */
+/** @param {Queue} queue */
 function warning({ paused, unknown_outcomes }) {
   if (paused) return "Every call is paused. `countersign resume` lifts that.";
   if (unknown_outcomes === 0) return "";
   return `${count(unknown_outcomes, "write")} ended as outcome-unknown. See \`countersign status\`.`;
 }
 
+/** Joins the section's refresh if one is under way. @param {Section} section @param {Queue} queue */
+function refreshOnce(section, queue) {
+  const work =
+    refreshing.get(section) ??
+    section.refresh(queue).finally(() => {
+      refreshing.delete(section);
+      // An answer that comes after signing out must not stay in the page.
+      if (!current) section.clear();
+    });
+  refreshing.set(section, work);
+  return work;
+}
+
 async function refresh() {
   clearTimeout(timer);
-  const current = ++refreshes;
-  if (section === "sign-in") return;
+  const [section, thisPoll] = [current, ++polls];
+  if (!section) return;
   try {
-    const queue = await ask("queue");
-    if (current !== refreshes) return;
-    showQueue(queue.waiting);
-    showSettings(queue.settings);
+    const queue = await poll();
+    if (thisPoll !== polls) return;
+    showCounts(queue);
     fill(byId("mode"), `${new Map(queue.settings).get("mode")} mode`);
-    if (section === "grants") showGrants(await ask("grants"));
-    fill(byId("set-count"), String(queue.waiting_sets)).hidden = queue.waiting_sets === 0;
-    if (section === "sets") showSets(await ask("sets"));
-    const isIdle = section === "requests" && queue.waiting.length === 0;
-    if (section === "history" || isIdle) showHistory(await ask("history"));
+    await refreshOnce(section, queue);
+    if (thisPoll !== polls) return;
+    failures = 0;
     warn(warning(queue));
   } catch (error) {
-    if (current !== refreshes) return;
-    // Sign out if the host has stopped, so that another program on its port gets no passphrase.
-    const hasStopped = isLocal && isRefusal(error, "unreachable");
-    if (hasStopped || isRefusal(error, "not-signed-in")) signOut(explain(error));
-    else warn(explain(error));
+    if (thisPoll !== polls) return;
+    if (isRefusal(error, "not-signed-in")) return leave(explain(error));
+    failures += 1;
+    // A single lost poll is not worth moving the page for.
+    if (failures > 1 || !isRefusal(error, "unreachable")) warn(`${explain(error)} Trying again…`);
   }
-  if (current === refreshes) timer = window.setTimeout(refresh, REFRESH_MS);
+  timer = window.setTimeout(refresh, Math.min(POLL_MS * Math.max(failures, 1), MAX_RETRY_MS));
 }
 
 function enter() {
-  show(SECTIONS.find((name) => location.hash === `#${name}`) ?? "requests");
-  pauseInput();
+  const [id] = location.hash.slice(1).split(/[/?]/);
+  show(SECTIONS.find((section) => section.id === id) ?? requests);
+  current?.enter?.();
   refresh();
 }
 
 function hideContent() {
-  show("sign-in");
-  refreshes += 1;
-  clearQueue();
-  closeReview();
+  show(undefined);
+  polls += 1;
+  for (const section of SECTIONS) section.clear();
+  showCounts();
+  fill(byId("notice"));
   warn("");
 }
 
-function signOut(problem = "") {
+function leave(problem = "") {
   storeToken(null);
   hideContent();
   showSignIn(enter, problem);
 }
 
+function signOut() {
+  // The tab forgets its token whether or not the host can be told.
+  ask("sign-out").catch(() => {});
+  leave();
+}
+
 async function start() {
-  const fragment = new URLSearchParams(location.hash.slice(1));
+  const fragment = new URLSearchParams(location.hash.includes("?") ? "" : location.hash.slice(1));
   const [token, pairing] = [fragment.get("token"), fragment.get("pair")];
-  if (token || pairing) history.replaceState(null, "", "/");
+  if (token || pairing) window.history.replaceState(null, "", "/");
   try {
     if (pairing) {
       hideContent();
@@ -94,12 +155,13 @@ async function start() {
     if (token) storeToken((await ask("link", { token })).token);
   } catch (error) {
     // A tab that is signed in has no need of the link.
-    if (pairing || !hasToken()) return signOut(explain(error));
+    if (pairing || !hasToken()) return leave(explain(error));
   }
   if (hasToken()) enter();
-  else signOut();
+  else leave();
 }
 
+byId("sign-out").addEventListener("click", signOut);
 window.addEventListener("hashchange", start);
 document.addEventListener("visibilitychange", refresh);
 start();

@@ -1,9 +1,11 @@
 // The waiting requests, the one that is open, and the keys that move between them.
 
 import { ask, explain, isRefusal } from "./api.js";
+import { showActivity } from "./chart.js";
 import { ENDED, decisionView } from "./decision.js";
-import { chip, detailView } from "./detail.js";
+import { detailView } from "./detail.js";
 import { byId, fill, h, redraw, notify } from "./dom.js";
+import { chip } from "./labels.js";
 
 /** @import { Listed } from "./api.js" */
 
@@ -20,7 +22,7 @@ const ended = new Set();
 let openings = 0;
 let settling = 0;
 
-export function pauseInput() {
+function pauseInput() {
   stage.classList.add("settling");
   clearTimeout(settling);
   settling = window.setTimeout(() => stage.classList.remove("settling"), SETTLE_MS);
@@ -53,8 +55,6 @@ function draw() {
   redraw(byId("queue"), [waiting, shown], () => waiting.map(item));
   byId("waiting").hidden = waiting.length === 0;
   byId("idle").hidden = waiting.length > 0;
-  fill(byId("count"), String(waiting.length)).hidden = waiting.length === 0;
-  document.title = waiting.length > 0 ? `(${waiting.length}) Countersign` : "Countersign";
 }
 
 /** @param {string} id */
@@ -110,7 +110,7 @@ async function open(id, unasked = false, category) {
 }
 
 /** A new request never takes the place of the one that is open. @param {Listed[]} now */
-export function showQueue(now) {
+function showQueue(now) {
   waiting = now.filter(({ id }) => !ended.has(id));
   draw();
   if (isBusy()) return;
@@ -122,10 +122,24 @@ export function showQueue(now) {
   }
 }
 
-export function clearQueue() {
+function clearQueue() {
   close();
   showQueue([]);
 }
+
+/** @type {import("./main.js").Section} */
+export const requests = {
+  id: "requests",
+  title: "Requests",
+  view: byId("requests"),
+  enter: pauseInput,
+  async refresh(queue) {
+    showQueue(queue.waiting);
+    if (waiting.length === 0) await showActivity(byId("idle-chart"));
+  },
+  badge: (queue) => queue.waiting.length,
+  clear: clearQueue,
+};
 
 /** @param {Event} event */
 function ignore(event) {

@@ -1,14 +1,18 @@
 // Read sets: the list, and one review with the form on which it is signed.
 
 import { ask, explain, isRefusal } from "./api.js";
-import { button, byId, count, fill, h, redraw, sentence, notify, withCode } from "./dom.js";
+import { button, count, fill, h, redraw, sentence, notify, withCode } from "./dom.js";
+import { passphraseForm } from "./passphrase.js";
 
 /** @import { ReadSet, Reviewed, Row } from "./api.js" */
 
-const [list, stage] = [byId("set-list"), byId("set-review")];
+const [list, stage] = [
+  h("div", { id: "set-list", className: "sheet" }),
+  h("div", { id: "set-review", className: "sheet" }),
+];
 let openings = 0;
 
-export function closeReview() {
+function closeReview() {
   openings += 1;
   fill(stage).ariaBusy = null;
   list.hidden = false;
@@ -52,12 +56,12 @@ function setRow({ id, status, origin, actor, session, reads, uses, turn_seconds_
 }
 
 /** @param {ReadSet[]} sets */
-export function showSets(sets) {
+function showSets(sets) {
   const about = "Up to four exact reads that an agent may repeat, during turns that you start.";
   redraw(list, sets, () => [
     h("h1", "", "Read sets"),
     h("p", "quiet", sets.length > 0 ? about : "There is no read set. An agent can suggest one."),
-    sets.length > 0 && h("ul", "card rows grants", ...sets.map(setRow)),
+    sets.length > 0 && h("ul", "card rows labelled", ...sets.map(setRow)),
   ]);
 }
 
@@ -79,9 +83,6 @@ function showFailure(id, error) {
 
 /** @param {string} id @param {string} handle */
 function signingForm(id, handle) {
-  const problem = h("p", { className: "problem", role: "alert" });
-  const secret = h("input", { type: "password", autocomplete: "off", required: true });
-
   /** @param {string} passphrase */
   async function sign(passphrase) {
     try {
@@ -95,14 +96,7 @@ function signingForm(id, handle) {
     closeReview();
   }
 
-  /** @param {SubmitEvent} event */
-  async function onsubmit(event) {
-    event.preventDefault();
-    if (form.ariaBusy) return;
-    form.ariaBusy = "true";
-    const passphrase = secret.value;
-    secret.value = "";
-    fill(problem);
+  return passphraseForm("Approve the whole set", async (passphrase) => {
     try {
       await sign(passphrase);
     } catch (error) {
@@ -110,14 +104,9 @@ function signingForm(id, handle) {
         notify("Nothing was signed: this was shown too long ago. Here it is again.");
         await open(id);
       } else if (isRefusal(error, "source-changed")) showFailure(id, error);
-      else fill(problem, ...withCode(explain(error)));
+      else throw error;
     }
-    form.ariaBusy = null;
-  }
-
-  const submit = h("button", "primary", "Approve the whole set");
-  const form = h("form", { onsubmit }, h("label", "", "Passphrase", secret), submit);
-  return h("div", "signing", form, problem);
+  });
 }
 
 /** @param {Reviewed} reviewed */
@@ -157,3 +146,16 @@ async function open(id, prepareAgain = false) {
   }
   if (opening === openings) stage.ariaBusy = null;
 }
+
+/** @type {import("./main.js").Section} */
+export const sets = {
+  id: "sets",
+  title: "Sets",
+  view: h("section", "", list, stage),
+  refresh: async () => showSets(await ask("sets")),
+  badge: (queue) => queue.waiting_sets,
+  clear() {
+    closeReview();
+    redraw(list, null, () => []);
+  },
+};

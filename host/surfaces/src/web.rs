@@ -4,6 +4,7 @@
 //! The server keeps each presentation and the text to be signed. The page receives text to render,
 //! and sends back only a handle with a passphrase or a passkey's proof.
 
+mod assets;
 mod auth;
 mod decide;
 mod error;

@@ -29,14 +29,23 @@ fn devices_of_origin(site: &Site) -> Result<Vec<Device>> {
 /// Finds the user from the request's bearer token. A cookie is not used, because the browser would
 /// send it to every port of `localhost`.
 pub(super) fn authenticate(site: &Site, headers: &HeaderMap) -> Result<User> {
-    let bearer = headers.get(header::AUTHORIZATION).and_then(|value| value.to_str().ok());
-    let user = bearer.and_then(|value| site.users.get(value.strip_prefix("Bearer ")?));
+    let user = bearer_token(headers).and_then(|token| site.users.get(token));
     let user = user.ok_or(Reason::NotSignedIn.because("this page is not signed in."))?;
     if let User::ByPasskey(_) = user {
         let still_allowed = user.devices(site)?.iter().any(|device| device.rule.is_some());
         ensure!(still_allowed, Reason::NotSignedIn, "this device was removed.");
     }
     Ok(user)
+}
+
+fn bearer_token(headers: &HeaderMap) -> Option<&str> {
+    headers.get(header::AUTHORIZATION)?.to_str().ok()?.strip_prefix("Bearer ")
+}
+
+/// Ends the token at the host too, so that a copy of it is worth nothing.
+pub(super) fn sign_out(site: &Site, headers: &HeaderMap) -> Result<()> {
+    let user = bearer_token(headers).and_then(|token| site.users.take(token));
+    user.map(drop).ok_or(Reason::NotSignedIn.because("this page is not signed in."))
 }
 
 #[derive(Serialize, Deserialize)]

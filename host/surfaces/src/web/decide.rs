@@ -10,15 +10,13 @@ use countersign_consent::presentation::Presentation;
 use countersign_consent::signed::{Channel, Proof, Signed};
 use countersign_consent::text::visible;
 use countersign_consent::time::Seconds;
-use countersign_consent::{Digest, Reason, Result, ensure};
-use countersign_control::{Admission, Passphrase};
+use countersign_consent::{Digest, Reason, Result};
+use countersign_control::Admission;
 use parking_lot::Mutex;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
-use zeroize::Zeroizing;
 
 use super::site::{OpenRequest, Site, User};
-use crate::terminal::MAX_PASSPHRASE_BYTES;
 
 impl OpenRequest {
     fn find(site: &Site, handle: &str) -> Result<Arc<Self>> {
@@ -111,12 +109,9 @@ pub(super) struct WithPassphrase {
 }
 
 pub(super) fn passphrase(site: &Site, _: &User, with: WithPassphrase) -> Result<Approved> {
-    let typed = Zeroizing::new(with.passphrase);
-    let fits = (1..=MAX_PASSPHRASE_BYTES).contains(&typed.len());
-    ensure!(fits, Reason::PassphraseUnfit, "a passphrase has 1 to 1,024 bytes.");
     let request = OpenRequest::find(site, &with.handle)?;
     let scope = request.scope(with.scope)?;
-    let signer = site.control.key.unlock(Channel::Web, &Passphrase::new(&typed))?;
+    let signer = site.unlock(with.passphrase)?;
     site.control.approvals.approve(&signer, &request.shown, scope).map(Approved::from)
 }
 

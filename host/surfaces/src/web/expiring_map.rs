@@ -9,6 +9,12 @@ use parking_lot::{Mutex, MutexGuard};
 
 use super::error::failed;
 
+pub(super) fn random_token() -> Result<String> {
+    let mut bytes = [0; 16];
+    getrandom::fill(&mut bytes).map_err(failed)?;
+    Ok(hex::encode(bytes))
+}
+
 pub(super) struct ExpiringMap<T> {
     capacity: usize,
     lifetime: Duration,
@@ -39,9 +45,7 @@ impl<T: Clone> ExpiringMap<T> {
 
     /// Stores a value and returns its new token. If the map is full, the oldest entry is dropped.
     pub(super) fn add(&self, value: T) -> Result<String> {
-        let mut bytes = [0; 16];
-        getrandom::fill(&mut bytes).map_err(failed)?;
-        let (token, mut entries) = (hex::encode(bytes), self.unexpired());
+        let (token, mut entries) = (random_token()?, self.unexpired());
         if entries.len() >= self.capacity {
             entries.pop_front();
         }

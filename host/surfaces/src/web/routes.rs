@@ -14,6 +14,7 @@ use countersign_consent::{Reason, Refusal, Result, ensure};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
+use super::assets::ASSETS;
 use super::error::failed;
 use super::site::{Site, User};
 use super::{auth, decide, sets, views};
@@ -34,26 +35,13 @@ const HEADERS: [(&str, &str); 6] = [
     ("x-content-type-options", "nosniff"),
 ];
 
-macro_rules! assets {
-    ($($kind:literal: $($name:literal),+;)+) => {
-        &[$($((concat!("/", $name), $kind, include_str!(concat!("../../assets/", $name))),)+)+]
-    };
-}
-
-const ASSETS: &[(&str, &str, &str)] = assets! {
-    "text/html; charset=utf-8": "index.html";
-    "text/css; charset=utf-8": "page.css";
-    "image/svg+xml": "icon.svg";
-    "text/javascript; charset=utf-8": "api.js", "classify.js", "decision.js", "detail.js", "dom.js", "main.js",
-        "passkey.js", "queue.js", "records.js", "sets.js", "sign-in.js";
-};
-
 pub(super) fn router(site: &Arc<Site>) -> Router {
     let mut router = Router::new()
         .route("/api/challenge", public(auth::challenge))
         .route("/api/sign-in", public(auth::sign_in))
         .route("/api/invitation", public(auth::invitation))
         .route("/api/offer", public(auth::offer))
+        .route("/api/sign-out", endpoint(|site, headers, _| auth::sign_out(site, headers)))
         .route("/api/queue", signed_in(views::queue))
         .route("/api/grants", signed_in(views::grants))
         .route("/api/history", signed_in(views::history))

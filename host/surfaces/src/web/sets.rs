@@ -4,17 +4,13 @@ use std::sync::Arc;
 
 use countersign_consent::ids::SetId;
 use countersign_consent::readset::review::Review;
-use countersign_consent::signed::Channel;
 use countersign_consent::text::visible;
-use countersign_consent::{Reason, Refusal, Result, ensure};
-use countersign_control::Passphrase;
+use countersign_consent::{Reason, Refusal, Result};
 use countersign_control::readsets::SetListing;
 use serde::de::IgnoredAny;
 use serde::{Deserialize, Serialize};
-use zeroize::Zeroizing;
 
 use super::site::{Site, User};
-use crate::terminal::MAX_PASSPHRASE_BYTES;
 
 pub(super) fn list(site: &Site, _: &User, _: IgnoredAny) -> Result<Vec<SetListing>> {
     let escaped = |set: SetListing| SetListing {
@@ -67,15 +63,10 @@ pub(super) struct WithPassphrase {
 }
 
 pub(super) fn approve(site: &Site, _: &User, with: WithPassphrase) -> Result<()> {
-    let typed = Zeroizing::new(with.passphrase);
-    let fits = (1..=MAX_PASSPHRASE_BYTES).contains(&typed.len());
-    ensure!(fits, Reason::PassphraseUnfit, "a passphrase has 1 to 1,024 bytes.");
     let expired =
         Reason::PresentationExpired.because("this was shown too long ago; review it again");
     let shown = site.reviews.get(&with.handle).ok_or(expired)?;
-    site.control
-        .read_sets
-        .approve(&site.control.key.unlock(Channel::Web, &Passphrase::new(&typed))?, &shown)
+    site.control.read_sets.approve(&site.unlock(with.passphrase)?, &shown)
 }
 
 pub(super) fn revoke(site: &Site, _: &User, ById { id, .. }: ById) -> Result<()> {

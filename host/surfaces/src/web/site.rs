@@ -2,18 +2,19 @@
 
 use std::sync::Arc;
 
-use countersign_consent::Result;
 use countersign_consent::ids::KeyId;
-use countersign_consent::signed::Unsigned;
+use countersign_consent::signed::{Channel, Unsigned};
 use countersign_consent::time::Seconds;
+use countersign_consent::{Reason, Result, ensure};
 use countersign_control::activity::Activity;
 use countersign_control::devices::Origin;
 use countersign_control::readsets::ShownSet;
-use countersign_control::{Control, Shown};
+use countersign_control::{Control, Passphrase, Shown, Signer};
 use parking_lot::Mutex;
+use zeroize::Zeroizing;
 
-use super::expiring_map::ExpiringMap;
-use crate::terminal::say;
+use super::expiring_map::{ExpiringMap, random_token};
+use crate::terminal::{MAX_PASSPHRASE_BYTES, say};
 
 /// The state of one origin. Its tokens, challenges and handles are not valid on any other.
 pub(super) struct Site {
@@ -25,6 +26,7 @@ pub(super) struct Site {
     pub(super) open_requests: ExpiringMap<Arc<OpenRequest>>,
     pub(super) reviews: ExpiringMap<Arc<ShownSet>>,
     pub(super) activity: Mutex<Activity>,
+    instance: Mutex<Option<String>>,
 }
 
 /// A signed-in person, who may view, deny and revoke. Approving still needs a signature.
@@ -52,7 +54,23 @@ impl Site {
             open_requests: ExpiringMap::new(32, Seconds(3600)),
             reviews: ExpiringMap::new(32, Seconds(3600)),
             activity: Mutex::default(),
+            instance: Mutex::default(),
         })
+    }
+
+    /// Unseals the person's key with a passphrase that was typed into the page.
+    pub(super) fn unlock(&self, passphrase: String) -> Result<Signer> {
+        let typed = Zeroizing::new(passphrase);
+        let fits = (1..=MAX_PASSPHRASE_BYTES).contains(&typed.len());
+        ensure!(fits, Reason::PassphraseUnfit, "a passphrase has 1 to 1,024 bytes.");
+        self.control.key.unlock(Channel::Web, &Passphrase::new(&typed))
+    }
+
+    /// A secret by which a signed-in page tells this server from a later program on the same port.
+    pub(super) fn instance(&self) -> Result<String> {
+        let mut instance = self.instance.lock();
+        let secret = instance.take().map_or_else(random_token, Ok)?;
+        Ok(instance.insert(secret).clone())
     }
 
     pub(super) fn is_local(&self) -> bool {

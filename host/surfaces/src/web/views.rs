@@ -24,6 +24,7 @@ pub(super) struct Queue {
     paused: bool,
     unknown_outcomes: usize,
     settings: [(&'static str, String); 10],
+    instance: String,
 }
 
 pub(super) fn queue(site: &Site, _: &User, _: IgnoredAny) -> Result<Queue> {
@@ -41,6 +42,7 @@ pub(super) fn queue(site: &Site, _: &User, _: IgnoredAny) -> Result<Queue> {
         paused: overview.paused,
         unknown_outcomes: overview.unknown_outcomes.len(),
         settings: overview.settings.shown(),
+        instance: site.instance()?,
     })
 }
 

@@ -1,0 +1,43 @@
+//! The page's files, which are built into the program.
+
+macro_rules! assets {
+    ($($kind:literal: $($name:literal),+;)+) => {
+        &[$($((concat!("/", $name), $kind, include_str!(concat!("../../assets/", $name))),)+)+]
+    };
+}
+
+/// The path, content type and text of each file.
+pub(super) const ASSETS: &[(&str, &str, &str)] = assets! {
+    "text/html; charset=utf-8": "index.html";
+    "image/svg+xml": "icon.svg";
+    "text/css; charset=utf-8":
+        "chart.css",
+        "controls.css",
+        "decision.css",
+        "detail.css",
+        "diff.css",
+        "frame.css",
+        "lists.css",
+        "page.css",
+        "queue.css";
+    "text/javascript; charset=utf-8":
+        "api.js",
+        "chart.js",
+        "classify.js",
+        "confirm.js",
+        "decision.js",
+        "detail.js",
+        "diff.js",
+        "dom.js",
+        "grants.js",
+        "history.js",
+        "labels.js",
+        "main.js",
+        "passkey.js",
+        "passphrase.js",
+        "queue.js",
+        "sets.js",
+        "settings.js",
+        "shortened.js",
+        "sign-in.js";
+};
