@@ -19,6 +19,7 @@ macro_rules! suite {
 
 mod page;
 mod prompt;
+mod readable;
 mod review;
 
 /// A person at one surface.

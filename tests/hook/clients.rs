@@ -245,7 +245,7 @@ fn a_patch_is_judged_file_by_file() {
         );
         let said = denial(client, send(&world, client, call(client, "docs/a.md")));
         let shown = world.run(&["show", request_in(&said)]).ok().out;
-        assert_has(&shown, "wants to create and delete");
+        assert_has(&shown, "wants to delete `docs/a.md` and create ");
     }
 }
 

@@ -75,7 +75,7 @@ fn a_site_or_a_command_is_granted_without_naming_its_category() {
     let (mut agent, world) = with_rules("");
     let id = agent.call("echo", execute("make,all")).pending();
     let shown = world.approve(&id, "session").err.split_whitespace().collect::<Vec<_>>().join(" ");
-    assert_has(&shown, "agent wants to run `make all` with `echo` on any");
+    assert_has(&shown, "agent wants to run `make all`");
     assert_has(&shown, "can do anything that you can. To confine it, use `countersign run`.");
 
     let places = ["site:docs.rs", "site:*.example.com", "command:cargo"];

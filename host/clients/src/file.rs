@@ -6,7 +6,7 @@ use std::io::{self, Write};
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
-use countersign_consent::presentation::{Diff, LineKind};
+use countersign_consent::presentation::{Diff, LineKind, ShownDiff};
 use countersign_consent::{Digest, Reason, Refusal, Result, ensure};
 use countersign_disk::{paths, text_file};
 use serde_json::Value;
@@ -188,14 +188,15 @@ impl File {
     }
 
     /// Safe to print. None if nothing has been changed.
-    pub(crate) fn diff(&self) -> Option<Diff> {
+    pub(crate) fn diff(&self) -> Option<ShownDiff> {
         let fate = match (&self.before, self.after()) {
             (None, _) => " (a new file)",
             (_, None) => " (to be removed: it holds nothing else)",
             _ => "",
         };
         let path = format!("{}{fate}", self.path.display());
-        (self.before != self.after()).then(|| Diff { path, lines: self.lines.clone() }.escaped())
+        (self.before != self.after())
+            .then(|| Diff::of_passages(path, self.lines.clone()).shown(None))
     }
 
     /// The new text. Once the values are the original ones again, it is the original text.

@@ -6,7 +6,7 @@ mod names;
 
 use std::path::{Path, PathBuf};
 
-use countersign_consent::presentation::Diff;
+use countersign_consent::presentation::ShownDiff;
 use countersign_consent::snapshot::Snapshot;
 use countersign_consent::{Refusal, Result};
 
@@ -228,7 +228,7 @@ impl<'a> Plan<'a> {
     }
 
     /// One for each file that would change. Safe to print, and without the file's secrets.
-    pub fn diffs(&self) -> Vec<Diff> {
+    pub fn diffs(&self) -> Vec<ShownDiff> {
         self.files.iter().filter_map(File::diff).collect()
     }
 

@@ -1,85 +1,37 @@
 //! The presentation: the one object that every surface renders, and whose digest is signed.
 //!
-//! Every string in it has been through [`crate::text::visible`], so it is safe on a terminal as it
-//! is. A page must still escape markup. The exception is a choice's `scope`, which is there to be signed:
-//! its `sentence` is there to be shown.
+//! Every string in it is escaped, so it is safe on a terminal as it is. A page must still escape markup.
+//! The exception is a choice's `scope`, which is there to be signed: its `sentence` is there to be shown.
 
-use serde::{Deserialize, Serialize};
+mod contents;
+mod diff;
+mod headline;
+mod held;
+mod line;
+pub(crate) mod paths;
+mod plan;
+mod value;
 
+use serde::Serialize;
+
+pub use self::contents::Contents;
+pub use self::diff::{Diff, DiffLine, DiffRow, FileChange, LineKind, ShownDiff};
+pub use self::headline::{Headline, Hints};
+pub use self::held::{Held, Preview};
+pub use self::line::{Line, Mark, Span, legible};
+pub use self::paths::relative;
+use self::paths::{delimited, in_sentence, is_outside};
+pub use self::plan::describe;
+pub use self::value::Value;
 use crate::classification::ClassificationOffer;
-use crate::effect::{Category, Effect, Extent, Resource, categories, only_connects};
+use crate::effect::{Category, Effect, Extent, Resource, only_connects};
 use crate::grant::{Scope, ScopeKind, Terms};
 use crate::ids::{ApprovalId, RequestId, SessionId};
-use crate::intent::{Intent, Part, Plan};
-use crate::offer::Offers;
-use crate::text::{count, excerpt, listed, quoted, visible, visible_json};
-use crate::{Digest, Json, run};
+use crate::intent::Intent;
+use crate::text::{excerpt, quoted, visible};
+use crate::{Digest, run};
 
 const MAX_LABEL_CHARS: usize = 120;
-
-/// A request as the gate leaves it for a person, in the approval's private file.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Held {
-    pub version: u32,
-    pub intent: Intent,
-    /// The arguments as the agent gave them, where the host has changed them for the intent.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub asked_with: Option<Json>,
-    pub preview: Preview,
-    /// Why it asks.
-    pub reasons: Vec<String>,
-    pub offers: Offers,
-    /// The agent's `grant_scope`.
-    pub suggested: Option<ScopeKind>,
-    /// If the tool is unknown, the ways in which the person can classify it.
-    #[serde(default, skip_serializing_if = "Vec::is_empty")]
-    pub classification_offers: Vec<ClassificationOffer>,
-}
-
-impl Held {
-    pub const VERSION: u32 = 1;
-
-    /// The request as it would be if its tool were classified in this way.
-    pub fn classified(&self, offer: &ClassificationOffer) -> Self {
-        let ClassificationOffer { text, effects, arguments, contents, offers, .. } = offer.clone();
-        let mut held = Self { offers, classification_offers: Vec::new(), ..self.clone() };
-        (held.intent.effects, held.intent.contents) = (effects, contents);
-        held.intent.arguments = arguments.unwrap_or(held.intent.arguments);
-        let lines = text.lines().map(|line| (LineKind::Added, line.to_owned())).collect();
-        held.preview
-            .diffs
-            .push(Diff { path: format!("the table for {}", self.intent.server), lines });
-        held.reasons = vec!["You are classifying its tool, and deciding on this call.".to_owned()];
-        held
-    }
-}
-
-/// The resolver's words, and the host's diffs. Not yet escaped.
-#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Preview {
-    pub summary: String,
-    /// The command, script or patch in the call's arguments.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub code: Option<String>,
-    pub fields: Vec<(String, String)>,
-    pub diffs: Vec<Diff>,
-}
-
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Diff {
-    pub path: String,
-    pub lines: Vec<(LineKind, String)>,
-}
-
-crate::words! {
-    LineKind {
-        Context = "context",
-        Added = "added",
-        Removed = "removed",
-        /// The host's own words: a hunk's position, or why there is no diff.
-        Note = "note",
-    }
-}
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
 pub struct Presentation {
@@ -87,8 +39,10 @@ pub struct Presentation {
     pub request_id: RequestId,
     pub revision: u32,
     pub request_hash: Digest,
-    /// The host's own account of the call: "claude wants to create and delete with move_file on fs".
+    /// The host's own account of the call: "claude wants to move `a` to `b`".
     pub headline: String,
+    /// The folder that its paths are relative to.
+    pub project: Option<String>,
     /// The plugin's account of it. May be empty.
     pub summary: String,
     pub actor: String,
@@ -97,14 +51,13 @@ pub struct Presentation {
     pub tool: String,
     pub placement: String,
     /// The lines of the command, script or patch, if the call has one. They go above the effects.
-    pub code: Vec<String>,
+    pub code: Vec<Line>,
     /// The gravest first.
     pub effects: Vec<EffectLine>,
     pub reasons: Vec<String>,
     pub fields: Vec<Value>,
-    pub diffs: Vec<Diff>,
+    pub diffs: Vec<ShownDiff>,
     pub plan: Option<String>,
-    /// Every argument, as JSON.
     pub arguments: Vec<Value>,
     pub choices: Vec<Choice>,
     pub withheld: Vec<(ScopeKind, String)>,
@@ -130,19 +83,11 @@ pub struct ShownClassification {
 pub struct EffectLine {
     pub category: Category,
     pub target: String,
+    /// Whether it is on a path outside the project. The target says so too.
+    pub outside: bool,
     pub each_time: bool,
     /// What the provider says that the resource is called. A surface says whose word it is.
     pub label: Option<String>,
-}
-
-/// A named value, whole. A surface that shortens it says so, with the size and digest.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
-pub struct Value {
-    pub name: String,
-    pub text: String,
-    /// The size and digest of the value itself, before any escaping.
-    pub bytes: usize,
-    pub digest: Digest,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
@@ -150,6 +95,8 @@ pub struct Choice {
     pub kind: ScopeKind,
     /// What signing with this scope allows.
     pub sentence: String,
+    /// The same in short, without for whom and for how long.
+    pub allows: String,
     pub scope: Scope,
 }
 
@@ -161,35 +108,32 @@ impl Presentation {
     /// With the provider's names for some of its resources, which are not yet escaped.
     pub fn labelled(approval_id: &ApprovalId, held: &Held, labels: &[(Resource, String)]) -> Self {
         let Held { intent, preview, offers, .. } = held;
+        let project = held.project.as_deref();
         let mut effects: Vec<_> =
-            intent.effects.iter().map(|e| EffectLine::of(e, labels)).collect();
+            intent.effects.iter().map(|e| EffectLine::in_project(e, labels, project)).collect();
         effects.sort_by_key(|line| std::cmp::Reverse((line.category, line.each_time)));
-        let field = |(name, text): &(String, String)| Value::new(name, text, visible(text));
+        let field = |(name, text): &(String, String)| Value::field(name, text, held);
         Self {
             approval_id: approval_id.clone(),
             request_id: intent.request_id.clone(),
             revision: intent.revision,
             request_hash: intent.request_hash(),
-            headline: headline(intent),
-            summary: visible(&preview.summary),
+            headline: held.headline().sentence(),
+            project: project.map(legible),
+            summary: legible(&preview.summary),
             actor: visible(&intent.actor),
             session: intent.session.clone(),
             server: visible(&intent.server),
             tool: visible(&intent.tool),
             placement: visible(&intent.placement),
-            code: preview
-                .code
-                .iter()
-                .flat_map(|code| code.split_terminator('\n'))
-                .map(visible)
-                .collect(),
+            code: preview.code.as_deref().map(Line::split).unwrap_or_default(),
             effects,
             reasons: held.reasons.iter().map(|reason| visible(reason)).collect(),
             fields: preview.fields.iter().map(field).collect(),
-            diffs: preview.diffs.iter().map(Diff::escaped).collect(),
-            plan: intent.plan.as_ref().map(|plan| visible(&describe(plan))),
-            arguments: arguments(intent),
-            choices: offers.scopes.iter().map(|scope| Choice::of(scope, intent)).collect(),
+            diffs: preview.diffs.iter().map(|diff| diff.shown(project)).collect(),
+            plan: intent.plan.as_ref().map(|plan| legible(&plan::describe_in(plan, project))),
+            arguments: value::arguments(held),
+            choices: offers.scopes.iter().map(|scope| Choice::of(scope, held)).collect(),
             withheld: offers.withheld.iter().map(|(kind, why)| (*kind, visible(why))).collect(),
             suggested: held.suggested,
             classify_as: held
@@ -220,10 +164,10 @@ impl Presentation {
     }
 
     /// Each line of the code, with the label that a terminal puts beside it.
-    pub fn labelled_code(&self) -> impl Iterator<Item = (String, &str)> {
+    pub fn labelled_code(&self) -> impl Iterator<Item = (String, &Line)> {
         self.code.iter().enumerate().map(|(index, line)| match self.code.len() {
-            1 => ("command".to_owned(), line.as_str()),
-            _ => (format!("line {}", index + 1), line.as_str()),
+            1 => ("command".to_owned(), line),
+            _ => (format!("line {}", index + 1), line),
         })
     }
 
@@ -237,89 +181,35 @@ impl Presentation {
     }
 }
 
-/// The arguments, and then whatever is sent beside them.
-fn arguments(intent: &Intent) -> Vec<Value> {
-    let beside = intent.continuation.iter().flat_map(Json::members);
-    let beside: Vec<_> = beside
-        .map(|(name, value)| (format!("(beside the arguments) {name}"), value.clone()))
-        .collect();
-    intent.arguments.members().iter().chain(&beside).map(Value::argument).collect()
-}
-
-fn headline(intent: &Intent) -> String {
-    let Intent { actor, tool, server, effects, .. } = intent;
-    let verbs = listed(categories(effects).into_iter().map(|category| verb(category, effects)));
-    let means = if is_connection_in_run(intent) {
-        "from its run".to_owned()
-    } else if intent.placement == run::PLACEMENT {
-        format!("with {} from its run", quoted(tool))
-    } else {
-        format!("with {} on {server}", quoted(tool))
-    };
-    visible(&format!("{actor} wants to {verbs} {means}"))
-}
-
-/// What the effects of one category do. It names the site or the command if there is only one.
-fn verb(category: Category, effects: &[Effect]) -> String {
-    let of_category = effects.iter().filter(|effect| effect.category == category);
-    let resources: Vec<_> = of_category.filter_map(|effect| effect.resource.as_ref()).collect();
-    match (category, &resources[..]) {
-        (Category::Connect, [Resource::Site(site)]) => format!("connect to {site}"),
-        (Category::Connect, sites) => format!("connect to {}", count(sites.len(), "site")),
-        (Category::Execute, [Resource::Command(name)]) => format!("run {}", quoted(name)),
-        (Category::Execute, commands) => format!("run {}", count(commands.len(), "command")),
-        (Category::Unknown, _) => "do something unknown".to_owned(),
-        _ => category.to_string(),
-    }
-}
-
 fn is_connection_in_run(intent: &Intent) -> bool {
     intent.placement == run::PLACEMENT && only_connects(&intent.effects)
 }
 
-/// Not yet escaped.
-pub fn describe(plan: &Plan) -> String {
-    let part = |part: &Part| match part {
-        Part::Bytes(bytes) => format!("the provider's own text \"{}\"", bytes.escape_ascii()),
-        Part::Argument(pointer) => format!("the argument {pointer}"),
-        Part::File { path, digest } => format!("the file {path} ({})", digest.short()),
-    };
-    match plan {
-        Plan::Write { path, body } => format!("write {} to {path}", listed(body.iter().map(part))),
-        Plan::Move { source, destination } => format!("move {source} to {destination}"),
-        Plan::Delete { path } => format!("delete {path}"),
-        Plan::Http { request, body, account } => {
-            // The length says where the provider's own text ends and the host's words go on.
-            let sent = |piece: &Part| match piece {
-                Part::Bytes(bytes) => match str::from_utf8(bytes) {
-                    Ok(text) => format!("{} {text}", count(bytes.len(), "byte")),
-                    Err(_) => part(piece),
-                },
-                _ => part(piece),
-            };
-            let mut text = request.to_string();
-            text.extend(account.iter().map(|account| format!(" as account {}", account.name)));
-            text.extend(request.headers.iter().map(|(name, value)| format!(" [{name}: {value}]")));
-            text.extend(
-                (!body.is_empty()).then(|| format!(", sending {}", listed(body.iter().map(sent)))),
-            );
-            text
-        }
-    }
-}
-
 impl EffectLine {
     pub fn of(effect: &Effect, labels: &[(Resource, String)]) -> Self {
+        Self::in_project(effect, labels, None)
+    }
+
+    fn in_project(effect: &Effect, labels: &[(Resource, String)], project: Option<&str>) -> Self {
         let label = labels.iter().find(|(resource, _)| effect.resource.as_ref() == Some(resource));
-        let mut target =
-            effect.resource.as_ref().map_or("(no named resource)".into(), Resource::short_text);
+        let outside = effect.path().is_some_and(|path| is_outside(path, project));
+        let mut target = match &effect.resource {
+            None => "(no named resource)".to_owned(),
+            Some(Resource::Path(path)) => in_sentence(path, project),
+            Some(item @ Resource::Item(_)) => delimited(&item.to_string()),
+            Some(other) => legible(&other.short_text()),
+        };
         if effect.extent == Extent::Subtree {
             target += " and everything beneath it";
         }
-        target.extend(effect.typed.as_ref().map(|typed| format!(" (through the link {typed})")));
+        if let Some(typed) = &effect.typed {
+            target += &format!(" (through the link {})", in_sentence(typed, project));
+        }
+        target.extend(outside.then_some(" (outside the project)"));
         Self {
             category: effect.category,
-            target: visible(&target),
+            target,
+            outside,
             each_time: !effect.is_eligible(),
             label: label.map(|(_, label)| visible(&excerpt(label, MAX_LABEL_CHARS))),
         }
@@ -331,33 +221,18 @@ impl EffectLine {
     }
 }
 
-impl Value {
-    fn new(name: &str, raw: &str, text: String) -> Self {
-        Self { name: visible(name), text, bytes: raw.len(), digest: Digest::of(raw) }
-    }
-
-    fn argument((name, value): &(String, Json)) -> Self {
-        let json = value.text();
-        Self::new(name, value.as_str().unwrap_or(&json), visible_json(&json))
-    }
-}
-
-impl Diff {
-    pub fn escaped(&self) -> Self {
-        let lines = self.lines.iter().map(|(kind, text)| (*kind, visible(text))).collect();
-        Self { path: visible(&self.path), lines }
-    }
-}
-
 impl Choice {
-    fn of(scope: &Scope, intent: &Intent) -> Self {
-        let mut sentence = match (scope.terms(), is_connection_in_run(intent)) {
+    pub fn of(scope: &Scope, held: &Held) -> Self {
+        let project = held.project.as_deref();
+        let mut sentence = match (scope.terms(), is_connection_in_run(&held.intent)) {
             (None, true) => "this one connection only".to_owned(),
             (None, false) => "this call only".to_owned(),
-            (Some(terms), true) => terms.sentence(),
-            (Some(terms), false) => format!("this call, and {}", terms.sentence()),
+            (Some(terms), true) => terms.sentence_in(project),
+            (Some(terms), false) => format!("this call, and {}", terms.sentence_in(project)),
         };
+        let allows = scope.terms().map(|terms| terms.allows_in(project).join("; "));
+        let allows = allows.unwrap_or_else(|| sentence.clone());
         sentence.extend(scope.terms().and_then(Terms::caution).map(|text| format!(". {text}")));
-        Self { kind: scope.kind(), sentence, scope: scope.clone() }
+        Self { kind: scope.kind(), sentence, allows, scope: scope.clone() }
     }
 }

@@ -10,6 +10,12 @@ pub const SERVER: &str = "run";
 /// The tool of the request that starts a run's program.
 pub const START: &str = "start";
 
+/// The tool of a request to run one command with more than the run has.
+pub const ELEVATE: &str = "elevate";
+
+/// The tool of a request to push commits out of the run.
+pub const PUSH: &str = "push";
+
 /// The placement of those requests. A configured server that is named `run` has `server:run`.
 pub const PLACEMENT: &str = "host:run";
 

@@ -7,6 +7,7 @@ use serde::{Deserialize, Serialize};
 use crate::claim::{Domain, Subject};
 use crate::effect::{Category, Effect, Extent, Resource};
 use crate::ids::SessionId;
+use crate::presentation::paths::in_sentence;
 use crate::run::{self, RunPin};
 use crate::session::{Actor, Session};
 use crate::text::{listed, visible};
@@ -248,6 +249,15 @@ impl Terms {
 
     /// What is allowed, as a phrase for each target: "read and update under /srv/app".
     pub fn allows(&self) -> Vec<String> {
+        self.allows_in(None)
+    }
+
+    /// The same, with paths relative to a project.
+    pub fn allows_in(&self, project: Option<&str>) -> Vec<String> {
+        let at = |resource: &Resource| match resource {
+            Resource::Path(path) => in_sentence(path, project),
+            _ => resource.to_string(),
+        };
         let mut targets: Vec<(&Target, Vec<Category>)> = Vec::new();
         for Reach { category, target } in &self.reach {
             match targets.iter_mut().find(|(known, _)| *known == target) {
@@ -257,7 +267,9 @@ impl Terms {
         }
         let place = match &self.projects[..] {
             [] => String::new(),
-            projects => format!(" in {}", listed(projects)),
+            projects => {
+                format!(" in {}", listed(projects.iter().map(|it| in_sentence(it, project))))
+            }
         };
         let phrase = |(target, categories): (&Target, Vec<Category>)| match target {
             Target::Itself(Resource::Site(site)) => format!("connect to {site}"),
@@ -269,10 +281,10 @@ impl Terms {
                 format!("run `{name}` with any arguments{place}")
             }
             Target::Itself(resource) => listed(categories.iter().map(|category| match category {
-                Category::Create => format!("create in {resource}"),
-                _ => format!("{category} {resource}"),
+                Category::Create => format!("create in {}", at(resource)),
+                _ => format!("{category} {}", at(resource)),
             })),
-            Target::Subtree(top) => format!("{} under {top}", listed(categories)),
+            Target::Subtree(top) => format!("{} under {}", listed(categories), at(top)),
             Target::Account(name) => format!("{} anything of account {name}", listed(categories)),
         };
         targets.into_iter().map(|target| visible(&phrase(target))).collect()
@@ -306,6 +318,11 @@ impl Terms {
     }
 
     pub fn sentence(&self) -> String {
-        format!("{}, {}", self.allows().join("; "), self.bounds())
+        self.sentence_in(None)
+    }
+
+    /// The same, with paths relative to a project.
+    pub fn sentence_in(&self, project: Option<&str>) -> String {
+        format!("{}, {}", self.allows_in(project).join("; "), self.bounds())
     }
 }

@@ -44,7 +44,7 @@ macro_rules! words {
 }
 
 /// Whether a character is a terminal control code, changes text direction, or is invisible.
-fn is_hidden(c: char) -> bool {
+pub(crate) fn is_hidden(c: char) -> bool {
     if c.is_ascii() {
         return c.is_ascii_control();
     }

@@ -16,7 +16,7 @@ use std::sync::Arc;
 
 use countersign_components::bundled;
 use countersign_consent::classification::Classification;
-use countersign_consent::presentation::Diff;
+use countersign_consent::presentation::ShownDiff;
 use countersign_consent::snapshot::{self, Snapshot, Trust};
 use countersign_consent::text::quoted;
 use countersign_consent::{Digest, Json, Reason, Result, ensure};
@@ -33,7 +33,7 @@ use crate::signer::Signer;
 
 pub struct Proposal {
     /// What differs from the snapshot in force, part by part. Its text is safe to print.
-    pub changes: Vec<Diff>,
+    pub changes: Vec<ShownDiff>,
     /// What the person should know before signing. Not yet escaped.
     pub notes: Vec<String>,
     /// Files that look like policies, plugins or settings, and are not in the snapshot.

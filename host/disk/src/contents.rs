@@ -17,7 +17,7 @@ use crate::file_system::open_regular;
 
 /// How much is hashed for one call. Past this, a file is known by its metadata, so that moving a
 /// disk image is answered at once.
-const MAX_HASHED_BYTES: u64 = 32 << 20;
+pub(crate) const MAX_HASHED_BYTES: u64 = 32 << 20;
 
 /// One version of one file. It stays the same when the file is renamed.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]

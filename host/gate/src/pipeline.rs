@@ -120,6 +120,7 @@ mod paths;
 mod permit;
 mod pinned;
 mod plan;
+mod preview;
 mod prompt;
 mod record;
 mod release;

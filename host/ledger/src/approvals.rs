@@ -4,6 +4,7 @@ use countersign_consent::Digest;
 use countersign_consent::admit::Status;
 use countersign_consent::decide::Need;
 use countersign_consent::ids::{ApprovalId, RequestId, SessionId};
+use countersign_consent::presentation::{Headline, Hints};
 use countersign_consent::request::Earlier;
 use countersign_consent::signed::Signed;
 use countersign_consent::time::Moment;
@@ -46,6 +47,21 @@ pub struct Request {
     /// Whether the call would be carried out inside a run's sandbox.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub is_confined: bool,
+    /// The folder that its paths are shown relative to.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub project: Option<String>,
+    #[serde(default)]
+    pub hints: Hints,
+}
+
+impl Request {
+    /// The sentence that its presentation starts with. It is escaped, and has no arguments in it.
+    pub fn headline(&self) -> String {
+        let Self { actor, server, tool, placement, hints, .. } = self;
+        let effects: Vec<_> = self.needs.iter().map(|need| need.effect.clone()).collect();
+        let project = self.project.as_deref();
+        Headline { actor, server, tool, placement, effects: &effects, project, hints }.sentence()
+    }
 }
 
 impl Approval {

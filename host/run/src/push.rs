@@ -35,7 +35,7 @@ pub(crate) fn plan(context: &Context, words: &[String], directory: &str) -> Resu
 /// Asks for the push, and makes it if it is signed. A reply is `{"code": N, "output": "…"}`.
 pub(crate) fn perform(context: &Context, push: &Push, caller: &Caller) -> Outcome {
     let action = HostAction {
-        tool: "push",
+        tool: countersign_consent::run::PUSH,
         arguments: arguments(push),
         effects: effects(push),
         preview: preview(push),

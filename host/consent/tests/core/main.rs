@@ -7,6 +7,8 @@ mod decide;
 mod device;
 mod digests;
 mod grant;
+mod headline;
+mod line;
 mod offer;
 mod presentation;
 mod readset;

@@ -22,6 +22,8 @@ fn shown(change: impl FnOnce(&mut Held)) -> Presentation {
         reasons: vec![],
         offers,
         suggested: None,
+        project: None,
+        hints: Default::default(),
     };
     change(&mut held);
     Presentation::of(&id("ap_1"), &held)
@@ -35,7 +37,7 @@ fn it_leads_with_the_gravest_effect() {
     });
     assert_eq!(
         shown.headline,
-        "agent wants to read, delete and do something unknown with `write_file` on fs"
+        "agent wants to do something unknown and delete `/w/a` using `write_file` on fs"
     );
     let lines: Vec<_> =
         shown.effects.iter().map(|e| (e.category.word(), e.target.as_str(), e.each_time)).collect();
@@ -55,7 +57,7 @@ fn no_hidden_character_survives_in_any_field() {
         intent.effects = vec![effect(&format!("read /{}", bad()))];
         intent.arguments.set(&bad(), Json::String(bad()));
         intent.plan = Some(Plan::Delete { path: bad() });
-        let diffs = vec![Diff { path: bad(), lines: vec![(LineKind::Added, bad())] }];
+        let diffs = vec![Diff::of_passages(bad(), vec![(LineKind::Added, bad())])];
         *preview =
             Preview { summary: bad(), code: Some(bad()), fields: vec![(bad(), bad())], diffs };
         reasons.push(bad());
@@ -63,7 +65,7 @@ fn no_hidden_character_survives_in_any_field() {
     });
     let all = serde_json::to_string(&shown).unwrap();
     assert!(!all.contains('\u{202e}') && !all.replace(r"\\u001b", "").contains(r"\u001b"), "{all}");
-    assert_eq!(shown.diffs[0].lines[0].1, r"a\u{1b}\u{202e}");
+    assert_eq!(shown.diffs[0].lines[0].text.plain(), r"a\u{1b}\u{202e}");
 }
 
 #[test]

@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use countersign_consent::classification::{Classification, RULES, SQL};
-use countersign_consent::presentation::Diff;
+use countersign_consent::presentation::ShownDiff;
 use countersign_consent::text::quoted;
 use countersign_consent::{Digest, Json, Reason, Result, ensure};
 use countersign_disk::diff;
@@ -18,7 +18,7 @@ use super::{check_entries, file};
 pub(crate) struct Edits {
     pub(crate) changes: Vec<Classification>,
     /// One for each change, escaped.
-    pub(crate) diffs: Vec<Diff>,
+    pub(crate) diffs: Vec<ShownDiff>,
     pub(crate) ignored: Vec<IgnoredFile>,
 }
 
@@ -92,7 +92,8 @@ impl Edits {
                 let shown =
                     |entry: Option<&Json>| entry.map(|it| sorted(tool, it)).unwrap_or_default();
                 let title = format!("{name}: {}", quoted(tool));
-                self.diffs.push(diff::whole(&title, &shown(old), &shown(entry.as_ref())).escaped());
+                self.diffs
+                    .push(diff::whole(&title, &shown(old), &shown(entry.as_ref())).shown(None));
                 let (server, tool) = (server.to_owned(), tool.to_owned());
                 self.changes.push(Classification { server, program, tool, entry });
             }

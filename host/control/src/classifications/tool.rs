@@ -34,7 +34,7 @@ pub struct ToolChoice {
     pub name: String,
     /// The server's own words, escaped.
     pub description: String,
-    /// What has changed in its definition, escaped.
+    /// What has changed in its definition. Not yet escaped.
     pub change: Option<Diff>,
     /// It starts as the suggestion, with the category and the roles of the entry in force, if any.
     pub choice: Suggestion,
@@ -60,7 +60,7 @@ impl ToolChoice {
         Self {
             name: tool.name.clone(),
             description: visible(&excerpt(&words.join(" "), DESCRIPTION_CHARS)),
-            change: is_changed.then(|| change(earlier, tool).escaped()),
+            change: is_changed.then(|| change(earlier, tool)),
             initial: choice.clone(),
             choice,
             in_force,

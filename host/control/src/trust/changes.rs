@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use countersign_consent::credentials::{MASK, Masked};
-use countersign_consent::presentation::Diff;
+use countersign_consent::presentation::ShownDiff;
 use countersign_consent::remote::Remote;
 use countersign_consent::snapshot::{ServerConfig, Snapshot};
 use countersign_consent::{Digest, Json};
@@ -12,13 +12,15 @@ use countersign_ledger::StateDir;
 
 use super::tables::is_bundled;
 
-pub(super) fn between(old: &Snapshot, new: &Snapshot) -> Vec<Diff> {
+pub(super) fn between(old: &Snapshot, new: &Snapshot) -> Vec<ShownDiff> {
     let (old, new) = (parts(old, old), parts(new, old));
     let names: BTreeSet<&String> = old.keys().chain(new.keys()).collect();
     let text =
         |parts: &BTreeMap<String, String>, name| parts.get(name).cloned().unwrap_or_default();
     let changed = names.into_iter().filter(|name| old.get(*name) != new.get(*name));
-    changed.map(|name| diff::whole(name, &text(&old, name), &text(&new, name)).escaped()).collect()
+    changed
+        .map(|name| diff::whole(name, &text(&old, name), &text(&new, name)).shown(None))
+        .collect()
 }
 
 /// Every part of a snapshot, as text. It is taken apart by name so that a new field cannot go unshown.

@@ -2,24 +2,21 @@
 
 use std::path::Path;
 
-use countersign_components::extra::{self, OutlineExtra};
-use countersign_components::wit;
 use countersign_consent::decide::{Gap, Verdict};
 use countersign_consent::effect::{Category, Effect, Resource};
 use countersign_consent::grant::Pin;
 use countersign_consent::intent::{self, Intent};
 use countersign_consent::offer::{OfferContext, offers};
-use countersign_consent::presentation::{Held, Preview};
+use countersign_consent::presentation::Held;
 use countersign_consent::session::Session;
-use countersign_consent::{Json, Reason, Result};
-use countersign_disk::{contents, diff, paths};
+use countersign_consent::{Json, Result};
+use countersign_disk::{contents, paths};
 use countersign_ledger::{SeenServer, fresh};
 
 use super::cover::verdict;
-use super::paths::locate;
 use super::plan::Planned;
+use super::preview;
 use super::target::Runner;
-use crate::call::Method;
 use crate::host::{Host, RunHost};
 
 const MAX_REASONS: usize = 4;
@@ -28,7 +25,8 @@ pub(super) fn draft(planned: &Planned, session: &Session, host: &Host) -> Result
     let (live, described) = (planned.live(), planned.described());
     // Files are hashed before the diff is drawn. If one changes in between, the request is stale.
     let intent = intent(planned, session)?;
-    let preview = preview(planned)?;
+    let hints = preview::hints(planned);
+    let preview = preview::preview(planned, &hints)?;
     let facts = host.ledger.prompt_facts()?;
     let gaps = match verdict(planned, session, host, facts.recent_grants) {
         Verdict::Ask(gaps) => gaps,
@@ -53,6 +51,7 @@ pub(super) fn draft(planned: &Planned, session: &Session, host: &Host) -> Result
         }),
         run_host: run_host.as_ref(),
     });
+    let shown_roots = &host.run.as_ref().map_or(&live.binding, |run| &run.binding).identity.roots;
     let asked_with = &described.call().arguments;
     Ok(Held {
         version: Held::VERSION,
@@ -63,6 +62,8 @@ pub(super) fn draft(planned: &Planned, session: &Session, host: &Host) -> Result
         offers,
         suggested: described.suggested(),
         classification_offers: Vec::new(),
+        project: preview::project(planned.effects(), shown_roots),
+        hints,
     })
 }
 
@@ -91,40 +92,6 @@ fn intent(planned: &Planned, session: &Session) -> Result<Intent> {
         plan: planned.plan().cloned(),
         contents: contents::of(planned.effects())?,
     })
-}
-
-fn preview(planned: &Planned) -> Result<Preview> {
-    let (described, effects) = (planned.described(), planned.effects());
-    if let Some(preview) = described.own_preview() {
-        return Ok(preview.clone());
-    }
-    if described.call().method != Method::CallTool {
-        return Ok(Preview::default());
-    }
-    let mut examination = described.examine();
-    let Some(outline) = examination.outline()? else { return Ok(Preview::default()) };
-    let misdescribed =
-        || Reason::PluginFailed.because("the resolver describes a change that the call lacks");
-    let text = |pointer: &str| {
-        described.arguments().pointer(pointer).and_then(Json::as_str).ok_or_else(misdescribed)
-    };
-    let mut diffs = Vec::new();
-    for wit::Change { path, old, new } in outline.changes {
-        // A swapped categorizer may not name the file, and then policy has not let the host open it.
-        let is_an_effect =
-            |(path, _): &(String, _)| effects.iter().any(|effect| effect.path() == Some(path));
-        let Some((path, _)) = locate(&mut examination, effects, path)?.filter(is_an_effect) else {
-            continue;
-        };
-        diffs.push(match old {
-            Some(old) => diff::edit(&path, text(&old)?, text(&new)?),
-            None => diff::overwrite(&path, text(&new)?),
-        });
-    }
-    let fields = outline.fields.into_iter().map(|field| (field.label, field.value)).collect();
-    let OutlineExtra { code } = extra::parse(&outline.extra).map_err(|_| misdescribed())?;
-    let code = code.map(|pointer| text(&pointer).map(str::to_owned)).transpose()?;
-    Ok(Preview { summary: outline.summary, code, fields, diffs })
 }
 
 /// What the scope `wider` would cover, besides any commands.

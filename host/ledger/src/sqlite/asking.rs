@@ -118,6 +118,8 @@ fn open_request(
         needs: question.needs.to_vec(),
         repeats_unknown,
         is_confined: question.is_confined,
+        project: question.draft.project.clone(),
+        hints: question.draft.hints.clone(),
     };
     let earlier = earlier.map(Approval::as_earlier);
     let mut reasons = history(earlier, intent.revision, repeats_unknown, tx.now());

@@ -11,7 +11,7 @@ use countersign_gate::HostAction;
 use crate::context::Context;
 use crate::files::Access;
 
-pub(super) const TOOL: &str = "elevate";
+pub(super) const TOOL: &str = countersign_consent::run::ELEVATE;
 
 /// What is at a path in one of these depends on which process looks.
 const KERNEL_FOLDERS: [&str; 3] = ["/dev", "/proc", "/sys"];

@@ -33,7 +33,9 @@ pub(super) fn screen(frame: &mut Frame, editor: &mut Editor) {
     let position = format!("{position} of {}", editor.server.tools.len()).dim();
     if let View::InFull(top) = editor.view {
         let mut all = detail(editor.tool(), width);
-        all.extend(editor.tool().change.iter().flat_map(|diff| diff_lines(diff, width)));
+        all.extend(
+            editor.tool().change.iter().flat_map(|diff| diff_lines(&diff.shown(None), width)),
+        );
         let top = top.min(all.len().saturating_sub(room));
         (editor.view, editor.page) = (View::InFull(top), room.max(1));
         let below = all.len().saturating_sub(top + room);

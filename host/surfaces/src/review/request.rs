@@ -6,7 +6,7 @@
 use std::collections::BTreeSet;
 
 use countersign_consent::effect::Category;
-use countersign_consent::presentation::{Choice, Diff, Presentation, Value};
+use countersign_consent::presentation::{Choice, Presentation, ShownDiff, Value};
 use countersign_consent::text::count;
 use countersign_consent::text::listed;
 use ratatui::style::Stylize;
@@ -217,7 +217,7 @@ impl LineBuilder {
     fn code(&mut self, request: &Presentation) {
         let shown = self.max_lines.map_or(usize::MAX, |_| MAX_CODE_LINES);
         for (label, line) in request.labelled_code().take(shown) {
-            self.row(label.dim(), line);
+            self.row(label.dim(), &line.plain());
         }
         if let hidden @ 1.. = request.code.len().saturating_sub(shown) {
             self.row("".into(), &format!("and {}", count(hidden, "more line")));
@@ -272,7 +272,7 @@ impl LineBuilder {
         }
     }
 
-    fn diff(&mut self, diff: &Diff) {
+    fn diff(&mut self, diff: &ShownDiff) {
         self.gap();
         self.lines.extend(diff_lines(diff, self.width));
     }

@@ -1,7 +1,7 @@
 //! Fitting text that is already escaped into lines.
 
 use countersign_consent::effect::Category;
-use countersign_consent::presentation::{Diff, LineKind};
+use countersign_consent::presentation::{LineKind, ShownDiff};
 use ratatui::backend::FromCrossterm;
 use ratatui::style::{Color, Style, Stylize};
 use ratatui::text::{Line, Span};
@@ -70,9 +70,11 @@ pub(crate) fn row(label: Span<'_>, text: &str, width: usize) -> Lines {
 }
 
 /// A diff under its heading. A long line is folded, never cut: its end may be what matters.
-pub(crate) fn diff_lines(diff: &Diff, width: usize) -> Lines {
-    let mut lines = paragraph(&format!("Changes to {}", diff.path), BOLD, width);
-    for (kind, text) in &diff.lines {
+pub(crate) fn diff_lines(diff: &ShownDiff, width: usize) -> Lines {
+    let mut lines = paragraph(&format!("Changes to {}  {}", diff.path, diff.summary), BOLD, width);
+    lines.extend(diff.notes.iter().flat_map(|note| paragraph(note, PLAIN, width)));
+    for line in diff.lines.iter().filter(|line| !line.folded) {
+        let (kind, text) = (line.kind, &line.text.plain());
         let (sign, style) = match kind {
             LineKind::Added => ("+ ", GOOD),
             LineKind::Removed => ("- ", BAD),

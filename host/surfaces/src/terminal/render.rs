@@ -6,7 +6,7 @@
 use std::io::IsTerminal;
 
 use countersign_consent::effect::Category;
-use countersign_consent::presentation::{Choice, Diff, LineKind, Presentation, Value};
+use countersign_consent::presentation::{Choice, LineKind, Presentation, ShownDiff, Value};
 use countersign_consent::text::{count, listed};
 use crossterm::style::{Attribute, Color, ContentStyle, Stylize};
 use unicode_width::{UnicodeWidthChar, UnicodeWidthStr};
@@ -123,7 +123,8 @@ impl Screen {
         };
         let mut rows = Vec::new();
         for (label, line) in request.labelled_code().take(shown) {
-            let text = shorten_middle(line, room);
+            let line = line.plain();
+            let text = shorten_middle(&line, room);
             *cut |= text != line;
             rows.push(self.row(&label, None, &text));
         }
@@ -135,10 +136,13 @@ impl Screen {
     }
 
     /// Renders a diff, and sets `cut` if anything was left out.
-    pub fn diff(&self, diff: &Diff, cut: &mut bool) -> String {
-        let shown = if self.in_full { diff.lines.len() } else { MAX_DIFF_LINES };
-        let mut lines = vec![self.bold(&diff.path)];
-        for (kind, whole) in diff.lines.iter().take(shown) {
+    pub fn diff(&self, diff: &ShownDiff, cut: &mut bool) -> String {
+        let all: Vec<_> = diff.lines.iter().filter(|line| self.in_full || !line.folded).collect();
+        let shown = if self.in_full { all.len() } else { MAX_DIFF_LINES };
+        let mut lines = vec![format!("{}  {}", self.bold(&diff.path), diff.summary)];
+        lines.extend(diff.notes.iter().map(|note| format!("  {note}")));
+        for line in all.iter().take(shown) {
+            let (kind, whole) = (line.kind, &line.text.plain());
             let text = if self.in_full { whole.clone() } else { shorten(whole, self.width - 4) };
             *cut |= text != *whole;
             lines.push(match kind {
@@ -148,7 +152,7 @@ impl Screen {
                 LineKind::Note => self.dim(&format!("  {text}")),
             });
         }
-        if let hidden @ 1.. = diff.lines.len().saturating_sub(shown) {
+        if let hidden @ 1.. = all.len().saturating_sub(shown) {
             *cut = true;
             lines.push(self.tinted(&format!("  [shortened: {hidden} more lines]"), Color::Yellow));
         }
