@@ -1,22 +1,32 @@
 //! The terminal UI.
 //!
-//! [`ReviewState`] holds all of its state. `keys` and `deciding` change the state, and `draw`
-//! renders it.
+//! [`ReviewState`] holds what all tabs share, and each tab is a [`view::View`] with its own state.
+//! `keys` and `signing` change the state, and `draw` renders it.
 
-mod deciding;
 mod draw;
+mod feedback;
 mod footer;
+mod grants;
+mod header;
+mod help;
+mod history;
 pub(crate) mod keys;
 mod list;
-mod panel;
 mod passphrase;
+mod queue;
 mod request;
+mod revocable;
+mod scroll;
+mod sessions;
 mod set_review;
 mod sets;
+mod signing;
 mod state;
+mod table;
 mod tabs;
 pub(crate) mod text;
 pub(crate) mod tty;
+mod view;
 
 use std::path::Path;
 use std::time::{Duration, Instant};
@@ -26,8 +36,7 @@ use countersign_consent::Result;
 use state::ReviewState;
 use tty::Tty;
 
-/// How often the state is reloaded. It is also how long no key must be pressed before a newly shown
-/// request accepts input.
+/// How often the state is reloaded.
 const TICK: Duration = Duration::from_millis(350);
 
 /// Runs until the person quits.
@@ -37,13 +46,13 @@ pub fn run(home: &Path) -> Result<()> {
     let mut refreshed = Instant::now();
     while !state.quitting && !tty.was_signalled() {
         tty.draw(|frame| draw::screen(frame, &mut state))?;
-        if state.sign_if_submitted() || state.ask_providers_if_due() {
+        if state.sign_if_submitted() || state.work_if_due() {
             continue;
         }
-        match tty.next_event(TICK)? {
+        match tty.next_event(state.feedback.stillness.unwrap_or(TICK))? {
             Some(event) => keys::handle(&mut state, event),
-            // No key was pressed for a whole tick while this frame was shown.
-            None => state.ignoring_keys = false,
+            // No key was pressed for all that time while this frame was shown.
+            None => state.feedback.stillness = None,
         }
         if refreshed.elapsed() >= TICK {
             state.refresh();

@@ -11,13 +11,13 @@ fn a_set_is_read_to_its_end_then_signed_and_revoked() {
     setup.suggest(&[file("a.txt"), file("x\u{1b}[31m\u{202e}"), file("c"), search()]);
     let mut review = Review::start(&setup.world);
     review.sees("Sets 1");
-    assert_lacks(&review.press("5", "files/search"), "needle");
+    assert_lacks(&review.press("5", "files/search"), "thimble");
     let mut shown = review.press("r", "Read to the end");
     assert_lacks(&shown, "passphrase");
     // Until then, what is typed goes nowhere, and Enter only turns the page.
     shown += &review.press(&format!("{PASSPHRASE}\r"), "4. `search`");
     shown += &review.press(END, "Your passphrase: ▏");
-    for part in ["A set of 4 reads", r#""query":"needle""#, r"x\u001b[31m\u202e", "atomic"] {
+    for part in ["A set of 4 reads", r#""query":"thimble""#, r"x\u001b[31m\u202e", "atomic"] {
         assert_has(&shown, part);
     }
     assert_has(&review.sign("not the passphrase"), "4 tries left");

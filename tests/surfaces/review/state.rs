@@ -3,7 +3,7 @@
 use std::fs;
 use std::os::unix::fs::PermissionsExt;
 
-use super::{DOWN, Review};
+use super::{DOWN, ESCAPE, Review};
 use crate::support::{PASSPHRASE, Terminal, World, assert_has, assert_lacks, eventually};
 use crate::surfaces::{Scene, Surface};
 
@@ -91,7 +91,7 @@ fn when_the_state_directory_goes_it_says_so_and_drops_the_key() {
     fs::rename(home, &aside).unwrap();
     let screen = review.sees("cannot see its state directory, and will sign nothing");
     assert_has(&screen, "· locked");
-    review.press("\r", "q quit");
+    review.press(ESCAPE, "q quit");
     review.press("?", "Esc back");
     assert_has(&review.press("?", "q quit"), "state-lost");
     assert!(!home.exists());

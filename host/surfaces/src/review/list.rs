@@ -55,6 +55,16 @@ impl List {
         self.selected.take_if(|id| self.rows.iter().all(|row| row.id != *id))
     }
 
+    /// Like [`Self::replace`], but selects the first row if there were no rows before.
+    pub(super) fn reload(&mut self, rows: Vec<Row>) -> Option<String> {
+        let was_empty = self.rows.is_empty();
+        let gone = self.replace(rows);
+        if was_empty {
+            self.select(0);
+        }
+        gone
+    }
+
     pub(super) fn position(&self) -> Option<usize> {
         self.rows.iter().position(|row| Some(&row.id) == self.selected.as_ref())
     }

@@ -2,6 +2,7 @@
 
 use countersign_consent::effect::Category;
 use countersign_consent::presentation::{LineKind, ShownDiff};
+use countersign_consent::text::visible;
 use ratatui::backend::FromCrossterm;
 use ratatui::style::{Color, Style, Stylize};
 use ratatui::text::{Line, Span};
@@ -18,6 +19,8 @@ pub(crate) const ACCENT: Style = Style::new().cyan();
 pub(crate) const GOOD: Style = Style::new().green();
 pub(crate) const CAUTION: Style = Style::new().yellow();
 pub(crate) const BAD: Style = Style::new().red();
+
+pub(crate) const CARET: &str = "▏";
 
 /// The width of a column of labels, with the gap after it.
 pub(crate) const LABEL: usize = 10;
@@ -47,6 +50,26 @@ pub(crate) fn wrap(text: &str, width: usize) -> impl Iterator<Item = &str> {
 
 pub(crate) fn paragraph(text: &str, style: Style, width: usize) -> Lines {
     wrap(text, width).map(|line| Line::styled(line.to_owned(), style)).collect()
+}
+
+/// A title and a hint in the middle of an area that has nothing else to show.
+pub(crate) fn centred(
+    [title, detail]: [&str; 2],
+    style: Style,
+    width: usize,
+    height: usize,
+) -> Lines {
+    let mut lines = paragraph(title, style, width);
+    lines.extend(paragraph(detail, DIM, width.min(72)));
+    let above = vec![Line::default(); height.saturating_sub(lines.len()) / 2];
+    above.into_iter().chain(lines.into_iter().map(Line::centered)).collect()
+}
+
+/// The last two lines of a text field. Unlike the other functions here, it escapes the text.
+pub(crate) fn field(label: &'static str, text: &str, width: usize) -> Lines {
+    let input = visible(text) + CARET;
+    let input: Vec<_> = wrap(&input, width.saturating_sub(LABEL)).collect();
+    beside(label.dim(), LABEL, input.rchunks(2).take(1).flatten().copied())
 }
 
 pub(crate) fn padded(text: &str, width: usize) -> String {

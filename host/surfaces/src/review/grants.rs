@@ -1,0 +1,71 @@
+//! The Grants tab.
+
+use countersign_consent::Result;
+use countersign_consent::text::listed;
+use countersign_control::GrantListing;
+use crossterm::event::KeyCode;
+
+use super::list::Row;
+use super::revocable::RevocableList;
+use super::table;
+use super::text::{BOLD, PLAIN, centred};
+use super::view::{Body, Context, Footer, Mode, View};
+
+#[derive(Default)]
+pub(super) struct Grants {
+    rows: RevocableList,
+}
+
+impl View for Grants {
+    fn entered(&mut self) {
+        *self = Self::default();
+    }
+
+    fn reload(&mut self, context: &mut Context) -> Result<()> {
+        let rows = context.control.grants.list()?.iter().map(grant).collect();
+        self.rows.reload(rows, context);
+        Ok(())
+    }
+
+    fn body(&mut self, width: usize, height: usize) -> Body {
+        if self.rows.list.rows.is_empty() {
+            let words = ["No grant is in force.", "Signing for a session, or wider, makes one."];
+            return centred(words, BOLD, width, height).into();
+        }
+        let headings = ["KIND", "SERVERS", "USES", "ENDS", "ALLOWS"];
+        table::lines(&mut self.rows.list, &headings, "grants", width, height).into()
+    }
+
+    fn footer(&self, width: usize) -> Footer {
+        let question = |id: &str| format!("Revoke {id}? The calls that it covers will ask again.");
+        self.rows.footer(&[("x", "revoke")], question, width)
+    }
+
+    fn mode(&self) -> Mode {
+        self.rows.mode()
+    }
+
+    fn press(&mut self, key: KeyCode, context: &mut Context) {
+        self.rows.press(key, context, "Revoked", |control, id| control.grants.revoke(id));
+    }
+}
+
+fn grant(grant: &GrantListing) -> Row {
+    let budget = grant.budget.map(|budget| format!(" of {budget}")).unwrap_or_default();
+    let left = grant.seconds_left.map(|left| format!("in {}", left.roughly()));
+    Row::new(&grant.id)
+        .cell(grant.kind, PLAIN)
+        .cell(grant.servers_label(), PLAIN)
+        .cell(format!("{}{budget}", grant.uses), PLAIN)
+        .cell(left.as_deref().unwrap_or("with session"), PLAIN)
+        .cell(grant.allows.join("; "), PLAIN)
+        .details(
+            "servers",
+            [if grant.run.is_some() { "any".into() } else { listed(&grant.servers) }],
+        )
+        .details("run", grant.run.iter().map(|_| "Revoking this grant ends the run."))
+        .details("actor", [grant.actor_label()])
+        .details("session", [grant.session.as_ref().map_or("every session", |id| id.as_str())])
+        .details("ends", [&grant.ends])
+        .details("allows", &grant.allows)
+}

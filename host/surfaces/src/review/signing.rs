@@ -1,0 +1,86 @@
+//! Unsealing the key for the tab in view, and how long it stays unsealed.
+
+use countersign_consent::signed::Channel;
+use countersign_consent::time::{Moment, Seconds};
+use countersign_consent::{Reason, Result, ensure};
+use countersign_control::{Passphrase, Signer};
+
+use super::passphrase::PassphraseInput;
+use super::state::ReviewState;
+use super::view::Mode;
+use crate::terminal::MAX_PASSPHRASE_BYTES;
+
+/// How long after a signature the key is dropped.
+pub(super) const UNLOCK_LIFETIME: Seconds = Seconds(90);
+
+/// The unsealed key, which is dropped at `until` or when the generation changes.
+pub(super) struct UnlockedKey {
+    signer: Signer,
+    generation: u64,
+    pub(super) until: Moment,
+}
+
+impl ReviewState {
+    /// Lets the tab in view sign, if Enter was pressed. Returns whether it tried.
+    pub(super) fn sign_if_submitted(&mut self) -> bool {
+        if !std::mem::take(&mut self.submitted) {
+            return false;
+        }
+        // A reload since Enter may have ended what was to be signed.
+        if self.state_error.is_some() || self.view().mode() != Mode::Signing {
+            return true;
+        }
+        let input = std::mem::take(&mut self.passphrase);
+        match self.take_signer(&input) {
+            Ok(signer) => {
+                self.with_view(|view, context| view.sign(&signer, context));
+                let until = self.feedback.now.plus(UNLOCK_LIFETIME);
+                self.key =
+                    Some(UnlockedKey { signer, generation: self.overview.generation, until });
+                self.refresh();
+            }
+            Err(refusal) => self.feedback.warn(refusal),
+        }
+        true
+    }
+
+    /// Takes the key that is unlocked, or else unseals it with what was typed. An empty or
+    /// oversized input is refused first, so it does not count as a guess.
+    fn take_signer(&mut self, PassphraseInput(input): &PassphraseInput) -> Result<Signer> {
+        ensure!(
+            self.fits_signing,
+            Reason::TerminalRequired,
+            "the window is too small. Nothing was signed."
+        );
+        self.lock_if_due()?;
+        if let Some(key) = self.key.take() {
+            return Ok(key.signer);
+        }
+        ensure!(!input.is_empty(), Reason::PassphraseUnfit, "type your passphrase to sign.");
+        let fits = input.len() <= MAX_PASSPHRASE_BYTES;
+        ensure!(fits, Reason::PassphraseUnfit, "it may have 1,024 bytes at most.");
+        self.control.key.unlock(Channel::Tui, &Passphrase::new(input.as_str()))
+    }
+
+    /// Drops the unsealed key when its time is up, or after a pause, a restore or a key change.
+    pub(super) fn lock_if_due(&mut self) -> Result<()> {
+        self.feedback.now = self.control.installation.now()?;
+        let (now, generation) = (self.feedback.now, self.overview.generation);
+        self.key.take_if(|key| now >= key.until || key.generation != generation);
+        Ok(())
+    }
+
+    /// Notices that the tab in view has begun or stopped asking for a signature.
+    pub(super) fn follow_mode(&mut self) {
+        let is_signing = self.view().mode().takes_passphrase();
+        if std::mem::replace(&mut self.was_signing, is_signing) == is_signing {
+            return;
+        }
+        self.passphrase = PassphraseInput::default();
+        // With the key unlocked there is no passphrase to type, so a quick Enter could sign terms
+        // before they were seen.
+        if is_signing && self.key.is_some() && self.view().shows_new_terms() {
+            self.feedback.ignore_keys();
+        }
+    }
+}
