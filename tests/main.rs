@@ -33,6 +33,7 @@ mod network;
 mod policy;
 mod product;
 mod providers;
+mod queue;
 mod races;
 mod readsets;
 mod real_servers;

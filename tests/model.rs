@@ -11,6 +11,10 @@ use serde_json::json;
 
 use crate::support::{Agent, PASSPHRASE, World, seeded};
 
+/// The scopes that do not depend on earlier approvals.
+const SCOPES: &[ScopeKind] =
+    &[ScopeKind::Once, ScopeKind::Session, ScopeKind::Wider, ScopeKind::Lease];
+
 /// A read or an overwrite of one of two files.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 struct Call {
@@ -245,7 +249,7 @@ fn take(step: Step, model: &mut Model, real: &mut Real) {
 fn any_step() -> impl Strategy<Value = Step> {
     prop_oneof![
         20 => (any::<bool>(), 0..2u8).prop_map(|(writes, file)| Step::Call(Call { writes, file })),
-        9 => (0..4usize, prop::sample::select(ScopeKind::ALL)).prop_map(|(n, scope)| Step::Approve(n, scope)),
+        9 => (0..4usize, prop::sample::select(SCOPES)).prop_map(|(n, scope)| Step::Approve(n, scope)),
         2 => (0..4usize).prop_map(Step::Deny),
         3 => (0..4usize).prop_map(Step::Revise),
         4 => (0..4usize).prop_map(Step::Revoke),

@@ -97,8 +97,8 @@ enum Command {
     Classify(classify::Classify),
     /// Sign a timed grant for a project
     Grant(grants::Grant),
-    /// List the grants in force
-    Grants(Format),
+    /// List the grants in force, and the approvals that have not been used yet
+    Grants(grants::List),
     /// End a grant, or an approval that has not been used
     #[command(after_help = "Example:\n  countersign revoke gr_5c1e9b20a4f7d863")]
     Revoke(grants::Revoke),
@@ -199,7 +199,7 @@ impl Cli {
             Command::Policy(policy) => policy.run(home),
             Command::Classify(classify) => classify.run(home),
             Command::Grant(grant) => grant.run(&control()?),
-            Command::Grants(format) => grants::list(&control()?, format),
+            Command::Grants(list) => list.run(&control()?),
             Command::Revoke(revoke) => revoke.run(&control()?),
             Command::Checkpoint(checkpoint) => checkpoint.run(home),
             Command::Session(session) => session.run(&control()?),

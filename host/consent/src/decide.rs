@@ -113,6 +113,24 @@ pub fn decide(needs: &[Need], grants: &[GrantState], context: &CallContext) -> V
     }
 }
 
+/// Whether [`decide`] would cover the call if grants with the `proposed` terms were signed now. Nobody
+/// has signed those, so this names no cover, and cannot let a call run.
+pub fn would_cover(
+    needs: &[Need],
+    grants: &[GrantState],
+    proposed: &[Terms],
+    context: &CallContext,
+) -> bool {
+    let is_covered = |need: &Need| match cover(need, grants, context) {
+        Ok(_) => true,
+        Err(Gap::PerAct(_)) => false,
+        Err(Gap::NoGrant | Gap::Missed(..)) => proposed
+            .iter()
+            .any(|terms| check_terms(terms, context.now, None, &need.effect, context).is_ok()),
+    };
+    !needs.is_empty() && needs.iter().all(is_covered)
+}
+
 /// Whether the agent's client may be told not to ask about a covered call. That takes grants whose terms
 /// say so. A waiver is never enough, since nobody signed for the client's own rules to be set aside. It
 /// can only fill in for reads under `roots`, which no client asks about.
@@ -150,7 +168,7 @@ fn cover(need: &Need, grants: &[GrantState], context: &CallContext) -> Result<Co
     if let Some(grant) = matching.min_by_key(|grant| grant.terms().kind) {
         return Ok(match grant.terms().kind {
             GrantKind::Session => Cover::Session(grant.id().clone()),
-            GrantKind::Timed => Cover::Timed(grant.id().clone()),
+            GrantKind::Timed | GrantKind::Similar => Cover::Timed(grant.id().clone()),
             GrantKind::Run => Cover::Run(grant.id().clone()),
             GrantKind::Lease => Cover::Lease(grant.id().clone()),
         });
@@ -171,8 +189,18 @@ fn cover(need: &Need, grants: &[GrantState], context: &CallContext) -> Result<Co
 }
 
 fn check(state: &GrantState, effect: &Effect, context: &CallContext) -> Result<(), Miss> {
+    let ending = state.ending(context.generation, context.now);
+    check_terms(state.grant.terms(), state.grant.stamp().time, ending, effect, context)
+}
+
+fn check_terms(
+    terms: &Terms,
+    signed: Moment,
+    ending: Option<Ending>,
+    effect: &Effect,
+    context: &CallContext,
+) -> Result<(), Miss> {
     let require = |holds: bool, miss: Miss| if holds { Ok(()) } else { Err(miss) };
-    let terms = state.grant.terms();
 
     let pins: Vec<_> = terms.servers.iter().filter(|pin| pin.name == context.server).collect();
     let is_run = terms.kind == GrantKind::Run;
@@ -180,18 +208,18 @@ fn check(state: &GrantState, effect: &Effect, context: &CallContext) -> Result<(
     if !(is_run && context.is_confined && is_bounded_by_sandbox(effect)) {
         check_reach(terms, effect).map_err(|miss| if is_run { Miss::OutsideRun } else { miss })?;
     }
-    if let Some(ending) = state.ending(context.generation, context.now) {
+    if let Some(ending) = ending {
         return Err(Miss::Ended(ending));
     }
 
-    let (holder, signed) = (terms.session.as_ref(), state.grant.stamp().time);
+    let holder = terms.session.as_ref();
     let own = holder == Some(&context.session.id);
     let (held, fits_mode) = match terms.kind {
         GrantKind::Session => (
             own && !context.session.is_delegated(),
             context.mode == Mode::Manual || terms.is_for_sites_in_run(),
         ),
-        GrantKind::Timed => (
+        GrantKind::Timed | GrantKind::Similar => (
             context.session.holds_timed(holder, signed),
             context.mode == Mode::Manual || effect.category == Category::Read,
         ),

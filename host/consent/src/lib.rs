@@ -33,6 +33,7 @@ pub mod session;
 pub mod signed;
 pub mod site;
 pub mod snapshot;
+pub mod suggestion;
 mod terms;
 pub mod text;
 pub mod time;

@@ -81,6 +81,7 @@ crate::words! {
         CheckpointNotFound = "checkpoint-not-found",
         // Signatures.
         ApprovalNotFound = "approval-not-found",
+        ApprovalAmbiguous = "approval-ambiguous",
         ClaimIncomplete = "claim-incomplete",
         SignatureInvalid = "signature-invalid",
         DeviceNotAuthorized = "device-not-authorized",

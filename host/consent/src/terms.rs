@@ -21,6 +21,9 @@ crate::words! {
     GrantKind {
         Session = "session",
         Timed = "timed",
+        /// A timed grant that the host suggested after repeated approvals. It is a kind of its own so
+        /// that a device's rule can tell it apart.
+        Similar = "similar",
         /// Signed when a run starts. It covers calls of any server in the run's session.
         Run = "run",
         Lease = "lease",
@@ -32,6 +35,8 @@ crate::words! {
     ScopeKind {
         Once = "once",
         Session = "session",
+        /// Offered only after repeated approvals. See [`crate::suggestion`].
+        Similar = "similar",
         Wider = "wider",
         Lease = "lease",
     }
@@ -43,6 +48,7 @@ impl GrantKind {
         match self {
             Self::Session | Self::Run => ScopeKind::Session,
             Self::Timed => ScopeKind::Wider,
+            Self::Similar => ScopeKind::Similar,
             Self::Lease => ScopeKind::Lease,
         }
     }
@@ -51,7 +57,7 @@ impl GrantKind {
 /// What an approval covers: only its own call, or a grant as well. The signature includes it.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
-#[expect(clippy::large_enum_variant, reason = "a request has four at most")]
+#[expect(clippy::large_enum_variant, reason = "a request has five at most")]
 pub enum Scope {
     Once,
     Grant(Terms),
@@ -88,6 +94,14 @@ pub struct Reach {
 }
 
 impl Reach {
+    pub fn includes(&self, effect: &Effect) -> bool {
+        self.category == effect.category && self.target.includes(effect)
+    }
+
+    pub fn contains(&self, other: &Self) -> bool {
+        self.category == other.category && self.target.contains(&other.target)
+    }
+
     /// A run reaches folders and sites.
     fn fits_a_run(&self) -> bool {
         matches!(self.target, Target::Subtree(Resource::Path(_)))
@@ -131,6 +145,14 @@ impl Target {
             }
             Self::Subtree(top) => effect.resource.as_ref().is_some_and(|r| r.is_within(top)),
             Self::Account(account) => effect.account() == account,
+        }
+    }
+
+    /// Whether every resource that `other` names is one that this names.
+    pub fn contains(&self, other: &Self) -> bool {
+        match (self, other.resource()) {
+            (Self::Subtree(top), Some(resource)) => resource.is_within(top),
+            _ => self == other,
         }
     }
 }
@@ -187,6 +209,9 @@ impl Terms {
         let fits_kind = match self.kind {
             GrantKind::Session => named && self.session.is_some(),
             GrantKind::Timed => named && self.lasts.is_some(),
+            GrantKind::Similar => {
+                named && self.lasts.is_some() && self.actor.is_some() && self.servers.len() == 1
+            }
             GrantKind::Run => {
                 self.reach.iter().all(Reach::fits_a_run)
                     && self.servers.is_empty()

@@ -1,15 +1,21 @@
-//! Listing, presenting and deciding requests.
+//! Presenting and deciding requests.
 
-use std::collections::VecDeque;
-use std::sync::{Arc, Mutex, PoisonError};
+mod batch;
+pub(crate) mod listing;
+pub(crate) mod prefix;
+mod recent;
+mod suggesting;
+
+use std::sync::Arc;
 
 use countersign_consent::admit::{APPROVE, Decision, Status};
 use countersign_consent::classification::ClassificationOffer;
-use countersign_consent::effect::{Category, Effect, Resource, categories};
-use countersign_consent::grant::Scope;
+use countersign_consent::effect::{Category, Resource};
+use countersign_consent::grant::{Scope, ScopeKind};
 use countersign_consent::ids::{ApprovalId, KeyId};
-use countersign_consent::presentation::{Held, Presentation};
+use countersign_consent::presentation::{Choice, Held, Presentation};
 use countersign_consent::signed::{Channel, Claim, Signed, Unsigned};
+use countersign_consent::suggestion::{self, Suggestion};
 use countersign_consent::text::listed;
 use countersign_consent::time::Seconds;
 use countersign_consent::{Digest, Json, Reason, Result, ensure};
@@ -19,14 +25,16 @@ use countersign_ledger::{
     Admission, ControlLedger, IssuedTicket, Presented, Revocation, Signature, SignedFor, StateDir,
     StoredRequest,
 };
-use serde::Serialize;
 
+use self::recent::Recent;
 use crate::classifications::file;
 use crate::gates;
 use crate::signer::Signer;
 
+pub use batch::{Batch, BatchRequest, Outcome, Selected};
+pub use listing::Listed;
+
 const MAX_REASON_CHARS: usize = 2000;
-const REMEMBERED_REQUESTS: usize = 256;
 
 /// What a provider calls each resource of a request.
 type Labels = Vec<(Resource, String)>;
@@ -36,36 +44,10 @@ pub struct Approvals {
     dir: Arc<StateDir>,
     /// The labels of the requests that were opened lately. A request is opened a second time to be
     /// signed, which should neither wait for the provider again nor show something else.
-    labels: Mutex<VecDeque<(ApprovalId, Labels)>>,
-}
-
-/// A request as lists show it: no arguments. Its text is not yet escaped.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
-pub struct Listed {
-    pub id: ApprovalId,
-    pub status: Status,
-    /// The categories and the tool: `create+delete:move_file`.
-    pub capability: String,
-    pub actor: String,
-    /// That of the gravest effect.
-    pub resource: Option<String>,
-    pub placement: String,
-}
-
-impl Listed {
-    fn of(Approval { id, status, request, .. }: &Approval) -> Self {
-        let effects: Vec<Effect> = request.needs.iter().map(|need| need.effect.clone()).collect();
-        let kinds: Vec<_> = categories(&effects).iter().map(|category| category.word()).collect();
-        let gravest = effects.iter().filter(|e| e.resource.is_some()).max_by_key(|e| e.category);
-        Self {
-            id: id.clone(),
-            status: *status,
-            capability: format!("{}:{}", kinds.join("+"), request.tool),
-            actor: request.actor.clone(),
-            resource: gravest.and_then(|effect| effect.resource.clone()).map(String::from),
-            placement: request.placement.clone(),
-        }
-    }
+    labels: Recent<ApprovalId, Labels>,
+    /// The suggestions that were shown lately, by the digest of their presentations. A suggestion changes
+    /// as other requests are decided, which must not make this one seem to have changed.
+    suggestions: Recent<Digest, Suggestion>,
 }
 
 /// One request in full. Looking at it makes nothing signable.
@@ -90,63 +72,94 @@ impl Shown {
     pub fn digest(&self) -> Digest {
         self.digest
     }
+
+    /// Finds the choice for a scope. If that is not offered, returns "once" and a note that says why.
+    pub fn choose(&self, wanted: ScopeKind) -> Result<(&Choice, Option<String>)> {
+        choose(&self.presentation, wanted)
+    }
+}
+
+fn choose(presentation: &Presentation, wanted: ScopeKind) -> Result<(&Choice, Option<String>)> {
+    if let Some(choice) = presentation.choice(wanted) {
+        return Ok((choice, None));
+    }
+    let once = presentation.choice(ScopeKind::Once);
+    let once = once.ok_or(Reason::ScopeNotOffered.because("this request offers no scope"))?;
+    let withheld = presentation.withheld.iter().find(|(kind, _)| *kind == wanted);
+    let why = withheld.map(|(_, why)| why.as_str());
+    let why = why.or((wanted == ScopeKind::Similar).then_some(suggestion::WHY_NOT));
+    let note = |why| format!("\"{wanted}\" is not offered, because {why}. This signs once.");
+    Ok((once, why.map(note)))
 }
 
 impl Approvals {
     pub(crate) fn new(ledger: Arc<dyn ControlLedger>, dir: Arc<StateDir>) -> Self {
-        Self { ledger, dir, labels: Mutex::default() }
-    }
-
-    /// The requests that wait for a person, oldest first.
-    pub fn pending(&self) -> Result<Vec<Listed>> {
-        let open = self.ledger.open_requests()?;
-        Ok(open
-            .iter()
-            .filter(|approval| approval.status == Status::Pending)
-            .map(Listed::of)
-            .collect())
+        Self { ledger, dir, labels: Recent::new(), suggestions: Recent::new() }
     }
 
     pub fn detail(&self, id: &ApprovalId) -> Result<Detail> {
         self.describe(id, |approval, held| self.presentation(approval, held))
     }
 
-    /// Without asking a provider what anything is called, which an agent could learn from.
+    /// Without asking a provider what anything is called, or suggesting a grant. An agent could learn
+    /// from either.
     pub fn detail_unlabelled(&self, id: &ApprovalId) -> Result<Detail> {
-        self.describe(id, |approval, held| Presentation::of(&approval.id, held))
+        self.describe(id, |approval, held| Ok(Presentation::of(&approval.id, held)))
     }
 
     fn describe(
         &self,
         id: &ApprovalId,
-        show: impl FnOnce(&Approval, &Held) -> Presentation,
+        show: impl FnOnce(&Approval, &Held) -> Result<Presentation>,
     ) -> Result<Detail> {
         let StoredRequest { approval, held } = self.load(id)?;
-        let open = held.map(|held| (show(&approval, &held), held.intent.arguments));
-        Ok(Detail { listed: Listed::of(&approval), open })
+        let open = match held {
+            Some(held) => Some((show(&approval, &held)?, held.intent.arguments)),
+            None => None,
+        };
+        Ok(Detail { listed: Listed::of(&approval, self.ledger.summary()?.now), open })
     }
 
-    fn presentation(&self, Approval { id, status, .. }: &Approval, held: &Held) -> Presentation {
-        let remembered = || self.labels.lock().unwrap_or_else(PoisonError::into_inner);
-        let known = remembered().iter().find(|(known, _)| known == id).map(|(_, own)| own.clone());
+    fn presentation(&self, approval: &Approval, held: &Held) -> Result<Presentation> {
+        let suggestion = suggesting::for_request(&*self.ledger, approval, held)?;
+        let presentation = self.presentation_with(approval, held, suggestion.as_ref());
+        if let Some(suggestion) = suggestion {
+            self.suggestions.put(presentation.digest(), suggestion);
+        }
+        Ok(presentation)
+    }
+
+    fn presentation_with(
+        &self,
+        Approval { id, status, .. }: &Approval,
+        held: &Held,
+        suggestion: Option<&Suggestion>,
+    ) -> Presentation {
         let ask = || {
             let labels = gates::for_providers(self.dir.path()).labels(&held.intent);
-            let mut remembered = remembered();
-            remembered.push_front((id.clone(), labels.clone()));
-            remembered.truncate(REMEMBERED_REQUESTS);
+            self.labels.put(id.clone(), labels.clone());
             labels
         };
-        let labels = known.or_else(|| (*status == Status::Pending).then(ask));
-        Presentation::labelled(id, held, &labels.unwrap_or_default())
+        let labels = self.labels.get(id).or_else(|| (*status == Status::Pending).then(ask));
+        let labels = labels.unwrap_or_default();
+        match suggestion {
+            Some(suggestion) => suggestion.present(id, held, &labels),
+            None => Presentation::labelled(id, held, &labels),
+        }
     }
 
     /// Opens a request for signing.
     pub fn present(&self, id: &ApprovalId) -> Result<Shown> {
         let StoredRequest { approval, held } = self.load(id)?;
         let held = held.ok_or_else(|| approval.status.undecidable())?;
-        let presentation = self.presentation(&approval, &held);
-        let digest = presentation.digest();
-        let shown = Presented::Request { id, presentation: digest, offered: &held.offers.scopes };
+        let presentation = self.presentation(&approval, &held)?;
+        let offered: Vec<_> = presentation.choices.iter().map(|it| it.scope.clone()).collect();
+        self.issue_ticket(presentation, &offered)
+    }
+
+    fn issue_ticket(&self, presentation: Presentation, offered: &[Scope]) -> Result<Shown> {
+        let (id, digest) = (&presentation.approval_id, presentation.digest());
+        let shown = Presented::Request { id, presentation: digest, offered };
         let ticket = self.ledger.issue_ticket(shown)?;
         Ok(Shown { presentation, good_for: ticket.good_for, digest, ticket, offer: None })
     }
@@ -247,9 +260,13 @@ impl Approvals {
 
     /// Takes no signature, since it can only take authority away. The first decision stands.
     pub fn deny(&self, id: &ApprovalId, reason: Option<&str>) -> Result<()> {
-        let reason = reason.map(str::trim).filter(|reason| !reason.is_empty());
-        let fits = reason.is_none_or(|reason| reason.chars().count() <= MAX_REASON_CHARS);
-        ensure!(fits, Reason::CallInvalid, "a reason may have 2,000 characters at most");
-        self.ledger.revoke(Revocation::Deny { id, reason }).map(drop)
+        self.ledger.revoke(Revocation::Deny { id, reason: checked_reason(reason)? }).map(drop)
     }
+}
+
+fn checked_reason(reason: Option<&str>) -> Result<Option<&str>> {
+    let reason = reason.map(str::trim).filter(|reason| !reason.is_empty());
+    let fits = reason.is_none_or(|reason| reason.chars().count() <= MAX_REASON_CHARS);
+    ensure!(fits, Reason::CallInvalid, "a reason may have 2,000 characters at most");
+    Ok(reason)
 }

@@ -1,10 +1,12 @@
-//! Making timed grants, and listing and revoking grants of every kind.
+//! Making timed grants, and listing grants of every kind.
+
+mod revoking;
 
 use std::sync::Arc;
 
 use countersign_consent::effect::{Category, Resource};
 use countersign_consent::grant::{GrantKind, GrantState, Reach, RunPin, Target, Terms};
-use countersign_consent::ids::{AgentTokenId, ApprovalId, GrantId, Id, SessionId};
+use countersign_consent::ids::{AgentTokenId, GrantId, SessionId};
 use countersign_consent::intent::ServerIdentity;
 use countersign_consent::session::{Actor, Session};
 use countersign_consent::snapshot::Mode;
@@ -13,10 +15,13 @@ use countersign_consent::time::{Moment, Seconds};
 use countersign_consent::{Reason, Result, ensure, run};
 use countersign_gate::client::is_client_plugin;
 use countersign_ledger::tokens::Token;
-use countersign_ledger::{ControlLedger, Revocation, SeenServer, Signature};
+use countersign_ledger::{ControlLedger, SeenServer, Signature};
 use serde::Serialize;
 
+use crate::approvals::listing::{Listed, released_by};
 use crate::signer::Signer;
+
+pub use revoking::UnusedApproval;
 
 pub struct Grants {
     pub(crate) ledger: Arc<dyn ControlLedger>,
@@ -211,19 +216,9 @@ impl Grants {
         Ok((grant, admission.released))
     }
 
-    /// Ends a grant, or an approval that has been signed and not yet used. It needs no signature.
-    pub fn revoke(&self, id: &str) -> Result<()> {
-        let ended = if id.starts_with(ApprovalId::PREFIX) {
-            self.ledger.revoke(Revocation::Approval(&id.to_owned().into()))?
-        } else {
-            self.ledger.revoke(Revocation::Grant(&id.to_owned().into()))?
-        };
-        ensure!(
-            ended > 0,
-            Reason::GrantNotFound,
-            format!("no grant {} is in force. See `countersign grants`.", quoted(id))
-        );
-        Ok(())
+    /// The waiting calls that a grant with these terms would release.
+    pub fn would_release(&self, terms: &Terms) -> Result<Vec<Listed>> {
+        released_by(&*self.ledger, std::slice::from_ref(terms))
     }
 }
 

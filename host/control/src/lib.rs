@@ -35,11 +35,11 @@ use std::sync::Arc;
 use countersign_consent::Result;
 use countersign_ledger::StateDir;
 
-pub use approvals::{Approvals, Detail, Listed, Shown};
+pub use approvals::{Approvals, Batch, BatchRequest, Detail, Listed, Outcome, Selected, Shown};
 pub use audit_log::AuditLog;
 pub use config::parse_duration;
 pub use countersign_ledger::{Admission, Pause, audit, pause};
-pub use grants::{GrantDraft, GrantListing, GrantRequest, Grants};
+pub use grants::{GrantDraft, GrantListing, GrantRequest, Grants, UnusedApproval};
 pub use installation::{Installation, Overview};
 pub use key::Passphrase;
 pub use keyholder::PersonKey;

@@ -55,6 +55,11 @@ pub struct Request {
 }
 
 impl Request {
+    /// Whether only a signature on this very call can let it run.
+    pub fn is_each_time(&self) -> bool {
+        self.repeats_unknown || self.needs.iter().any(|need| !need.effect.is_eligible())
+    }
+
     /// The sentence that its presentation starts with. It is escaped, and has no arguments in it.
     pub fn headline(&self) -> String {
         let Self { actor, server, tool, placement, hints, .. } = self;

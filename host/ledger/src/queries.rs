@@ -3,15 +3,16 @@
 use std::io::Write;
 use std::sync::Arc;
 
+use countersign_consent::admit::Status;
 use countersign_consent::classification::Classification;
-use countersign_consent::grant::GrantState;
+use countersign_consent::grant::{GrantState, Terms};
 use countersign_consent::ids::{ApprovalId, InstallationId, SessionId, SessionToken, SetId};
 use countersign_consent::presentation::Held;
 use countersign_consent::readset::Proposal;
 use countersign_consent::session::Session;
 use countersign_consent::signed::{AuditHead, Keyring, Signed};
 use countersign_consent::snapshot::Snapshot;
-use countersign_consent::time::Moment;
+use countersign_consent::time::{Moment, Seconds};
 use countersign_consent::{Digest, Reason, Refusal, Result};
 use serde::{Deserialize, Serialize};
 
@@ -32,6 +33,17 @@ pub trait Queries {
     fn open_requests(&self) -> Result<Vec<Approval>>;
 
     fn request(&self, id: &ApprovalId) -> Result<StoredRequest>;
+
+    /// Every request, open or lately ended, whose id starts with exactly this text.
+    fn requests_starting_with(&self, prefix: &str) -> Result<Vec<(ApprovalId, Status)>>;
+
+    /// The pending requests that would be released if grants with these terms were signed now.
+    fn would_release(&self, proposed: &[Terms]) -> Result<Vec<Approval>>;
+
+    /// The requests that a person has approved or denied within this time, and that came from the same
+    /// agent, for the same server, as this one. An approval that was revoked or went unused
+    /// is left out. This list is newest first, and may leave out the oldest.
+    fn decided_like(&self, id: &ApprovalId, within: Seconds) -> Result<Vec<Approval>>;
 
     /// The grants in force, with their uses counted.
     fn grants(&self) -> Result<Vec<GrantState>>;

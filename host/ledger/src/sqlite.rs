@@ -17,6 +17,7 @@ mod lock_holder;
 mod mirror;
 mod pause_request;
 mod queries;
+mod releasing;
 mod revoking;
 mod set_reads;
 mod staging;

@@ -8,7 +8,7 @@ use countersign_consent::ids::GrantId;
 use countersign_consent::text::{count, listed, visible};
 use countersign_consent::time::Seconds;
 use countersign_consent::{Json, Result};
-use countersign_control::{Control, GrantRequest, parse_duration};
+use countersign_control::{Control, GrantRequest, Listed, UnusedApproval, parse_duration};
 use countersign_disk::paths;
 use countersign_gate::client::is_client_plugin;
 use countersign_gate::explain::DEFAULT_ACTOR;
@@ -101,6 +101,7 @@ impl Grant {
         }
         say("Sharing, and whatever policy marks each-time, will still ask.")?;
         draft.notes.iter().try_for_each(|note| say(note))?;
+        say_released(&control.grants.would_release(&draft.terms)?)?;
         let (id, released) =
             control.grants.sign(&terminal::unlock(control, "sign this grant")?, &draft.terms)?;
         report(&id, released);
@@ -125,6 +126,13 @@ impl Grant {
     }
 }
 
+fn say_released(waiting: &[Listed]) -> Result<()> {
+    if !waiting.is_empty() {
+        say(&format!("Signing releases {}:", count(waiting.len(), "waiting call")))?;
+    }
+    waiting.iter().try_for_each(|call| say(&format!("  {}  {}", call.id, call.headline)))
+}
+
 pub(super) fn report(grant: &GrantId, released: usize) {
     output::note(&format!("Granted {grant}. `countersign revoke {grant}` ends it."));
     if released > 0 {
@@ -132,7 +140,39 @@ pub(super) fn report(grant: &GrantId, released: usize) {
     }
 }
 
-pub(super) fn list(control: &Control, format: Format) -> Result<()> {
+#[derive(Args)]
+pub(super) struct List {
+    /// List only the approvals that are signed and not used yet. JSON has them only with this
+    #[arg(long)]
+    unused: bool,
+    #[command(flatten)]
+    format: Format,
+}
+
+impl List {
+    pub(super) fn run(self, control: &Control) -> Result<()> {
+        let unused = control.grants.unused_approvals()?;
+        if self.unused {
+            return list_unused(&unused, self.format);
+        }
+        list_grants(control, self.format)?;
+        if self.format.json || unused.is_empty() {
+            return Ok(());
+        }
+        output::note("\nSigned, and not used yet. `countersign revoke ID` takes one back.");
+        list_unused(&unused, self.format)
+    }
+}
+
+fn list_unused(unused: &[UnusedApproval], format: Format) -> Result<()> {
+    let headings = ["ID", "SCOPE", "ENDS", "CALL"];
+    output::listing(format, unused, "No approval is waiting to be used.", headings, |approval| {
+        let UnusedApproval { listed, scope, ends, .. } = approval;
+        [listed.id.to_string(), scope.to_string(), ends.clone(), listed.headline.clone()]
+    })
+}
+
+fn list_grants(control: &Control, format: Format) -> Result<()> {
     let headings = ["ID", "KIND", "SERVERS", "ACTOR", "SESSION", "USES", "ENDS", "ALLOWS"];
     output::listing(format, &control.grants.list()?, "No grant is in force.", headings, |grant| {
         let budget = grant.budget.map(|budget| format!(" of {budget}")).unwrap_or_default();
@@ -151,13 +191,22 @@ pub(super) fn list(control: &Control, format: Format) -> Result<()> {
 
 #[derive(Args)]
 pub(super) struct Revoke {
+    /// A grant or an unused approval, from `countersign grants`. A unique prefix will do
     id: String,
 }
 
 impl Revoke {
     pub(super) fn run(self, control: &Control) -> Result<()> {
-        control.grants.revoke(&self.id)?;
-        output::note(&format!("Revoked {}.", visible(&self.id)));
+        let id = control.grants.resolve(&self.id)?;
+        let mut unused = control.grants.unused_approvals()?.into_iter();
+        let grant = unused.find(|it| it.listed.id.as_str() == id).and_then(|it| it.grant);
+        control.grants.revoke(&id)?;
+        output::note(&format!("Revoked {}.", visible(&id)));
+        if let Some(grant) = grant {
+            output::note(&format!(
+                "The grant that it made is still in force. `countersign revoke {grant}` ends it."
+            ));
+        }
         Ok(())
     }
 }

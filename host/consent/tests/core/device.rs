@@ -139,6 +139,27 @@ fn a_device_decides_nothing_else() {
 }
 
 #[test]
+fn a_device_signs_a_suggested_grant_only_if_its_rule_names_that_scope() {
+    use ScopeKind::{Lease, Once, Session, Similar, Wider};
+    let with_scopes = |scopes: &[ScopeKind], kind| {
+        let actor = Some(crate::samples::session().grantee());
+        paired(|scene| {
+            rule(scene).scopes = scopes.to_vec();
+            scene.choose(Terms { actor, ..terms(kind, &["update /w/src subtree"]) });
+        })
+    };
+    let checks = |scene: Scene| {
+        let signed = passkey_sign(&scene.claim, |_| ());
+        let at_use = Grant::verify(&signed, &scene.keys).map(drop).map_err(|it| it.reason);
+        (scene.admit_signed(&signed).map(drop), at_use)
+    };
+    let refused = (Err(Reason::DeviceNotAuthorized), Err(Reason::DeviceNotAuthorized));
+    assert_eq!(checks(with_scopes(&[Similar], GrantKind::Similar)), (Ok(()), Ok(())));
+    assert_eq!(checks(with_scopes(&[Once, Session, Wider, Lease], GrantKind::Similar)), refused);
+    assert_eq!(checks(with_scopes(&[Similar], GrantKind::Timed)), refused);
+}
+
+#[test]
 fn a_devices_rule_is_checked_again_at_use() {
     let (allowed, narrowed) = (paired(|_| ()), paired(|s| rule(s).categories.clear()));
     let signed = passkey_sign(&allowed.claim, |_| ());

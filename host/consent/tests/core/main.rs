@@ -18,4 +18,5 @@ mod route;
 mod run;
 mod samples;
 mod snapshot;
+mod suggestion;
 mod text;

@@ -26,7 +26,8 @@ pub fn offered(effects: &[&str], mode: Mode, delegated: bool) -> Offers {
 
 fn kinds(effects: &[&str], mode: Mode, delegated: bool) -> String {
     let offers = offered(effects, mode, delegated);
-    assert_eq!(offers.scopes.len() + offers.withheld.len(), ScopeKind::ALL.len());
+    // `similar` is not among them, since it is added when a request is shown.
+    assert_eq!(offers.scopes.len() + offers.withheld.len(), ScopeKind::ALL.len() - 1);
     offers.scopes.iter().map(|scope| scope.kind().word()).collect::<Vec<_>>().join(" ")
 }
 

@@ -2,22 +2,20 @@
 
 use countersign_consent::admit::{self, Decision, Facts, Status, Stored, Ticket, admit_statement};
 use countersign_consent::classification::Classification;
-use countersign_consent::decide::{CallContext, Verdict, decide};
 use countersign_consent::device::Device;
 use countersign_consent::grant::{Scope, Terms};
 use countersign_consent::presentation::Held;
 use countersign_consent::readset::confirm::{self, Confirmation};
 use countersign_consent::readset::receipt::{ReceiptKey, Rekey};
-use countersign_consent::request::is_protocol_method;
 use countersign_consent::signed::{LineageStep, PublicKey, Signed, Subject, Verified};
 use countersign_consent::snapshot::Trust;
 use countersign_consent::text::quoted;
 use countersign_consent::{Digest, Reason, Result, ensure, readset};
 use serde::de::IgnoredAny;
 
+use super::releasing::release_covered;
 use super::revoking::end_disallowed;
 use super::tx::Tx;
-use crate::approvals::Approval;
 use crate::audit::{Event, Kind};
 use crate::decisions::{Admission, Handover, IssuedTicket, Presented, Signature};
 use crate::random::random;
@@ -146,44 +144,6 @@ fn grant(tx: &Tx, signed: &Signed) -> Result<Admission> {
     }
     let grant = Some(tx.add_grant(signed)?.id().clone());
     Ok(Admission { grant, grant_failure: None, released: release_covered(tx)? })
-}
-
-/// Takes each pending request that the grants now cover out of the queue, and counts them. This only
-/// spares the person a question: the call is still judged and committed when it comes to run.
-fn release_covered(tx: &Tx) -> Result<usize> {
-    let mut released = 0;
-    for approval in tx.open_approvals()? {
-        if approval.status == Status::Pending && is_covered(tx, &approval)? {
-            tx.end_approval(&approval, Status::Released)?;
-            released += 1;
-        }
-    }
-    Ok(released)
-}
-
-fn is_covered(tx: &Tx, Approval { request, session, .. }: &Approval) -> Result<bool> {
-    if request.repeats_unknown {
-        return Ok(false);
-    }
-    let Ok(session) = tx.session(session) else { return Ok(false) };
-    let unwaived = request.needs.iter().filter(|need| !need.waived);
-    let grants =
-        tx.grants_near(&session, &unwaived.map(|need| &need.effect).collect::<Vec<_>>())?;
-    let same_tool_in = |toolset: &Digest| {
-        is_protocol_method(&request.tool, &request.tool_definition)
-            || tx.toolset_has(toolset, &request.tool, &request.tool_definition)
-    };
-    let context = CallContext {
-        now: tx.now(),
-        generation: tx.lineage().generation,
-        mode: tx.snapshot()?.settings.mode,
-        session: &session,
-        server: &request.server,
-        server_identity: request.server_identity,
-        same_tool_in: &same_tool_in,
-        is_confined: request.is_confined,
-    };
-    Ok(matches!(decide(&request.needs, &grants, &context), Verdict::Covered(_)))
 }
 
 const TRUSTED_MEANWHILE: &str = "something else was trusted meanwhile. Run it again.";

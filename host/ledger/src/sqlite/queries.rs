@@ -2,17 +2,19 @@
 
 use std::io::Write;
 
+use countersign_consent::admit::Status;
 use countersign_consent::classification::Classification;
-use countersign_consent::grant::GrantState;
+use countersign_consent::grant::{GrantState, Terms};
 use countersign_consent::ids::{ApprovalId, SessionId, SessionToken, SetId};
 use countersign_consent::readset::Proposal;
 use countersign_consent::session::Session;
 use countersign_consent::signed::Signed;
+use countersign_consent::time::Seconds;
 use countersign_consent::{Digest, Result};
 
-use super::admitting;
 use super::handle::Sqlite;
 use super::tx::Tx;
+use super::{admitting, releasing};
 use crate::approvals::Approval;
 use crate::audit::{Entry, Filter, Report};
 use crate::backup::PlainBackup;
@@ -34,6 +36,18 @@ impl Queries for Sqlite {
             let approval = tx.find_approval(id)?;
             Ok(StoredRequest { held: tx.held(&approval)?, approval })
         })
+    }
+
+    fn requests_starting_with(&self, prefix: &str) -> Result<Vec<(ApprovalId, Status)>> {
+        self.store.query(|tx| tx.approvals_starting_with(prefix))
+    }
+
+    fn would_release(&self, proposed: &[Terms]) -> Result<Vec<Approval>> {
+        self.store.query(|tx| releasing::covered_requests(tx, proposed))
+    }
+
+    fn decided_like(&self, id: &ApprovalId, within: Seconds) -> Result<Vec<Approval>> {
+        self.store.read(|tx| tx.decided_like(&tx.find_approval(id)?, within))
     }
 
     fn grants(&self) -> Result<Vec<GrantState>> {

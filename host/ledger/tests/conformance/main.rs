@@ -8,6 +8,7 @@ mod backends;
 mod covers;
 mod host;
 mod person;
+mod queue;
 mod read_sets;
 mod runs;
 mod sessions;

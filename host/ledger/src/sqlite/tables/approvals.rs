@@ -9,7 +9,7 @@ use countersign_consent::ids::{ApprovalId, HostId, RequestId, SessionId};
 use countersign_consent::presentation::Held;
 use countersign_consent::signed::Signed;
 use countersign_consent::text::quoted;
-use countersign_consent::time::Moment;
+use countersign_consent::time::{Moment, Seconds};
 use countersign_consent::{Digest, Reason, Result, ensure};
 use rusqlite::{Params, Row};
 
@@ -73,6 +73,28 @@ impl Tx<'_> {
         let mut open = self.approvals("WHERE deadline IS NOT NULL", [])?;
         open.sort_by_key(|approval| approval.request.asked);
         Ok(open)
+    }
+
+    pub(crate) fn approvals_starting_with(
+        &self,
+        prefix: &str,
+    ) -> Result<Vec<(ApprovalId, Status)>> {
+        let sql = "SELECT id, status FROM approvals WHERE substr(id, 1, length(?1)) = ?1
+                   ORDER BY rowid";
+        self.all(sql, [prefix], |row| Ok((id(row, 0)?, word(row, 1)?)))
+    }
+
+    /// Newest first. Two sessions have the same agent only if its token is the same as well as its name.
+    pub(crate) fn decided_like(&self, like: &Approval, within: Seconds) -> Result<Vec<Approval>> {
+        let rest = "WHERE changed >= ?1
+            AND (status = 'denied' OR (status IN ('granted', 'spent') AND signed IS NOT NULL))
+            AND request ->> 'server_identity' = ?2
+            AND (SELECT actor, agent_token FROM sessions WHERE id = approvals.session)
+                IS (SELECT actor, agent_token FROM sessions WHERE id = ?3)
+            ORDER BY changed DESC, rowid DESC LIMIT 256";
+        let since = self.now().0.saturating_sub(within.0.saturating_mul(1000));
+        let server = like.request.server_identity.to_string();
+        self.approvals(rest, (since, server, like.session.as_str()))
     }
 
     /// The newest approval for this call in this session.

@@ -12,6 +12,7 @@ pub(super) fn key_for(scope: ScopeKind) -> &'static str {
     match scope {
         ScopeKind::Once => "o",
         ScopeKind::Session => "s",
+        ScopeKind::Similar => "m",
         ScopeKind::Wider => "w",
         ScopeKind::Lease => "l",
     }
