@@ -5,6 +5,7 @@ mod classifying;
 mod devices;
 mod guards;
 mod passkeys;
+mod rs256;
 mod server;
 mod sets;
 mod views;

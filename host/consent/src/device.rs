@@ -1,9 +1,9 @@
 //! Paired devices: their passkeys, and the signed rules that say what each may decide.
 
+pub mod public_key;
+
 use base64::Engine;
 use base64::prelude::BASE64_URL_SAFE_NO_PAD;
-use p256::ecdsa::signature::Verifier;
-use p256::ecdsa::{Signature, VerifyingKey};
 use serde::{Deserialize, Serialize};
 
 pub use crate::claim::PasskeyProof;
@@ -20,7 +20,7 @@ pub struct Device {
     pub name: String,
     #[serde(with = "hex")]
     pub credential_id: Vec<u8>,
-    /// A P-256 point in SEC 1 form.
+    /// For ES256, a P-256 point in SEC 1 form. For RS256, a SubjectPublicKeyInfo in DER.
     #[serde(with = "hex")]
     pub public_key: Vec<u8>,
     /// The WebAuthn relying party: the origin's host name.
@@ -67,11 +67,8 @@ impl Device {
             client.ok_or_else(|| invalid.because("what the passkey signed is malformed"))?;
         let says = |field, value: &str| client.get(field).and_then(Json::as_str) == Some(value);
         let message = [&proof.authenticator_data, &Digest::of(&proof.client_data).0[..]].concat();
-        let check = || {
-            let key = VerifyingKey::from_sec1_bytes(&self.public_key)?;
-            key.verify(&message, &Signature::from_der(&proof.signature)?)
-        };
-        ensure!(check().is_ok(), invalid, "it was not made with this device's passkey");
+        let this_key = public_key::verifies(&self.public_key, &message, &proof.signature);
+        ensure!(this_key, invalid, "it was not made with this device's passkey");
 
         let this_claim = says("type", "webauthn.get")
             && says("challenge", &BASE64_URL_SAFE_NO_PAD.encode(challenge.0));

@@ -1,6 +1,7 @@
 // WebAuthn calls. Binary values travel to and from the host as hex.
 
 const ES256 = -7;
+const RS256 = -257;
 
 /** @param {string} text */
 function bytes(text) {
@@ -26,7 +27,11 @@ export async function create(name, challenge) {
         rp: { name: "Countersign" },
         user: { id: crypto.getRandomValues(new Uint8Array(16)), name, displayName: name },
         challenge: bytes(challenge),
-        pubKeyCredParams: [{ type: "public-key", alg: ES256 }],
+        // In order of preference. On many computers, Windows Hello makes only RS256 keys.
+        pubKeyCredParams: [
+          { type: "public-key", alg: ES256 },
+          { type: "public-key", alg: RS256 },
+        ],
         // Discoverable, so that signing in need not tell a stranger which passkeys there are.
         authenticatorSelection: { residentKey: "required", userVerification: "required" },
       },

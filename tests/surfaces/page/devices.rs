@@ -130,7 +130,7 @@ fn a_user_is_offered_only_their_own_passkey_and_is_signed_out_when_it_is_removed
 }
 
 #[test]
-fn a_passkey_is_paired_under_one_name_and_only_if_it_is_es256() {
+fn a_passkey_is_paired_under_one_name_and_only_if_its_key_is_sound() {
     let world = World::new();
     let server = &Server::start(&world, None);
     let passkey = Passkey { seed: 1, server };

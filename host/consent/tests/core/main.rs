@@ -10,6 +10,7 @@ mod grant;
 mod headline;
 mod line;
 mod offer;
+mod passkey_keys;
 mod presentation;
 mod readset;
 mod remote;

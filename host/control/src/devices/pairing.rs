@@ -5,17 +5,13 @@
 
 use std::sync::Arc;
 
-use countersign_consent::device::{Device, PasskeyProof};
+use countersign_consent::device::{Device, PasskeyProof, public_key};
 use countersign_consent::time::Seconds;
-use countersign_consent::{Digest, Reason, Result};
+use countersign_consent::{Digest, Result};
 use countersign_ledger::{ControlLedger, Pairing, PairingChange, random};
 use serde::{Deserialize, Serialize};
 
 use super::origin::Origin;
-
-/// How the public key of every ES256 passkey begins, in DER. The point follows.
-const P256_KEY_INFO: &[u8] = b"\x30\x59\x30\x13\x06\x07\x2a\x86\x48\xce\x3d\x02\x01\
-    \x06\x08\x2a\x86\x48\xce\x3d\x03\x01\x07\x03\x42\x00";
 
 pub struct Pairings {
     pub(crate) ledger: Arc<dyn ControlLedger>,
@@ -61,18 +57,16 @@ fn challenge(secret: &str) -> Digest {
 
 impl Enrolment {
     fn check(offer: &Offer, name: &str, origin: &Origin, secret: &str) -> Result<Self> {
-        let point = offer.public_key.strip_prefix(P256_KEY_INFO);
-        let point = point.ok_or(Reason::DeviceInvalid.because("the passkey must be ES256"))?;
         let device = Device {
             name: name.to_owned(),
             credential_id: offer.credential_id.clone(),
-            public_key: point.to_vec(),
+            public_key: public_key::enrol(&offer.public_key)?,
             relying_party: origin.name().to_owned(),
             origin: origin.to_string(),
             rule: None,
         };
         device.check(&offer.proof, &challenge(secret))?;
-        let [a, b, c, d, ..] = Digest::of([secret.as_bytes(), point].concat()).0;
+        let [a, b, c, d, ..] = Digest::of([secret.as_bytes(), &device.public_key].concat()).0;
         let number = u32::from_be_bytes([a, b, c, d]);
         Ok(Self { device, code: format!("{:03} {:03}", number / 1000 % 1000, number % 1000) })
     }
