@@ -191,7 +191,7 @@ fn take(step: Step, model: &mut Model, real: &mut Real) {
         Step::Approve(n, scope) => {
             let Some(call) = pick(&pending, n) else { return };
             let shown = real.control.approvals.present(&real.ids[&call].clone().into()).unwrap();
-            let (choice, _) = countersign_surfaces::terminal::choose(&shown, scope).unwrap();
+            let (choice, _) = shown.choose(scope).unwrap();
             real.control.approvals.approve(&real.signer, &shown, &choice.scope).unwrap();
             model.approve(call, scope);
         }

@@ -13,7 +13,6 @@ use countersign_control::audit::{Entry, Filter};
 use countersign_control::{Control, GrantRequest, Passphrase, Proposal, Signer};
 use countersign_ledger::fresh;
 use countersign_policy::Preset;
-use countersign_surfaces::terminal;
 use serde_json::{Value, json};
 
 use crate::client::Client;
@@ -84,7 +83,7 @@ impl Installation {
     pub(crate) fn sign_pending(&self) -> Result<Option<Signed>> {
         let Some(request) = self.control.approvals.pending()?.pop() else { return Ok(None) };
         let shown = self.control.approvals.present(&request.id)?;
-        let (choice, _) = terminal::choose(&shown, ScopeKind::Once)?;
+        let (choice, _) = shown.choose(ScopeKind::Once)?;
         let key = self.signer.key_id();
         Ok(Some(self.signer.sign(self.control.approvals.assertion(
             &shown,

@@ -1,9 +1,29 @@
 //! The plain terminal prompt: `approve`.
 
+mod layout;
+mod several;
+
 use serde_json::json;
 
 use super::{Scene, Surface};
-use crate::support::{PASSPHRASE, Terminal, World, assert_has, assert_lacks};
+use crate::support::{PASSPHRASE, Terminal, World, assert_has, assert_lacks, eventually};
+
+/// Waits for the passphrase prompt, and returns what is in view with it.
+#[track_caller]
+fn in_view(terminal: &Terminal) -> String {
+    assert!(terminal.prompts(), "{}", terminal.transcript());
+    terminal.screen()
+}
+
+/// Waits until the question about a choice follows this text, and types a line.
+#[track_caller]
+fn choose(terminal: &mut Terminal, after: &str, line: &str) {
+    eventually(&format!("a choice after {after:?}"), || {
+        let screen = terminal.screen();
+        (screen.contains(after) && screen.trim_end().ends_with("then Enter:")).then_some(())
+    });
+    terminal.press(&format!("{line}\r"));
+}
 
 #[derive(Default)]
 struct Prompt {
@@ -15,9 +35,7 @@ impl Prompt {
     /// Runs a command as far as its passphrase prompt.
     fn run(&mut self, world: &World, arguments: &[&str]) -> String {
         self.earlier = self.transcript();
-        let terminal = self.terminal.insert(world.terminal(arguments));
-        assert!(terminal.prompts(), "{}", terminal.transcript());
-        terminal.screen()
+        in_view(self.terminal.insert(world.terminal(arguments)))
     }
 }
 

@@ -10,11 +10,13 @@ mod elevate;
 mod explain;
 mod grants;
 mod guarded;
+pub(crate) mod help;
 pub(crate) mod hook;
 mod hooked;
 mod hosts;
 mod lineage;
 mod parsers;
+mod pending;
 mod plugin;
 mod policy;
 mod readsets;
@@ -42,12 +44,15 @@ Examples:
   countersign run -- claude
   countersign review
 
-State lives in $COUNTERSIGN_HOME, or else in the platform's folder for application data.
-COUNTERSIGN_LOG=info logs each call to stderr as a line of JSON, without its arguments.";
+`countersign COMMAND --help` says more about a command.
+State lives in $COUNTERSIGN_HOME, or else in the platform's folder for
+application data. COUNTERSIGN_LOG=info logs each call to stderr as a line of
+JSON, without its arguments.";
 
-/// A consent host for AI agents' tool calls: the model proposes, the host verifies, a person signs
+/// A consent host for AI agents' tool calls:
+/// the model proposes, the host verifies, a person signs
 #[derive(Parser)]
-#[command(name = "countersign", version, after_help = EXAMPLES)]
+#[command(name = "countersign", version, verbatim_doc_comment, after_help = EXAMPLES)]
 pub(crate) struct Cli {
     #[command(subcommand)]
     command: Command,
@@ -81,13 +86,19 @@ enum Command {
     /// List the requests that are waiting for you
     Pending(Format),
     /// Show one request, with its arguments
-    #[command(after_help = "Example:\n  countersign show ap_3f9a1c0b7d2e --full")]
+    #[command(after_help = "Example:\n  countersign show 3f9a --full")]
     Show(approvals::Show),
-    /// Show a request, and sign it with your passphrase
-    #[command(after_help = "Example:\n  countersign approve ap_3f9a1c0b7d2e --scope session")]
+    /// Show requests, and sign them with one passphrase
+    #[command(after_help = "Examples:\n  \
+        countersign approve 3f9a --scope session\n  \
+        countersign approve 3f9a 77c0 b41e\n  \
+        countersign approve --all\n\n\
+        At the passphrase prompt, Tab offers another scope, denial, and the whole request.")]
     Approve(approvals::Approve),
-    /// Deny a request
-    #[command(after_help = "Example:\n  countersign deny ap_3f9a1c0b7d2e --reason 'not that file'")]
+    /// Deny requests
+    #[command(after_help = "Examples:\n  \
+        countersign deny 3f9a --reason 'not that file'\n  \
+        countersign deny --all")]
     Deny(approvals::Deny),
     #[command(flatten)]
     Review(review::Review),
@@ -189,7 +200,7 @@ impl Cli {
             Command::Elevate(elevate) => elevate.run(),
             Command::Readsets(readsets) => readsets.run(home),
             Command::Serve(serve) => serve.run(home),
-            Command::Pending(format) => approvals::pending(&control()?, format),
+            Command::Pending(format) => pending::list(&control()?, format),
             Command::Show(show) => show.run(&control()?),
             Command::Approve(approve) => approve.run(&control()?),
             Command::Deny(deny) => deny.run(&control()?),

@@ -197,7 +197,7 @@ impl Demo {
                 self.control.approvals.deny(id, Some("not in that folder"))?;
                 return print("   person  denies it").map(|()| Decision::Denied);
             };
-            let (choice, _) = terminal::choose(&shown, kind)?;
+            let (choice, _) = shown.choose(kind)?;
             let signed = self.signer.sign(self.control.approvals.assertion(
                 &shown,
                 &choice.scope,

@@ -27,7 +27,7 @@ fn main() -> ExitCode {
         lines.iter().for_each(|line| output::note(&visible(line)));
         return ExitCode::SUCCESS;
     }
-    let matches = Cli::command().get_matches();
+    let matches = commands::help::grouped(Cli::command()).get_matches();
     let cli = Cli::from_arg_matches(&matches).unwrap_or_else(|error| error.exit());
     let done = match log::start().and_then(|()| check_party(&matches)).and_then(|()| home()) {
         Ok(home) => cli.run(&home),

@@ -88,7 +88,7 @@ fn show(server: &ServerTools, grant: Option<&GrantDraft>) -> Result<()> {
     let screen = Screen::of(&io::stderr(), true);
     let changed: Vec<_> = server.tools.iter().filter(|tool| tool.is_change()).collect();
     for tool in &changed {
-        tool.change.iter().try_for_each(|diff| say(&screen.diff(&diff.shown(None), &mut false)))?;
+        tool.change.iter().try_for_each(|diff| say(&screen.diff(&diff.shown(None))))?;
         say(&screen.bold(&visible(&tool.name)))?;
         for effect in tool.effects() {
             let (word, rest) = effect.split_once(' ').unwrap_or((&effect, ""));

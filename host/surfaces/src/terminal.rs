@@ -1,19 +1,27 @@
 //! The plain terminal prompt.
 
+mod approve;
+mod batch;
+mod content;
+mod deny;
 mod input;
+mod menu;
+mod outcomes;
 mod readsets;
 mod render;
+mod request;
+mod scopes;
+mod summary;
+mod wrap;
 
 use std::io::{self, IsTerminal, Write};
 
-use countersign_consent::effect::Category;
-use countersign_consent::grant::ScopeKind;
-use countersign_consent::ids::ApprovalId;
-use countersign_consent::presentation::Choice;
 use countersign_consent::signed::Channel;
 use countersign_consent::{Reason, Result, ensure};
-use countersign_control::{Admission, Control, Shown, Signer};
+use countersign_control::{Control, Signer};
 
+pub use approve::{ApproveOptions, Requests, approve};
+pub use deny::{deny, deny_all};
 pub(crate) use input::{MAX_PASSPHRASE_BYTES, terminal_error};
 pub use input::{
     ask_key, ask_new_passphrase, ask_passphrase, ask_passphrase_after_work, ask_secret,
@@ -21,6 +29,7 @@ pub use input::{
 pub use readsets::approve_set;
 pub use render::{Screen, shorten};
 pub(crate) use render::{colour_of, shorten_middle};
+pub use wrap::wrap;
 
 /// Set in an agent's shell, where nothing may be signed.
 pub const AGENT_VARIABLE: &str = "COUNTERSIGN_AGENT";
@@ -59,42 +68,4 @@ pub fn say(text: &str) -> Result<()> {
 /// Asks for the passphrase and unseals the key.
 pub fn unlock(control: &Control, purpose: &str) -> Result<Signer> {
     control.key.unlock(Channel::Cli, &ask_passphrase(&format!("Your passphrase, to {purpose}: "))?)
-}
-
-/// Finds the choice for a scope. If that is not offered, returns "once" and a note that says why.
-pub fn choose(shown: &Shown, wanted: ScopeKind) -> Result<(&Choice, Option<String>)> {
-    let presentation = &shown.presentation;
-    let withheld = presentation.withheld.iter().find(|(kind, _)| *kind == wanted);
-    let note = withheld
-        .map(|(_, why)| format!("\"{wanted}\" is not offered, because {why}. This signs once."));
-    let choice = presentation.choice(wanted).or(presentation.choice(ScopeKind::Once));
-    Ok((choice.ok_or(Reason::ScopeNotOffered.because("this request offers no scope"))?, note))
-}
-
-/// Shows a request and signs it, with its first scope unless another is wanted. Returns the scope that was signed.
-/// With a category, the same signature classifies the request's tool.
-pub fn approve(
-    control: &Control,
-    id: &ApprovalId,
-    wanted: Option<ScopeKind>,
-    category: Option<Category>,
-    in_full: bool,
-) -> Result<(ScopeKind, Admission)> {
-    loop {
-        let shown = control.approvals.present_as(id, category)?;
-        let (choice, note) = choose(&shown, wanted.unwrap_or(shown.presentation.default_scope()))?;
-        let screen = Screen::of(&io::stderr(), in_full);
-        say(&screen.request(&shown.presentation))?;
-        say(&screen.signing(&shown.presentation, choice, note.as_deref()))?;
-        let signer = unlock(control, "sign")?;
-        match control.approvals.approve(&signer, &shown, &choice.scope) {
-            Err(refusal) if refusal.reason == Reason::PresentationExpired => {
-                say(&format!(
-                    "\nNothing was signed ({}): it was shown over {} ago. Here it is again.\n",
-                    refusal.reason, shown.good_for
-                ))?;
-            }
-            admitted => return admitted.map(|admission| (choice.kind, admission)),
-        }
-    }
 }

@@ -1,47 +1,26 @@
-//! `pending`, `show`, `approve` and `deny`.
+//! `show`, `approve` and `deny`.
 
-use clap::Args;
+use std::io::{self, IsTerminal};
+
+use clap::error::ErrorKind;
+use clap::{ArgGroup, Args};
 use countersign_consent::admit::Status;
 use countersign_consent::effect::Category;
 use countersign_consent::grant::ScopeKind;
 use countersign_consent::presentation::Presentation;
-use countersign_consent::text::{count, visible};
+use countersign_consent::text::visible;
 use countersign_consent::{Digest, Json, Result};
 use countersign_control::{Control, Detail, Listed};
 use countersign_suggest::CATEGORIES;
-use countersign_surfaces::terminal::{self, Screen};
+use countersign_surfaces::terminal::{self, ApproveOptions, Requests, Screen};
 use serde::Serialize;
 
 use super::parsers::one_of;
 use crate::output::{self, Format, cell};
 
-pub(super) fn pending(control: &Control, format: Format) -> Result<()> {
-    let headings = ["ID", "ACTOR", "CAPABILITY", "PLACEMENT", "RESOURCE"];
-    output::listing(
-        format,
-        &control.approvals.pending()?,
-        "Nothing is waiting.",
-        headings,
-        |listed| {
-            let Listed { id, actor, capability, placement, resource, .. } = listed.clone();
-            [id.to_string(), actor, capability, placement, cell(resource.as_ref())]
-        },
-    )?;
-    let overview = control.installation.overview()?;
-    if overview.paused {
-        output::note("Every call is paused. `countersign resume` lifts that.");
-    }
-    if let unknown @ 1.. = overview.unknown_outcomes.len() {
-        output::note(&format!(
-            "{} ended as outcome-unknown. See `countersign status`.",
-            count(unknown, "write")
-        ));
-    }
-    Ok(())
-}
-
 #[derive(Args)]
 pub(super) struct Show {
+    /// The request's id, or a unique prefix of it
     id: String,
     /// Show it as it would be if its unknown tool were classified so
     #[arg(long = "as", value_name = "CATEGORY", value_parser = one_of(&CATEGORIES, Category::word))]
@@ -65,11 +44,12 @@ struct ShowJson<'a> {
 
 impl Show {
     pub(super) fn run(self, control: &Control) -> Result<()> {
+        let id = control.approvals.resolve(&self.id)?;
         let in_agent_shell = std::env::var_os(terminal::AGENT_VARIABLE).is_some();
         let Detail { listed, mut open } = if in_agent_shell {
-            control.approvals.detail_unlabelled(&self.id.into())?
+            control.approvals.detail_unlabelled(&id)?
         } else {
-            control.approvals.detail(&self.id.into())?
+            control.approvals.detail(&id)?
         };
         if let Some(((shown, _), category)) = open.as_mut().zip(self.category) {
             *shown = control.approvals.detail_as(&listed.id, category)?;
@@ -93,7 +73,7 @@ impl Show {
             );
             return output::print(&visible(&line));
         };
-        let screen = Screen::of(&std::io::stdout(), self.full);
+        let screen = Screen::of(&io::stdout(), self.full);
         output::print(&screen.request(presentation))?;
         if *status != Status::Pending {
             return output::print(&format!(
@@ -112,14 +92,23 @@ impl Show {
 }
 
 #[derive(Args)]
+#[command(group = ArgGroup::new("requests").args(["ids", "all"]))]
+// Going through the queue takes a person, so a script that names no request has made a mistake.
+#[command(arg_required_else_help = !io::stdin().is_terminal())]
 pub(super) struct Approve {
-    id: String,
-    /// once: this call. session: the same effects until the session ends. wider: reading, creating and
-    /// updating in the whole project, for hours. lease: in auto mode, the next few reads [default:
-    /// once, but session for a connection from a run]
-    #[arg(long, value_parser = one_of(ScopeKind::ALL, ScopeKind::word))]
+    /// The requests' ids, or unique prefixes of them [default: go through the queue, and choose for each]
+    #[arg(value_name = "ID")]
+    ids: Vec<String>,
+    /// Every waiting request, except those that are signed each time
+    #[arg(long)]
+    all: bool,
+    /// once: this call. session: the same effects until the session ends. similar: the grant that is
+    /// suggested after several such approvals. wider: reading, creating and updating in the whole
+    /// project, for hours. lease: in auto mode, the next few reads [default: once, but session for a
+    /// connection from a run]
+    #[arg(long, requires = "requests", value_parser = one_of(ScopeKind::ALL, ScopeKind::word))]
     scope: Option<ScopeKind>,
-    /// Also classify its unknown tool, for this call and later ones
+    /// Also classify the request's unknown tool, for this call and later ones
     #[arg(long = "as", value_name = "CATEGORY", value_parser = one_of(&CATEGORIES, Category::word))]
     category: Option<Category>,
     /// Shorten nothing
@@ -129,26 +118,31 @@ pub(super) struct Approve {
 
 impl Approve {
     pub(super) fn run(self, control: &Control) -> Result<()> {
-        let id = self.id.into();
-        let (scope, admission) =
-            terminal::approve(control, &id, self.scope, self.category, self.full)?;
-        output::note(&format!("Approved {id} ({scope})."));
-        self.category.inspect(|it| output::note(&format!("Its tool is classified as {it}.")));
-        if let Some(grant) = admission.grant {
-            super::grants::report(&grant, admission.released);
+        if self.category.is_some() && self.ids.len() != 1 {
+            let message =
+                "--as takes exactly one request. For several tools, use `countersign classify`.\n";
+            clap::Error::raw(ErrorKind::ArgumentConflict, message).exit();
         }
-        if let Some(failure) = admission.grant_failure {
-            output::note(&visible(&format!(
-                "The call will run, but the grant was not stored: {failure}"
-            )));
-        }
-        Ok(())
+        let requests = match (self.all, &self.ids[..]) {
+            (true, _) => Requests::Ordinary,
+            (false, []) => Requests::Picked,
+            (false, prefixes) => Requests::Named(prefixes),
+        };
+        let options =
+            ApproveOptions { scope: self.scope, category: self.category, in_full: self.full };
+        terminal::approve(control, requests, &options)
     }
 }
 
 #[derive(Args)]
+#[command(group = ArgGroup::new("requests").args(["ids", "all"]).required(true))]
 pub(super) struct Deny {
-    id: String,
+    /// The requests' ids, or unique prefixes of them
+    #[arg(value_name = "ID")]
+    ids: Vec<String>,
+    /// Every waiting request
+    #[arg(long)]
+    all: bool,
     /// What to tell the agent
     #[arg(long, value_name = "TEXT")]
     reason: Option<String>,
@@ -156,9 +150,9 @@ pub(super) struct Deny {
 
 impl Deny {
     pub(super) fn run(self, control: &Control) -> Result<()> {
-        let id = self.id.into();
-        control.approvals.deny(&id, self.reason.as_deref())?;
-        output::note(&format!("Denied {id}."));
-        Ok(())
+        match self.all {
+            true => terminal::deny_all(control, self.reason.as_deref()),
+            false => terminal::deny(control, &self.ids, self.reason.as_deref()),
+        }
     }
 }

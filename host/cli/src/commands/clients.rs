@@ -117,7 +117,7 @@ impl Which {
     /// Shows a plan, asks, and writes it.
     fn carry_out(&self, plan: &Plan, verb: &str) -> Result<Done> {
         let (diffs, screen) = (plan.diffs(), Screen::of(&std::io::stdout(), true));
-        diffs.iter().try_for_each(|diff| output::print(&(screen.diff(diff, &mut false) + "\n")))?;
+        diffs.iter().try_for_each(|diff| output::print(&(screen.diff(diff) + "\n")))?;
         plan.notes.iter().for_each(|note| tell(&format!("Note: {note}")));
         plan.unguarded.iter().for_each(|server| tell(&format!("Not guarded: {server}")));
         let left_alone = |refusal: &Refusal| tell(&format!("Left alone: {}", refusal.detail));

@@ -59,7 +59,7 @@ fn warnings(proposal: &Proposal) -> Result<Vec<String>> {
 /// Prints a proposal in full. Warnings come last, so that they are on the screen at the prompt.
 fn show(proposal: &Proposal, warnings: &[String]) -> Result<()> {
     let screen = Screen::of(&std::io::stderr(), true);
-    proposal.changes.iter().try_for_each(|diff| say(&(screen.diff(diff, &mut false) + "\n")))?;
+    proposal.changes.iter().try_for_each(|diff| say(&(screen.diff(diff) + "\n")))?;
     proposal.notes.iter().try_for_each(|note| say(&format!("Note: {}", visible(note))))?;
     warnings.iter().try_for_each(|warning| say(&format!("Warning: {}", visible(warning))))
 }

@@ -11,7 +11,6 @@ use super::panel::{Panel, Signing};
 use crate::review::feedback::Feedback;
 use crate::review::request::RequestView;
 use crate::review::view::Context;
-use crate::terminal::choose;
 
 impl Queue {
     /// Shows the open request as it would be with its tool in this category, or as it is. It signs nothing.
@@ -33,7 +32,7 @@ impl Queue {
         let approvals = &context.control.approvals;
         let shown = approvals.present_as(&open.request.approval_id, open.category());
         let signing = shown.and_then(|shown| {
-            let (choice, note) = choose(&shown, wanted)?;
+            let (choice, note) = shown.choose(wanted)?;
             Ok(Signing { choice: choice.clone(), note, shown })
         });
         match signing {

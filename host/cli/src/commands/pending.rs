@@ -1,0 +1,80 @@
+//! `pending`: the requests that wait for a person.
+
+use std::io::{self, IsTerminal};
+
+use countersign_consent::Result;
+use countersign_consent::text::{count, visible};
+use countersign_control::{Control, Listed};
+use countersign_surfaces::terminal::{Screen, shorten, wrap};
+use unicode_width::UnicodeWidthStr;
+
+use crate::output::{self, Format};
+
+const MAX_AGENT_WIDTH: usize = 16;
+/// `se_` and eight digits, which is enough to tell sessions apart.
+const SHORT_SESSION_WIDTH: usize = 11;
+const MIN_REQUEST_WIDTH: usize = 20;
+const GAP: usize = 2;
+
+pub(super) fn list(control: &Control, format: Format) -> Result<()> {
+    let waiting = control.approvals.pending()?;
+    if format.json {
+        output::json(&waiting)?;
+    } else if waiting.is_empty() {
+        output::note("Nothing is waiting.");
+    } else {
+        output::print(&table(&waiting, Screen::of(&io::stdout(), false).width()))?;
+        if io::stdout().is_terminal() {
+            output::note("\n`countersign approve` goes through them, with one passphrase.");
+        }
+    }
+    let overview = control.installation.overview()?;
+    if overview.paused {
+        output::note("Every call is paused. `countersign resume` lifts that.");
+    }
+    if let unknown @ 1.. = overview.unknown_outcomes.len() {
+        output::note(&format!(
+            "{} ended as outcome-unknown. See `countersign status`.",
+            count(unknown, "write")
+        ));
+    }
+    Ok(())
+}
+
+/// The request is the last column, and wraps. Sessions' ids are cut if that leaves it too little room.
+fn table(waiting: &[Listed], width: usize) -> String {
+    let heading = ["ID", "AGENT", "SESSION", "AGE", "WANTS TO"].map(str::to_owned);
+    let mut rows: Vec<_> = std::iter::once(heading).chain(waiting.iter().map(cells)).collect();
+    let widths = |rows: &[[String; 5]]| -> [usize; 5] {
+        std::array::from_fn(|n| rows.iter().map(|row| row[n].width()).max().unwrap_or(0) + GAP)
+    };
+    if widths(&rows).iter().sum::<usize>() - GAP > width {
+        for [_, _, session, ..] in &mut rows {
+            *session = session.chars().take(SHORT_SESSION_WIDTH).collect();
+        }
+    }
+    let [widths @ .., _] = widths(&rows);
+    let indent: usize = widths.iter().sum();
+    let line = |[cells @ .., request]: &[String; 5]| {
+        let padded =
+            |(cell, width): (&String, usize)| cell.clone() + &" ".repeat(width - cell.width());
+        let request: Vec<_> =
+            wrap(request, width.saturating_sub(indent).max(MIN_REQUEST_WIDTH)).collect();
+        cells.iter().zip(widths).map(padded).collect::<String>()
+            + &request.join(&format!("\n{:indent$}", ""))
+    };
+    rows.iter().map(line).collect::<Vec<_>>().join("\n")
+}
+
+fn cells(request: &Listed) -> [String; 5] {
+    let Listed { id, actor, session, age, headline, each_time, .. } = request;
+    let actor = visible(actor);
+    let action = headline.strip_prefix(&format!("{actor} wants to ")).unwrap_or(headline);
+    [
+        id.to_string(),
+        shorten(&actor, MAX_AGENT_WIDTH),
+        session.to_string(),
+        age.roughly(),
+        format!("{action}{}", if *each_time { " (each time)" } else { "" }),
+    ]
+}
