@@ -24,6 +24,7 @@ mod files;
 mod gate;
 mod google;
 mod grants;
+mod history;
 mod hook;
 mod hook_day;
 mod lineage;

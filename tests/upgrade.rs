@@ -42,6 +42,9 @@ fn an_old_installation_opens_whole() {
     assert_eq!(world.run(&["status", "--json"]).json()["generation"], 1);
     assert_eq!(world.list(&["grants"])[0]["servers"], json!(["files"]));
     assert_eq!(world.audited("policy-forbids").len(), 1);
+    let receipt =
+        world.list(&["audit", "list", "--search", "RECEIPT", "--outcome", "done"]).remove(0);
+    assert_eq!(receipt["signed_by"]["surface"], "cli");
     assert_eq!(world.list(&["readset", "receipts"])[0]["seal"], "sound");
     assert_has(&world.typing(&["account", "list"], &[]).ok().out, "connected");
     let plugins = world.list(&["plugin", "list"]);

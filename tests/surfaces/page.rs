@@ -4,6 +4,7 @@ mod browser;
 mod classifying;
 mod devices;
 mod guards;
+mod history;
 mod passkeys;
 mod rs256;
 mod server;

@@ -1,5 +1,6 @@
 //! The terminal UI, on a real pty.
 
+mod history;
 mod keys;
 mod screen;
 mod sets;

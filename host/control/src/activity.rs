@@ -90,7 +90,7 @@ impl Activity {
         if event.kind == Kind::Call {
             let counts = self.hours.entry(time.0 / HOUR_MS).or_default();
             match event.outcome.as_deref() {
-                Some("allowed" | "released") => counts.allowed += 1,
+                _ if event.is_allowed_call() => counts.allowed += 1,
                 Some("asked") => counts.asked += 1,
                 _ => counts.refused += 1,
             }

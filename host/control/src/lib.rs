@@ -15,6 +15,7 @@ mod config;
 pub mod devices;
 mod gates;
 mod grants;
+pub mod history;
 mod installation;
 mod key;
 mod keyholder;

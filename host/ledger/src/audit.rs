@@ -2,8 +2,12 @@
 
 mod entry;
 pub(crate) mod export;
+pub(crate) mod filter;
+pub(crate) mod signers;
 pub(crate) mod verify;
 
-pub use entry::{AuditEffect, Entry, Event, Filter, GENESIS, Kind};
+pub use entry::{AuditEffect, Entry, Event, GENESIS, Kind};
 pub use export::verify_export;
+pub use filter::Filter;
+pub use signers::{CoveredBy, Found, SignedBy};
 pub use verify::Report;

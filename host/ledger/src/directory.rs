@@ -29,6 +29,8 @@ impl StateDir {
     /// A table for each server that a person has classified.
     pub const CLASSIFIED: &str = "classified";
     pub const CACHE: &str = "cache";
+    /// The indexes of the audit log, which are made again if they are deleted.
+    pub const HISTORY_INDEX: &str = "history-index";
     /// Each project's private folder. Agents write in these, so nothing may follow their links.
     pub const PROJECTS: &str = "projects";
     pub const KEYS: &str = "keys";

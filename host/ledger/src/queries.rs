@@ -17,7 +17,7 @@ use countersign_consent::{Digest, Reason, Refusal, Result};
 use serde::{Deserialize, Serialize};
 
 use crate::approvals::Approval;
-use crate::audit::{Entry, Filter, Report};
+use crate::audit::{Entry, Filter, Found, Report};
 use crate::backup::PlainBackup;
 use crate::readsets::{SetContent, SetRead, SetState};
 use crate::sessions::{SessionRow, Turn};
@@ -80,7 +80,12 @@ pub trait Queries {
     /// The last week's writes that were sent and never answered.
     fn unknown_outcomes(&self) -> Result<Vec<Entry>>;
 
+    /// Exactly the entries that [`Filter::matches`] picks. An index may find them, but each is read
+    /// from the log itself.
     fn audit_entries(&self, filter: &Filter) -> Result<Vec<Entry>>;
+
+    /// As [`Self::audit_entries`], with who signed for each.
+    fn search_audit(&self, filter: &Filter) -> Result<Vec<Found>>;
 
     fn verify_audit(&self) -> Result<Report>;
 

@@ -13,6 +13,7 @@ mod connection;
 mod decisions;
 mod error;
 mod handle;
+mod history;
 mod lock_holder;
 mod mirror;
 mod pause_request;

@@ -24,9 +24,7 @@ import { sentence } from "./dom.js";
  *   actor: string | null, by_token: boolean,
  *   ends: string, uses: number, budget: number | null}} Grant
  * @typedef {{start: number, allowed: number, asked: number, refused: number}} Hour
- * @typedef {{seq: number, time: number, kind: string, outcome: string | null,
- *   reason: string | null, actor: string | null, summary: string}} HistoryEntry
- * @typedef {{hours: Hour[], entries: HistoryEntry[]}} History
+ * @typedef {{hours: Hour[], newest: number}} History
  * @typedef {{id: string, status: string, origin: string, actor: string, session: string,
  *   reads: string[], uses: number, turn_seconds_left: number | null}} ReadSet
  * @typedef {[string, string]} Row

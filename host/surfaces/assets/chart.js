@@ -11,7 +11,7 @@ const OUTCOMES = /** @type {const} */ (["allowed", "asked", "refused"]);
 export const clock = (time, timeStyle) => new Date(time).toLocaleTimeString([], { timeStyle });
 
 /** @param {Hour[]} hours */
-export function chart(hours) {
+function chart(hours) {
   const most = Math.max(...hours.map((hour) => hour.allowed + hour.asked + hour.refused));
   /** @param {Hour} hour */
   const words = (hour) =>
@@ -42,8 +42,12 @@ export function chart(hours) {
   );
 }
 
-/** Brings the chart in `parent` up to date. @param {Element} parent */
+/**
+ * Brings the chart in `parent` up to date, and returns the number of the newest audit entry.
+ * @param {Element} parent
+ */
 export async function showActivity(parent) {
-  const { hours } = await ask("history");
+  const { hours, newest } = await ask("history");
   redraw(parent, hours, () => [chart(hours)]);
+  return newest;
 }

@@ -9,6 +9,7 @@ mod auth;
 mod decide;
 mod error;
 mod expiring_map;
+mod history;
 mod listen;
 mod pair;
 mod routes;

@@ -70,6 +70,7 @@ fn nothing_is_read_or_decided_without_signing_in() {
             "queue",
             "grants",
             "history",
+            "history-search",
             "open",
             "assertion",
             "passkey",

@@ -1,28 +1,27 @@
 //! `audit`.
 
+mod list;
+
 use std::fs::{File, OpenOptions};
 use std::io::{self, BufReader, BufWriter};
 use std::os::unix::fs::OpenOptionsExt;
 use std::path::{Path, PathBuf};
-use std::time::{Duration, UNIX_EPOCH};
 
-use clap::{Args, Subcommand};
-use countersign_consent::effect::Resource;
+use clap::Subcommand;
 use countersign_consent::text::{listed, visible};
-use countersign_consent::time::Moment;
 use countersign_consent::{Reason, Result, ensure};
-use countersign_control::audit::{Entry, Filter, Report, verify_export};
-use countersign_control::{Control, parse_duration};
+use countersign_control::Control;
+use countersign_control::audit::{Report, verify_export};
 use countersign_disk::io_refusal;
-use countersign_ledger::wall_time;
 
-use super::parsers::resource;
-use crate::output::{self, Format, cell};
+use crate::output::{self, Format};
+use list::List;
+pub(super) use list::print_entries;
 
 #[derive(Subcommand)]
 pub(super) enum Audit {
-    /// List entries, oldest first. They hold no arguments
-    List(List),
+    /// Search and list entries, oldest first, with who signed. They hold no arguments
+    List(Box<List>),
     /// Check the chain and every signature in it
     Verify {
         /// An export to check instead. This needs no state directory
@@ -40,70 +39,10 @@ pub(super) enum Audit {
     },
 }
 
-#[derive(Args)]
-pub(super) struct List {
-    #[arg(long, value_name = "ID")]
-    session: Option<String>,
-    #[arg(long, value_name = "NAME")]
-    server: Option<String>,
-    /// A path, `item:ACCOUNT/…`, `site:HOST` or `command:PROGRAM`, with everything beneath it
-    #[arg(long, value_name = "PLACE", value_parser = resource)]
-    resource: Option<Resource>,
-    /// Such as allowed, asked, approved, denied, refused, done or outcome-unknown; or a refusal's name
-    #[arg(long)]
-    outcome: Option<String>,
-    /// How long ago (`2h`), or a time in UTC (`2026-12-24`, `2026-12-24T09:30:00Z`)
-    #[arg(long, value_name = "TIME", value_parser = parse_time)]
-    since: Option<Moment>,
-    /// The latest time to list, in the same forms as --since
-    #[arg(long, value_name = "TIME", value_parser = parse_time)]
-    until: Option<Moment>,
-    /// Show only the newest N entries
-    #[arg(long, value_name = "N")]
-    limit: Option<usize>,
-    #[command(flatten)]
-    format: Format,
-}
-
-fn parse_time(text: &str) -> Result<Moment, String> {
-    if let Ok(ago) = parse_duration(text) {
-        return Ok(Moment(wall_time().0.saturating_sub(ago.0.saturating_mul(1000))));
-    }
-    let time = humantime::parse_rfc3339_weak(text)
-        .or_else(|_| humantime::parse_rfc3339_weak(&format!("{text} 00:00:00")));
-    let since_1970 = time
-        .ok()
-        .and_then(|time| time.duration_since(UNIX_EPOCH).ok()?.as_millis().try_into().ok());
-    since_1970.map(Moment).ok_or_else(|| {
-        "expected a time such as `2h`, `2026-12-24` or `2026-12-24T09:30:00Z`".to_owned()
-    })
-}
-
 impl Audit {
     pub(super) fn run(self, home: &Path) -> Result<()> {
         match self {
-            Self::List(List {
-                session,
-                server,
-                resource,
-                outcome,
-                since,
-                until,
-                limit,
-                format,
-            }) => {
-                let filter = Filter {
-                    session: session.map(Into::into),
-                    server,
-                    resource,
-                    outcome,
-                    since,
-                    until,
-                    last_entry: None,
-                    limit,
-                };
-                print_entries(&Control::open(home)?.audit.entries(&filter)?, format)
-            }
+            Self::List(list) => list.run(home),
             Self::Verify { file, key, format } => {
                 let report = match file {
                     Some(file) => {
@@ -158,28 +97,4 @@ fn print_report(
         ))
     };
     recoveries.iter().try_for_each(recovered)
-}
-
-pub(super) fn print_entries(entries: &[Entry], format: Format) -> Result<()> {
-    let headings = ["SEQ", "TIME", "EVENT", "OUTCOME", "ACTOR", "WHAT"];
-    output::listing(
-        format,
-        entries,
-        "No entry matches.",
-        headings,
-        |Entry { seq, time, event, .. }| {
-            let time = humantime::format_rfc3339_seconds(
-                UNIX_EPOCH + Duration::from_millis(time.0.min(1 << 47)),
-            );
-            let outcome = cell(event.reason.as_ref().or(event.outcome.as_ref()));
-            [
-                seq.to_string(),
-                time.to_string(),
-                event.kind.to_string(),
-                outcome,
-                cell(event.actor.as_ref()),
-                event.summary(),
-            ]
-        },
-    )
 }

@@ -1,4 +1,6 @@
-//! What an entry of the audit log holds, and choosing among entries.
+//! What an entry of the audit log holds.
+
+use std::fmt;
 
 use countersign_consent::decide::Cover;
 use countersign_consent::effect::{Category, Effect, Extent, Resource};
@@ -100,6 +102,19 @@ impl From<&Effect> for AuditEffect {
     }
 }
 
+/// `delete /srv/old (subtree)`. It is not yet escaped.
+impl fmt::Display for AuditEffect {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        Effect::from(self).fmt(f)
+    }
+}
+
+impl From<&AuditEffect> for Effect {
+    fn from(effect: &AuditEffect) -> Self {
+        Self::new(effect.category, effect.resource.clone(), effect.extent)
+    }
+}
+
 impl Event {
     pub fn new(kind: Kind) -> Self {
         Self {
@@ -130,6 +145,11 @@ impl Event {
 
     pub fn subject(self, subject: impl ToString) -> Self {
         Self { subject: Some(subject.to_string()), ..self }
+    }
+
+    /// Whether this is a call that was let through, for the host or for the agent's client to carry out.
+    pub fn is_allowed_call(&self) -> bool {
+        self.kind == Kind::Call && matches!(self.outcome.as_deref(), Some("allowed" | "released"))
     }
 
     /// What it is about, in a line. Not yet escaped.
@@ -171,41 +191,4 @@ pub struct Entry {
     pub prev: Digest,
     #[serde(flatten)]
     pub event: Event,
-}
-
-/// Which entries to list. Every condition that is set must hold.
-#[derive(Clone, Debug, Default)]
-pub struct Filter {
-    pub session: Option<SessionId>,
-    pub server: Option<String>,
-    /// An effect on this, beneath it, or on a subtree that holds it.
-    pub resource: Option<Resource>,
-    /// An outcome, or the name of a refusal.
-    pub outcome: Option<String>,
-    pub since: Option<Moment>,
-    pub until: Option<Moment>,
-    /// Leaves out the entries after this one.
-    pub last_entry: Option<u64>,
-    /// Only the newest so many.
-    pub limit: Option<usize>,
-}
-
-impl Filter {
-    pub(crate) fn passes(&self, Entry { seq, time, event, .. }: &Entry) -> bool {
-        let touches = |wanted: &Resource| {
-            event.effects.iter().any(|AuditEffect { resource, extent, .. }| {
-                resource.as_ref().is_some_and(|touched| {
-                    touched.is_within(wanted)
-                        || (*extent == Extent::Subtree && wanted.is_within(touched))
-                })
-            })
-        };
-        (self.session.is_none() || self.session == event.session)
-            && (self.server.is_none() || self.server == event.server)
-            && (self.outcome.is_none() || [&event.outcome, &event.reason].contains(&&self.outcome))
-            && self.resource.as_ref().is_none_or(touches)
-            && self.since.is_none_or(|since| since <= *time)
-            && self.last_entry.is_none_or(|last| *seq <= last)
-            && self.until.is_none_or(|until| *time <= until)
-    }
 }

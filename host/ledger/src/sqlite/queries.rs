@@ -13,10 +13,11 @@ use countersign_consent::time::Seconds;
 use countersign_consent::{Digest, Result};
 
 use super::handle::Sqlite;
+use super::history::{self, Search};
 use super::tx::Tx;
 use super::{admitting, releasing};
 use crate::approvals::Approval;
-use crate::audit::{Entry, Filter, Report};
+use crate::audit::{Entry, Filter, Found, Report};
 use crate::backup::PlainBackup;
 use crate::queries::{Pairing, Queries, StoredRequest, StoredSet, Summary};
 use crate::readsets::{SetContent, SetRead, SetRow, SetState};
@@ -107,11 +108,18 @@ impl Queries for Sqlite {
     }
 
     fn audit_entries(&self, filter: &Filter) -> Result<Vec<Entry>> {
-        self.store.query(|tx| tx.entries(filter))
+        self.search()?.entries(filter)
+    }
+
+    fn search_audit(&self, filter: &Filter) -> Result<Vec<Found>> {
+        self.search()?.with_signers(filter)
     }
 
     fn verify_audit(&self) -> Result<Report> {
-        self.store.read(|tx| tx.verify_audit())
+        let report = self.store.read(|tx| tx.verify_audit())?;
+        // A forged index could keep entries out of a search, however sound the log is.
+        history::repair(self.store.dir())?;
+        Ok(report)
     }
 
     fn export_audit(&self, out: &mut dyn Write) -> Result<u64> {
@@ -124,6 +132,14 @@ impl Queries for Sqlite {
 
     fn check_writable(&self) -> Result<()> {
         self.store.check_writable()
+    }
+}
+
+impl Sqlite {
+    fn search(&self) -> Result<Search<'_>> {
+        // This logs whatever has run out, and refuses a database that is damaged or rolled back.
+        self.store.query(|_| Ok(()))?;
+        Search::begin(self.store.dir(), self.store.indexer())
     }
 }
 

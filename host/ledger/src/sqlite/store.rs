@@ -10,6 +10,7 @@ use rusqlite::Connection;
 
 use super::connection::{LOCK_WAIT, OpenDatabase, OpenTransaction, check_version, inode};
 use super::error::{OrRefuse, busy};
+use super::history::Indexer;
 use super::lock_holder::name_holder;
 use super::mirror::{self, Comparison};
 use super::tx::Tx;
@@ -41,6 +42,8 @@ const DECISION_BYTES: usize = 64 << 10;
 pub(crate) struct Store {
     dir: StateDir,
     file: String,
+    /// It is dropped first, so that its connection is never the last one to close.
+    indexer: Indexer,
     database: Mutex<OpenDatabase>,
 }
 
@@ -60,11 +63,15 @@ impl Store {
     pub(super) fn on_file(dir: StateDir, file: String) -> Result<Self> {
         let opened = OpenDatabase::open(&dir, &file);
         let database = opened.map_err(|refusal| name_holder(refusal, &dir.path().join(&file)))?;
-        Ok(Self { dir, file, database: Mutex::new(database) })
+        Ok(Self { indexer: Indexer::new(dir.path()), dir, file, database: Mutex::new(database) })
     }
 
     pub(crate) fn dir(&self) -> &StateDir {
         &self.dir
+    }
+
+    pub(super) fn indexer(&self) -> &Indexer {
+        &self.indexer
     }
 
     pub(super) fn file(&self) -> &str {
@@ -199,6 +206,7 @@ impl Store {
             tx.lineage.borrow_mut().paused = true;
         }
 
+        let entries_before = tx.audit_head().seq;
         let value = work(&tx)?;
         if access == Access::Trial {
             return Ok(value);
@@ -210,6 +218,9 @@ impl Store {
             }
         }
         open.commit()?;
+        if self.is_live() {
+            self.indexer.log_grew(entries_before, tx.audit_head().seq);
+        }
         tx.committed();
         Ok(value)
     }

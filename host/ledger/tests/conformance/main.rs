@@ -6,6 +6,7 @@
 mod approvals;
 mod backends;
 mod covers;
+mod history;
 mod host;
 mod person;
 mod queue;

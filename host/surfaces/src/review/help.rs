@@ -21,6 +21,7 @@ pub(super) fn lines() -> Lines {
         (&tabs, "change tab"),
         ("x", "in other tabs: revoke a grant or a set, or close a session"),
         ("r p", "review a read set; p prepares it again first"),
+        ("/ ← →", "in History: search, and turn the pages"),
         ("Ctrl-L", &lock),
         ("q Ctrl-C", "quit; requests go on waiting"),
         ("…", "dimmed keys are ignored until the keyboard is still"),

@@ -1,102 +1,162 @@
-//! The History tab. None of it holds a call's arguments.
+//! The History tab: searching the audit log, and paging through what was found.
 
-use std::time::UNIX_EPOCH;
+mod form;
+mod rows;
 
 use countersign_consent::Result;
-use countersign_consent::time::Moment;
-use countersign_control::audit::{AuditEffect, Entry, Filter};
-use crossterm::event::KeyCode;
+use countersign_consent::text::visible;
+use countersign_control::audit::Filter;
+use countersign_control::history::{Page, Query, current_project};
+use crossterm::event::KeyCode::{self, Char, Enter, Esc};
+use ratatui::style::Stylize;
 
 use super::keys::distance;
-use super::list::{List, Row};
+use super::list::List;
 use super::table::{self, PAGE};
-use super::text::{BAD, BOLD, CAUTION, DIM, GOOD, PLAIN, centred};
-use super::view::{Body, Context, Footer, View};
+use super::text::{BOLD, CAUTION, Lines, centred};
+use super::view::{Body, Context, Footer, Mode, View};
+use crate::terminal::shorten;
+use form::Form;
 
-/// How many of the newest audit entries are listed.
-const HISTORY_ENTRIES: usize = 200;
+const PAGE_ENTRIES: usize = 100;
 
 #[derive(Default)]
 pub(super) struct History {
+    form: Form,
+    is_editing: bool,
+    /// Where each page starts, from the second to the one in view.
+    cursors: Vec<u64>,
+    /// What `page` answers. The search is repeated only when this changes.
+    asked: Option<Asked>,
+    page: Page,
+    /// What is wrong with the search, escaped.
+    problem: Option<String>,
+    /// What the paths in the list are relative to.
+    project: Option<String>,
     list: List,
+}
+
+#[derive(PartialEq)]
+struct Asked {
+    query: Query,
+    /// The page's cursor, or for the first page the newest entry of the log.
+    last_entry: u64,
 }
 
 impl View for History {
     fn entered(&mut self) {
-        self.list = List::default();
+        (self.project, self.asked) = (current_project(), None);
+        self.turn_to_first_page();
     }
 
     fn reload(&mut self, context: &mut Context) -> Result<()> {
-        let filter = Filter { limit: Some(HISTORY_ENTRIES), ..Filter::default() };
-        let entries = context.control.audit.entries(&filter)?;
-        let unknown_outcomes = &context.overview.unknown_outcomes;
-        let is_pinned = |receipt: &&Entry| {
-            unknown_outcomes.iter().any(|call| receipt.event.call == Some(call.seq))
-        };
-        let rest = entries.iter().rev().filter(|entry| !is_pinned(entry));
-        self.list.reload(unknown_outcomes.iter().map(unknown).chain(rest.map(entry)).collect());
+        if self.asked.as_ref().is_some_and(|asked| asked.query != self.form.query) {
+            self.turn_to_first_page();
+        }
+        let log = &context.control.audit;
+        let last_entry = self.cursors.last().map_or_else(|| log.newest(), |cursor| Ok(*cursor))?;
+        let asked = Asked { query: self.form.query.clone(), last_entry };
+        if self.asked.as_ref() != Some(&asked) {
+            (self.page, self.problem) = match asked.query.filter() {
+                Ok(filter) => {
+                    let (last_entry, limit) = (Some(last_entry), Some(PAGE_ENTRIES));
+                    let filter = Filter { last_entry, limit, ..filter };
+                    (log.search(&filter, self.project.as_deref())?, None)
+                }
+                Err(refusal) => (Page::default(), Some(visible(&refusal.detail))),
+            };
+            self.asked = Some(asked);
+        }
+        let is_whole_log = self.form.is_blank() && self.cursors.is_empty();
+        let pinned = if is_whole_log { &context.overview.unknown_outcomes[..] } else { &[] };
+        let rows = rows::of(pinned, &self.page.entries, self.project.as_deref());
+        if self.list.reload(rows).is_some() {
+            // New entries have pushed the selected one off the end of the page.
+            self.list.select(usize::MAX);
+        }
         Ok(())
     }
 
     fn body(&mut self, width: usize, height: usize) -> Body {
-        if self.list.rows.is_empty() {
-            return centred(["Nothing has happened yet.", ""], BOLD, width, height).into();
+        let mut lines = Lines::new();
+        if !self.form.is_blank() && !self.is_editing {
+            let search = shorten(&self.form.summary(), width.saturating_sub(8));
+            lines.push("Search  ".dim() + search.bold());
         }
-        let headings = ["AGO", "OUTCOME", "ACTOR", "WHAT"];
-        table::lines(&mut self.list, &headings, "audit list", width, height).into()
+        let room = height.saturating_sub(lines.len());
+        lines.extend(match &self.problem {
+            Some(problem) => centred(["This search is incomplete.", problem], CAUTION, width, room),
+            None if self.list.rows.is_empty() => {
+                let hint = "The history holds names, paths and ids, but no arguments.";
+                centred(["No entry matches.", hint], BOLD, width, room)
+            }
+            None if self.is_editing => self.list.lines(rows::HEADINGS, width, room.max(2) - 1),
+            None => table::lines(&mut self.list, rows::HEADINGS, "audit list", width, room),
+        });
+        lines.into()
     }
 
-    fn footer(&self, _: usize) -> Footer {
-        Footer::hints(&[("↑↓", "select")])
-    }
-
-    fn press(&mut self, key: KeyCode, _: &mut Context) {
-        distance(key, PAGE).into_iter().for_each(|by| self.list.step(by));
-    }
-}
-
-/// A write that was sent and never answered. These stay at the top, however old they are.
-fn unknown(call: &Entry) -> Row {
-    let advice = "This write was sent and never answered. Check whether it happened.";
-    let row = Row::new(format!("entry {}, outcome unknown", call.seq)).details("note", [advice]);
-    described(row, call, "outcome-unknown")
-}
-
-fn entry(entry: &Entry) -> Row {
-    let event = &entry.event;
-    let outcome = event.outcome.as_deref().filter(|_| event.tool.is_some());
-    let row = Row::new(format!("entry {}", entry.seq));
-    let words = [Some(event.kind.word()), event.outcome.as_deref(), event.reason.as_deref()];
-    let row = row.details("event", [words.into_iter().flatten().collect::<Vec<_>>().join(", ")]);
-    described(row, entry, outcome.unwrap_or(event.kind.word()))
-}
-
-fn described(row: Row, Entry { time, event, .. }: &Entry, outcome: &str) -> Row {
-    let style = match outcome {
-        "approved" | "allowed" | "done" => GOOD,
-        "denied" | "refused" | "failed" | "surface-locked" => BAD,
-        "outcome-unknown" | "paused" => CAUTION,
-        _ => PLAIN,
-    };
-    // Entries are dated by the wall clock.
-    let now = UNIX_EPOCH.elapsed().ok().and_then(|since| since.as_millis().try_into().ok());
-    let describe_effect = |AuditEffect { category, resource, .. }: &AuditEffect| {
-        resource.as_ref().map_or(category.to_string(), |resource| format!("{category} {resource}"))
-    };
-    let call = event.server.as_ref().zip(event.tool.as_ref());
-    let what = match (call, event.effects.iter().max_by_key(|effect| effect.category)) {
-        (Some((_, tool)), Some(AuditEffect { resource: Some(resource), .. })) => {
-            format!("{tool} {resource}")
+    fn footer(&self, width: usize) -> Footer {
+        if self.is_editing {
+            return Footer {
+                title: "Search the history".to_owned(),
+                lines: self.form.lines(width),
+                hints: vec![("Enter", "done"), ("Tab ↑↓", "field"), ("Esc", "clear all")],
+            };
         }
-        _ => event.summary(),
-    };
-    row.cell(time.until(now.map_or(*time, Moment)).roughly(), DIM)
-        .cell(outcome, style)
-        .cell(event.actor.as_deref().unwrap_or_default(), PLAIN)
-        .cell(what, PLAIN)
-        .details("call", call.map(|(server, tool)| format!("{tool} on {server}")))
-        .details("about", &event.subject)
-        .details("cover", event.covers.iter().map(|cover| cover.id().unwrap_or("a waiver")))
-        .details("session", &event.session)
-        .details("effect", event.effects.iter().map(describe_effect))
+        let (has_newer, has_older) = (!self.cursors.is_empty(), self.page.older.is_some());
+        let hints = [
+            Some(("/", "search")),
+            (!self.form.is_blank()).then_some(("Esc", "clear")),
+            has_newer.then_some(("←", "newer")),
+            has_older.then_some(("→", "older")),
+            Some(("↑↓", "select")),
+        ];
+        let number = (has_newer || has_older).then(|| format!("Page {}", self.cursors.len() + 1));
+        let hints = hints.into_iter().flatten().collect();
+        Footer { title: number.unwrap_or_default(), lines: Lines::new(), hints }
+    }
+
+    fn mode(&self) -> Mode {
+        if self.is_editing { Mode::Typing } else { Mode::Browsing }
+    }
+
+    fn press(&mut self, key: KeyCode, context: &mut Context) {
+        match key {
+            Esc => (self.form, self.is_editing) = (Form::default(), false),
+            Enter if self.is_editing => self.is_editing = false,
+            KeyCode::Tab | KeyCode::Down if self.is_editing => self.form.step(1),
+            KeyCode::BackTab | KeyCode::Up if self.is_editing => self.form.step(-1),
+            _ if self.is_editing => return,
+            Char('/') => self.is_editing = true,
+            KeyCode::Right if self.page.older.is_some() => {
+                self.cursors.extend(self.page.older);
+                self.list = List::default();
+            }
+            KeyCode::Left if !self.cursors.is_empty() => {
+                self.cursors.pop();
+                self.list = List::default();
+            }
+            _ => return distance(key, PAGE).into_iter().for_each(|by| self.list.step(by)),
+        }
+        if let Err(refusal) = self.reload(context) {
+            context.feedback.warn(refusal);
+        }
+    }
+
+    /// Searching decides nothing.
+    fn is_harmless(&self, key: KeyCode) -> bool {
+        self.is_editing || key == Char('/')
+    }
+
+    fn field(&mut self) -> Option<&mut String> {
+        Some(self.form.focused())
+    }
+}
+
+impl History {
+    fn turn_to_first_page(&mut self) {
+        self.cursors.clear();
+        self.list = List::default();
+    }
 }

@@ -17,6 +17,7 @@ pub(super) const ASSETS: &[(&str, &str, &str)] = assets! {
         "detail.css",
         "diff.css",
         "frame.css",
+        "history.css",
         "lists.css",
         "page.css",
         "queue.css";
@@ -30,6 +31,8 @@ pub(super) const ASSETS: &[(&str, &str, &str)] = assets! {
         "diff.js",
         "dom.js",
         "grants.js",
+        "history-entry.js",
+        "history-form.js",
         "history.js",
         "labels.js",
         "main.js",

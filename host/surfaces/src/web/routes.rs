@@ -17,7 +17,7 @@ use serde::de::DeserializeOwned;
 use super::assets::ASSETS;
 use super::error::failed;
 use super::site::{Site, User};
-use super::{auth, decide, sets, views};
+use super::{auth, decide, history, sets, views};
 
 const MAX_BODY_BYTES: usize = 64 * 1024;
 
@@ -44,7 +44,8 @@ pub(super) fn router(site: &Arc<Site>) -> Router {
         .route("/api/sign-out", endpoint(|site, headers, _| auth::sign_out(site, headers)))
         .route("/api/queue", signed_in(views::queue))
         .route("/api/grants", signed_in(views::grants))
-        .route("/api/history", signed_in(views::history))
+        .route("/api/history", signed_in(history::activity))
+        .route("/api/history-search", signed_in(history::search))
         .route("/api/open", signed_in(decide::open))
         .route("/api/assertion", signed_in(decide::assertion))
         .route("/api/passkey", signed_in(decide::passkey))

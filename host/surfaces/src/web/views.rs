@@ -2,16 +2,11 @@
 
 use countersign_consent::Result;
 use countersign_consent::text::{excerpt, visible};
-use countersign_consent::time::Moment;
-use countersign_control::activity::Hour;
-use countersign_control::audit::{Entry, Filter, Kind};
 use countersign_control::{GrantListing, Listed};
 use serde::Serialize;
 use serde::de::IgnoredAny;
 
 use super::site::{Site, User};
-
-const HISTORY_ENTRIES: usize = 100;
 
 fn line(text: &str) -> String {
     visible(&excerpt(text, 400))
@@ -55,42 +50,4 @@ pub(super) fn grants(site: &Site, _: &User, _: IgnoredAny) -> Result<Vec<GrantLi
         ..grant
     };
     Ok(site.control.grants.list()?.into_iter().map(escaped).collect())
-}
-
-#[derive(Serialize)]
-pub(super) struct History {
-    hours: Vec<Hour>,
-    /// Newest first.
-    entries: Vec<HistoryEntry>,
-}
-
-#[derive(Serialize)]
-struct HistoryEntry {
-    seq: u64,
-    time: Moment,
-    kind: Kind,
-    outcome: Option<String>,
-    reason: Option<String>,
-    actor: Option<String>,
-    summary: String,
-}
-
-pub(super) fn history(site: &Site, _: &User, _: IgnoredAny) -> Result<History> {
-    let history_entry = |Entry { seq, time, event, .. }: Entry| HistoryEntry {
-        seq,
-        time,
-        kind: event.kind,
-        outcome: event.outcome.as_deref().map(line),
-        reason: event.reason.as_deref().map(line),
-        actor: event.actor.as_deref().map(line),
-        summary: line(&event.summary()),
-    };
-    let newest = site
-        .control
-        .audit
-        .entries(&Filter { limit: Some(HISTORY_ENTRIES), ..Filter::default() })?;
-    Ok(History {
-        hours: site.activity.lock().last_day(&site.control.audit)?,
-        entries: newest.into_iter().rev().map(history_entry).collect(),
-    })
 }

@@ -8,7 +8,7 @@ use countersign_consent::{Digest, Result};
 
 use crate::audit::export::ExportWriter;
 use crate::audit::verify::{Verifier, broken};
-use crate::audit::{Entry, Event, Filter, Report};
+use crate::audit::{Entry, Event, Report};
 use crate::clock::wall_time;
 use crate::sqlite::error::{OrRefuse, damaged};
 use crate::sqlite::tx::{Tx, json};
@@ -28,18 +28,6 @@ impl Tx<'_> {
 
     pub(crate) fn audit_head(&self) -> AuditHead {
         self.audit_head.get()
-    }
-
-    /// The entries that pass the filter, oldest first.
-    pub(crate) fn entries(&self, filter: &Filter) -> Result<Vec<Entry>> {
-        let mut entries = Vec::new();
-        self.each("SELECT entry FROM audit ORDER BY seq DESC", [], |row| {
-            let wanted = filter.limit.is_none_or(|limit| entries.len() < limit);
-            entries.extend(Some(json(row, 0).or_refuse()?).filter(|e| wanted && filter.passes(e)));
-            Ok(wanted)
-        })?;
-        entries.reverse();
-        Ok(entries)
     }
 
     pub(crate) fn entry(&self, seq: u64) -> Result<Entry> {
