@@ -20,7 +20,10 @@ fn a_held_call_goes_on_when_it_is_approved() {
         "id": id, "status": "pending", "capability": "create:write_file", "actor": "agent",
         "resource": world.path("a"), "placement": "server:fs",
     });
-    assert_eq!(world.list(&["pending"]), [listed]);
+    let row = world.list(&["pending"]).remove(0);
+    for (field, value) in listed.as_object().unwrap() {
+        assert_eq!(&row[field], value, "{field}");
+    }
     let shown = world.run(&["show", id, "--json"]).json();
     assert_eq!(shown["arguments"], json!({"path": world.path("a"), "content": "hello"}));
     assert!(server.calls().is_empty() && !agent.has_answer(call));

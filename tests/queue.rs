@@ -268,4 +268,9 @@ fn grant_lists_what_it_would_release_and_an_unused_approval_can_be_revoked() {
     world.run(&["revoke", &grant[3..14]]).ok();
     agent.write(&world.path("session"), "new").asks("was revoked");
     assert!(server.calls().is_empty());
+
+    // A request that cannot be read does not stand in the way of revoking a grant.
+    world.sql(&format!("UPDATE approvals SET request = '{{}}' WHERE id = '{other}'"));
+    world.run(&["revoke", grants[0]["id"].as_str().unwrap()]).ok();
+    assert_eq!(world.audited("revoked").len(), 2);
 }

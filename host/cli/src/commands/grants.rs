@@ -4,7 +4,7 @@ use clap::Args;
 use countersign_consent::credentials::masked_command;
 use countersign_consent::effect::{Category, Resource};
 use countersign_consent::grant::Target;
-use countersign_consent::ids::GrantId;
+use countersign_consent::ids::{ApprovalId, GrantId, Id};
 use countersign_consent::text::{count, listed, visible};
 use countersign_consent::time::Seconds;
 use countersign_consent::{Json, Result};
@@ -198,11 +198,13 @@ pub(super) struct Revoke {
 impl Revoke {
     pub(super) fn run(self, control: &Control) -> Result<()> {
         let id = control.grants.resolve(&self.id)?;
-        let mut unused = control.grants.unused_approvals()?.into_iter();
-        let grant = unused.find(|it| it.listed.id.as_str() == id).and_then(|it| it.grant);
+        // This is only for the note below, so a failure must not keep anything from being revoked.
+        let is_approval = id.starts_with(ApprovalId::PREFIX);
+        let unused = is_approval.then(|| control.grants.unused_approvals().ok()).flatten();
+        let own = unused.into_iter().flatten().find(|it| it.listed.id.as_str() == id);
         control.grants.revoke(&id)?;
         output::note(&format!("Revoked {}.", visible(&id)));
-        if let Some(grant) = grant {
+        if let Some(grant) = own.and_then(|approval| approval.grant) {
             output::note(&format!(
                 "The grant that it made is still in force. `countersign revoke {grant}` ends it."
             ));

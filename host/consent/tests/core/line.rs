@@ -131,7 +131,8 @@ proptest! {
     ) {
         let text = String::from_iter(characters);
         let shown = legible(&text);
-        prop_assert!(!shown.contains(|c: char| c.is_control() || c == '\u{202e}'));
+        let has_hidden = shown.contains(|c: char| c.is_control() || c == '\u{202e}');
+        prop_assert!(!has_hidden);
         prop_assert_eq!(read_back(&shown), text);
     }
 }

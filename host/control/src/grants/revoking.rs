@@ -53,8 +53,12 @@ impl Grants {
     }
 
     /// The whole id of the one grant or unused approval that starts like this. Text that matches none
-    /// is returned as it is, since a grant that is too damaged to be listed can still be revoked.
+    /// is returned as it is, for [`Self::revoke`] to refuse.
     pub fn resolve(&self, prefix: &str) -> Result<String> {
+        // Revoking by a whole id has to work even if damage keeps the others from being listed.
+        if is_whole::<GrantId>(prefix) || is_whole::<ApprovalId>(prefix) {
+            return Ok(prefix.to_owned());
+        }
         let (grants, unused) = (self.ledger.grants()?, self.unused_approvals()?);
         let grants = grants.iter().map(|state| state.grant.id().as_str());
         let starts = [start_of::<GrantId>(prefix), start_of::<ApprovalId>(prefix)];
@@ -80,6 +84,11 @@ impl Grants {
         ensure!(ended > 0, Reason::GrantNotFound, detail);
         Ok(())
     }
+}
+
+fn is_whole<T: Id>(text: &str) -> bool {
+    let digits = text.strip_prefix(T::PREFIX).and_then(|rest| rest.strip_prefix('_'));
+    digits.is_some_and(|digits| digits.len() == 2 * T::BYTES)
 }
 
 /// Only for showing. An approval whose signature cannot be read is still listed, so it can be revoked.
