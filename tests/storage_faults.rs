@@ -52,7 +52,8 @@ fn a_decision_that_cannot_write_its_mirror_fails_and_has_decided_nothing() {
     let state = || {
         let files =
             ["config.toml", "lineage.json"].map(|name| fs::read(world.home.join(name)).unwrap());
-        let lists = [&["pending"][..], &["token", "list"]].map(|verb| world.list(verb));
+        // A request's age moves on by itself, so only the ids are compared.
+        let lists = (world.waiting(1), world.list(&["token", "list"]));
         let counts = [&["grants"][..], &["session", "list"]].map(|verb| world.list(verb).len());
         (files, lists, counts, world.run(&["status", "--json"]).json())
     };
