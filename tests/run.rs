@@ -2,10 +2,11 @@
 #![cfg(target_os = "linux")]
 
 mod agents;
+mod announcing;
 mod checkpoints;
 mod effects;
 mod elevate;
-mod files;
+pub mod files;
 mod gate;
 mod git;
 mod lifetime;
@@ -31,7 +32,7 @@ fn runs_are_tested_as_an_ordinary_user_with_none_of_the_testers_variables() {
     assert_eq!(project.outside("grep CapEff /proc/self/status"), "CapEff:\t0000000000000000\n");
     assert_eq!(
         project.outside("env | cut -d= -f1 | grep -vx -e _ -e SHLVL | sort | xargs"),
-        "COUNTERSIGN_HOME HOME LANG PATH PWD SHELL TERM\n"
+        "COUNTERSIGN_HOME COUNTERSIGN_NOTIFY COUNTERSIGN_PAGE HOME LANG PATH PWD SHELL TERM\n"
     );
     project.outside("bwrap --unshare-all --ro-bind / / --proc /proc countersign --version");
 }

@@ -31,6 +31,10 @@ impl Confinement for Sandbox {
         &self.0
     }
 
+    fn where_to_decide(&self) -> String {
+        String::new()
+    }
+
     fn check(&self, effect: &Effect) -> Result<()> {
         let is_hidden = effect.path().is_some_and(|path| path.ends_with("/hidden"));
         ensure!(!is_hidden, Reason::OutsideRun, "it is hidden");

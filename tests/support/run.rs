@@ -52,6 +52,9 @@ impl Project {
             ("LANG", "C.UTF-8"),
             ("SHELL", "/bin/bash"),
             ("TERM", "xterm-256color"),
+            // No run takes the page's real port or reaches the desktop, unless its test sets that up.
+            ("COUNTERSIGN_PAGE", "off"),
+            ("COUNTERSIGN_NOTIFY", "off"),
         ];
         let variables = variables.map(|(name, value)| (name.to_owned(), value.to_owned()));
         world.environment = Some(BTreeMap::from(variables));

@@ -131,7 +131,13 @@ impl World {
     /// Any program, as the person would start it.
     pub fn program(&self, program: &str) -> Command {
         let mut command = Command::new(program);
-        for name in ["COUNTERSIGN_AGENT", "COUNTERSIGN_SESSION", "NO_COLOR"] {
+        for name in [
+            "COUNTERSIGN_AGENT",
+            "COUNTERSIGN_NOTIFY",
+            "COUNTERSIGN_PAGE",
+            "COUNTERSIGN_SESSION",
+            "NO_COLOR",
+        ] {
             command.env_remove(name);
         }
         if let Some(environment) = &self.environment {

@@ -5,6 +5,8 @@ mod classifying;
 mod devices;
 mod guards;
 mod history;
+#[cfg(target_os = "linux")]
+mod of_run;
 mod passkeys;
 mod rs256;
 mod server;

@@ -15,6 +15,7 @@ pub(crate) mod hook;
 mod hooked;
 mod hosts;
 mod lineage;
+mod page_port;
 mod parsers;
 mod pending;
 mod plugin;

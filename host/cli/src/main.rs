@@ -27,6 +27,10 @@ fn main() -> ExitCode {
         lines.iter().for_each(|line| output::note(&visible(line)));
         return ExitCode::SUCCESS;
     }
+    #[cfg(target_os = "linux")]
+    if let Some(served) = countersign_surfaces::web::serve_if_started_by_run() {
+        return exit_code(served);
+    }
     let matches = commands::help::grouped(Cli::command()).get_matches();
     let cli = Cli::from_arg_matches(&matches).unwrap_or_else(|error| error.exit());
     let done = match log::start().and_then(|()| check_party(&matches)).and_then(|()| home()) {
@@ -37,6 +41,10 @@ fn main() -> ExitCode {
         },
     };
     countersign_mcp::Diagnostics::drain();
+    exit_code(done)
+}
+
+fn exit_code(done: Result<()>) -> ExitCode {
     match done {
         Ok(()) => ExitCode::SUCCESS,
         Err(refusal) => {

@@ -40,6 +40,11 @@ impl Installation {
         Ok(self.ledger.summary()?.now)
     }
 
+    /// The number of the audit log's newest entry. Reading it takes no lock.
+    pub fn audit_length(&self) -> Result<u64> {
+        Ok(self.ledger.summary()?.audit_head.seq)
+    }
+
     /// Unlike [`Self::overview`], this works while another process holds the write lock.
     pub fn lineage(&self) -> Result<Lineage> {
         Ok(self.ledger.summary()?.lineage)

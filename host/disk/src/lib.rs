@@ -8,6 +8,7 @@ pub mod diff;
 mod error;
 mod file_system;
 pub mod git;
+pub mod pages;
 pub mod paths;
 pub mod project;
 pub mod text_file;

@@ -10,4 +10,7 @@ pub trait Confinement: Send + Sync {
     /// Refuses an effect on a path that the sandbox hides, or a write to one that it protects, so that
     /// nobody is asked about a call that would fail anyway.
     fn check(&self, effect: &Effect) -> Result<()>;
+
+    /// What to add for an agent whose call is left waiting: nothing, or a space and a sentence.
+    fn where_to_decide(&self) -> String;
 }

@@ -54,7 +54,8 @@ impl HeldCall<'_> {
             }
             let left = until.saturating_duration_since(Instant::now());
             if interruption.is_some() || left.is_zero() {
-                let (approval, why) = (self.waiter.approval().clone(), self.why.clone());
+                let (approval, mut why) = (self.waiter.approval().clone(), self.why.clone());
+                why.extend(self.host.run.as_ref().map(|run| run.confinement.where_to_decide()));
                 return Ok(Waited::Over(Outcome::Pending { approval, why }));
             }
             while_held(self.waiter.approval());

@@ -18,9 +18,9 @@ use crate::files::{Access, Guard};
 use crate::folders::Folders;
 use crate::layout::Mounts;
 use crate::plan::Plan;
-use crate::private_mounts;
 use crate::profiles::Needs;
 use crate::request::Request;
+use crate::{page, private_mounts};
 
 /// The most lines that the summary of a run may have.
 const MAX_REPORTS: usize = 100;
@@ -166,12 +166,17 @@ impl Context {
 /// Tells the gate which files the sandbox keeps back. The gate has to exist before the survey can.
 pub(crate) struct CoveredFiles {
     pub(crate) project: String,
+    pub(crate) state_directory: PathBuf,
     pub(crate) guard: OnceLock<Arc<Guard>>,
 }
 
 impl Confinement for CoveredFiles {
     fn project(&self) -> &str {
         &self.project
+    }
+
+    fn where_to_decide(&self) -> String {
+        page::where_to_decide(&self.state_directory)
     }
 
     fn check(&self, effect: &Effect) -> Result<()> {

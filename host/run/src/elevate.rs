@@ -18,7 +18,7 @@ use serde::Deserialize;
 
 use crate::agent_protocol::{Elevation, FrameKind, Replies};
 use crate::context::Context;
-use crate::push;
+use crate::{page, push};
 use extras::Extras;
 
 /// The exit code when the command has not run.
@@ -37,25 +37,31 @@ pub(crate) fn run(context: &Context, elevation: &Elevation, replies: &Replies) -
     let Elevation { command, directory, hold, .. } = elevation;
     let outcome = if push::is_push(command) {
         let push = push::plan(context, command, directory)?;
-        ask(*hold, replies, |caller| push::perform(context, &push, caller))
+        ask(context, *hold, replies, |caller| push::perform(context, &push, caller))
     } else {
         let extras = Extras::of(context, elevation)?;
         let action = prompt::action(command, &extras)?;
         let work = || running::run(context, command, &extras, replies);
-        ask(*hold, replies, |caller| context.gate.perform(action.clone(), caller, work))
+        ask(context, *hold, replies, |caller| context.gate.perform(action.clone(), caller, work))
     };
-    report(outcome, replies)
+    report(context, outcome, replies)
 }
 
 /// The first attempt does not wait, so that the agent learns the request's id at once.
-fn ask(hold: Option<Seconds>, replies: &Replies, attempt: impl Fn(&Caller) -> Outcome) -> Outcome {
+fn ask(
+    context: &Context,
+    hold: Option<Seconds>,
+    replies: &Replies,
+    attempt: impl Fn(&Caller) -> Outcome,
+) -> Outcome {
     let interruption = &|| replies.is_closed().then_some(Interruption::Cancelled);
     let first = attempt(&Caller { hold: Some(Seconds(0)), deadline: None, interruption });
     match &first {
         Outcome::Pending { approval, .. } if hold != Some(Seconds(0)) => {
             replies.say(&format!(
                 "countersign: waiting for a person to sign {approval}, with `countersign approve \
-                 {approval}` in their own terminal."
+                 {approval}` in their own terminal.{}",
+                page::where_to_decide(context.gate.home())
             ));
             attempt(&Caller { hold, deadline: None, interruption })
         }
@@ -63,7 +69,7 @@ fn ask(hold: Option<Seconds>, replies: &Replies, attempt: impl Fn(&Caller) -> Ou
     }
 }
 
-fn report(outcome: Outcome, replies: &Replies) -> Result<i32> {
+fn report(context: &Context, outcome: Outcome, replies: &Replies) -> Result<i32> {
     let message = match outcome {
         Outcome::Ran(Reply::Result(reply) | Reply::Error(reply)) => {
             let Finished { code, output } = serde_json::from_str(&reply)
@@ -75,8 +81,9 @@ fn report(outcome: Outcome, replies: &Replies) -> Result<i32> {
         Outcome::Refused(refusal) | Outcome::Unknown(refusal) => return Err(refusal),
         Outcome::Pending { approval, .. } => format!(
             "the command has not run, and is still waiting as {approval}. Ask the person to run \
-             `countersign approve {approval}` in their own terminal. The same command again will then \
-             use that approval."
+             `countersign approve {approval}` in their own terminal.{} The same command again will \
+             then use that approval.",
+            page::where_to_decide(context.gate.home())
         ),
         Outcome::Denied { why, .. } => format!(
             "a person denied this command.{} Do not retry it or work around it; ask them how to go on.",

@@ -20,14 +20,14 @@ use crate::files::SetAside;
 use crate::network::{self, Network};
 use crate::prepare::Run;
 use crate::protected_files::Requests;
-use crate::terminal::{Order, Relay};
+use crate::terminal::{Order, Relay, Screen};
 use crate::watchdog::ENDING_SIGNALS;
 use crate::{agent_socket, git, private_mounts, recovery, summary, supervisor, writable_record};
 
 /// What the command's standard streams are connected to.
 pub enum Console {
     /// The person's terminal, by way of one of the sandbox's own.
-    Terminal,
+    Terminal(Box<dyn Screen>),
     /// It has no input, and its output goes to this file.
     File(File),
 }
@@ -108,9 +108,11 @@ impl Run {
             Ok(())
         })?;
 
-        let code = match sandbox.take_terminal() {
-            Some(terminal) => attend(context, &sandbox, terminal),
-            None => sandbox.execute(&context.needs.command).map(|()| sandbox.wait_for_exit()),
+        let code = match (sandbox.take_terminal(), console) {
+            (Some(terminal), Console::Terminal(screen)) => {
+                attend(context, &sandbox, terminal, &**screen)
+            }
+            _ => sandbox.execute(&context.needs.command).map(|()| sandbox.wait_for_exit()),
         };
         context.end(None);
         for thread in [authority, files, imports, upkeep] {
@@ -125,8 +127,8 @@ impl Console {
     fn streams(&self) -> io::Result<[Stream; 3]> {
         let copy = |file: BorrowedFd| file.try_clone_to_owned().map(Stream::File);
         Ok(match self {
-            Self::Terminal if io::stdout().is_terminal() => [const { Stream::Terminal }; 3],
-            Self::Terminal => [Stream::Terminal, copy(io::stdout().as_fd())?, Stream::Terminal],
+            Self::Terminal(_) if io::stdout().is_terminal() => [const { Stream::Terminal }; 3],
+            Self::Terminal(_) => [Stream::Terminal, copy(io::stdout().as_fd())?, Stream::Terminal],
             Self::File(file) => {
                 [copy(File::open("/dev/null")?.as_fd())?, copy(file.as_fd())?, copy(file.as_fd())?]
             }
@@ -164,9 +166,14 @@ fn end_on_signals(context: &Arc<Context>) -> io::Result<()> {
 }
 
 /// Runs the command, relays its terminal, and returns its exit code.
-fn attend(context: &Arc<Context>, sandbox: &Sandbox, terminal: OwnedFd) -> Result<i32> {
+fn attend(
+    context: &Arc<Context>,
+    sandbox: &Sandbox,
+    terminal: OwnedFd,
+    screen: &dyn Screen,
+) -> Result<i32> {
     end_on_signals(context).map_err(failed)?;
-    let (mut relay, mut waker) = Relay::new(terminal).map_err(failed)?;
+    let (mut relay, mut waker) = Relay::new(terminal, screen).map_err(failed)?;
     sandbox.execute(&context.needs.command)?;
     let (orders, received) = mpsc::channel();
     let mut wait = move || loop {

@@ -53,8 +53,11 @@ impl Run {
         })?;
         let actor = request.actor.clone().or(needs.actor.clone());
         let actor = actor.unwrap_or_else(|| DEFAULT_ACTOR.to_owned());
-        let covered_files =
-            Arc::new(CoveredFiles { project: folders.project.clone(), guard: Default::default() });
+        let covered_files = Arc::new(CoveredFiles {
+            project: folders.project.clone(),
+            state_directory: state_directory.clone(),
+            guard: Default::default(),
+        });
         let launch = Launch {
             home: state_directory.clone(),
             actor: actor.clone(),

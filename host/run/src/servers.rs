@@ -11,15 +11,18 @@ mod named_paths;
 mod placing;
 
 use countersign_clients::Client;
+use countersign_consent::site::Site;
 use countersign_consent::snapshot::Snapshot;
 use countersign_consent::text::quoted;
 use countersign_consent::{Reason, Result, ensure};
 use countersign_gate::server::Spec;
 use countersign_policy::FileRules;
+use url::Url;
 
 use crate::context::Context;
 use crate::folders::Folders;
 use crate::layout::Mounts;
+use crate::page;
 use crate::planned_server::{Placement, PlannedServer};
 use crate::profiles::Needs;
 use crate::request::Request;
@@ -65,6 +68,10 @@ pub(crate) fn spec_of(context: &Context, name: &str) -> Result<Spec> {
              run `countersign install`, and start a new run."
         )));
     };
+    // The host connects to a remote server itself, and not through the proxy.
+    let url = server.unmasked.spec.remote.as_ref().and_then(|it| Url::parse(&it.url).ok());
+    let site = url.and_then(|url| Site::new(url.host_str()?, url.port_or_known_default()?).ok());
+    site.map_or(Ok(()), |site| page::check_not_page(context.gate.home(), &site))?;
     match &server.placement {
         Placement::Sandbox(_) | Placement::Remote => Ok(server.unmasked.spec.clone()),
         Placement::Provider => Err(Reason::ServerMismatch

@@ -3,7 +3,7 @@
 //! The agent never holds the person's terminal, so it cannot type into it. Keys such as Ctrl-C pass
 //! through as bytes, and the sandbox's terminal turns them into signals.
 
-use std::io::{self, Read, Write};
+use std::io::{self, Read};
 use std::os::fd::OwnedFd;
 use std::os::unix::net::UnixStream;
 use std::sync::mpsc::Receiver;
@@ -27,8 +27,20 @@ const RESET_MODES: &[u8] = b"\x1b[0m\x1b[?25h\x1b[?1000;1002;1003;1004;1006;2004
 const TIME_FOR_ANSWERS: Duration = Duration::from_millis(30);
 const SHELL_POLL: Duration = Duration::from_millis(50);
 
+/// What writes to the person's terminal. It may add a bell or a title of its own, but only from `take`
+/// until `give_back`.
+pub trait Screen {
+    fn take(&self);
+
+    /// The output may stop in the middle of a character or an escape sequence.
+    fn show(&self, output: &[u8]);
+
+    fn give_back(&self);
+}
+
 /// The person's terminal, in raw mode until this is dropped.
-pub(crate) struct Relay {
+pub(crate) struct Relay<'a> {
+    screen: &'a dyn Screen,
     /// The master side of the sandbox's terminal.
     master: OwnedFd,
     original: Termios,
@@ -47,17 +59,24 @@ pub(crate) enum Order {
     Finish,
 }
 
-impl Relay {
+impl<'a> Relay<'a> {
     /// Also returns a socket. Write a byte to it after sending an order.
-    pub(crate) fn new(master: OwnedFd) -> io::Result<(Self, UnixStream)> {
+    pub(crate) fn new(master: OwnedFd, screen: &'a dyn Screen) -> io::Result<(Self, UnixStream)> {
         let original = termios::tcgetattr(stdin())?;
         termios::tcsetattr(&master, OptionalActions::Now, &original)?;
         rustix::io::ioctl_fionbio(&master, true)?;
         let (wake_up, waker) = UnixStream::pair()?;
         signal_hook::low_level::pipe::register(signal_hook::consts::SIGWINCH, waker.try_clone()?)?;
         let typed = Vec::new();
-        let relay =
-            Self { master, original, wake_up, typed, has_input: true, is_full_screen: false };
+        let relay = Self {
+            screen,
+            master,
+            original,
+            wake_up,
+            typed,
+            has_input: true,
+            is_full_screen: false,
+        };
         relay.take_terminal()?;
         Ok((relay, waker))
     }
@@ -67,6 +86,7 @@ impl Relay {
         raw.make_raw();
         termios::tcsetattr(stdin(), OptionalActions::Drain, &raw)?;
         self.copy_size();
+        self.screen.take();
         Ok(())
     }
 
@@ -136,17 +156,17 @@ impl Relay {
         if let Some(switch) = parts.rfind(|part| switches.contains(part)) {
             self.is_full_screen = switch == ENTER_FULL_SCREEN;
         }
-        show(output);
+        self.screen.show(output);
         Ok(true)
     }
 
     /// Undoes what a program that was killed had no chance to.
     pub(crate) fn reset_screen(&self) {
         if self.is_full_screen {
-            show(LEAVE_FULL_SCREEN);
+            self.screen.show(LEAVE_FULL_SCREEN);
         }
-        show(RESET_MODES);
-        show(b"\r\n");
+        self.screen.show(RESET_MODES);
+        self.screen.show(b"\r\n");
     }
 
     /// Gives the terminal back to the person's shell, and returns once they resume the job.
@@ -155,6 +175,7 @@ impl Relay {
     /// the run, and `has_ended` then cuts the wait short.
     pub(crate) fn suspend(&self, has_ended: impl Fn() -> bool) {
         let Some(parent) = process::getppid() else { return };
+        self.screen.give_back();
         self.give_back_terminal();
         loop {
             // Where no shell has job control, the kernel discards this and the parent does not stop.
@@ -173,8 +194,9 @@ impl Relay {
     }
 }
 
-impl Drop for Relay {
+impl Drop for Relay<'_> {
     fn drop(&mut self) {
+        self.screen.give_back();
         if is_in_foreground() {
             self.give_back_terminal();
         }
@@ -183,9 +205,4 @@ impl Drop for Relay {
 
 pub(crate) fn is_in_foreground() -> bool {
     termios::tcgetpgrp(stderr()) == Ok(process::getpgrp())
-}
-
-/// A terminal that has gone away takes nothing, and its hang-up ends the run.
-fn show(bytes: &[u8]) {
-    let _ = io::stderr().write_all(bytes);
 }

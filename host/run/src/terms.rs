@@ -72,7 +72,9 @@ impl Plan {
         lines.push(
             "The rest of your home folder is absent. Any other site, and a push, will ask.".into(),
         );
-        lines.push("Answer those in another terminal, with `countersign review`.".into());
+        lines.push(
+            "Answer those outside the run, with `countersign web` or `countersign review`.".into(),
+        );
         if in_full {
             lines.extend([String::new(), "Mounts:".to_owned()]);
             lines.extend(self.mounts.iter().map(mount_line));

@@ -3,7 +3,7 @@
 //!
 //! This crate is internal to the `countersign` binary and has no stable Rust interface.
 
-mod announce;
+pub mod announce;
 pub mod classify;
 pub mod review;
 pub mod terminal;

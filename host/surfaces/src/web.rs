@@ -10,28 +10,45 @@ mod decide;
 mod error;
 mod expiring_map;
 mod history;
+mod keeper;
 mod listen;
+#[cfg(target_os = "linux")]
+mod of_run;
 mod pair;
 mod routes;
 mod sets;
+mod sharing;
 mod site;
 mod views;
 
+use std::os::unix::net::UnixStream;
 use std::sync::Arc;
-use std::time::Duration;
+use std::thread;
 
 use countersign_consent::Result;
+use countersign_consent::text::visible;
 use countersign_control::Control;
 use countersign_control::devices::Origin;
-use tokio::task::JoinSet;
+use countersign_disk::pages::Pages;
+use signal_hook::consts::{SIGHUP, SIGINT, SIGQUIT, SIGTERM};
+use signal_hook::iterator::Signals;
 
-use crate::announce::Announcer;
+use crate::announce::{Announcer, Terminal};
 use crate::terminal::say;
 use error::failed;
+use keeper::{Event, Keeper};
+#[cfg(target_os = "linux")]
+pub use of_run::{RunPage, serve_if_started_by_run};
 pub use pair::pair;
-use site::Site;
+use sharing::{Connection, Owner};
 
-const POLL_INTERVAL: Duration = Duration::from_millis(400);
+/// Where `web` is to have the page.
+#[derive(Clone, Copy)]
+pub enum Port {
+    Exactly(u16),
+    /// Here, unless a run serves the page somewhere else.
+    Usually(u16),
+}
 
 /// A name that the person's proxy serves, and the loopback port that it forwards to.
 pub struct Remote {
@@ -39,50 +56,87 @@ pub struct Remote {
     pub port: u16,
 }
 
-/// Serves until the process is interrupted.
-pub fn serve(control: Control, port: u16, remote: Option<Remote>) -> Result<()> {
+/// Serves the page, or uses the one that is being served, until the process is interrupted.
+pub fn serve(control: Control, port: Port, remote: Option<Remote>) -> Result<()> {
     let control = Arc::new(control);
-    let announcer = Announcer::new(&control.approvals.pending()?);
-    let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build();
-    runtime.map_err(failed)?.block_on(async {
-        let mut servers = JoinSet::new();
-        let mut start = |listeners: Vec<tokio::net::TcpListener>, site: &Arc<Site>| {
-            for listener in listeners {
-                servers.spawn(axum::serve(listener, routes::router(site)).into_future());
-            }
-        };
-        let (port, listeners) = listen::loopback(port, "--port").await?;
-        let local = Site::new(&control, Origin::local(port));
-        start(listeners, &local);
-        if let Some(Remote { origin, port }) = remote {
-            let (port, listeners) = listen::loopback(port, "--proxy-port").await?;
-            start(listeners, &Site::new(&control, origin.clone()));
-            say(&format!(
-                "For a phone, have your proxy forward {origin} to 127.0.0.1:{port}, and run:\n  \
-                 countersign device pair --origin {origin}\n"
-            ))?;
-        }
-        say("Open this link. It works once: Enter prints another, and Control-C stops the page.")?;
-        local.print_link()?;
-
-        std::thread::spawn(move || {
-            std::io::stdin()
-                .lines()
-                .map_while(|line| line.ok())
-                .try_for_each(|_| local.print_link())
-        });
-        std::thread::spawn(move || announce_new_requests(&control, announcer));
-        servers.join_next().await.transpose().map_err(failed)?.transpose().map_err(failed).map(drop)
-    })
+    let announcer = Announcer::new(&control)?;
+    let terminal = announcer.terminal();
+    restore_title_on_signals(terminal.clone())?;
+    if let Some(Remote { origin, port }) = remote {
+        let _turn = Pages::of(control.home()).take_turn();
+        let (port, _) = listen::serve(&control, port, "--proxy-port", |_| origin.clone())?;
+        say(&format!(
+            "For a phone, have your proxy forward {origin} to 127.0.0.1:{port}, and run:\n  \
+             countersign device pair --origin {origin}\n"
+        ))?;
+    }
+    // New requests are announced whether or not a page is open.
+    announcer.watch(control.clone())?;
+    let ended = print_links(control, port);
+    terminal.give_back();
+    ended
 }
 
-/// Announces new requests at the terminal, whether or not a page is open.
-fn announce_new_requests(control: &Control, mut announcer: Announcer) {
-    loop {
-        std::thread::sleep(POLL_INTERVAL);
-        // A failure is ignored here, because the page makes the same query and reports it.
-        if let Ok(waiting) = control.approvals.pending() {
-            announcer.update(&waiting);
+/// Prints one for each server that the page has, and one at each Enter.
+fn print_links(control: Arc<Control>, wanted: Port) -> Result<()> {
+    let (keeper, events) = Keeper::start(move || connect(&control, wanted))?;
+    let asker = keeper.clone();
+    let lines = || std::io::stdin().lines().map_while(|line| line.ok());
+    thread::spawn(move || lines().for_each(|_| asker.ask_for_link()));
+    for event in events {
+        match event {
+            Event::Connected { port, is_served_here } => {
+                let (Port::Exactly(wanted) | Port::Usually(wanted)) = wanted;
+                say_if_moved(wanted, port)?;
+                say(if is_served_here {
+                    "Open this link. It works once: Enter prints another. Control-C stops the page."
+                } else {
+                    "A run or another `countersign web` is serving the page, and Control-C leaves it.\n\
+                     Open this link. It works once: Enter prints another."
+                })?;
+                keeper.ask_for_link();
+            }
+            Event::Link { link, .. } => say(&format!("  {}\n", visible(&link)))?,
+            Event::Failed(refusal) => return Err(refusal),
         }
     }
+    Ok(())
+}
+
+fn connect(control: &Arc<Control>, wanted: Port) -> Result<Connection> {
+    let pages = Pages::of(control.home());
+    let _turn = pages.take_turn();
+    let (Port::Exactly(port) | Port::Usually(port)) = wanted;
+    let of_a_run = || match wanted {
+        Port::Exactly(_) => None,
+        Port::Usually(_) => Connection::to_others(&pages, port).find(|it| it.owner == Owner::Runs),
+    };
+    if let Some(connection) = Connection::to(&pages, port).or_else(of_a_run) {
+        return Ok(connection);
+    }
+    listen::wait_for_last_server(&pages, port);
+    let (ours, theirs) = UnixStream::pair().map_err(failed)?;
+    sharing::serve(control, port, Owner::Web, theirs)?;
+    Ok(Connection { is_served_here: true, ..Connection::open(ours)? })
+}
+
+fn say_if_moved(wanted: u16, port: u16) -> Result<()> {
+    if wanted == 0 || wanted == port {
+        return Ok(());
+    }
+    say(&format!(
+        "The page is on port {port}, so a passkey from port {wanted} will not work on it.\n\
+         Another program may have port {wanted}: do not type your passphrase there."
+    ))
+}
+
+fn restore_title_on_signals(terminal: Arc<Terminal>) -> Result<()> {
+    let mut signals = Signals::new([SIGHUP, SIGINT, SIGQUIT, SIGTERM]).map_err(failed)?;
+    let wait = move || {
+        for signal in signals.forever() {
+            terminal.give_back();
+            let _ = signal_hook::low_level::emulate_default_handler(signal);
+        }
+    };
+    thread::Builder::new().spawn(wait).map(drop).map_err(failed)
 }

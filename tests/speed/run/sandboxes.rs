@@ -105,6 +105,8 @@ impl Setup {
             .env("PATH", env::var_os("PATH").unwrap_or_default())
             .env("TERM", "xterm")
             .env("HOME", &self.home)
+            // The page is part of what is timed, but it keeps off the real port.
+            .env("COUNTERSIGN_PAGE", "0")
             .env("COUNTERSIGN_HOME", self.control.home());
         let passphrase = (sandbox == Sandbox::Countersign).then_some(self.passphrase.as_str());
         let timing = terminal::time(command, passphrase);

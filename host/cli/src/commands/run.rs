@@ -1,5 +1,8 @@
 //! `run`: showing a run's terms, taking the signature, and reporting how it ended.
 
+#[cfg(target_os = "linux")]
+mod waiting;
+
 use std::path::Path;
 
 use clap::Args;
@@ -8,6 +11,7 @@ use countersign_consent::site::Site;
 use countersign_consent::time::Seconds;
 use countersign_control::parse_duration;
 
+use super::page_port::PagePort;
 use super::parsers::{plain_name, real_path};
 
 #[derive(Args)]
@@ -29,6 +33,9 @@ pub(super) struct Run {
     /// A port inside the run that you want to open on localhost
     #[arg(long, value_name = "PORT", value_parser = clap::value_parser!(u16).range(1..))]
     publish: Vec<u16>,
+    /// The port of the page on which you decide; 0 takes a free one [default: $COUNTERSIGN_PAGE, or 7461]
+    #[arg(long, value_name = "PORT|off")]
+    page: Option<PagePort>,
     /// One more of your environment variables to give it
     #[arg(long = "variable", value_name = "NAME")]
     variables: Vec<String>,
@@ -75,10 +82,12 @@ mod on_linux {
     use countersign_consent::text::visible;
     use countersign_control::Control;
     use countersign_disk::{io_refusal, paths};
-    use countersign_run::{Console, Ended, Request, watchdog};
+    use countersign_run::{Ended, Request, watchdog};
+    use countersign_surfaces::announce::Means;
     use countersign_surfaces::terminal;
+    use countersign_surfaces::web::RunPage;
 
-    use super::{Path, Result, Run};
+    use super::{PagePort, Path, Result, Run, waiting};
     use crate::output;
 
     impl Run {
@@ -104,17 +113,19 @@ mod on_linux {
             if !is_host {
                 std::process::exit(watchdog::watch(&request)?);
             }
-            let Ended { summary, outcome } = host(request, self.json)?;
+            let page = self.page.map_or_else(PagePort::from_environment, Ok)?.number();
+            let Ended { summary, outcome } = host(request, page, self.json)?;
             summary.iter().for_each(|line| output::note(&visible(line)));
             std::process::exit(outcome?)
         }
     }
 
-    fn host(request: Request, as_json: bool) -> Result<Ended> {
+    fn host(request: Request, page: Option<u16>, as_json: bool) -> Result<Ended> {
         let began = Instant::now();
         // Nothing that the host starts may find a program or a setting in the project by accident.
         std::env::set_current_dir("/").map_err(|error| io_refusal("/", &error))?;
         let (is_dry, state_directory) = (request.is_dry, request.state_directory.clone());
+        waiting::check_published(&request.publish, page, &state_directory)?;
         let run = countersign_run::Run::prepare(request)?;
         if is_dry {
             if as_json {
@@ -126,14 +137,17 @@ mod on_linux {
         }
         terminal::require_person("run")?;
         let (terms, control) = (run.terms()?, Control::open(&state_directory)?);
+        let means = Means::from_environment()?;
+        let page = page.map(|port| RunPage::start(&state_directory, port)).transpose()?;
         terminal::say(&run.plan().text(false))?;
         let signer = control.key.unlock(
             Channel::Cli,
             &terminal::ask_passphrase_after_work("Your passphrase, to start this run: ", began)?,
         )?;
         let (grant, _) = control.grants.sign(&signer, &terms)?;
-        drop((signer, control));
+        drop(signer);
         terminal::say(&format!("Signed. `countersign revoke {grant}` ends the run."))?;
-        run.start(&grant, Console::Terminal)
+        page.as_ref().map(RunPage::print_link).transpose()?;
+        run.start(&grant, waiting::console(control, means, terms.session)?)
     }
 }

@@ -12,15 +12,12 @@ use countersign_consent::text::{listed, visible};
 use countersign_control::Control;
 use countersign_control::devices::Origin;
 use countersign_surfaces::terminal::{self, say};
-use countersign_surfaces::web::{self, Remote};
+use countersign_surfaces::web::{self, Port, Remote};
 use serde::Serialize;
 
+use super::page_port::{self, USUAL_PROXY_PORT};
 use super::parsers::{one_of, plain_name};
 use crate::output::{self, Format};
-
-/// The default port. It is fixed because a passkey is paired with one origin, which includes the
-/// port.
-const PORT: u16 = 7461;
 
 #[derive(Subcommand)]
 pub(super) enum Web {
@@ -39,26 +36,28 @@ pub(super) enum Web {
     countersign web --origin https://laptop.example.ts.net")]
 pub(super) struct Serve {
     /// The page's port on localhost; 0 takes a free one. A passkey works only where it was paired
-    #[arg(long, default_value_t = PORT)]
-    port: u16,
+    /// [default: that of a run's page, or else $COUNTERSIGN_PAGE or 7461]
+    #[arg(long)]
+    port: Option<u16>,
     /// Also serve a phone, which reaches this name through your own HTTPS proxy and signs by passkey
     #[arg(long, value_name = "https://NAME", value_parser = remote_origin)]
     origin: Option<Origin>,
     /// The loopback port for that proxy to forward to
-    #[arg(long, value_name = "PORT", default_value_t = PORT + 1, requires = "origin")]
+    #[arg(long, value_name = "PORT", default_value_t = USUAL_PROXY_PORT, requires = "origin")]
     proxy_port: u16,
 }
 
 #[derive(Subcommand)]
 pub(super) enum Device {
-    /// Print a link that makes a passkey, and confirm it. `countersign web` must be running
+    /// Print a link that makes a passkey, and confirm it. A run or `countersign web` must serve the page
     Pair {
         /// What to call it [default: `computer`, or `phone` for an https origin]
         #[arg(value_parser = device_name)]
         name: Option<String>,
         /// Where the page runs: on localhost, or as given to `countersign web --origin`
-        #[arg(long, default_value_t = Origin::local(PORT))]
-        origin: Origin,
+        /// [default: http://localhost:7461, or the port in $COUNTERSIGN_PAGE]
+        #[arg(long)]
+        origin: Option<Origin>,
     },
     /// List the paired devices and their rules
     List(Format),
@@ -131,9 +130,14 @@ impl Web {
         let control = Control::open(home)?;
         match self {
             Self::Web(Serve { port, origin, proxy_port }) => {
+                let port = match port {
+                    Some(port) => Port::Exactly(port),
+                    None => Port::Usually(page_port::usual()?),
+                };
                 web::serve(control, port, origin.map(|origin| Remote { origin, port: proxy_port }))
             }
             Self::Device(Device::Pair { name, origin }) => {
+                let origin = origin.map_or_else(|| page_port::usual().map(Origin::local), Ok)?;
                 let default_name = if origin.local_port().is_some() { "computer" } else { "phone" };
                 let name = name.as_deref().unwrap_or(default_name);
                 web::pair(&control, name, origin)?;

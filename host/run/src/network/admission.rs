@@ -14,6 +14,7 @@ use countersign_gate::{Caller, Coverage, Gate, HostAction, Interruption, Outcome
 use parking_lot::Mutex;
 
 use super::blocked::{self, Cause};
+use crate::page;
 
 /// Each held connection takes a thread. Past this many, one is answered at once that it waits.
 const MAX_HELD: usize = 64;
@@ -53,7 +54,7 @@ impl Admission {
     }
 
     fn decide(&self, site: &Site, client: &Client) -> Result<Basis, Cause> {
-        if let Err(refusal) = self.check_as_localhost(site) {
+        if let Err(refusal) = self.check_loopback(site) {
             self.log(site, &refusal);
             return Err(Cause::Refused(refusal));
         }
@@ -70,6 +71,8 @@ impl Admission {
             }
         }
         self.perform(site, client)?;
+        // A page may have taken the port while the person was being asked.
+        page::check_not_page(self.gate.home(), site).map_err(Cause::Refused)?;
         let coverage = match before {
             Ok(Coverage::Missing) | Err(_) => self.gate.coverage(&connect(site)),
             covered => covered,
@@ -96,6 +99,12 @@ impl Admission {
             Outcome::Denied { why, .. } => Err(Cause::denied_now(why)),
             Outcome::Refused(refusal) | Outcome::Unknown(refusal) => Err(Cause::Refused(refusal)),
         }
+    }
+
+    /// The refusals that no grant or signature lifts.
+    fn check_loopback(&self, site: &Site) -> Result<()> {
+        page::check_not_page(self.gate.home(), site)?;
+        self.check_as_localhost(site)
     }
 
     /// `app.localhost` and `127.0.0.2` are sites of their own, but they reach the servers that
@@ -128,7 +137,7 @@ impl Admission {
 
         for (site, connections) in to_check {
             let coverage =
-                self.check_as_localhost(&site).and_then(|()| self.gate.coverage(&connect(&site)));
+                self.check_loopback(&site).and_then(|()| self.gate.coverage(&connect(&site)));
             for Admitted { permit, basis } in connections {
                 let is_allowed = match &coverage {
                     Ok(Coverage::Waived | Coverage::Granted) => true,
@@ -155,7 +164,7 @@ impl Admission {
 impl Gatekeeper for Admission {
     fn admit(&self, site: &Site, client: &Client) -> Result<Arc<Permit>, Blocked> {
         let basis = self.decide(site, client).map_err(|cause| {
-            let advice = cause.advice(site);
+            let advice = cause.advice(site, self.gate.home());
             blocked::note(site, cause);
             Blocked(advice)
         })?;

@@ -1,6 +1,7 @@
 //! The sites that a run could not reach: what the model is told then, and the person at the end.
 
 use std::collections::BTreeMap;
+use std::path::Path;
 use std::time::{Duration, Instant};
 
 use countersign_consent::ids::ApprovalId;
@@ -8,6 +9,8 @@ use countersign_consent::site::Site;
 use countersign_consent::text::{count, excerpt};
 use countersign_consent::{Reason, Refusal};
 use parking_lot::Mutex;
+
+use crate::page;
 
 /// Many programs retry a connection by themselves, which should not put a denied site to the person again.
 const DENIAL_STANDS_FOR: Duration = Duration::from_secs(60);
@@ -31,11 +34,12 @@ impl Cause {
     }
 
     /// What the program that tried to connect is told.
-    pub(super) fn advice(&self, site: &Site) -> String {
+    pub(super) fn advice(&self, site: &Site, state_directory: &Path) -> String {
         let why = match self {
             Self::Waiting(approval) => format!(
-                "the connection to {site} is waiting for a person as {approval}. Try again once \
-                 they have approved it."
+                "the connection to {site} is waiting for a person as {approval}.{} Try again once \
+                 they have approved it, as with `countersign approve {approval}`.",
+                page::where_to_decide(state_directory)
             ),
             Self::Denied { why: Some(why), .. } => {
                 let why = excerpt(why, MAX_REASON_CHARS);

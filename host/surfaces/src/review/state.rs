@@ -50,7 +50,7 @@ impl ReviewState {
             home: home.to_owned(),
             overview: control.installation.overview()?,
             feedback: Feedback::new(control.installation.now()?),
-            announcer: Announcer::new(&control.approvals.pending()?),
+            announcer: Announcer::new(&control)?,
             control,
             state_error: None,
             seen_unknown_outcomes: Vec::new(),
@@ -122,7 +122,7 @@ impl ReviewState {
         self.waiting_sets = self.control.read_sets.count_waiting()?;
 
         let waiting = self.control.approvals.pending()?;
-        self.announcer.update(&waiting);
+        self.announcer.update(&self.control, &waiting);
         // Behind another tab, the queue must neither replace that tab's notice nor hold back its keys.
         let unseen = &mut Feedback::new(self.feedback.now);
         let feedback = if self.tab == Tab::Queue { &mut self.feedback } else { unseen };

@@ -54,7 +54,7 @@ pub(super) struct Token {
 }
 
 pub(super) fn link(site: &Site, Token { token }: Token) -> Result<Token> {
-    let detail = "this link is used or too old. Press Enter in `countersign web` for another.";
+    let detail = "this link is used or too old. `countersign web` prints another.";
     site.links.take(&token).ok_or(Reason::LinkInvalid.because(detail))?;
     Ok(Token { token: site.users.add(User::ByLink)? })
 }

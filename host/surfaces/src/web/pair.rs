@@ -1,11 +1,11 @@
 //! The terminal's side of pairing. Software can make a passkey too, so the person confirms it here.
 
-use std::net::{Ipv4Addr, TcpStream};
 use std::time::Duration;
 
 use countersign_consent::{Reason, Result, ensure};
 use countersign_control::Control;
 use countersign_control::devices::{Invitation, Origin};
+use countersign_disk::pages::Pages;
 use qrcode::render::unicode::Dense1x2;
 use qrcode::{EcLevel, QrCode};
 
@@ -21,11 +21,8 @@ pub fn pair(control: &Control, name: &str, origin: Origin) -> Result<()> {
             "no page is running at {origin}. Start `countersign web` in another terminal, or say \
              where it runs with --origin."
         );
-        ensure!(
-            TcpStream::connect((Ipv4Addr::LOCALHOST, port)).is_ok(),
-            Reason::OriginRefused,
-            advice
-        );
+        // Whatever else may listen there must not be given the link.
+        ensure!(Pages::of(control.home()).holds(port), Reason::OriginRefused, advice);
     }
     let place = match origin.local_port() {
         Some(_) => "in this computer's browser".to_owned(),

@@ -14,7 +14,7 @@ use parking_lot::Mutex;
 use zeroize::Zeroizing;
 
 use super::expiring_map::{ExpiringMap, random_token};
-use crate::terminal::{MAX_PASSPHRASE_BYTES, say};
+use crate::terminal::MAX_PASSPHRASE_BYTES;
 
 /// The state of one origin. Its tokens, challenges and handles are not valid on any other.
 pub(super) struct Site {
@@ -48,7 +48,7 @@ impl Site {
         Arc::new(Self {
             control: control.clone(),
             origin,
-            links: ExpiringMap::new(1, Seconds(600)),
+            links: ExpiringMap::new(64, Seconds(600)),
             challenges: ExpiringMap::new(1024, Seconds(300)),
             users: ExpiringMap::new(64, Seconds(86_400)),
             open_requests: ExpiringMap::new(32, Seconds(3600)),
@@ -75,10 +75,5 @@ impl Site {
 
     pub(super) fn is_local(&self) -> bool {
         self.origin.local_port().is_some()
-    }
-
-    /// Prints a link that works once, in place of any earlier one.
-    pub(super) fn print_link(&self) -> Result<()> {
-        say(&format!("  {}/#token={}\n", self.origin, self.links.add(())?))
     }
 }

@@ -1,0 +1,44 @@
+//! The ways in which the person wants to be told.
+
+use std::env;
+
+use countersign_consent::text::quoted;
+use countersign_consent::{Reason, Result};
+
+const VARIABLE: &str = "COUNTERSIGN_NOTIFY";
+
+#[derive(Clone, Copy, Default, PartialEq, Eq)]
+pub struct Means {
+    pub(super) bell: bool,
+    pub(super) title: bool,
+    pub(super) desktop: bool,
+}
+
+impl Means {
+    pub fn from_environment() -> Result<Self> {
+        let setting = env::var_os(VARIABLE).filter(|setting| !setting.is_empty());
+        let setting = setting.unwrap_or_else(|| "bell,title,desktop".into());
+        let mut means = Self::default();
+        for word in setting.to_string_lossy().split(',').map(str::trim) {
+            match word {
+                "bell" => means.bell = true,
+                "title" => means.title = true,
+                "desktop" => means.desktop = true,
+                "off" if setting == "off" => {}
+                _ => {
+                    return Err(Reason::ConfigInvalid.because(format!(
+                        "{VARIABLE} has {}. Set it to `off`, or to any of `bell,title,desktop`.",
+                        quoted(word)
+                    )));
+                }
+            }
+        }
+        // Such a terminal would print the escape sequences as text.
+        means.title &= env::var_os("TERM").is_some_and(|name| !name.is_empty() && name != "dumb");
+        Ok(means)
+    }
+
+    pub fn is_off(self) -> bool {
+        self == Self::default()
+    }
+}
