@@ -9,6 +9,7 @@ mod mcp;
 mod one_question;
 mod sessions;
 mod shell;
+mod suggestions;
 
 use std::io::Write;
 use std::process::{Child, Command, Stdio};

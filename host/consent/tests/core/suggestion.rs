@@ -141,7 +141,8 @@ fn the_waiting_call_never_widens_a_suggestion() {
 fn a_suggestion_is_never_wider_than_wider() {
     let apart = ["update /w/a", "update /x/b", "update /y/c"];
     assert_eq!(USUAL.reach("update /w/d", &apart), []);
-    assert_eq!(USUAL.repeated("create /w"), [], "its folder is above the project");
+    let app = Case { project: "/w/app", ..USUAL };
+    assert_eq!(app.repeated("create /w/app"), [], "its folder is above the project");
     assert_eq!(USUAL.repeated("delete /w/a"), []);
     assert_eq!(USUAL.repeated("connect site:docs.rs"), []);
     let auto = Case { mode: Mode::Auto, ..USUAL };
