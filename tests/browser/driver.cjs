@@ -114,6 +114,8 @@ async function main() {
     },
     key: (key) => page.keyboard.press(key),
     select: (selector, value) => page.locator(selector).selectOption(value),
+    resize: (width, height) => page.setViewportSize({ width, height }),
+    offline: (isOffline) => page.context().setOffline(isOffline),
     fill: (selector, text) => page.locator(selector).fill(text),
     type: (text) => page.keyboard.type(text),
     text: (selector) => page.locator(selector).innerText(),

@@ -1,19 +1,23 @@
 //! The page and passkeys, in a real browser.
 
+mod batches;
 mod browser;
 mod classifying;
+mod connection;
 mod devices;
 mod guards;
 mod history;
 #[cfg(target_os = "linux")]
 mod of_run;
 mod passkeys;
+mod reading;
 mod rs256;
+mod scopes;
 mod server;
 mod sets;
 mod views;
 
-use serde_json::json;
+use serde_json::{Value, json};
 
 use super::Surface;
 use crate::support::{PASSPHRASE, Terminal, World, assert_has};
@@ -92,6 +96,16 @@ impl<const IS_PHONE: bool> Page<IS_PHONE> {
     fn choose(&mut self, scope: &str) {
         self.browser.click(&format!("[name=scope][value={scope}]"));
     }
+
+    /// The scope that is chosen, or null.
+    fn chosen(&mut self) -> Value {
+        self.browser.evaluate("document.querySelector('[name=scope]:checked')?.value")
+    }
+
+    /// What the request's passphrase field holds.
+    fn typed(&mut self) -> Value {
+        self.browser.evaluate("document.querySelector('#request [type=password]').value")
+    }
 }
 
 impl<const IS_PHONE: bool> Surface for Page<IS_PHONE> {
@@ -127,7 +141,7 @@ impl<const IS_PHONE: bool> Surface for Page<IS_PHONE> {
         self.browser.click(&format!("#{id}"));
         self.choose(scope);
         assert_eq!(
-            self.browser.evaluate("document.querySelector('#request b, #queue b')"),
+            self.browser.evaluate("document.querySelector('.detail :not(.sizes) > b, #queue b')"),
             json!(null)
         );
         self.browser.text("#request")
@@ -146,7 +160,7 @@ impl<const IS_PHONE: bool> Surface for Page<IS_PHONE> {
         if IS_PHONE {
             self.browser.press("Approve with a passkey");
         } else {
-            self.browser.act(json!(["fill", "[type=password]", passphrase]));
+            self.browser.act(json!(["fill", "#request [type=password]", passphrase]));
             self.browser.press("Approve");
         }
         self.browser.text("main")

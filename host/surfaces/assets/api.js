@@ -4,21 +4,36 @@ import { sentence } from "./dom.js";
 
 /**
  * @typedef {{id: string, capability: string, actor: string, resource: string | null,
- *   placement: string}} Listed
+ *   placement: string, session: string, asked: number, age: number, headline: string,
+ *   server: string, tool: string, each_time: boolean}} Listed
  * @typedef {{waiting: Listed[], waiting_sets: number, paused: boolean, unknown_outcomes: number,
  *   settings: [string, string][], instance: string}} Queue
- * @typedef {{name: string, text: string, bytes: number, digest: string}} Value
- * @typedef {{path: string, lines: [string, string][]}} Diff
- * @typedef {{category: string, target: string, each_time: boolean, label?: string | null}} Effect
+ * @typedef {(string | {mark: string, text: string})[]} Line
+ * @typedef {{name: string, text: string, bytes: number, digest: string, lines: Line[],
+ *   redundant: boolean}} Value
+ * @typedef {{kind: string, old: number | null, new: number | null, text: Line,
+ *   folded: boolean}} DiffLine
+ * @typedef {{path: string, summary: string, notes: string[], lines: DiffLine[]}} Diff
+ * @typedef {{category: string, target: string, each_time: boolean, outside: boolean,
+ *   label?: string | null}} Effect
  * @typedef {{approval_id: string, revision: number, request_hash: string, headline: string,
  *   summary: string, session: string, placement: string, effects: Effect[], reasons: string[],
- *   code: string[], fields: Value[], diffs: Diff[], plan: string | null, arguments: Value[],
+ *   project: string | null,
+ *   code: Line[], fields: Value[], diffs: Diff[], plan: string | null, arguments: Value[],
  *   choices: {kind: string, sentence: string}[], withheld: [string, string][],
  *   suggested: string | null, classify_as?: [string, string][],
  *   classification?: {category: string, sentence: string}}} Presentation
  * @typedef {{id: string, name: string, scopes: string[]}} Passkey
  * @typedef {{handle: string, presentation: Presentation, digest: string, good_for: number,
  *   takes_passphrase: boolean, passkeys: Passkey[]}} Detail
+ * @typedef {{presentation: Presentation, digest: string}} Read
+ * @typedef {{id: string, result: "done" | "left-out", detail: string | null}} Outcome
+ * @typedef {{scope: string, left_out: Outcome[], releases: Listed[],
+ *   requests: {id: string, kind: string, sentence: string, note: string | null,
+ *     passkeys: string[]}[],
+ *   passkeys: {id: string, name: string}[]}} Plan
+ * @typedef {{id: string, headline: string, session: string, scope: string, grant: string | null,
+ *   ends: string}} UnusedApproval
  * @typedef {{released: number, grant_failure: string | null}} Approved
  * @typedef {{id: string, kind: string, session: string | null, servers: string[], allows: string[],
  *   actor: string | null, by_token: boolean,
@@ -36,6 +51,9 @@ import { sentence } from "./dom.js";
  *   passkey: Approved, assertion: {challenge: string, credential_id: string}, deny: null,
  *   revoke: null, "sign-out": null, link: {token: string}, "sign-in": {token: string}, offer: string,
  *   challenge: {nonce: string, challenge: string}, invitation: {name: string, challenge: string},
+ *   read: Read, releases: Listed[], "unused-approvals": UnusedApproval[], "batch-plan": Plan,
+ *   "batch-passphrase": Outcome[], "batch-deny": Outcome[], "batch-passkey": Outcome,
+ *   "batch-assertion": Outcome | {handle: string, challenge: string, credential_id: string},
  *   sets: ReadSet[], "set-review": Reviewed, "set-approve": null, "set-revoke": null
  * }} Answers
  */
@@ -58,6 +76,17 @@ export class Refusal extends Error {
 /** @param {unknown} error @param {...string} reasons */
 export function isRefusal(error, ...reasons) {
   return error instanceof Refusal && reasons.includes(error.reason);
+}
+
+/** Whether the error means that a request is no longer pending. @param {unknown} error */
+export function hasEnded(error) {
+  return isRefusal(
+    error,
+    "approval-not-found",
+    "approval-not-pending",
+    "intent-changed",
+    "world-moved",
+  );
 }
 
 /** @param {unknown} error */

@@ -1,10 +1,13 @@
-// The form on which a request is approved or denied. No scope is preselected.
+// The form on which one request is approved or denied.
 
-import { ask, explain, isRefusal } from "./api.js";
+import { ask, explain, hasEnded, isRefusal } from "./api.js";
 import { classifyView } from "./classify.js";
+import { denialView } from "./denial.js";
 import { effectList } from "./detail.js";
-import { button, count, fill, h, sentence, withCode } from "./dom.js";
+import { button, count, fill, h, note, redraw, sentence, withCode } from "./dom.js";
 import * as passkey from "./passkey.js";
+import { passphraseForm } from "./passphrase.js";
+import { releasesView, revealFocus, scopeName, scopeOptions } from "./scopes.js";
 
 /** @import { Approved, Detail } from "./api.js" */
 
@@ -15,16 +18,15 @@ import * as passkey from "./passkey.js";
  * @property {(category?: string) => unknown} showAs It is to be shown with its tool classified.
  */
 
-/** @type {Record<string, string>} */
-const SCOPES = { once: "Once", session: "For this session", wider: "Wider", lease: "Lease" };
+/**
+ * @typedef {object} Decision
+ * @property {HTMLElement} panel
+ * @property {() => boolean} isBusy Whether it is signing or denying.
+ * @property {() => void} unchoose Takes back the choice of a scope.
+ * @property {(waiting: string[]) => void} update Called at each poll, with the waiting ids.
+ */
 
-/** The refusals that mean a request is no longer pending. */
-export const ENDED = [
-  "approval-not-found",
-  "approval-not-pending",
-  "intent-changed",
-  "world-moved",
-];
+export const BEYOND_RULE = "This is beyond the passkey's rule. See `countersign device allow`.";
 
 /** @param {string} scope @param {Approved} approved */
 function report(scope, { released, grant_failure }) {
@@ -35,28 +37,18 @@ function report(scope, { released, grant_failure }) {
 
 /** @param {Detail["presentation"]} request @param {(scope: string) => void} choose */
 function scopeList({ choices, withheld, suggested }, choose) {
-  const options = choices.map(({ kind, sentence: allows }, index) =>
-    h(
-      "label",
-      "scope",
-      h("input", { type: "radio", name: "scope", value: kind, onchange: () => choose(kind) }),
-      h("strong", "", SCOPES[kind] ?? kind),
-      h("kbd", { ariaHidden: "true" }, String(index + 1)),
-      h("span", "terms", allows.charAt(0).toUpperCase() + allows.slice(1)),
-    ),
-  );
-  const whyNot = withheld.map(([kind, why]) => h("li", "", `${SCOPES[kind] ?? kind}: ${why}.`));
+  const whyNot = withheld.map(([kind, why]) => h("li", "", `${scopeName(kind)}: ${why}.`));
   return h(
     "fieldset",
     "",
     h("legend", "", "Approve"),
-    ...options,
+    scopeOptions(choices, choose),
     suggested && h("p", "quiet", `The agent suggests “${suggested}”. The choice is yours.`),
     whyNot.length > 0 && h("details", "", h("summary", "", "Not offered"), h("ul", "", ...whyNot)),
   );
 }
 
-/** @param {Detail} detail @param {Outcomes} outcomes */
+/** @param {Detail} detail @param {Outcomes} outcomes @returns {Decision} */
 export function decisionView(detail, { ended, again, showAs }) {
   const { presentation: request, passkeys, takes_passphrase } = detail;
   const id = request.approval_id;
@@ -64,11 +56,16 @@ export function decisionView(detail, { ended, again, showAs }) {
   let scope = "";
   let handle = Promise.resolve(detail.handle);
   let shownAt = Date.now();
+  let waiting = "";
+  /** The scope and the queue for which the released calls are listed. */
+  let listedFor = "";
+  let listing = Promise.resolve(true);
 
   const problem = h("p", { className: "problem", role: "alert" });
-  const signing = h("div", "signing");
+  const terms = h("p", "chosen-terms");
+  const releases = h("div", { className: "consequences releases", role: "status" });
+  const keys = h("div", "passkeys");
   const panel = h("section", { className: "card decision", ariaLabel: "Decision" });
-  const secret = h("input", { type: "password", autocomplete: "off", required: true });
 
   /** @param {() => Promise<void>} work */
   async function attempt(work) {
@@ -80,10 +77,10 @@ export function decisionView(detail, { ended, again, showAs }) {
     } catch (error) {
       if (isRefusal(error, "presentation-expired")) {
         await again("Nothing was signed: this was shown too long ago. Here it is again.");
-      } else if (isRefusal(error, ...ENDED)) {
+      } else if (hasEnded(error)) {
         ended(`Nothing was signed. ${explain(error)}`, false);
       } else {
-        fill(problem, ...withCode(explain(error)));
+        fill(problem, ...withCode(explain(error))).scrollIntoView({ block: "nearest" });
       }
     }
     panel.ariaBusy = null;
@@ -93,6 +90,8 @@ export function decisionView(detail, { ended, again, showAs }) {
   function approve(sign) {
     const chosen = scope;
     return attempt(async () => {
+      if (!(await listing))
+        throw new Error("nothing was signed: what it releases is not known yet");
       const approved = await sign({ handle: await handle, scope: chosen });
       const classified = category ? ` Its tool is classified as ${category}.` : "";
       ended(report(chosen, approved) + classified, !approved.grant_failure);
@@ -107,21 +106,8 @@ export function decisionView(detail, { ended, again, showAs }) {
       return ask("passkey", { handle: choice.handle, proof });
     });
 
-  const submit = h("button", "", "Approve");
-  const byPassphrase = h(
-    "form",
-    {
-      className: "inline",
-      onsubmit(event) {
-        event.preventDefault();
-        const passphrase = secret.value;
-        secret.value = "";
-        secret.focus();
-        approve((choice) => ask("passphrase", { ...choice, passphrase }));
-      },
-    },
-    h("label", "", "Passphrase", secret),
-    submit,
+  const byPassphrase = passphraseForm("Approve", (passphrase) =>
+    approve((choice) => ask("passphrase", { ...choice, passphrase })),
   );
 
   // A request may sit in view for longer than its ticket lasts. Choosing a scope gets a new ticket,
@@ -136,55 +122,86 @@ export function decisionView(detail, { ended, again, showAs }) {
     );
   }
 
+  /** Resolves to whether the list could be shown. If not, the next poll tries again. */
+  async function listReleases() {
+    const key = (listedFor = `${scope} ${waiting}`);
+    releases.hidden = scope === "once";
+    if (releases.hidden) return true;
+    releases.ariaBusy = "true";
+    try {
+      const released = await ask("releases", { scope, handle: await handle });
+      if (key === listedFor) redraw(releases, released, () => releasesView(released));
+      revealFocus(panel);
+      return true;
+    } catch (error) {
+      if (key === listedFor) {
+        listedFor = "";
+        redraw(releases, explain(error), () => [note(explain(error))]);
+      }
+      // Signing then gets the same refusal, and handles it.
+      return hasEnded(error) || isRefusal(error, "presentation-expired");
+    } finally {
+      releases.ariaBusy = null;
+    }
+  }
+
   /** @param {string} kind */
   function choose(kind) {
     scope = kind;
     renew();
+    redraw(releases, null, () => []);
+    listing = listReleases();
     const able = passkeys.filter((key) => key.scopes.includes(kind));
     const label = (/** @type {string} */ name) => (able.length > 1 ? name : "a passkey");
-    submit.className = able.length > 0 ? "" : "primary";
-    const beyond = "This is beyond the passkey's rule. See `countersign device allow`.";
+    fill(terms, sentence(request.choices.find((choice) => choice.kind === kind)?.sentence ?? ""));
     fill(
-      signing,
-      // The effects may have scrolled away by now, and they must be in view when signing.
-      h("div", "boxed", effectList(request.effects, 2)),
-      request.classification && h("div", "boxed raw", sentence(request.classification.sentence)),
+      keys,
       ...able.map((key) =>
         button(`Approve with ${label(key.name)}`, "primary", () => byPasskey(key.id)),
       ),
-      passkeys.length > 0 && able.length === 0 && h("p", "quiet", ...withCode(beyond)),
-      takes_passphrase && byPassphrase,
+      passkeys.length > 0 && able.length === 0 && note(BEYOND_RULE),
     );
+    signing.hidden = false;
   }
 
-  const reason = h("input", { type: "text", autocomplete: "off", maxLength: 2000 });
-  const denial = h(
-    "form",
-    {
-      className: "inline",
-      onsubmit(event) {
-        event.preventDefault();
-        attempt(async () => {
-          await ask("deny", { id, reason: reason.value });
-          ended(sentence(reason.value.trim() ? "denied, with your reason" : "denied"), true);
-        });
-      },
-    },
-    h("label", "", "Tell the agent why (optional)", reason),
-    h("button", "danger", "Deny"),
+  const signing = h(
+    "div",
+    { className: "signing", hidden: true },
+    terms,
+    request.classification && h("div", "boxed raw", sentence(request.classification.sentence)),
+    releases,
+    keys,
+    takes_passphrase && byPassphrase,
   );
-  // The reason field appears only on request, so a passphrase cannot be typed into it by mistake.
-  const deny = button("Deny…", "danger", () => {
-    deny.replaceWith(denial);
-    reason.focus();
-  });
 
-  return fill(
+  fill(
     panel,
     classifyView(request, showAs),
     scopeList(request, choose),
+    // The effects may have scrolled away by now, and they must be in view when signing.
+    h("div", "boxed at-stake", effectList(request.effects, 2)),
     signing,
     problem,
-    h("div", "refusing", deny),
+    denialView((reason) =>
+      attempt(async () => {
+        await ask("deny", { id, reason });
+        ended(reason.trim() ? "Denied, with your reason." : "Denied.", true);
+      }),
+    ),
   );
+
+  return {
+    panel,
+    isBusy: () => Boolean(panel.ariaBusy || byPassphrase.ariaBusy),
+    unchoose() {
+      scope = "";
+      signing.hidden = true;
+      byPassphrase.reset();
+      for (const input of panel.querySelectorAll("input")) input.checked = false;
+    },
+    update(ids) {
+      waiting = ids.join();
+      if (scope && listedFor !== `${scope} ${waiting}`) listing = listReleases();
+    },
+  };
 }

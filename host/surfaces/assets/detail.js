@@ -1,8 +1,9 @@
 // Renders one request. Anything that is shortened is marked, and can be expanded.
 
 import { codeView, diffView } from "./diff.js";
-import { count, h } from "./dom.js";
+import { count, h, withCode } from "./dom.js";
 import { chip, pathView } from "./labels.js";
+import { textView } from "./lines.js";
 import { MAX_CHARS, excerpt, shortened } from "./shortened.js";
 
 /** @import { Effect, Presentation, Value } from "./api.js" */
@@ -12,12 +13,6 @@ const MAX_EFFECTS = 6;
 /** @param {string} digest */
 const short = (digest) => digest.slice(0, "sha256:".length + 12);
 
-/** Only the outermost backticks are the host's: the tool's name may hold more. @param {string} text */
-function headline(text) {
-  const [, before, tool, after] = /^([^`]*)`(.*)`([^`]*)$/.exec(text) ?? ["", text];
-  return h("h1", "", before, tool !== undefined && h("code", "", tool), after);
-}
-
 /** @param {string} text */
 function prose(text) {
   const omitted = text.length > MAX_CHARS && count(text.length, "character");
@@ -25,18 +20,32 @@ function prose(text) {
 }
 
 /** @param {Value} value */
-function valueRow({ name, text, bytes, digest }) {
-  const omitted = text.length > MAX_CHARS && `${count(bytes, "byte")}, ${short(digest)}`;
-  const value = shortened(omitted, (whole) => h("div", "raw", whole ? text : excerpt(text)));
-  return h("div", "", h("dt", "", prose(name)), h("dd", "", value));
+const sizeOf = ({ bytes, digest }) => `${count(bytes, "byte")}, ${short(digest)}`;
+
+/** @param {Node | string} label @param {Node} content */
+const row = (label, content) => h("div", "", h("dt", "", label), h("dd", "", content));
+
+/** A value as a person would read it. @param {Value} value */
+const valueRow = (value) => row(prose(value.name), textView(value.lines, sizeOf(value)));
+
+/** An argument as the JSON that is sent, which tells the number 1 from the text "1". @param {Value} value */
+function jsonRow(value) {
+  const { name, text } = value;
+  const draw = (/** @type {boolean} */ whole) => h("div", "raw", whole ? text : excerpt(text));
+  return row(prose(name), shortened(text.length > MAX_CHARS && sizeOf(value), draw));
 }
 
 /** @param {Effect} effect */
-function effectRow({ category, target, each_time, label }) {
+function effectRow({ category, target, each_time, outside, label }) {
   const named =
     typeof label === "string" && h("span", "named", h("q", "", label), " (the provider's word)");
   const mark = each_time && h("span", "quiet", "Signed each time");
-  return h("li", "", chip(category), h("span", "", pathView(target), named, mark));
+  return h(
+    "li",
+    outside ? "outside" : "",
+    chip(category),
+    h("span", "", pathView(target), named, mark),
+  );
 }
 
 /** @param {Effect[]} effects The gravest first. */
@@ -48,18 +57,21 @@ export function effectList(effects, limit = MAX_EFFECTS) {
   );
 }
 
-/** @param {string} label @param {Node} content */
-const row = (label, content) => h("div", "", h("dt", "", label), h("dd", "", content));
-
-/** @param {Presentation} request */
-export function detailView(request) {
-  const { approval_id, placement, session, revision, request_hash, plan, reasons } = request;
+/**
+ * @param {Presentation} request
+ * @param {"h1" | "h2"} heading
+ * @param {Node} [action] Goes beside the headline.
+ */
+export function detailView(request, heading = "h1", action) {
+  const { approval_id, placement, session, revision, request_hash, plan, reasons, project } =
+    request;
   const facts = [approval_id, `on ${placement}`, `session ${session}`, short(request_hash)];
   if (revision > 1) facts.push(`revision ${revision}`);
+  const unseen = request.arguments.filter(({ redundant }) => !redundant);
   return h(
     "article",
     "card detail",
-    headline(request.headline),
+    h("div", "headline", h(heading, "", ...withCode(request.headline)), action),
     request.summary !== "" && h("div", "summary", prose(request.summary)),
     request.code.length > 0 && codeView(request.code),
     effectList(request.effects),
@@ -68,15 +80,23 @@ export function detailView(request) {
     h(
       "dl",
       "",
+      project !== null && row("Project", pathView(project)),
       plan !== null && row("Plan", prose(plan)),
       row("Why it asks", prose(reasons.join(" "))),
     ),
     ...request.diffs.map(diffView),
+    unseen.length > 0 &&
+      h(
+        "div",
+        "arguments",
+        h("p", "quiet", unseen.length < request.arguments.length ? "Other arguments" : "Arguments"),
+        h("dl", "boxed", ...unseen.map(valueRow)),
+      ),
     h(
       "details",
-      { open: request.diffs.length === 0 || request.classify_as !== undefined },
+      "",
       h("summary", "", `Raw arguments (${request.arguments.length})`),
-      request.arguments.length > 0 && h("dl", "boxed", ...request.arguments.map(valueRow)),
+      request.arguments.length > 0 && h("dl", "boxed", ...request.arguments.map(jsonRow)),
     ),
     h("p", "facts", facts.join(" · ")),
   );

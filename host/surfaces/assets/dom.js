@@ -71,9 +71,17 @@ export function sentence(text) {
   return text.charAt(0).toUpperCase() + text.slice(1) + (text.endsWith(".") ? "" : ".");
 }
 
+/** Lets a path wrap after its slashes, if it has no more than a real one. @param {string} text */
+export function wrappable(text) {
+  const parts = text.split(/(?<=\/)/);
+  return parts.length > 100 ? [text] : parts.flatMap((part) => [part, h("wbr", "")]);
+}
+
 /** Renders the host's text, with backticked parts as code. @param {string} text */
 export function withCode(text) {
-  return text.split("`").map((part, index) => (index % 2 ? h("code", "", part) : part));
+  return text
+    .split("`")
+    .map((part, index) => (index % 2 ? h("code", "", ...wrappable(part)) : part));
 }
 
 /** A line of explanation. @param {string} text */

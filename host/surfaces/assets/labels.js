@@ -1,13 +1,9 @@
 // Short labels that several sections show: categories, paths and ages.
 
-import { h } from "./dom.js";
-import { MAX_CHARS } from "./shortened.js";
+import { h, wrappable } from "./dom.js";
 
-/** Lets a path wrap after its slashes. @param {string} text */
-export function pathView(text) {
-  const parts = text.length > MAX_CHARS ? [text] : text.split(/(?<=\/)/);
-  return h("span", "raw", ...parts.flatMap((part) => [part, h("wbr", "")]));
-}
+/** @param {string} text */
+export const pathView = (text) => h("span", "raw", ...wrappable(text));
 
 /** @param {string} category */
 export const chip = (category) => h("span", `chip ${category}`, category);
@@ -19,3 +15,7 @@ export function age(seconds) {
   if (seconds < 86_400) return `${Math.floor(seconds / 3600)}h ago`;
   return `${Math.floor(seconds / 86_400)}d ago`;
 }
+
+/** Where a request comes from, and how long it has waited. @param {import("./api.js").Listed} listed */
+export const originOf = (listed) =>
+  `${listed.session.slice(0, "se_".length + 6)} · ${age(listed.age)}`;

@@ -4,7 +4,7 @@ import { ask, explain, hasToken, isRefusal, poll, storeToken } from "./api.js";
 import { byId, count, fill, h, redraw, withCode } from "./dom.js";
 import { grants } from "./grants.js";
 import { history } from "./history.js";
-import { requests } from "./queue.js";
+import { requests } from "./requests.js";
 import { sets } from "./sets.js";
 import { settings } from "./settings.js";
 import { showPairing, showSignIn } from "./sign-in.js";
@@ -101,7 +101,9 @@ async function refresh() {
     if (thisPoll !== polls) return;
     showCounts(queue);
     fill(byId("mode"), `${new Map(queue.settings).get("mode")} mode`);
-    await refreshOnce(section, queue);
+    // A slow section must not hold up the counts, by which the person knows that something waits.
+    const patience = new Promise((resolve) => setTimeout(resolve, MAX_RETRY_MS));
+    await Promise.race([refreshOnce(section, queue), patience]);
     if (thisPoll !== polls) return;
     failures = 0;
     warn(warning(queue));

@@ -1,171 +1,97 @@
-// The waiting requests, the one that is open, and the keys that move between them.
+// The list of waiting requests, with a box to select each.
 
-import { ask, explain, isRefusal } from "./api.js";
-import { showActivity } from "./chart.js";
-import { ENDED, decisionView } from "./decision.js";
-import { detailView } from "./detail.js";
-import { byId, fill, h, redraw, notify } from "./dom.js";
-import { chip } from "./labels.js";
+import { button, count, fill, h, redraw, withCode } from "./dom.js";
+import { age, chip, originOf } from "./labels.js";
 
 /** @import { Listed } from "./api.js" */
 
-/** Input that comes this soon after a request is shown was meant for whatever was there before. */
-const SETTLE_MS = 500;
-
-const stage = byId("request");
-/** @type {Listed[]} */
-let waiting = [];
-/** @type {string | undefined} */
-let shown;
-/** Requests that were decided on this page. A poll that is still in flight may list them. */
-const ended = new Set();
-let openings = 0;
-let settling = 0;
-
-function pauseInput() {
-  stage.classList.add("settling");
-  clearTimeout(settling);
-  settling = window.setTimeout(() => stage.classList.remove("settling"), SETTLE_MS);
-}
-
-const isSettling = () => stage.classList.contains("settling");
-const isBusy = () => stage.querySelector("[aria-busy]") !== null;
-
-/** @param {Listed} listed */
-function item({ id, capability, actor, resource }) {
-  const colon = capability.indexOf(":");
-  const tool = capability.slice(colon + 1);
-  const path = resource ?? tool;
-  const nameAt = path.lastIndexOf("/", path.length - 2) + 1;
-  return h(
-    "li",
-    "",
-    h(
-      "button",
-      { id, ariaCurrent: String(id === shown), onclick: () => isBusy() || open(id) },
-      h("strong", "", path.slice(nameAt)),
-      h("span", "chips", ...capability.slice(0, colon).split("+").map(chip)),
-      h("span", "quiet", `${actor} · ${resource === null ? "no named resource" : tool}`),
-      nameAt > 0 && h("span", "quiet folder", h("bdi", "", path.slice(0, nameAt))),
-    ),
-  );
-}
-
-function draw() {
-  redraw(byId("queue"), [waiting, shown], () => waiting.map(item));
-  byId("waiting").hidden = waiting.length === 0;
-  byId("idle").hidden = waiting.length > 0;
-}
-
-/** @param {string} id */
-function end(id) {
-  ended.add(id);
-  if (shown === id) close();
-  showQueue(waiting);
-}
-
-function close() {
-  shown = undefined;
-  openings += 1;
-  fill(stage);
-}
-
 /**
- * @param {string} id
- * @param {boolean} unasked Whether it is merely the next in line.
- * @param {string} [category] To show it as it would be with its tool in this category.
+ * @typedef {object} Actions
+ * @property {(id: string) => void} open
+ * @property {(id: string, isRange: boolean) => void} toggle
+ * @property {() => void} toggleAll
+ * @property {() => void} review
  */
-async function open(id, unasked = false, category) {
-  close();
-  shown = id;
-  const opening = openings;
-  draw();
-  try {
-    const detail = await ask("open", { id, category });
-    if (opening !== openings) return;
-    const decision = decisionView(detail, {
-      ended(text, good) {
-        notify(text, good);
-        end(id);
-      },
-      again(text) {
-        notify(text);
-        return open(id, false, category);
-      },
-      showAs: (chosen) => isBusy() || open(id, false, chosen),
+
+/** The headline names every category. Only the others get a chip too, so that they stand out. */
+const ROUTINE = ["read", "create", "update"];
+
+/** The headline without its subject, which the next line of the row names. @param {Listed} listed */
+function action({ headline, actor }) {
+  const subject = `${actor} wants to `;
+  if (!headline.startsWith(subject)) return headline;
+  return headline.charAt(subject.length).toUpperCase() + headline.slice(subject.length + 1);
+}
+
+/** @param {Actions} actions */
+export function queueView({ open, toggle, toggleAll, review }) {
+  const all = h("input", { type: "checkbox", id: "select-all", onchange: toggleAll });
+  const selected = h("span", "quiet");
+  const skipped = h("p", { className: "facts", id: "skipped" });
+  const list = h("ul", { id: "queue" });
+  all.setAttribute("aria-describedby", skipped.id);
+  const hint = h("kbd", { ariaHidden: "true" }, "a");
+  const toolbar = h("div", "toolbar", h("label", "", all, "Select all", hint), selected, skipped);
+  const view = h("section", { id: "waiting", ariaLabel: "Waiting requests" }, toolbar, list);
+
+  /** @param {Listed} listed */
+  function item(listed) {
+    const { id, capability, headline, each_time } = listed;
+    const box = h("input", {
+      type: "checkbox",
+      id: `select-${id}`,
+      ariaLabel: `Select: ${headline}`,
+      onclick: (event) => toggle(id, event.shiftKey),
     });
-    fill(stage, detailView(detail.presentation), decision);
-    pauseInput();
-    window.scrollTo(0, 0);
-  } catch (error) {
-    if (opening !== openings) return;
-    if (!isRefusal(error, ...ENDED)) {
-      fill(stage, h("p", "card problem", `${explain(error)} Choose the request to try again.`));
-      return;
+    const categories = capability.slice(0, capability.indexOf(":")).split("+");
+    const chips = categories.filter((category) => !ROUTINE.includes(category)).map(chip);
+    if (each_time) chips.push(h("span", "chip", "each time"));
+    return h(
+      "li",
+      "",
+      h("label", "", box),
+      h(
+        "button",
+        { id, onclick: () => open(id) },
+        h("span", "action", ...withCode(action(listed))),
+        h("span", "facts", `${listed.actor} · ${originOf(listed)}`),
+        chips.length > 0 && h("span", "chips", ...chips),
+      ),
+    );
+  }
+
+  /**
+   * @param {Listed[]} waiting
+   * @param {{current: string | undefined, isSelected: (id: string) => boolean,
+   *   isReviewing: boolean}} state
+   */
+  function draw(waiting, { current, isSelected, isReviewing }) {
+    view.hidden = waiting.length === 0;
+    const rows = waiting.map((listed) => [listed.id, listed.each_time, age(listed.age)]);
+    const { scrollTop } = list;
+    redraw(list, rows, () => waiting.map(item));
+    list.scrollTop = scrollTop;
+    // These are set in place, so that a row is never replaced between the press and the click.
+    for (const row of list.children) {
+      const [box, opener] = [row.querySelector("input"), row.querySelector("button")];
+      if (!box || !opener) continue;
+      box.checked = isSelected(opener.id);
+      opener.ariaCurrent = String(opener.id === current);
     }
-    const wasInView = !unasked && !byId("requests").hidden;
-    if (wasInView) notify(`${id}: ${explain(error)}`, isRefusal(error, "approval-not-pending"));
-    end(id);
+
+    const ordinary = waiting.filter(({ each_time }) => !each_time);
+    const number = waiting.filter(({ id }) => isSelected(id)).length;
+    all.checked = number > 0 && ordinary.every(({ id }) => isSelected(id));
+    all.indeterminate = number > 0 && !all.checked;
+    all.disabled = ordinary.length === 0 && number === 0;
+    redraw(selected, [number, isReviewing, waiting.length], () => {
+      if (number === 0) return [`${waiting.length} waiting`];
+      return [isReviewing ? `${number} selected` : button(`Review ${number}`, "link", review)];
+    });
+    const rest = waiting.length - ordinary.length;
+    const why = `Leaves out ${count(rest, "request")} marked “each time”, which you must pick yourself.`;
+    fill(skipped, why).hidden = rest === 0;
   }
+
+  return { view, draw };
 }
-
-/** A new request never takes the place of the one that is open. @param {Listed[]} now */
-function showQueue(now) {
-  waiting = now.filter(({ id }) => !ended.has(id));
-  draw();
-  if (isBusy()) return;
-  if (shown === undefined) {
-    if (waiting[0]) open(waiting[0].id, true);
-  } else if (stage.hasChildNodes() && !waiting.some(({ id }) => id === shown)) {
-    // Open it again, so that the host reports how it ended.
-    open(shown);
-  }
-}
-
-function clearQueue() {
-  close();
-  showQueue([]);
-}
-
-/** @type {import("./main.js").Section} */
-export const requests = {
-  id: "requests",
-  title: "Requests",
-  view: byId("requests"),
-  enter: pauseInput,
-  async refresh(queue) {
-    showQueue(queue.waiting);
-    if (waiting.length === 0) await showActivity(byId("idle-chart"));
-  },
-  badge: (queue) => queue.waiting.length,
-  clear: clearQueue,
-};
-
-/** @param {Event} event */
-function ignore(event) {
-  event.preventDefault();
-  event.stopPropagation();
-}
-
-stage.addEventListener("click", (event) => isSettling() && ignore(event), { capture: true });
-
-document.addEventListener("keydown", (event) => {
-  const { key, target } = event;
-  if (byId("requests").hidden || event.ctrlKey || event.metaKey || event.altKey) return;
-  const isTyping = target instanceof HTMLInputElement && target.type !== "radio";
-  if (!isTyping && (key === "j" || key === "k")) {
-    const next = waiting[waiting.findIndex(({ id }) => id === shown) + (key === "j" ? 1 : -1)];
-    if (next && !isBusy()) open(next.id);
-  } else if (isSettling() && (key.length === 1 || key === "Enter")) {
-    // Extend the pause while keys keep coming, because they may be the rest of a passphrase.
-    pauseInput();
-    ignore(event);
-  } else if (!isTyping && /^[1-4]$/.test(key)) {
-    event.preventDefault();
-    const scope = stage.querySelectorAll("[name=scope]")[Number(key) - 1];
-    if (!(scope instanceof HTMLElement)) return;
-    scope.click();
-    const next = stage.querySelector(".signing :is(button, input)");
-    if (next instanceof HTMLElement) next.focus();
-  }
-});

@@ -1,6 +1,7 @@
 // Read sets: the list, and one review with the form on which it is signed.
 
 import { ask, explain, isRefusal } from "./api.js";
+import { confirmButton } from "./confirm.js";
 import { button, count, fill, h, redraw, sentence, notify, withCode } from "./dom.js";
 import { passphraseForm } from "./passphrase.js";
 
@@ -20,13 +21,9 @@ function closeReview() {
 
 /** @param {string} id */
 async function revoke(id) {
-  try {
-    await ask("set-revoke", { id });
-    notify(`Revoked ${id}.`, true);
-    closeReview();
-  } catch (error) {
-    notify(explain(error));
-  }
+  await ask("set-revoke", { id });
+  notify(`Revoked ${id}.`, true);
+  closeReview();
 }
 
 /** @param {ReadSet} set */
@@ -35,12 +32,7 @@ function setRow({ id, status, origin, actor, session, reads, uses, turn_seconds_
   const turn = left === null ? "no turn is running" : `its turn ends in ${Math.ceil(left / 60)}m`;
   const state = isApproved ? [count(uses, "use"), turn] : [`from the ${origin}`];
   const facts = [actor, `session ${session}`, ...state, id].join(" · ");
-  /** @param {string} label @param {string} className @param {() => unknown} act */
-  const action = (label, className, act) =>
-    Object.assign(button(label, className, act), {
-      id: `${label}-${id}`,
-      ariaLabel: `${label} ${id}`,
-    });
+  const review = button("Review", "primary", () => open(id));
   return h(
     "li",
     "",
@@ -49,8 +41,11 @@ function setRow({ id, status, origin, actor, session, reads, uses, turn_seconds_
     h(
       "span",
       "actions",
-      !isApproved && action("Review", "primary", () => open(id)),
-      action(isApproved ? "Revoke" : "Discard", "danger", () => revoke(id)),
+      !isApproved && Object.assign(review, { id: `review-${id}`, ariaLabel: `Review ${id}` }),
+      confirmButton(
+        { id: `revoke-${id}`, label: isApproved ? "Revoke" : "Discard", name: id },
+        () => revoke(id),
+      ),
     ),
   );
 }
@@ -128,7 +123,7 @@ function reviewView({ review, handle, refusal }) {
       "div",
       "actions",
       button("Back", "", closeReview),
-      button("Discard", "danger", () => revoke(id)),
+      confirmButton({ id: `discard-${id}`, label: "Discard", name: id }, () => revoke(id)),
     ),
   );
 }

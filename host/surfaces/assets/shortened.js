@@ -4,8 +4,13 @@ import { button, fill, h } from "./dom.js";
 
 export const MAX_CHARS = 300;
 
-/** @param {string} text */
-export const excerpt = (text) => (text.length > MAX_CHARS ? `${text.slice(0, MAX_CHARS)}…` : text);
+const graphemes = new Intl.Segmenter();
+
+/** The start of a text, which never ends inside an emoji. @param {string} text */
+export function excerpt(text, length = MAX_CHARS, ending = "…") {
+  if (text.length <= length) return text;
+  return text.slice(0, graphemes.segment(text).containing(length)?.index) + ending;
+}
 
 /**
  * @param {string | false} omitted What the short form leaves out, if anything.
@@ -15,12 +20,13 @@ export function shortened(omitted, draw) {
   const body = h("div", "", draw(!omitted));
   if (!omitted) return body;
   let whole = false;
-  const state = h("span", "", "Shortened");
+  const state = h("span", "", `Shortened: ${omitted}`);
   const toggle = button("Show in full", "link", () => {
     whole = !whole;
     fill(body, draw(whole));
-    fill(state, whole ? "In full" : "Shortened");
+    fill(state, whole ? "In full" : `Shortened: ${omitted}`);
     fill(toggle, whole ? "Shorten" : "Show in full");
+    if (!whole) toggle.scrollIntoView({ block: "nearest" });
   });
-  return h("div", "", body, h("p", "cut", state, `: ${omitted} `, toggle));
+  return h("div", "", body, h("p", "cut", state, " ", toggle));
 }

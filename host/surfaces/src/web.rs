@@ -6,6 +6,7 @@
 
 mod assets;
 mod auth;
+mod batch;
 mod decide;
 mod error;
 mod expiring_map;

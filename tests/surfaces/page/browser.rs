@@ -64,6 +64,24 @@ impl Browser {
         self.click(&format!("button:visible:text-is({button:?})"));
     }
 
+    /// Types once the page takes input, and returns once whatever that began is over.
+    #[track_caller]
+    pub fn keys(&mut self, text: &str) {
+        for action in [json!(["calm"]), json!(["type", text]), json!(["calm"])] {
+            self.act(action);
+        }
+    }
+
+    /// Presses Tab until the focus is on the control with this text.
+    #[track_caller]
+    pub fn tab_to(&mut self, text: &str) {
+        let has_arrived = (0..60).any(|_| {
+            self.act(json!(["key", "Tab"]));
+            self.evaluate("document.activeElement.innerText") == text
+        });
+        assert!(has_arrived, "Tab does not reach {text}");
+    }
+
     /// Waits until this is in view, and returns all that is.
     #[track_caller]
     pub fn sees(&mut self, text: &str) -> String {

@@ -76,6 +76,14 @@ fn nothing_is_read_or_decided_without_signing_in() {
             "passkey",
             "deny",
             "revoke",
+            "releases",
+            "read",
+            "batch-plan",
+            "batch-assertion",
+            "batch-passkey",
+            "batch-deny",
+            "unused-approvals",
+            "sign-out",
             "sets",
             "set-review",
             "set-revoke",
@@ -84,6 +92,7 @@ fn nothing_is_read_or_decided_without_signing_in() {
         }
     }
     server.anonymous().post("set-approve", body.clone()).refused("not-signed-in");
+    server.anonymous().post("batch-passphrase", body.clone()).refused("not-signed-in");
     server.anonymous().post("passphrase", body).refused("not-signed-in");
     scene.assert_still_waiting();
 }
@@ -98,6 +107,7 @@ fn the_phones_listener_takes_no_passphrase_and_no_local_token() {
     posing.port = server.proxy_port();
     posing.post("passphrase", approval.clone()).refused("origin-refused");
     let remote = posing.with("Host", Some("laptop.example.test")).with("Origin", Some(REMOTE));
+    assert_eq!(remote.post("batch-passphrase", approval.clone()).status, 404);
     assert_eq!(remote.post("passphrase", approval).status, 404);
     assert_eq!(remote.post("link", token_of(&server.link())).status, 404);
     remote.post("queue", json!({})).refused("not-signed-in");
@@ -122,6 +132,16 @@ fn a_bare_ticket_approves_nothing_and_a_used_one_is_refused() {
     user.post("passphrase", approval.clone()).ok();
     user.post("passphrase", approval).refused("consent-replayed");
     assert_eq!(scene.world.audited("approved").len(), 1);
+}
+
+#[test]
+fn a_token_is_worth_nothing_after_signing_out() {
+    let world = World::new();
+    let server = Server::start(&world, None);
+    let user = server.user();
+    user.post("queue", json!({})).ok();
+    user.post("sign-out", json!({})).ok();
+    user.post("queue", json!({})).refused("not-signed-in");
 }
 
 #[test]

@@ -24,12 +24,12 @@ fn a_set_is_reviewed_signed_and_revoked() {
     let mut page = Laptop::start(&setup.world);
     page.browser.click("[href='#sets']");
     page.browser.sees("files/search");
-    assert_lacks(&page.browser.string(json!(["received"])), "needle");
+    assert_lacks(&page.browser.string(json!(["received"])), "thimble");
     page.browser.inspect("sets");
 
     page.browser.press("Review");
     let shown = page.browser.sees("A set of 3 reads");
-    for part in [r#""query":"needle""#, r"<b>x\u202e", "no atomic snapshot"] {
+    for part in [r#""query":"thimble""#, r"<b>x\u202e", "no atomic snapshot"] {
         assert_has(&shown, part);
     }
     page.browser.inspect("set-review");
@@ -53,6 +53,7 @@ fn a_set_is_reviewed_signed_and_revoked() {
     setup.read(&handles[0]).says("first words");
 
     page.browser.press("Revoke");
+    page.browser.press("Confirm");
     page.browser.sees("There is no read set");
     setup.read(&handles[0]).refused("handle-unknown");
     assert_lacks(&page.transcript(), "horse");
@@ -86,6 +87,7 @@ fn a_phone_can_look_and_discard_but_no_rule_lets_it_approve() {
     let signing = json!({"handle": "", "passphrase": PASSPHRASE});
     assert_eq!(page.browser.ask("set-approve", signing)["reason"], "unreachable");
     page.browser.press("Discard");
+    page.browser.press("Confirm");
     page.browser.sees("There is no read set");
     assert_eq!(setup.status(&id), "revoked");
 }

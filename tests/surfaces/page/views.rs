@@ -41,7 +41,7 @@ fn every_screen_passes_axe_in_both_themes_and_fits_a_phone() {
     page.browser.inspect("long");
     page.sign(PASSPHRASE);
     agent.resume(&long).ran();
-    page.browser.sees("with move_file");
+    page.browser.sees("wants to move");
     assert_lacks(&page.browser.text("#notice"), "released");
 
     for (section, part) in [("grants", "Revoke"), ("history", "approved"), ("settings", "90s")] {
@@ -148,7 +148,7 @@ fn a_long_value_shows_its_size_and_digest_and_opens_in_full() {
     assert_has(&shown, "eve@example.com");
     assert_lacks(&shown, "THE END");
     page.browser.inspect("unknown");
-    page.browser.press("Show in full");
+    page.browser.click(".arguments .cut button");
     page.browser.sees("THE END");
 }
 
@@ -168,7 +168,7 @@ fn a_request_that_sat_in_view_is_signed_at_the_first_try() {
 }
 
 #[test]
-fn a_used_link_says_so_and_a_stopped_host_signs_the_page_out() {
+fn a_used_link_says_so_and_so_does_a_stopped_host() {
     if !Browser::is_installed() {
         return;
     }
@@ -185,7 +185,7 @@ fn a_used_link_says_so_and_a_stopped_host_signs_the_page_out() {
     page.open(world, id, "once");
     assert_eq!(page.browser.evaluate("location.hash"), "");
     drop(page.server);
-    assert_lacks(&page.browser.sees("may have stopped"), "Passphrase");
+    page.browser.sees("may have stopped");
 }
 
 #[test]

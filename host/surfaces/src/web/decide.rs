@@ -11,12 +11,13 @@ use countersign_consent::signed::{Channel, Proof, Signed};
 use countersign_consent::text::visible;
 use countersign_consent::time::Seconds;
 use countersign_consent::{Digest, Reason, Result};
-use countersign_control::Admission;
+use countersign_control::{Admission, Listed};
 use parking_lot::Mutex;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
 use super::site::{OpenRequest, Site, User};
+use super::views::escaped;
 
 impl OpenRequest {
     fn find(site: &Site, handle: &str) -> Result<Arc<Self>> {
@@ -28,6 +29,29 @@ impl OpenRequest {
     fn scope(&self, kind: ScopeKind) -> Result<&Scope> {
         let choice = self.shown.presentation.choice(kind).map(|choice| &choice.scope);
         choice.ok_or(Reason::ScopeNotOffered.because("this request does not offer that scope"))
+    }
+
+    /// Makes the assertion for one of the user's passkeys to sign, and keeps it.
+    pub(super) fn ask_passkey(
+        &self,
+        site: &Site,
+        user: &User,
+        kind: ScopeKind,
+        key: KeyId,
+    ) -> Result<ToSign> {
+        let device = user.devices(site)?.into_iter().find(|device| device.id() == key);
+        let unknown =
+            Reason::DeviceNotAuthorized.because("this device is not paired, or was removed");
+        let credential_id = hex::encode(device.ok_or(unknown)?.credential_id);
+        let unsigned = site.control.approvals.assertion(
+            &self.shown,
+            self.scope(kind)?,
+            Channel::Device,
+            key,
+        )?;
+        let challenge = unsigned.digest().hex();
+        *self.unsigned.lock() = Some(unsigned);
+        Ok(ToSign { challenge, credential_id })
     }
 }
 
@@ -63,7 +87,7 @@ struct Passkey {
 
 /// The presentation as the page receives it. Each choice's raw terms are left out, because their
 /// paths are not escaped. The page shows the choice's sentence.
-fn page_json(presentation: &Presentation) -> Value {
+pub(super) fn page_json(presentation: &Presentation) -> Value {
     let mut shown = json!(presentation);
     let choices = presentation.choices.iter();
     shown["choices"] = choices.map(|c| json!({"kind": c.kind, "sentence": c.sentence})).collect();
@@ -87,6 +111,20 @@ pub(super) fn open(site: &Site, user: &User, ToOpen { id, category }: ToOpen) ->
             .open_requests
             .add(Arc::new(OpenRequest { shown, unsigned: Mutex::default() }))?,
     })
+}
+
+#[derive(Deserialize)]
+pub(super) struct WithScope {
+    handle: String,
+    scope: ScopeKind,
+}
+
+/// The other waiting calls that signing with this scope would release.
+pub(super) fn releases(site: &Site, _: &User, with: WithScope) -> Result<Vec<Listed>> {
+    let request = OpenRequest::find(site, &with.handle)?;
+    let id = &request.shown.presentation.approval_id;
+    let released = site.control.approvals.would_release(id, request.scope(with.scope)?)?;
+    Ok(released.into_iter().map(escaped).collect())
 }
 
 #[derive(Serialize)]
@@ -129,16 +167,7 @@ pub(super) struct ToSign {
 }
 
 pub(super) fn assertion(site: &Site, user: &User, choice: ScopeChoice) -> Result<ToSign> {
-    let request = OpenRequest::find(site, &choice.handle)?;
-    let device = user.devices(site)?.into_iter().find(|device| device.id() == choice.device);
-    let unknown = Reason::DeviceNotAuthorized.because("this device is not paired, or was removed");
-    let credential_id = hex::encode(device.ok_or(unknown)?.credential_id);
-    let scope = request.scope(choice.scope)?;
-    let unsigned =
-        site.control.approvals.assertion(&request.shown, scope, Channel::Device, choice.device)?;
-    let challenge = unsigned.digest().hex();
-    *request.unsigned.lock() = Some(unsigned);
-    Ok(ToSign { challenge, credential_id })
+    OpenRequest::find(site, &choice.handle)?.ask_passkey(site, user, choice.scope, choice.device)
 }
 
 #[derive(Deserialize)]
@@ -147,13 +176,20 @@ pub(super) struct WithPasskey {
     proof: PasskeyProof,
 }
 
+impl WithPasskey {
+    /// Joins the proof to the assertion that the passkey was asked to sign.
+    pub(super) fn signed(self, site: &Site) -> Result<(ApprovalId, Signed)> {
+        let request = OpenRequest::find(site, &self.handle)?;
+        let claim = request.unsigned.lock().clone();
+        let claim = claim.ok_or(Reason::ClaimIncomplete.because("no scope has been chosen"))?;
+        let id = request.shown.presentation.approval_id.clone();
+        Ok((id, Signed { claim, proof: Proof::Passkey(self.proof) }))
+    }
+}
+
 pub(super) fn passkey(site: &Site, _: &User, with: WithPasskey) -> Result<Approved> {
-    let claim = OpenRequest::find(site, &with.handle)?.unsigned.lock().clone();
-    let claim = claim.ok_or(Reason::ClaimIncomplete.because("no scope has been chosen"))?;
-    site.control
-        .approvals
-        .admit(&Signed { claim, proof: Proof::Passkey(with.proof) })
-        .map(Approved::from)
+    let (_, signed) = with.signed(site)?;
+    site.control.approvals.admit(&signed).map(Approved::from)
 }
 
 #[derive(Deserialize)]

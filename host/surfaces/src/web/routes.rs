@@ -17,7 +17,7 @@ use serde::de::DeserializeOwned;
 use super::assets::ASSETS;
 use super::error::failed;
 use super::site::{Site, User};
-use super::{auth, decide, history, sets, views};
+use super::{auth, batch, decide, history, sets, views};
 
 const MAX_BODY_BYTES: usize = 64 * 1024;
 
@@ -50,6 +50,13 @@ pub(super) fn router(site: &Arc<Site>) -> Router {
         .route("/api/assertion", signed_in(decide::assertion))
         .route("/api/passkey", signed_in(decide::passkey))
         .route("/api/deny", signed_in(decide::deny))
+        .route("/api/releases", signed_in(decide::releases))
+        .route("/api/read", signed_in(batch::read))
+        .route("/api/batch-plan", signed_in(batch::plan))
+        .route("/api/batch-assertion", signed_in(batch::assertion))
+        .route("/api/batch-passkey", signed_in(batch::passkey))
+        .route("/api/batch-deny", signed_in(batch::deny))
+        .route("/api/unused-approvals", signed_in(views::unused_approvals))
         .route("/api/revoke", signed_in(decide::revoke))
         .route("/api/sets", signed_in(sets::list))
         .route("/api/set-review", signed_in(sets::review))
@@ -60,6 +67,7 @@ pub(super) fn router(site: &Arc<Site>) -> Router {
         router = router
             .route("/api/link", public(auth::link))
             .route("/api/passphrase", signed_in(decide::passphrase))
+            .route("/api/batch-passphrase", signed_in(batch::passphrase))
             .route("/api/set-approve", signed_in(sets::approve));
     }
     for &(path, kind, text) in ASSETS {

@@ -1,8 +1,10 @@
 //! The page's listings. They contain no call arguments, and their text is escaped here.
 
 use countersign_consent::Result;
+use countersign_consent::grant::ScopeKind;
+use countersign_consent::ids::{ApprovalId, GrantId, SessionId};
 use countersign_consent::text::{excerpt, visible};
-use countersign_control::{GrantListing, Listed};
+use countersign_control::{GrantListing, Listed, UnusedApproval};
 use serde::Serialize;
 use serde::de::IgnoredAny;
 
@@ -10,6 +12,19 @@ use super::site::{Site, User};
 
 fn line(text: &str) -> String {
     visible(&excerpt(text, 400))
+}
+
+/// The headline is escaped already.
+pub(super) fn escaped(listed: Listed) -> Listed {
+    Listed {
+        capability: line(&listed.capability),
+        actor: line(&listed.actor),
+        resource: listed.resource.as_deref().map(line),
+        placement: line(&listed.placement),
+        server: line(&listed.server),
+        tool: line(&listed.tool),
+        ..listed
+    }
 }
 
 #[derive(Serialize)]
@@ -23,13 +38,6 @@ pub(super) struct Queue {
 }
 
 pub(super) fn queue(site: &Site, _: &User, _: IgnoredAny) -> Result<Queue> {
-    let escaped = |listed: Listed| Listed {
-        capability: line(&listed.capability),
-        actor: line(&listed.actor),
-        resource: listed.resource.as_deref().map(line),
-        placement: line(&listed.placement),
-        ..listed
-    };
     let overview = site.control.installation.overview()?;
     Ok(Queue {
         waiting: site.control.approvals.pending()?.into_iter().map(escaped).collect(),
@@ -39,6 +47,25 @@ pub(super) fn queue(site: &Site, _: &User, _: IgnoredAny) -> Result<Queue> {
         settings: overview.settings.shown(),
         instance: site.instance()?,
     })
+}
+
+/// An approval that is signed and not yet used.
+#[derive(Serialize)]
+pub(super) struct Unused {
+    id: ApprovalId,
+    headline: String,
+    session: SessionId,
+    scope: ScopeKind,
+    grant: Option<GrantId>,
+    ends: String,
+}
+
+pub(super) fn unused_approvals(site: &Site, _: &User, _: IgnoredAny) -> Result<Vec<Unused>> {
+    let unused = |UnusedApproval { listed, scope, grant, ends, .. }| {
+        let Listed { id, headline, session, .. } = listed;
+        Unused { id, headline, session, scope, grant, ends }
+    };
+    Ok(site.control.grants.unused_approvals()?.into_iter().map(unused).collect())
 }
 
 pub(super) fn grants(site: &Site, _: &User, _: IgnoredAny) -> Result<Vec<GrantListing>> {
