@@ -1,7 +1,10 @@
 //! The terminal UI, on a real pty.
 
+mod batch;
+mod grants;
 mod history;
 mod keys;
+mod reading;
 mod screen;
 mod sets;
 mod state;
@@ -12,6 +15,7 @@ use super::Surface;
 use crate::support::{PASSPHRASE, Terminal, World, eventually};
 
 const DOWN: &str = "\x1b[B";
+const LEFT: &str = "\x1b[D";
 const RIGHT: &str = "\x1b[C";
 const END: &str = "\x1b[F";
 const ESCAPE: &str = "\x1b";

@@ -1,7 +1,7 @@
 //! The terminal UI.
 //!
 //! [`ReviewState`] holds what all tabs share, and each tab is a [`view::View`] with its own state.
-//! `keys` and `signing` change the state, and `draw` renders it.
+//! `input` and `signing` change the state, and `draw` renders it.
 
 mod draw;
 mod feedback;
@@ -10,11 +10,13 @@ mod grants;
 mod header;
 mod help;
 mod history;
+mod input;
 pub(crate) mod keys;
 mod list;
 mod passphrase;
 mod queue;
 mod request;
+mod request_rows;
 mod revocable;
 mod scroll;
 mod sessions;
@@ -26,6 +28,7 @@ mod table;
 mod tabs;
 pub(crate) mod text;
 pub(crate) mod tty;
+mod unlocked_key;
 mod view;
 
 use std::path::Path;
@@ -50,7 +53,7 @@ pub fn run(home: &Path) -> Result<()> {
             continue;
         }
         match tty.next_event(state.feedback.stillness.unwrap_or(TICK))? {
-            Some(event) => keys::handle(&mut state, event),
+            Some(event) => input::handle(&mut state, event),
             // No key was pressed for all that time while this frame was shown.
             None => state.feedback.stillness = None,
         }

@@ -29,6 +29,7 @@ pub use input::{
 pub use readsets::approve_set;
 pub use render::{Screen, shorten};
 pub(crate) use render::{colour_of, shorten_middle};
+pub(crate) use wrap::exact as wrap_exactly;
 pub use wrap::wrap;
 
 /// Set in an agent's shell, where nothing may be signed.

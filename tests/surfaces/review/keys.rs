@@ -64,7 +64,7 @@ fn nothing_is_preselected_not_even_what_the_agent_suggests() {
     let arguments = json!({"path": world.path("c"), "content": "", "grant_scope": "session"});
     let id = agent.call("write_file", arguments).pending();
     review.sees("suggests \"session\"");
-    assert_has(&review.press("\ry\r2", "No grant is in force"), "unlocked");
+    assert_has(&review.press("\ry\r2", "x revoke"), "unlocked");
     assert_eq!(world.waiting(1), [id]);
 }
 
@@ -72,11 +72,7 @@ fn nothing_is_preselected_not_even_what_the_agent_suggests() {
 fn enter_cannot_outrun_the_terms_of_a_grant() {
     let (mut review, mut scene) = unlocked();
     let screen = review.press("w\r", "Enter sign").split_whitespace().collect::<Vec<_>>().join(" ");
-    let place = scene.world.path("");
-    assert_has(
-        &screen,
-        &format!("update under {place}, on fs, in every local session of agent, for 8h"),
-    );
+    assert_has(&screen, "update under the project, on fs, in every local session of agent, for 8h");
     scene.assert_still_waiting();
     review.press("\r", "(wider)");
     scene.agent.write(&scene.world.path("c.txt"), "more words").ran();
@@ -107,7 +103,7 @@ fn the_key_is_dropped_by_a_key_press_by_idling_and_by_a_pause() {
         let (mut review, mut scene) = unlocked();
         drop_key(&mut review, &scene.world);
         // Waiting for the word instead would pass once the key had idled out in earnest.
-        assert_has(&review.press("2", "No grant is in force"), "· locked");
+        assert_has(&review.press("5", "There is no read set"), "· locked");
         review.press("1", if ends_request { "Nothing is waiting" } else { "o once" });
         if ends_request {
             scene.id = scene.agent.write(&scene.world.path("c.txt"), "more words").pending();

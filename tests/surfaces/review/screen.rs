@@ -27,18 +27,19 @@ fn cell_of(review: &Review, text: &str) -> Cell {
 #[test]
 fn effects_and_recipients_are_in_view_after_a_long_body() {
     let world = misfit_world();
-    let body = format!("{}THE-END", "word\n".repeat(4000));
+    let body = format!("{}THE-END", "word ".repeat(1000));
     let mut agent = world.wrap(&world.fixture("mail", &[]), &["--plugin", "misfit"]);
     let arguments = json!({"text": body, "act": "recipients", "path": "eve@example.com"});
     let id = agent.call("echo", arguments).pending();
 
     let mut review = Review::start(&world);
     let screen = review.press("o", "Enter sign");
-    for part in ["wants to share", "Bcc       eve@example.com", "[shortened: 20007 bytes, sha256:"]
-    {
-        assert_has(&screen, part);
+    let at_the_end = review.press(END, "[shortened: 5007 bytes, sha256:");
+    for screen in [screen, at_the_end] {
+        assert_has(&screen, "wants to share");
+        assert_has(&screen, "Bcc       eve@example.com");
+        assert_lacks(&screen, "THE-END");
     }
-    assert_lacks(&screen, "THE-END");
 
     review.press(&format!("{PASSPHRASE}{RIGHT}"), "back to signing");
     let mut all = String::new();
@@ -80,8 +81,8 @@ fn many_effects_and_long_terms_are_marked_and_open_in_full() {
     for part in ["more effects: read", "[shortened", "on fs, in session se_", "Your passphrase"] {
         assert_has(&screen, part);
     }
-    assert_lacks(&screen, "/d/98");
-    review.press(&format!("{RIGHT}{END}"), "/d/98");
+    assert_lacks(&screen, "d/98");
+    review.press(&format!("{RIGHT}{END}"), "d/98");
 }
 
 #[test]
@@ -92,14 +93,14 @@ fn a_long_diff_scrolls_beneath_the_effects() {
     agent.write(&world.path("a.sh"), &content).pending();
     let mut review = Review::start(&world);
     review.press("o", "more lines");
-    assert_has(&review.press(END, "&&evil"), &format!("create    {}", world.path("a.sh")));
+    assert_has(&review.press(END, "&&evil"), "create    a.sh");
 }
 
 #[test]
 fn the_raw_arguments_are_one_key_away() {
     let Scene { world, .. } = &Scene::new();
     let screen = Review::start(world).press("a", "a back");
-    assert_has(&screen, r#""new words\n""#);
+    assert_has(&screen, "content   new words‹newline›");
 }
 
 #[test]

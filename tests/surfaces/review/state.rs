@@ -101,6 +101,36 @@ fn when_the_state_directory_goes_it_says_so_and_drops_the_key() {
 }
 
 #[test]
+fn a_failed_poll_is_retried_and_loses_nothing_that_was_typed() {
+    let Scene { agent, id, world, .. } = &mut Scene::new();
+    let second = agent.write(&world.path("b.txt"), "other words").pending();
+    let (home, aside) = (&world.home, world.top.join("aside"));
+    let mut review = Review::start(world);
+    let fail_while_typing = |review: &mut Review, keys: &str, typed: &str| {
+        fs::rename(home, &aside).unwrap();
+        review.sees("will sign nothing");
+        // The last key shows that the Enter before it has been handled.
+        review.press(&format!("\r{keys}"), typed);
+        fs::rename(&aside, home).unwrap();
+        assert_has(&review.until("the tab", |screen| !screen.contains("sign nothing")), typed);
+    };
+
+    review.press("x", "1 selected");
+    review.press("o", "Sign 1 request");
+    let (first_half, second_half) = PASSPHRASE.split_at(5);
+    review.press(first_half, "•••••");
+    fail_while_typing(&mut review, second_half, &"•".repeat(PASSPHRASE.len()));
+    assert_eq!(world.list(&["pending"]).len(), 2);
+    review.press("\r", "Approved 1 request");
+    agent.resume(id).ran();
+
+    review.press("dask Ann", "ask Ann");
+    fail_while_typing(&mut review, " first", "ask Ann first");
+    review.press("\r", "Denied");
+    agent.resume(&second).is("denied").says("ask Ann first");
+}
+
+#[test]
 fn a_new_request_rings_and_notifies_without_its_arguments() {
     let world = World::new();
     for notifier in ["notify-send", "osascript"].map(|name| world.top.join(name)) {

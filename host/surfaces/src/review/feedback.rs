@@ -7,6 +7,9 @@ use countersign_consent::time::{Moment, Seconds};
 
 /// How long no key must be pressed before a screen that has changed accepts input.
 const STILLNESS: Duration = Duration::from_millis(350);
+/// Longer than the gap between the repeats of a key that is held down, and shorter than the gap
+/// between two presses.
+const REPEAT_GAP: Duration = Duration::from_millis(120);
 /// A notice that is older than this is cleared when a new request arrives.
 const NOTICE_LIFETIME: Seconds = Seconds(10);
 
@@ -54,6 +57,11 @@ impl Feedback {
     /// Call this when the screen changes under the person.
     pub(super) fn ignore_keys(&mut self) {
         self.stillness = Some(STILLNESS);
+    }
+
+    /// Like [`Self::ignore_keys`], but only until a key that is held down has been let go.
+    pub(super) fn ignore_repeats(&mut self) {
+        self.stillness = self.stillness.max(Some(REPEAT_GAP));
     }
 
     pub(super) fn is_ignoring_keys(&self) -> bool {

@@ -1,14 +1,16 @@
-//! The Grants tab.
+//! The Grants tab: the grants in force, and the approvals that have not been used yet.
 
 use countersign_consent::Result;
+use countersign_consent::ids::{ApprovalId, Id};
 use countersign_consent::text::listed;
-use countersign_control::GrantListing;
+use countersign_control::{GrantListing, UnusedApproval};
 use crossterm::event::KeyCode;
 
 use super::list::Row;
+use super::request_rows::action;
 use super::revocable::RevocableList;
 use super::table;
-use super::text::{BOLD, PLAIN, centred};
+use super::text::{BOLD, CAUTION, PLAIN, centred};
 use super::view::{Body, Context, Footer, Mode, View};
 
 #[derive(Default)]
@@ -22,7 +24,9 @@ impl View for Grants {
     }
 
     fn reload(&mut self, context: &mut Context) -> Result<()> {
-        let rows = context.control.grants.list()?.iter().map(grant).collect();
+        let grants = &context.control.grants;
+        let mut rows: Vec<_> = grants.list()?.iter().map(grant).collect();
+        rows.extend(grants.unused_approvals()?.iter().map(approval));
         self.rows.reload(rows, context);
         Ok(())
     }
@@ -37,7 +41,13 @@ impl View for Grants {
     }
 
     fn footer(&self, width: usize) -> Footer {
-        let question = |id: &str| format!("Revoke {id}? The calls that it covers will ask again.");
+        let question = |id: &str| {
+            if id.starts_with(ApprovalId::PREFIX) {
+                format!("Revoke {id}? Its call has not run, and this approval will not run it.")
+            } else {
+                format!("Revoke {id}? The calls that it covers will ask again.")
+            }
+        };
         self.rows.footer(&[("x", "revoke")], question, width)
     }
 
@@ -68,4 +78,21 @@ fn grant(grant: &GrantListing) -> Row {
         .details("session", [grant.session.as_ref().map_or("every session", |id| id.as_str())])
         .details("ends", [&grant.ends])
         .details("allows", &grant.allows)
+}
+
+fn approval(approval: &UnusedApproval) -> Row {
+    let request = &approval.listed;
+    let stays = |id| format!("{id} was signed with it, and stays unless you revoke that too.");
+    Row::new(&request.id)
+        .cell("approval", CAUTION)
+        .cell(&request.server, PLAIN)
+        .cell("0 of 1", PLAIN)
+        .cell(format!("in {}", approval.seconds_left.roughly()), PLAIN)
+        .escaped_cell(action(request), PLAIN)
+        .details("unused", ["You approved this call, and the agent has not made it yet."])
+        .details("actor", [&request.actor])
+        .details("session", [&request.session])
+        .details("call", [format!("{} on {}", request.tool, request.server)])
+        .details("resource", &request.resource)
+        .details("grant", approval.grant.iter().map(stays))
 }

@@ -7,6 +7,9 @@ use super::state::ReviewState;
 use super::tabs::Tab;
 use super::text::{ACCENT, CAUTION, DIM};
 
+/// In a narrower window the name would come and go as the counts change, and the tabs would jump.
+const MIN_WIDTH_FOR_NAME: usize = 98;
+
 /// What does not fit is left out: first the product's name, then the mode, then the other tabs.
 pub(super) fn line(state: &ReviewState, width: usize) -> Line<'static> {
     let tabs: Vec<_> = Tab::ALL.iter().map(|tab| title(state, *tab)).collect();
@@ -22,17 +25,12 @@ pub(super) fn line(state: &ReviewState, width: usize) -> Line<'static> {
     let with_mode = vec![format!("{} · ", state.overview.settings.mode).dim(), key.clone()];
     let key = vec![key];
 
-    // The name's room is reckoned with the key unlocked and the counts at their longest, so that the
-    // tabs do not jump as those change.
-    const LONGEST_CHANGE: usize = 12;
     let spare = |left: &[Span], right: &[Span]| {
         width.checked_sub(left.iter().chain(right).map(Span::width).sum())
     };
-    let fixed: usize = Tab::ALL.iter().map(|tab| format!(" {tab:?} ").len()).sum();
-    let has_room_for_name = width >= fixed + "Countersign  strict · locked".len() + LONGEST_CHANGE;
     let (left, right) = [(&named, &with_mode), (&tabs, &with_mode), (&tabs, &key)]
         .into_iter()
-        .skip(usize::from(!has_room_for_name))
+        .skip(usize::from(width < MIN_WIDTH_FOR_NAME))
         .find(|(left, right)| spare(left, right).is_some())
         .unwrap_or((&only_current, &key));
     let gap = Span::raw(" ".repeat(spare(left, right).unwrap_or(1)));

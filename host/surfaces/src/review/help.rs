@@ -2,9 +2,9 @@
 
 use ratatui::text::Span;
 
-use super::signing::UNLOCK_LIFETIME;
 use super::tabs::Tab;
 use super::text::{ACCENT, LABEL, Lines, beside};
+use super::unlocked_key::UNLOCK_LIFETIME;
 
 pub(super) fn lines() -> Lines {
     let lock = format!("lock the key now; it locks {UNLOCK_LIFETIME} after a signature");
@@ -12,10 +12,12 @@ pub(super) fn lines() -> Lines {
     let keys = [
         ("o", "once: this call only"),
         ("s", "session: the same effects, until the session or run ends"),
+        ("m", "similar: a grant that is suggested after repeated approvals"),
         ("w", "wider: the whole project, for hours"),
         ("l", "lease: the next few reads, in auto mode"),
         ("c", "classify an unknown tool, and then choose a scope"),
         ("d", "deny, with a reason for the agent"),
+        ("x A", "select one, or all but each-time acts, to decide together"),
         ("a →", "the raw arguments, and everything else in full"),
         ("↑ ↓ j k", "move; PgUp, PgDn, Space, Home and End scroll"),
         (&tabs, "change tab"),

@@ -37,6 +37,12 @@ impl Row {
         self
     }
 
+    /// Adds text that is escaped already, such as a headline.
+    pub(super) fn escaped_cell(mut self, text: &str, style: Style) -> Self {
+        self.cells.push(Span::styled(text.to_owned(), style));
+        self
+    }
+
     pub(super) fn details<T: ToString>(
         mut self,
         label: &'static str,
@@ -104,7 +110,10 @@ impl List {
         let widths = self.widths(&headings, width.saturating_sub(2));
         let line = |cells: &[Span], selected: bool| {
             let cell = |(cell, &width): (&Span, &usize)| {
-                Span::styled(padded(&shorten_middle(&cell.content, width), width + GAP), cell.style)
+                Span::styled(
+                    padded(&shorten_middle(&cell.content, width), with_gap(width)),
+                    cell.style,
+                )
             };
             let mark = Span::styled(if selected { "▸ " } else { "  " }, ACCENT);
             let line: Line =
@@ -125,7 +134,12 @@ impl List {
             cells.map(Span::width).max().unwrap_or(0).min(MAX_COLUMN_WIDTH).min(room / 4)
         };
         let mut widths: Vec<_> = (0..columns.saturating_sub(1)).map(widest).collect();
-        widths.push(room.saturating_sub(widths.iter().map(|width| width + GAP).sum()));
+        widths.push(room.saturating_sub(widths.iter().copied().map(with_gap).sum()));
         widths
     }
+}
+
+/// A column that is empty in every row takes no room.
+fn with_gap(width: usize) -> usize {
+    if width == 0 { 0 } else { width + GAP }
 }

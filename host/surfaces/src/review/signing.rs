@@ -1,24 +1,14 @@
-//! Unsealing the key for the tab in view, and how long it stays unsealed.
+//! Unsealing the key for the tab in view.
 
 use countersign_consent::signed::Channel;
-use countersign_consent::time::{Moment, Seconds};
 use countersign_consent::{Reason, Result, ensure};
 use countersign_control::{Passphrase, Signer};
 
 use super::passphrase::PassphraseInput;
 use super::state::ReviewState;
+use super::unlocked_key::{UNLOCK_LIFETIME, UnlockedKey};
 use super::view::Mode;
 use crate::terminal::MAX_PASSPHRASE_BYTES;
-
-/// How long after a signature the key is dropped.
-pub(super) const UNLOCK_LIFETIME: Seconds = Seconds(90);
-
-/// The unsealed key, which is dropped at `until` or when the generation changes.
-pub(super) struct UnlockedKey {
-    signer: Signer,
-    generation: u64,
-    pub(super) until: Moment,
-}
 
 impl ReviewState {
     /// Lets the tab in view sign, if Enter was pressed. Returns whether it tried.
@@ -60,14 +50,6 @@ impl ReviewState {
         let fits = input.len() <= MAX_PASSPHRASE_BYTES;
         ensure!(fits, Reason::PassphraseUnfit, "it may have 1,024 bytes at most.");
         self.control.key.unlock(Channel::Tui, &Passphrase::new(input.as_str()))
-    }
-
-    /// Drops the unsealed key when its time is up, or after a pause, a restore or a key change.
-    pub(super) fn lock_if_due(&mut self) -> Result<()> {
-        self.feedback.now = self.control.installation.now()?;
-        let (now, generation) = (self.feedback.now, self.overview.generation);
-        self.key.take_if(|key| now >= key.until || key.generation != generation);
-        Ok(())
     }
 
     /// Notices that the tab in view has begun or stopped asking for a signature.

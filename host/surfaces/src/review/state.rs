@@ -9,8 +9,8 @@ use countersign_control::{Control, Overview};
 use super::feedback::Feedback;
 use super::passphrase::PassphraseInput;
 use super::queue::Queue;
-use super::signing::UnlockedKey;
 use super::tabs::Tab;
+use super::unlocked_key::UnlockedKey;
 use super::view::{Context, Mode, View};
 use crate::announce::Announcer;
 
@@ -134,6 +134,14 @@ impl ReviewState {
             self.seen_unknown_outcomes =
                 self.overview.unknown_outcomes.iter().map(|call| call.seq).collect();
         }
+        Ok(())
+    }
+
+    /// Drops the unsealed key when its time is up, or after a pause, a restore or a key change.
+    pub(super) fn lock_if_due(&mut self) -> Result<()> {
+        self.feedback.now = self.control.installation.now()?;
+        let (now, generation) = (self.feedback.now, self.overview.generation);
+        self.key.take_if(|key| now >= key.until || key.generation != generation);
         Ok(())
     }
 

@@ -3,8 +3,7 @@
 use ratatui::style::Stylize;
 
 use super::list::List;
-use super::request::mark;
-use super::text::{LABEL, Lines, row, rule};
+use super::text::{LABEL, Lines, mark, row, rule};
 
 /// How many rows a page key moves.
 pub(super) const PAGE: isize = 10;

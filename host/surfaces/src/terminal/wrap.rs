@@ -13,7 +13,7 @@ fn columns(grapheme: &str) -> usize {
 ///
 /// A row ends before a run of spaces where it can. The spaces then start the next row, where they can
 /// be seen, so that `a b` and `ab` never look the same.
-pub(super) fn exact(text: &str, width: usize) -> impl Iterator<Item = &str> {
+pub(crate) fn exact(text: &str, width: usize) -> impl Iterator<Item = &str> {
     let mut rest = Some(text);
     std::iter::from_fn(move || {
         let (row, after) = rest.map(|text| text.split_at(end_of_row(text, width)))?;

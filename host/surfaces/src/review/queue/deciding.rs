@@ -6,8 +6,8 @@ use countersign_consent::grant::ScopeKind;
 use countersign_consent::text::count;
 use countersign_control::{Admission, Signer};
 
-use super::Queue;
 use super::panel::{Panel, Signing};
+use super::state::Queue;
 use crate::review::feedback::Feedback;
 use crate::review::request::RequestView;
 use crate::review::view::Context;
@@ -29,13 +29,7 @@ impl Queue {
     /// Shows the terms of this scope for the open request. It signs nothing.
     pub(super) fn begin_signing(&mut self, wanted: ScopeKind, context: &mut Context) {
         let Some(open) = &mut self.open else { return };
-        let approvals = &context.control.approvals;
-        let shown = approvals.present_as(&open.request.approval_id, open.category());
-        let signing = shown.and_then(|shown| {
-            let (choice, note) = shown.choose(wanted)?;
-            Ok(Signing { choice: choice.clone(), note, shown })
-        });
-        match signing {
+        match Signing::open(context.control, &open.request.approval_id, open.category(), wanted) {
             Ok(signing) => {
                 // The screen must show the very presentation that the ticket was issued for.
                 if open.request != signing.shown.presentation {
@@ -44,6 +38,7 @@ impl Queue {
                 }
                 open.show_in_full(false);
                 self.panel = Panel::Signing(Box::new(signing));
+                self.show_releases();
             }
             Err(refusal) => {
                 self.panel = Panel::Browsing;
@@ -83,7 +78,10 @@ impl Queue {
 
     /// After the person's own decision, the request that takes its place in the queue is opened.
     fn open_next(&mut self, context: &mut Context) {
-        let position = self.list.position().unwrap_or(0);
+        self.open_at(self.list.position().unwrap_or(0), context);
+    }
+
+    pub(super) fn open_at(&mut self, position: usize, context: &mut Context) {
         (self.list.selected, self.open, self.panel) = (None, None, Panel::Browsing);
         context.feedback.ignore_keys();
         // If the state cannot be read, the next reload says so.
@@ -95,7 +93,7 @@ impl Queue {
 }
 
 fn report_approval(signing: &Signing, admission: Admission, feedback: &mut Feedback) {
-    let id = &signing.shown.presentation.approval_id;
+    let id = signing.id();
     let mut text = format!("Approved {id} ({}).", signing.choice.kind);
     let classified = signing.shown.presentation.classification.iter();
     text.extend(classified.map(|it| format!(" Its tool is classified as {}.", it.category)));

@@ -1,0 +1,67 @@
+//! A waiting request as a row of a list. It holds none of the call's arguments.
+
+use countersign_consent::ids::SessionId;
+use countersign_consent::text::{count, visible};
+use countersign_control::Listed;
+use ratatui::style::Style;
+
+use super::list::{List, Row};
+use super::text::{ACCENT, CAUTION, DIM, Lines, PLAIN, section, style_of};
+
+/// How many characters of a session's id are shown, which is enough to tell sessions apart.
+const SESSION_CHARS: usize = 7;
+
+pub(super) const HEADINGS: [&str; 5] = ["", "AGENT", "SESSION", "AGE", "WANTS TO"];
+
+/// A row of the queue.
+pub(super) fn selectable(request: &Listed, is_selected: bool) -> Row {
+    let (tick, style) = if is_selected { ("[x]", ACCENT) } else { ("[ ]", DIM) };
+    let row = asker(Row::new(&request.id).cell(tick, style), request);
+    act(row.cell(request.age.roughly(), PLAIN), request)
+}
+
+/// Requests one to a line, each after a word such as its scope, which may be empty.
+pub(super) fn table<'a>(
+    requests: impl IntoIterator<Item = (&'a str, &'a Listed)>,
+    width: usize,
+) -> Lines {
+    let row = |(word, request): (&str, &Listed)| {
+        act(asker(Row::new(&request.id).cell(word, ACCENT), request), request)
+    };
+    let mut list = List::default();
+    list.replace(requests.into_iter().map(row).collect());
+    list.lines(&[], width, list.rows.len())
+}
+
+/// The waiting calls that a grant would release, or nothing if there are none.
+pub(super) fn releases(requests: &[Listed], width: usize) -> Lines {
+    let title = format!("Signing also releases {}", count(requests.len(), "waiting call"));
+    let lines = table(requests.iter().map(|request| ("", request)), width);
+    section(&title, CAUTION.bold(), lines, width)
+}
+
+fn asker(row: Row, request: &Listed) -> Row {
+    row.cell(&request.actor, PLAIN).cell(short(&request.session), DIM)
+}
+
+fn act(row: Row, request: &Listed) -> Row {
+    // A cell that is too long loses its middle, so these words always stay.
+    let each_time = if request.each_time { " (each time)" } else { "" };
+    row.escaped_cell(&format!("{}{each_time}", action(request)), severity(request))
+}
+
+/// The headline without the agent's name, for lists that show that apart. It is escaped.
+pub(super) fn action(request: &Listed) -> &str {
+    let opening = format!("{} wants to ", visible(&request.actor));
+    request.headline.strip_prefix(&opening).unwrap_or(&request.headline)
+}
+
+pub(super) fn short(session: &SessionId) -> String {
+    session.as_str().chars().take(SESSION_CHARS).collect()
+}
+
+fn severity(request: &Listed) -> Style {
+    let (categories, _) = request.capability.split_once(':').unwrap_or_default();
+    let most_severe = categories.split('+').filter_map(|word| word.parse().ok()).max();
+    most_severe.map_or(PLAIN, |category| Style { fg: style_of(category).fg, ..PLAIN })
+}
