@@ -1,8 +1,9 @@
 //! What has changed in a project since a checkpoint.
 
-use std::io::Read;
+use std::io::{self, Read};
 
-use countersign_consent::Result;
+use countersign_consent::{Digest, Result};
+use sha2::{Digest as _, Sha256};
 
 use crate::folder::Folders;
 use crate::listing::{Content, Entry, FileInfo, Listing, RelativePath};
@@ -44,6 +45,11 @@ impl Change {
     /// What the path is now, in the same form.
     pub fn is(&self) -> Option<String> {
         self.after.as_ref().map(describe)
+    }
+
+    /// Its size in bytes before and after, on each side on which it is a file.
+    pub fn sizes(&self) -> [Option<u64>; 2] {
+        [&self.before, &self.after].map(|entry| Some(entry.as_ref()?.file()?.size))
     }
 }
 
@@ -152,6 +158,38 @@ impl<'a> Comparison<'a> {
         self.changes.iter().filter(|change| !is_implied(change)).cloned().collect()
     }
 
+    /// A digest of every change, and of what each changed path holds now. It reads those files.
+    pub fn fingerprint(&mut self) -> Digest {
+        let mut all = Sha256::new();
+        for change in &self.changes {
+            let contents = match change.after.as_ref().map(|entry| &entry.content) {
+                Some(Content::File(_)) => {
+                    let opened = self.folders.open_file(&change.path).ok();
+                    opened.and_then(|(file, _)| digest_of(file).ok())
+                }
+                Some(Content::Link(target)) => Some(Digest::of(target)),
+                Some(Content::Folder) | None => None,
+            };
+            let facts = (Digest::of(&change.path.0), change.kind, change.is(), contents);
+            all.update(Digest::of_value(&facts).0);
+        }
+        Digest(all.finalize().into())
+    }
+
+    /// Whether each of these changes is one of those that were `shown`. Nobody could look into a path
+    /// that was unreadable, so that stands for whatever is in it.
+    pub(crate) fn is_within(&self, shown: &[Change]) -> bool {
+        let kind_of = |path: &[u8]| {
+            let found = shown.binary_search_by(|change| change.path.as_bytes().cmp(path));
+            found.ok().map(|index| shown[index].kind)
+        };
+        self.changes.iter().all(|Change { path, .. }| {
+            let mut above = path.ancestors().chain([&b""[..]]);
+            kind_of(&path.0).is_some()
+                || above.any(|it| kind_of(it) == Some(ChangeKind::Unreadable))
+        })
+    }
+
     /// What the path held in the checkpoint, and what it holds now.
     pub fn texts(&mut self, change: &Change) -> Result<(Text, Text)> {
         let before = text_of(change.before.as_ref(), |saved| {
@@ -166,6 +204,16 @@ impl<'a> Comparison<'a> {
                 Err(_) => Ok(Text::Unreadable),
             })?;
         Ok((before, after))
+    }
+}
+
+fn digest_of(mut source: impl Read) -> io::Result<Digest> {
+    let (mut hasher, mut buffer) = (Sha256::new(), [0; 1 << 16]);
+    loop {
+        match source.read(&mut buffer)? {
+            0 => return Ok(Digest(hasher.finalize().into())),
+            length => hasher.update(&buffer[..length]),
+        }
     }
 }
 

@@ -7,7 +7,7 @@ use std::path::Path;
 use std::thread::{self, JoinHandle};
 
 use countersign_consent::text::{count, listed, quoted};
-use countersign_consent::{Reason, Result, ensure};
+use countersign_consent::{Digest, Reason, Result, ensure};
 use countersign_disk::project::private_folder;
 
 use crate::compare::Comparison;
@@ -176,8 +176,14 @@ impl Checkpoints {
     }
 
     /// Saves the present, and then puts the project back as it was. No run may be active in it.
-    pub fn restore(&self, checkpoint: &Checkpoint) -> Result<Restored> {
+    ///
+    /// `shown` is the [`Comparison::fingerprint`] of the changes that the person agreed to undo.
+    pub fn restore(&self, checkpoint: &Checkpoint, shown: Digest) -> Result<Restored> {
+        const CHANGED: &str =
+            "the project has changed since this was shown, so nothing was restored. Look again.";
         let _lock = self.lock()?;
+        let mut agreed = self.compare(checkpoint)?;
+        ensure!(agreed.fingerprint() == shown, Reason::PresentationMismatch, CHANGED);
         let saved = self.store.listing(checkpoint)?;
         let scan = || self.scan_since(&saved, Basis::Restoring(&saved));
         let cause = Cause::Restore { restored: checkpoint.id.clone() };
@@ -186,6 +192,8 @@ impl Checkpoints {
         // The changes come from what was saved, so nothing that is not in there gets removed.
         let present = self.store.listing(&undo)?;
         let comparison = Comparison::new(&self.store, &self.project, &saved, &present)?;
+        // Saving can take a while, and an editor may have written another file meanwhile.
+        ensure!(comparison.is_within(&agreed.changes), Reason::PresentationMismatch, CHANGED);
         Ok(restore(&self.project, comparison, &saved, &present.hidden, undo))
     }
 

@@ -33,6 +33,21 @@ pub struct RunPin {
     pub project: String,
     /// The program that the run starts, without its arguments.
     pub program: String,
-    /// The digest of the plan that the sandbox is built from.
+    /// The digest of its [`ShownTerms`], and through those of the plan that the sandbox is built from.
     pub plan: Digest,
+}
+
+/// A run's terms in the words that the person read. Its grant pins them, so a surface that shows them
+/// later can tell that they are the ones that were signed.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct ShownTerms {
+    pub plan: Digest,
+    /// Each is a label and its text, which is not yet escaped.
+    pub rows: Vec<(String, String)>,
+}
+
+impl ShownTerms {
+    pub fn digest(&self) -> Digest {
+        Digest::of_value(self)
+    }
 }

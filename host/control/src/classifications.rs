@@ -3,8 +3,10 @@
 //! Each tool's entry is signed apart from the snapshot, so classifying one ends no grant and trusts no other
 //! edit. The entries are also written to a table file, which the person can edit and then `trust`.
 
+mod draft;
 pub(crate) mod edits;
 pub(crate) mod file;
+mod listing;
 mod tool;
 
 use std::sync::Arc;
@@ -13,7 +15,8 @@ use countersign_consent::classification::Classification;
 use countersign_consent::credentials::masked_command;
 use countersign_consent::effect::{Category, DEFAULT_ACCOUNT, Resource};
 use countersign_consent::grant::Target;
-use countersign_consent::text::{quoted, visible};
+use countersign_consent::text::{count, listed, quoted, visible};
+use countersign_consent::time::Seconds;
 use countersign_consent::{Digest, Reason, Result};
 use countersign_gate::classified::{kept_tool, suggestion_context};
 use countersign_gate::explain::Workbench;
@@ -22,6 +25,8 @@ use countersign_ledger::{ControlLedger, SeenServer, Signature, StateDir, Unknown
 use crate::grants::GrantRequest;
 use crate::signer::Signer;
 
+pub use draft::{ClassificationDraft, Classified, ToolDraft, tally};
+pub use listing::ServerListing;
 use tool::Pin;
 pub use tool::{ToolChoice, ToolStatus};
 
@@ -64,6 +69,45 @@ impl ServerTools {
         let command = masked_command(&self.seen.identity.command).join(" ");
         let place = self.folder.as_ref().map(|it| format!(", started in {it}")).unwrap_or_default();
         visible(&format!("{}, which is {command}{place}", self.name()))
+    }
+
+    /// Sentences about the tools that are not in [`Self::tools`], escaped.
+    pub fn left_out(&self) -> Vec<String> {
+        let mut notes = Vec::new();
+        if !self.known.is_empty() {
+            notes.push(format!("Its plugin knows {}.", count(self.known.len(), "tool")));
+        }
+        if !self.not_kept.is_empty() {
+            let names = listed(self.not_kept.iter().map(|name| quoted(name)));
+            notes.push(format!("Too large to keep, so classify at a prompt: {names}."));
+        }
+        notes
+    }
+
+    /// A digest of the program and its tools' definitions, to tell when the server has changed.
+    pub fn version(&self) -> Digest {
+        Digest::of_value(&(self.program, self.seen.tools))
+    }
+
+    /// What a choice of grant would allow. `shorten` is given the escaped list of the server's roots.
+    pub fn grant_sentence(
+        &self,
+        choice: GrantChoice,
+        lasts: Seconds,
+        shorten: impl FnOnce(String) -> String,
+    ) -> String {
+        let what = match choice {
+            GrantChoice::None => {
+                return "None. Calls ask, unless policy or another grant lets them run.".into();
+            }
+            GrantChoice::Reads => "read",
+            GrantChoice::Writes => "read, create and update",
+        };
+        let files = match &self.seen.identity.roots[..] {
+            [] => String::new(),
+            roots => format!(", and files in {}", shorten(visible(&listed(roots)))),
+        };
+        format!("For {lasts}, agents may {what} this server's items{files}, without asking.")
     }
 
     /// The choices that differ from what is in force.
@@ -132,14 +176,6 @@ impl Classifications {
             refusal.reason.because(format!("{}. {advice}", refusal.detail))
         })?;
         file::prepare(&*self.ledger, &self.dir, changes).map(drop)
-    }
-
-    /// Puts one server's changes in force, and writes them to its table.
-    pub fn sign(&self, signer: &Signer, changes: &[Classification]) -> Result<()> {
-        let prepared = file::prepare(&*self.ledger, &self.dir, changes)?;
-        put_in_force(&*self.ledger, signer, changes)?;
-        file::place(prepared);
-        Ok(())
     }
 }
 

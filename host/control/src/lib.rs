@@ -10,6 +10,7 @@ pub mod accounts;
 pub mod activity;
 mod approvals;
 mod audit_log;
+pub mod checkpoints;
 pub mod classifications;
 mod config;
 pub mod devices;
@@ -22,6 +23,7 @@ mod keyholder;
 pub mod readsets;
 mod receipts;
 mod restore;
+pub mod runs;
 mod sealed_backup;
 mod sessions;
 mod setup;
@@ -57,6 +59,7 @@ pub struct Control {
     pub accounts: accounts::Accounts,
     pub approvals: Approvals,
     pub audit: AuditLog,
+    pub checkpoints: checkpoints::Checkpoints,
     pub classifications: classifications::Classifications,
     pub devices: devices::Devices,
     pub grants: Grants,
@@ -65,6 +68,7 @@ pub struct Control {
     pub pairings: devices::Pairings,
     pub read_sets: readsets::ReadSets,
     pub receipts: Receipts,
+    pub runs: runs::Runs,
     pub sessions: Sessions,
     pub snapshots: Snapshots,
     pub tokens: tokens::Tokens,
@@ -80,6 +84,7 @@ impl Control {
             accounts: accounts::Accounts { ledger: ledger.clone(), dir: dir.clone() },
             approvals: Approvals::new(ledger.clone(), dir.clone()),
             audit: AuditLog { ledger: ledger.clone() },
+            checkpoints: checkpoints::Checkpoints { ledger: ledger.clone(), dir: dir.clone() },
             classifications: classifications::Classifications {
                 ledger: ledger.clone(),
                 dir: dir.clone(),
@@ -91,6 +96,7 @@ impl Control {
             pairings: devices::Pairings { ledger: ledger.clone() },
             read_sets: readsets::ReadSets { ledger: ledger.clone(), home },
             receipts: Receipts { ledger: ledger.clone() },
+            runs: runs::Runs::new(ledger.clone(), dir.clone()),
             sessions: Sessions { ledger: ledger.clone() },
             snapshots: Snapshots { ledger: ledger.clone(), dir },
             tokens: tokens::Tokens { ledger: ledger.clone() },

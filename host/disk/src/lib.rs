@@ -11,6 +11,7 @@ pub mod git;
 pub mod pages;
 pub mod paths;
 pub mod project;
+pub mod run_lock;
 pub mod text_file;
 
 pub use error::{disk_full, io_refusal};

@@ -9,6 +9,12 @@ use crate::paths::{ancestors, is_within};
 /// The folder in the state directory that holds each project's private folder.
 pub const PROJECTS: &str = "projects";
 
+/// The file in a private folder that lists what its runs could write. The project is among those.
+pub const WRITABLE_RECORD: &str = "writable.json";
+
+/// The file in a private folder that holds the terms of its latest run, as they were shown.
+pub const TERMS_RECORD: &str = "terms.json";
+
 /// The nearest folder, at or above the working directory, that holds `.git` or `.countersign`.
 /// Without one, the project is the working directory itself.
 ///

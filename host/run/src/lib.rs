@@ -18,7 +18,6 @@ mod git;
 mod host;
 mod layout;
 mod limit;
-pub mod lock;
 mod network;
 mod page;
 mod plan;

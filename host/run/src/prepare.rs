@@ -10,7 +10,8 @@ use countersign_consent::Result;
 use countersign_consent::credentials::{Masked, masked_command};
 use countersign_consent::grant::Terms;
 use countersign_disk::paths::PathContext;
-use countersign_disk::project::private_folder;
+use countersign_disk::project::{TERMS_RECORD, private_folder};
+use countersign_disk::run_lock;
 use countersign_gate::explain::DEFAULT_ACTOR;
 use countersign_gate::{Gate, Launch};
 use countersign_policy::{FileRules, Policy};
@@ -23,7 +24,7 @@ use crate::network::PublishedPorts;
 use crate::plan::{Plan, RestrictedPath};
 use crate::profiles::{self, Needs};
 use crate::request::Request;
-use crate::{git, lock, policy_checks, servers};
+use crate::{git, policy_checks, private_record, servers};
 
 /// A run that is ready to be signed for.
 pub struct Run {
@@ -76,7 +77,7 @@ impl Run {
         needs.drop_copies_of(|path| rules.rulings(path, false).forbids_reading());
 
         let private_folder = private_folder(state_directory, &folders.project);
-        let lock = (!request.is_dry).then(|| lock::take(&private_folder, &folders.project));
+        let lock = (!request.is_dry).then(|| run_lock::take(&private_folder, &folders.project));
         let lock = lock.transpose()?;
         let published = PublishedPorts::bind(if request.is_dry { &[] } else { &request.publish })?;
         let mut mounts = Mounts::choose(&needs, &folders, &mut rules, &private_folder);
@@ -173,8 +174,10 @@ impl Run {
 
     /// Opens the run's session, and returns the grant for the person to sign.
     pub fn terms(&self) -> Result<Terms> {
-        let terms = self.plan().grant(&*self.context.gate.session()?);
+        let shown = self.plan().shown_terms();
+        let terms = self.plan().grant(&*self.context.gate.session()?, &shown);
         terms.check()?;
+        private_record::write(&self.context.private_folder, TERMS_RECORD, &shown)?;
         Ok(terms)
     }
 }

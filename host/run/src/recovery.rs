@@ -7,6 +7,7 @@ use std::path::Path;
 use countersign_confine::Bubblewrap;
 use countersign_consent::Result;
 use countersign_disk::project::private_folder;
+use countersign_disk::run_lock;
 use countersign_gate::{Gate, Launch};
 use serde::{Deserialize, Serialize};
 
@@ -14,7 +15,7 @@ use crate::context::Context;
 use crate::files::{Guard, Holding, Record, SetAside, Survey};
 use crate::folders::Folders;
 use crate::prepare::file_rules;
-use crate::{git, lock, private_record};
+use crate::{git, private_record};
 
 /// In the private folder, from the start of a run until it has been cleaned up after.
 const FILE: &str = "run.json";
@@ -58,7 +59,7 @@ pub(crate) fn finish(state_directory: &Path, project: &str) -> Result<Vec<String
     if watchdog != parent_id() {
         return Ok(Vec::new());
     }
-    let _lock = lock::take(&private_folder, project)?;
+    let _lock = run_lock::take(&private_folder, project)?;
     let home = state_directory.to_owned();
     let gate = Gate::new(Launch { home, actor: actor.clone(), token: None, agent_token: None });
     let rules = file_rules(&gate.policy()?, &actor, &folders);

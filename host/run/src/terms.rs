@@ -4,6 +4,7 @@ use countersign_confine::Mount;
 use countersign_consent::Digest;
 use countersign_consent::effect::{Category, Resource};
 use countersign_consent::grant::{GrantKind, Reach, RunPin, Target, Terms};
+use countersign_consent::run::ShownTerms;
 use countersign_consent::session::Session;
 use countersign_consent::text::{count, visible};
 use countersign_disk::paths;
@@ -16,7 +17,7 @@ const NAMED: usize = 8;
 const WRITES: [Category; 3] = [Category::Create, Category::Update, Category::Delete];
 
 impl Plan {
-    pub(crate) fn grant(&self, session: &Session) -> Terms {
+    pub(crate) fn grant(&self, session: &Session, shown: &ShownTerms) -> Terms {
         let beneath = |folder: &String, category| Reach {
             category,
             target: Target::Subtree(Resource::Path(folder.clone())),
@@ -46,9 +47,16 @@ impl Plan {
             run: Some(RunPin {
                 project: self.project.clone(),
                 program: self.program().to_owned(),
-                plan: Digest::of_value(self),
+                plan: shown.digest(),
             }),
         }
+    }
+
+    pub(crate) fn shown_terms(&self) -> ShownTerms {
+        let command = ("Command", shell_words::join(&self.command));
+        let rows = [command].into_iter().chain(self.filled_rows(NAMED));
+        let rows = rows.map(|(label, text)| (label.to_owned(), text)).collect();
+        ShownTerms { plan: Digest::of_value(self), rows }
     }
 
     /// The program's own name, without its folder.
@@ -64,10 +72,7 @@ impl Plan {
             format!("in {} as {}, for {}.", self.short(&self.project), self.actor, self.lasts),
             String::new(),
         ];
-        let rows = self.rows(limit).into_iter().filter(|(_, text)| !text.is_empty());
-        lines.extend(rows.map(|(label, text)| format!("  {label:<12} {text}")));
-        let servers = self.servers.iter().map(|server| server.line(&|path| self.short(path)));
-        lines.extend(servers.map(|line| format!("  {:<12} {line}", "Server")));
+        lines.extend(self.filled_rows(limit).map(|(label, text)| format!("  {label:<12} {text}")));
         lines.push(String::new());
         lines.push(
             "The rest of your home folder is absent. Any other site, and a push, will ask.".into(),
@@ -81,6 +86,12 @@ impl Plan {
             lines.push(format!("Variables: {}", self.variables.join(" ")));
         }
         lines.iter().map(|line| visible(line)).collect::<Vec<_>>().join("\n")
+    }
+
+    /// The rows that have something to say, and then one for each server.
+    fn filled_rows(&self, limit: usize) -> impl Iterator<Item = (&'static str, String)> {
+        let rows = self.rows(limit).into_iter().filter(|(_, text)| !text.is_empty());
+        rows.chain(self.servers.iter().map(|it| ("Server", it.line(&|path| self.short(path)))))
     }
 
     fn rows(&self, limit: usize) -> Vec<(&'static str, String)> {

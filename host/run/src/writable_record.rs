@@ -9,11 +9,9 @@ use std::fs;
 use std::path::Path;
 
 use countersign_consent::Result;
-use countersign_disk::project::PROJECTS;
+use countersign_disk::project::{PROJECTS, WRITABLE_RECORD as FILE};
 
 use crate::private_record;
-
-const FILE: &str = "writable.json";
 
 /// Call this before a sandbox gets the folders.
 pub(crate) fn add(private_folder: &Path, folders: &[String]) -> Result<()> {

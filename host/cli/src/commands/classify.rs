@@ -3,7 +3,7 @@
 use clap::Args;
 use countersign_clients::{Machine, guarded_servers};
 use countersign_consent::effect::Category;
-use countersign_consent::text::{count, listed, quoted, visible};
+use countersign_consent::text::{count, quoted, visible};
 use countersign_consent::{Json, Reason, Refusal, Result};
 use countersign_control::Control;
 use countersign_control::classifications::{GrantChoice, ServerTools, ToolChoice, ToolStatus};
@@ -83,7 +83,7 @@ impl Classify {
         let mut server = find(control, &self.server)?;
         let is_on_screen = self.chosen.is_empty();
         if is_on_screen {
-            note_left_out(&server);
+            server.left_out().iter().for_each(|note| output::note(note));
         } else {
             choose(&mut server, &self.chosen)?;
         }
@@ -94,12 +94,12 @@ impl Classify {
             output::note(&format!("{} has no tool to classify.", self.server));
             return Ok(());
         }
-        let grant = if is_on_screen {
+        let (server, grant) = if is_on_screen {
             // Whatever would stop the signing is found before the person has made their corrections.
             control.classifications.check(&server.changes())?;
-            classify::edit(control, &mut server, self.grant.unwrap_or(GrantChoice::Reads))?
+            classify::edit(control, server, self.grant.unwrap_or(GrantChoice::Reads))?
         } else {
-            self.grant.unwrap_or(GrantChoice::None)
+            (server, self.grant.unwrap_or(GrantChoice::None))
         };
         let signed = classify::sign(control, &server, grant, is_on_screen)?;
         output::note(&visible(&match signed.tools {
@@ -168,16 +168,6 @@ fn never_ran(name: &str) -> Refusal {
         "no server {} has run or is configured. Start your agent once, or run this in its project.",
         quoted(name)
     ))
-}
-
-fn note_left_out(ServerTools { known, not_kept, .. }: &ServerTools) {
-    if !known.is_empty() {
-        output::note(&format!("Its plugin knows {}.", count(known.len(), "tool")));
-    }
-    if !not_kept.is_empty() {
-        let names = listed(not_kept.iter().map(|name| quoted(name)));
-        output::note(&format!("Too large to keep, so classify at a prompt: {names}."));
-    }
 }
 
 /// Leaves only the chosen tools, each in its category.

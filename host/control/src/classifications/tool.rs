@@ -69,6 +69,11 @@ impl ToolChoice {
         }
     }
 
+    /// The digest of its definition, which includes its name.
+    pub fn digest(&self) -> Digest {
+        self.digest
+    }
+
     pub fn status(&self) -> ToolStatus {
         match (&self.change, &self.in_force) {
             (Some(_), _) => ToolStatus::Changed,

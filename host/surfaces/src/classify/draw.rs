@@ -1,7 +1,7 @@
 //! Lays out the screen of `classify`. Colour never carries information that the text does not.
 
-use countersign_consent::text::{count, listed, visible};
-use countersign_control::classifications::{GrantChoice, ToolChoice, ToolStatus};
+use countersign_consent::text::{count, visible};
+use countersign_control::classifications::{ToolChoice, ToolStatus, tally};
 use ratatui::Frame;
 use ratatui::layout::Margin;
 use ratatui::style::Stylize;
@@ -19,12 +19,30 @@ const DETAIL_ROWS: usize = 5;
 const GRANT_ROWS: usize = 2;
 const MAX_NAME_WIDTH: usize = 30;
 
+type Hints = &'static [(&'static str, &'static str)];
+
+pub(crate) const CATEGORY_HINTS: Hints = &[
+    ("r", "read"),
+    ("c", "create"),
+    ("u", "update"),
+    ("d", "delete"),
+    ("s", "share"),
+    ("x", "unknown"),
+];
+
 pub(super) fn screen(frame: &mut Frame, editor: &mut Editor) {
     let area = frame.area().inner(Margin::new(1, 0));
     let (width, height) = (usize::from(area.width), usize::from(area.height));
+    let hints = [CATEGORY_HINTS, hints(editor.view)].map(hint_line);
+    let mut lines = body(editor, width, height.saturating_sub(hints.len()));
+    lines.extend(hints);
+    frame.render_widget(Text::from(lines), area);
+}
+
+/// All but the hints. The terminal UI shows this too, in a frame of its own.
+pub(crate) fn body(editor: &mut Editor, width: usize, height: usize) -> Lines {
     let mut footer = vec![rule("".into(), "".into(), width)];
     footer.extend(fitted(row("grant".bold(), &grant(editor), width), GRANT_ROWS));
-    footer.extend(hints(editor.view));
 
     let mut lines = vec![header(editor, width)];
     let room = height.saturating_sub(footer.len() + 2);
@@ -55,7 +73,7 @@ pub(super) fn screen(frame: &mut Frame, editor: &mut Editor) {
         lines.extend(fitted(detail(editor.tool(), width), DETAIL_ROWS));
     }
     lines.extend(footer);
-    frame.render_widget(Text::from(lines), area);
+    lines
 }
 
 fn header(editor: &Editor, width: usize) -> Line<'static> {
@@ -63,13 +81,6 @@ fn header(editor: &Editor, width: usize) -> Line<'static> {
     let totals =
         shorten(&tally(editor.server.tools.iter()), width.saturating_sub(title.width()) + 1);
     Line::from(vec![title.bold(), totals.dim()])
-}
-
-/// "12 read, 3 update and 1 unknown".
-pub(super) fn tally<'a>(tools: impl Iterator<Item = &'a ToolChoice>) -> String {
-    let mut categories: Vec<_> = tools.map(|tool| tool.choice.category).collect();
-    categories.sort();
-    listed(categories.chunk_by(PartialEq::eq).map(|same| format!("{} {}", same.len(), same[0])))
 }
 
 /// Exactly this many lines, the last of which says so if some were left out.
@@ -151,45 +162,26 @@ fn detail(tool: &ToolChoice, width: usize) -> Lines {
         let text = "Its definition is not the one that was classified. v shows how.";
         lines.extend(row(Span::styled("changed", CAUTION), text, width));
     }
-    for effect in tool.effects() {
-        let (word, rest) = effect.split_once(' ').unwrap_or((&effect, ""));
-        lines.extend(row(Span::styled(word, word.parse().map_or(BOLD, style_of)), rest, width));
-    }
+    lines.extend(tool.effects().iter().flat_map(|effect| effect_row(effect, width)));
     if !tool.description.is_empty() {
         lines.extend(row("described".dim(), &tool.description, width));
     }
     lines
 }
 
-fn grant(editor: &Editor) -> String {
-    let what = match editor.grant {
-        GrantChoice::None => {
-            return "None. Calls ask, unless policy or another grant lets them run.".into();
-        }
-        GrantChoice::Reads => "read",
-        GrantChoice::Writes => "read, create and update",
-    };
-    let roots = &editor.server.seen.identity.roots;
-    let files = match roots.len() {
-        0 => String::new(),
-        _ => format!(", and files in {}", shorten_middle(&visible(&listed(roots)), 32)),
-    };
-    format!(
-        "For {}, agents may {what} this server's items{files}, without asking.",
-        editor.grant_lasts
-    )
+/// An effect's phrase, with its category as the label.
+pub(crate) fn effect_row(effect: &str, width: usize) -> Lines {
+    let (word, rest) = effect.split_once(' ').unwrap_or((effect, ""));
+    row(Span::styled(word, word.parse().map_or(BOLD, style_of)), rest, width)
 }
 
-fn hints(view: View) -> Lines {
-    let categories = [
-        ("r", "read"),
-        ("c", "create"),
-        ("u", "update"),
-        ("d", "delete"),
-        ("s", "share"),
-        ("x", "unknown"),
-    ];
-    let others: &[_] = match view {
+fn grant(editor: &Editor) -> String {
+    let shorten = |roots: String| shorten_middle(&roots, 32);
+    editor.server.grant_sentence(editor.grant, editor.grant_lasts, shorten)
+}
+
+pub(crate) fn hints(view: View) -> Hints {
+    match view {
         View::Tools => &[
             ("↑↓", "select"),
             ("a", "arguments"),
@@ -200,9 +192,12 @@ fn hints(view: View) -> Lines {
         ],
         View::Arguments(_) => &[("↑↓", "select"), ("Space", "change its role"), ("Esc", "back")],
         View::InFull(_) => &[("↑↓", "scroll"), ("Esc", "back")],
-    };
+    }
+}
+
+pub(crate) fn hint_line(hints: Hints) -> Line<'static> {
     let hint = |(key, action): &(&'static str, &str)| {
         [Span::styled(*key, ACCENT.bold()), format!(" {action}  ").into()]
     };
-    [&categories[..], others].map(|keys| keys.iter().flat_map(hint).collect()).into()
+    hints.iter().flat_map(hint).collect()
 }

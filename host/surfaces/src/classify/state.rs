@@ -9,19 +9,19 @@ use crossterm::event::{Event, KeyEvent, KeyModifiers};
 
 use crate::review::keys::{category_for, distance};
 
-pub(super) struct Editor<'a> {
-    pub(super) server: &'a mut ServerTools,
+pub(crate) struct Editor {
+    pub(crate) server: ServerTools,
     pub(super) selected: usize,
-    pub(super) view: View,
-    pub(super) grant: GrantChoice,
+    pub(crate) view: View,
+    pub(crate) grant: GrantChoice,
     pub(super) grant_lasts: Seconds,
     /// How many rows the last frame had for the list.
     pub(super) page: usize,
-    pub(super) ending: Option<Ending>,
+    pub(crate) ending: Option<Ending>,
 }
 
 #[derive(Clone, Copy)]
-pub(super) enum View {
+pub(crate) enum View {
     Tools,
     /// The selected tool's arguments, with the one that is selected.
     Arguments(usize),
@@ -30,14 +30,14 @@ pub(super) enum View {
 }
 
 #[derive(Clone, Copy)]
-pub(super) enum Ending {
+pub(crate) enum Ending {
     Sign,
     Quit,
 }
 
-impl<'a> Editor<'a> {
+impl Editor {
     /// The server must have at least one tool.
-    pub(super) fn new(server: &'a mut ServerTools, grant: GrantChoice, lasts: Seconds) -> Self {
+    pub(crate) fn new(server: ServerTools, grant: GrantChoice, lasts: Seconds) -> Self {
         // A tool whose definition has changed needs the person's attention most.
         let selected = server.tools.iter().position(|tool| tool.change.is_some()).unwrap_or(0);
         Self {
@@ -61,13 +61,16 @@ impl<'a> Editor<'a> {
             Char('c') if modifiers == KeyModifiers::CONTROL => self.ending = Some(Ending::Quit),
             Char('j') if modifiers == KeyModifiers::CONTROL => self.press(KeyCode::Enter),
             _ if !(modifiers - KeyModifiers::SHIFT).is_empty() => {}
-            Char('j') => self.press(KeyCode::Down),
-            Char('k') => self.press(KeyCode::Up),
             key => self.press(key),
         }
     }
 
-    fn press(&mut self, key: KeyCode) {
+    pub(crate) fn press(&mut self, key: KeyCode) {
+        let key = match key {
+            Char('j') => KeyCode::Down,
+            Char('k') => KeyCode::Up,
+            key => key,
+        };
         let tool = &mut self.server.tools[self.selected];
         let (arguments, by) = (&mut tool.choice.arguments, distance(key, self.page.cast_signed()));
         let moved = |from: usize, length: usize| {

@@ -6,7 +6,8 @@ use std::path::Path;
 
 use countersign_consent::text::quoted;
 use countersign_consent::{Reason, Result};
-use countersign_disk::io_refusal;
+
+use crate::error::io_refusal;
 
 /// Held until the file is closed, or its process dies.
 pub fn take(private_folder: &Path, project: &str) -> Result<File> {
