@@ -21,6 +21,8 @@ mod page;
 mod prompt;
 mod readable;
 mod review;
+#[cfg(target_os = "linux")]
+mod run_scene;
 
 /// A person at one surface.
 pub trait Surface {

@@ -5,7 +5,9 @@ mod grants;
 mod history;
 mod keys;
 mod reading;
+mod runs;
 mod screen;
+mod servers;
 mod sets;
 mod state;
 

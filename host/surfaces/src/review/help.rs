@@ -24,6 +24,7 @@ pub(super) fn lines() -> Lines {
         ("x", "in other tabs: revoke a grant or a set, or close a session"),
         ("r p", "review a read set; p prepares it again first"),
         ("/ ← →", "in History: search, and turn the pages"),
+        ("t s c", "in Runs: terms, sites, checkpoints; in Servers: c classifies"),
         ("Ctrl-L", &lock),
         ("q Ctrl-C", "quit; requests go on waiting"),
         ("…", "dimmed keys are ignored until the keyboard is still"),

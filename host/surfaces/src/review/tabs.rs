@@ -1,5 +1,6 @@
 //! The tabs, in the order of their number keys.
 
+use super::stack::Stack;
 use super::view::View;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -9,11 +10,20 @@ pub(super) enum Tab {
     Sessions,
     History,
     Sets,
+    Runs,
+    Servers,
 }
 
 impl Tab {
-    pub(super) const ALL: &[Self] =
-        &[Self::Queue, Self::Grants, Self::Sessions, Self::History, Self::Sets];
+    pub(super) const ALL: &[Self] = &[
+        Self::Queue,
+        Self::Grants,
+        Self::Sessions,
+        Self::History,
+        Self::Sets,
+        Self::Runs,
+        Self::Servers,
+    ];
 
     /// Makes the tab's view. The queue's is made elsewhere, because it is reloaded on every tab.
     pub(super) fn view(self) -> Option<Box<dyn View>> {
@@ -23,6 +33,8 @@ impl Tab {
             Self::Sessions => Box::<super::sessions::Sessions>::default(),
             Self::History => Box::<super::history::History>::default(),
             Self::Sets => Box::<super::sets::Sets>::default(),
+            Self::Runs => Stack::of(super::runs::Runs::default()),
+            Self::Servers => Stack::of(super::servers::Servers::default()),
         })
     }
 
