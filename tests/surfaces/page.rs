@@ -12,8 +12,10 @@ mod of_run;
 mod passkeys;
 mod reading;
 mod rs256;
+mod runs;
 mod scopes;
 mod server;
+mod servers;
 mod sets;
 mod views;
 

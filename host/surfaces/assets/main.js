@@ -5,6 +5,8 @@ import { byId, count, fill, h, redraw, withCode } from "./dom.js";
 import { grants } from "./grants.js";
 import { history } from "./history.js";
 import { requests } from "./requests.js";
+import { runs } from "./runs.js";
+import { servers } from "./servers.js";
 import { sets } from "./sets.js";
 import { settings } from "./settings.js";
 import { showPairing, showSignIn } from "./sign-in.js";
@@ -24,7 +26,7 @@ import { showPairing, showSignIn } from "./sign-in.js";
  */
 
 /** @type {Section[]} */
-const SECTIONS = [requests, grants, sets, history, settings];
+const SECTIONS = [requests, runs, grants, servers, sets, history, settings];
 
 const POLL_MS = 500;
 const MAX_RETRY_MS = 4000;

@@ -17,6 +17,8 @@ mod listen;
 mod of_run;
 mod pair;
 mod routes;
+mod runs;
+mod servers;
 mod sets;
 mod sharing;
 mod site;

@@ -20,11 +20,15 @@ pub(super) const ASSETS: &[(&str, &str, &str)] = assets! {
         "history.css",
         "lists.css",
         "page.css",
-        "queue.css";
+        "queue.css",
+        "runs.css",
+        "servers.css",
+        "subpage.css";
     "text/javascript; charset=utf-8":
         "api.js",
         "batch.js",
         "chart.js",
+        "checkpoints.js",
         "classify.js",
         "confirm.js",
         "decision.js",
@@ -44,10 +48,14 @@ pub(super) const ASSETS: &[(&str, &str, &str)] = assets! {
         "passphrase.js",
         "queue.js",
         "requests.js",
+        "runs.js",
         "scopes.js",
         "selection.js",
+        "server-tools.js",
+        "servers.js",
         "sets.js",
         "settings.js",
         "shortened.js",
-        "sign-in.js";
+        "sign-in.js",
+        "subpage.js";
 };

@@ -17,7 +17,7 @@ use serde::de::DeserializeOwned;
 use super::assets::ASSETS;
 use super::error::failed;
 use super::site::{Site, User};
-use super::{auth, batch, decide, history, sets, views};
+use super::{auth, batch, decide, history, runs, servers, sets, views};
 
 const MAX_BODY_BYTES: usize = 64 * 1024;
 
@@ -58,6 +58,11 @@ pub(super) fn router(site: &Arc<Site>) -> Router {
         .route("/api/batch-deny", signed_in(batch::deny))
         .route("/api/unused-approvals", signed_in(views::unused_approvals))
         .route("/api/revoke", signed_in(decide::revoke))
+        .route("/api/runs", signed_in(runs::list))
+        .route("/api/projects", signed_in(runs::projects))
+        .route("/api/checkpoint-changes", signed_in(runs::changes))
+        .route("/api/servers", signed_in(servers::list))
+        .route("/api/server-tools", signed_in(servers::tools))
         .route("/api/sets", signed_in(sets::list))
         .route("/api/set-review", signed_in(sets::review))
         .route("/api/set-revoke", signed_in(sets::revoke));
@@ -68,6 +73,11 @@ pub(super) fn router(site: &Arc<Site>) -> Router {
             .route("/api/link", public(auth::link))
             .route("/api/passphrase", signed_in(decide::passphrase))
             .route("/api/batch-passphrase", signed_in(batch::passphrase))
+            // A project's files stay on this machine, and do not pass through the phone's proxy.
+            .route("/api/checkpoint-diffs", signed_in(runs::diffs))
+            .route("/api/restore-preview", signed_in(runs::preview))
+            .route("/api/restore", signed_in(runs::restore))
+            .route("/api/classify", signed_in(servers::sign))
             .route("/api/set-approve", signed_in(sets::approve));
     }
     for &(path, kind, text) in ASSETS {
