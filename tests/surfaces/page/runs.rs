@@ -13,10 +13,15 @@ use crate::support::{PASSPHRASE, assert_has, assert_lacks};
 use crate::surfaces::Surface;
 use crate::surfaces::run_scene::{RunScene, SECRET};
 
-/// Presses a button that asks to be confirmed.
-fn confirm(browser: &mut Browser, selector: &str) {
-    browser.click(selector);
-    browser.click(selector);
+/// Moves on with Tab until this control has the focus, and presses Enter.
+fn press_by_keyboard(browser: &mut Browser, label: &str) {
+    browser.sees(label);
+    let is_reached = (0..40).any(|_| {
+        let has_focus = browser.evaluate("document.activeElement.textContent") == label;
+        browser.act(json!(["key", if has_focus { "Enter" } else { "Tab" }]));
+        has_focus
+    });
+    assert!(is_reached, "Tab never reaches {label}");
 }
 
 fn restore_with(browser: &mut Browser, passphrase: &str) {
@@ -61,7 +66,8 @@ fn a_run_is_read_ended_and_undone_exactly_as_shown() {
         assert_has(&browser.text(&format!(".sites li:has-text({site:?})")), facts);
     }
     browser.inspect("runs");
-    confirm(browser, ".sites .confirm");
+    browser.press("Revoke");
+    browser.press("Confirm");
     browser.sees("no grant covers it now");
     scene.ask_for(&scene.approved.clone());
 
@@ -100,12 +106,13 @@ fn a_run_is_read_ended_and_undone_exactly_as_shown() {
     }
 
     browser.click("nav [href='#runs']");
-    confirm(browser, ".run .titled .confirm");
+    press_by_keyboard(browser, "End run");
+    press_by_keyboard(browser, "Confirm");
     Project::ended(&mut scene.run).refused("run-ended");
     browser.sees("Projects whose run has ended");
     browser.inspect("runs-ended");
-    browser.click("#runs a.button:text-is('Checkpoints')");
-    browser.click("a:text-is('Restore…')");
+    press_by_keyboard(browser, "Checkpoints");
+    press_by_keyboard(browser, "Restore…");
     assert_has(&browser.sees("bring back"), "src/b.rs");
     restore_with(browser, "not the passphrase");
     browser.sees("Wrong passphrase");

@@ -43,7 +43,7 @@ fn a_run_is_read_ended_and_undone_exactly_as_shown() {
     review.press(ESCAPE, "restore all");
     review.press("r", "a run is active");
     review.press("\r", "restore all");
-    review.press(ESCAPE, "changes since");
+    review.press(ESCAPE, "SAVED (UTC)");
     review.press(ESCAPE, "end the run");
     review.press("x", "Every process in it is killed");
     review.press("n", "end the run");

@@ -43,4 +43,10 @@ fn a_servers_tools_are_corrected_and_signed_with_one_passphrase() {
 
     agent.call("poke", json!({"id": "1", "to": "2020"})).ran();
     agent.call("close_ticket", ticket("1")).ran();
+
+    // A waiting call that the grant would release is named before it is signed.
+    world.run(&["revoke", world.list(&["grants"])[0]["id"].as_str().unwrap()]).ok();
+    let id = agent.call("get_report_1", ticket("1")).pending();
+    review.press("c", "(signed)");
+    review.press("\r", &format!("releases  {id}"));
 }

@@ -85,6 +85,10 @@ impl Classifications {
         if let Some(GrantDraft { terms, notes, .. }) = &grant {
             rows.push(("grant", format!("without asking, agents may {}", terms.sentence())));
             rows.extend(notes.iter().map(|note| ("note", note.clone())));
+            let released = self.grants().would_release(terms)?.into_iter();
+            rows.extend(
+                released.map(|call| ("releases", format!("{}: {}", call.id, call.headline))),
+            );
         }
         let tool = |tool: &&ToolChoice| ToolDraft {
             name: visible(&tool.name),
