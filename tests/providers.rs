@@ -142,8 +142,5 @@ fn the_plan_is_shown_and_a_trusted_provider_can_be_granted_before_it_has_run() {
     let id = agent.call("files__delete", json!({"path": "app/a"})).pending();
     let shown = world.run(&["show", &id, "--json"]).json();
     assert_eq!(shown["placement"], "provider:files");
-    assert_has(
-        shown["presentation"]["plan"].as_str().unwrap(),
-        &format!("delete {}", world.path("app/a")),
-    );
+    assert_has(shown["presentation"]["plan"].as_str().unwrap(), "delete app/a");
 }

@@ -135,11 +135,7 @@ fn the_prompt_shows_the_command_and_its_effects_and_the_log_has_no_arguments() {
     let shown = world.run(&["show", &id]).ok().out.split_whitespace().collect::<Vec<_>>().join(" ");
     let (_, beneath) =
         shown.split_once(&format!("command {command} execute deploy")).expect(&shown);
-    let (made, read) = (world.path("out.txt"), world.path("docs/a.md"));
-    assert_has(
-        beneath,
-        &format!("connect docs.example create {made} read {read} countersign approve"),
-    );
+    assert_has(beneath, "connect docs.example create out.txt read docs/a.md");
     assert_has(beneath, "To confine it, use `countersign run`");
     world.approve(&id, "once");
     claude.call("Bash", json!({"command": command, "description": "In other words"})).allows();

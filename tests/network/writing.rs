@@ -68,7 +68,7 @@ fn an_upload_is_signed_by_its_digest() {
     assert_eq!(
         shown["presentation"]["plan"],
         format!(
-            "PUT {origin}/api/a as account default, sending the argument /body and the file {file} ({})",
+            "PUT {origin}/api/a as account default, sending the argument /body and the file a ({})",
             digest.short()
         )
     );

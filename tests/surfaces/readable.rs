@@ -120,6 +120,7 @@ fn a_shell_command_gets_a_plain_headline_and_shows_what_would_be_lost() {
             "delete `src/old.rs` and create `a.rs`",
             Some("deleted: text, 8 bytes"),
         ),
+        ("find build -name a -delete", "delete any of the files in `build`", None),
         ("cargo test --token=private", "run `cargo test`", None),
         ("touch 'a` and read `b'", r"create `a\u{60} and read \u{60}b`", None),
     ] {

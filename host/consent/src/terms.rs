@@ -306,6 +306,9 @@ impl Terms {
                 format!("run `{name}` with any arguments{place}")
             }
             Target::Itself(resource) => listed(categories.iter().map(|category| match category {
+                Category::Create if project.is_some() && resource.as_path() == project => {
+                    "create in the project's top folder".to_owned()
+                }
                 Category::Create => format!("create in {}", at(resource)),
                 _ => format!("{category} {}", at(resource)),
             })),

@@ -7,10 +7,8 @@ use std::time::Duration;
 use countersign_consent::presentation::{Contents, Diff, FileChange, LineKind};
 use similar::{ChangeTag, TextDiff};
 
-use self::existing::Existing;
+use self::existing::{Existing, MAX_BYTES};
 
-/// The most that is compared line by line.
-const MAX_BYTES: usize = 2 << 20;
 const TOO_LARGE: &str = "is larger than 2 MiB";
 
 /// A passage of a file, and the text that replaces it.

@@ -1,13 +1,16 @@
 //! One plain sentence about a call: "claude wants to delete `src/old.rs`".
 //!
 //! It is made from the effects and never from the arguments, so lists and logs can show it. Each kind of
-//! effect has a clause, the gravest first. Only a read that adds nothing to the others is left out.
+//! effect has a clause, the gravest first. An effect is left out only if the others imply it.
 
 mod objects;
 
+use std::collections::BTreeSet;
+use std::path::Path;
+
 use serde::{Deserialize, Serialize};
 
-use self::objects::{name, objects};
+use self::objects::{Naming, name, objects};
 use super::paths::is_outside;
 use crate::effect::{Category, DEFAULT_ACCOUNT, Effect, Extent, Resource};
 use crate::run;
@@ -26,6 +29,13 @@ pub struct Hints {
     pub is_forced: bool,
     /// The shell commands that its effects describe, by name, such as `git commit`.
     pub commands: Vec<String>,
+}
+
+impl Hints {
+    /// Whether a delete of a folder may stand for only some of the files in it.
+    pub fn deletes_selectively(&self) -> bool {
+        self.commands.iter().any(|command| matches!(command.as_str(), "find" | "git clean"))
+    }
 }
 
 /// What a headline is made from. None of it is escaped yet.
@@ -82,8 +92,13 @@ impl Headline<'_> {
                 (is_changed && !sends) || (!is_notable && any(&|it| it.category != Category::Read))
             }
             // A new folder is implied by the new file in it.
-            Category::Create => {
+            Category::Create if effect.path().is_some() => {
                 effect.extent == Extent::Itself && any(&|other| holds(effect, other))
+            }
+            // Posting something, such as an issue, both creates it and shares it.
+            Category::Create => {
+                effect.resource.is_some()
+                    && any(&|it| it.category == Category::Share && it.resource == effect.resource)
             }
             Category::Connect => self.is_push(),
             _ => false,
@@ -98,7 +113,7 @@ impl Headline<'_> {
         self.is_by_run_host() && self.tool == run::PUSH
     }
 
-    /// None unless the call's only changes are to take one path away and to put it at another.
+    /// None unless the call's only changes are to move one path, or several into one folder.
     fn move_clause(&self, effects: &[&Effect]) -> Option<String> {
         let is_change = |it: &&Effect| it.category.is_on_data() && it.category != Category::Read;
         let (sources, destinations): (Vec<&Effect>, Vec<&Effect>) = effects
@@ -106,8 +121,14 @@ impl Headline<'_> {
             .copied()
             .filter(is_change)
             .partition(|it| it.category == Category::Delete);
-        let (&[source], &[destination]) = (&sources[..], &destinations[..]) else { return None };
-        let (from, to) = source.path().zip(destination.path()).filter(|_| self.hints.is_move)?;
+        if !self.hints.is_move {
+            return None;
+        }
+        let (&[source], &[destination]) = (&sources[..], &destinations[..]) else {
+            let folder = objects::path(common_destination(&sources, &destinations)?, self.project);
+            return Some(format!("move {} to {folder}", self.objects(Category::Delete, &sources)));
+        };
+        let (from, to) = source.path().zip(destination.path())?;
         let (from, to) = (objects::path(from, self.project), objects::path(to, self.project));
         Some(match destination.category {
             Category::Update => format!("overwrite {to} by moving {from} there"),
@@ -115,14 +136,26 @@ impl Headline<'_> {
         })
     }
 
+    fn objects(&self, category: Category, effects: &[&Effect]) -> String {
+        let naming = Naming {
+            project: self.project,
+            is_method: self.tool.contains('/'),
+            deletes_selectively: self.hints.deletes_selectively(),
+        };
+        objects(category, effects, naming)
+    }
+
     fn clause(&self, category: Category, effects: &[&Effect]) -> String {
-        let objects = objects(category, effects, self);
+        let objects = self.objects(category, effects);
         let is_on = |test: fn(&Resource) -> bool| {
             effects.iter().all(|effect| effect.resource.as_ref().is_some_and(test))
         };
         let is_unnamed = effects.iter().all(|effect| effect.resource.is_none());
         let verb = match category {
             Category::Unknown if is_unnamed => return "do something unknown".to_owned(),
+            Category::Unknown if effects.iter().any(|it| it.extent == Extent::Subtree) => {
+                "do something unknown in"
+            }
             Category::Unknown => "do something unknown to",
             Category::Share if self.is_push() && self.hints.is_forced => "force-push to",
             Category::Share if self.is_push() => "push to",
@@ -149,24 +182,32 @@ impl Headline<'_> {
             }
             .to_owned();
         }
-        let is_vague = |effect: &&Effect| {
-            matches!(effect.category, Category::Share | Category::Unknown)
-                || effect.resource.is_none()
-                || (effect.category != Category::Read && self.is_on_whole_folder(effect))
+        let has = |category| effects.iter().any(|effect| effect.category == category);
+        let is_on_item = |effect: &Effect| matches!(effect.resource, Some(Resource::Item(_)));
+        let is_vague = |effect: &&Effect| match effect.category {
+            Category::Unknown => true,
+            _ if effect.resource.is_none() => !has(Category::Execute),
+            Category::Read => false,
+            Category::Share => true,
+            _ => is_on_item(effect) || self.is_on_whole_folder(effect),
         };
-        let is_elsewhere =
-            |effect: &&Effect| matches!(effect.resource, None | Some(Resource::Item(_)));
+        let commands = &self.hints.commands;
+        let commands_do_it_all = (1..=MAX_COMMANDS).contains(&commands.len())
+            && !has(Category::Unknown)
+            && !has(Category::Execute);
         let mut means = String::new();
-        if effects.iter().any(is_vague) {
-            let commands = &self.hints.commands;
-            let is_explained = effects.iter().all(|effect| effect.category < Category::Execute);
-            means += " using ";
-            means += &match commands.len() {
-                1..=MAX_COMMANDS if is_explained => listed(commands.iter().map(|it| name(it))),
-                _ => name(self.tool),
-            };
+        let mut names_server = effects.iter().any(|effect| is_on_item(effect));
+        match (effects.iter().any(is_vague), commands_do_it_all) {
+            (true, true) => {
+                means += &format!(" using {}", listed(commands.iter().map(|it| name(it))))
+            }
+            (true, false) => {
+                means += &format!(" using {}", name(self.tool));
+                names_server |= effects.iter().any(|effect| effect.resource.is_none());
+            }
+            (false, _) => {}
         }
-        if effects.iter().any(is_elsewhere) {
+        if names_server {
             means += &format!(" on {}", word_or_name(self.server));
         }
         let mut accounts: Vec<_> = effects.iter().map(|effect| effect.account()).collect();
@@ -186,6 +227,18 @@ impl Headline<'_> {
             || self.hints.commands.iter().any(|command| command.starts_with("git "));
         effect.path().is_some_and(|path| is_unspecific || is_git || self.project == Some(path))
     }
+}
+
+/// The one folder that every source goes into under its own name, overwriting nothing.
+fn common_destination<'a>(sources: &[&'a Effect], destinations: &[&'a Effect]) -> Option<&'a str> {
+    let folder = Path::new(destinations.first()?.path()?).parent()?;
+    let moved = |source: &&Effect| Some(folder.join(Path::new(source.path()?).file_name()?));
+    let created =
+        |it: &&Effect| Some(it.path().filter(|_| it.category == Category::Create)?.into());
+    let expected: BTreeSet<_> = sources.iter().map(moved).collect::<Option<_>>()?;
+    let found: BTreeSet<_> = destinations.iter().map(created).collect::<Option<_>>()?;
+    // Of two sources with one name, only one would be left.
+    (expected == found && expected.len() == sources.len()).then(|| folder.to_str())?
 }
 
 /// Whether `other` creates something beneath the path of `folder`.

@@ -7,10 +7,11 @@ use countersign_consent::presentation::Contents;
 use countersign_consent::text::count;
 use walkdir::WalkDir;
 
-use super::MAX_BYTES;
 use crate::contents::{self, MAX_HASHED_BYTES};
 use crate::file_system::open_regular;
 
+/// The most that is compared line by line.
+pub(super) const MAX_BYTES: usize = 2 << 20;
 /// How much of a file its kind is told from, when the rest is not needed.
 const SAMPLE_BYTES: usize = 8192;
 /// How much of a folder is counted.

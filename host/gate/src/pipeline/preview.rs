@@ -123,6 +123,7 @@ fn losses(effects: &[Effect], hints: &Hints) -> Vec<Diff> {
             diff::move_over(destination, source).into_iter().collect()
         }
         (true, ..) => Vec::new(),
+        _ if hints.deletes_selectively() => Vec::new(),
         (false, deleted, _) => {
             deleted.iter().take(MAX_OUTLINED_DELETIONS).copied().filter_map(diff::delete).collect()
         }

@@ -2,30 +2,47 @@
 
 use std::collections::BTreeMap;
 
-use super::Headline;
 use crate::effect::{Category, Effect, Extent, Resource};
 use crate::presentation::line::backticked;
 use crate::presentation::paths::{is_outside, relative};
 use crate::text::{count, listed};
 
 const MAX_NAME_CHARS: usize = 72;
-/// Two things are named, and not counted, if that takes no more than this.
-const MAX_PAIR_CHARS: usize = 48;
+/// A few things are named, and not counted, if that takes no more than this.
+const MAX_LIST_CHARS: usize = 80;
+
+/// What decides how a call's resources are named.
+#[derive(Clone, Copy)]
+pub(super) struct Naming<'a> {
+    pub(super) project: Option<&'a str>,
+    /// Whether it is one of the protocol's own methods, such as `prompts/get`, whose items the host names.
+    pub(super) is_method: bool,
+    /// Whether it picks what to delete in a folder.
+    pub(super) deletes_selectively: bool,
+}
 
 /// The things that effects of one category are on: by name if they are few, and otherwise by number.
-pub(super) fn objects(category: Category, effects: &[&Effect], call: &Headline) -> String {
+pub(super) fn objects(category: Category, effects: &[&Effect], naming: Naming) -> String {
     let mut extents: BTreeMap<Option<&Resource>, Extent> = BTreeMap::new();
     for effect in effects {
         let widest = extents.entry(effect.resource.as_ref()).or_insert(effect.extent);
         *widest = effect.extent.max(*widest);
     }
+    let issues = extents.keys().flatten().map(|resource| issue_or_pull_request(resource));
+    if let [Some(issue), Some(pull_request)] = &issues.collect::<Vec<_>>()[..]
+        && issue == pull_request
+        && extents.len() == 2
+    {
+        return format!("the issue or pull request {issue}");
+    }
     let one = |(resource, extent): (&Option<&Resource>, &Extent)| match resource {
-        Some(resource) => object(category, resource, *extent, call),
+        Some(resource) => object(category, resource, *extent, naming),
         None => "something".to_owned(),
     };
-    let named = (extents.len() <= 2).then(|| listed(extents.iter().map(one)));
-    let named = named.filter(|text| extents.len() == 1 || text.chars().count() <= MAX_PAIR_CHARS);
-    named.unwrap_or_else(|| counted(&extents, call.project))
+    let most_named = if category.is_on_data() { 2 } else { 3 };
+    let named = (extents.len() <= most_named).then(|| listed(extents.iter().map(one)));
+    let named = named.filter(|text| extents.len() == 1 || text.chars().count() <= MAX_LIST_CHARS);
+    named.unwrap_or_else(|| counted(&extents, naming.project))
 }
 
 fn counted(extents: &BTreeMap<Option<&Resource>, Extent>, project: Option<&str>) -> String {
@@ -51,20 +68,22 @@ fn counted(extents: &BTreeMap<Option<&Resource>, Extent>, project: Option<&str>)
     }
 }
 
-fn object(category: Category, resource: &Resource, extent: Extent, call: &Headline) -> String {
-    let (text, parts) = match resource {
+fn object(category: Category, resource: &Resource, extent: Extent, naming: Naming) -> String {
+    let (text, is_path) = match resource {
         // A site's name has only letters, digits and punctuation, so it needs no backticks.
         Resource::Site(site) => return site.to_string(),
         Resource::Command(command) => return name(command),
-        Resource::Path(it) => (path(it, call.project), "files"),
-        Resource::Item(_) => (item(category, resource, call), "anything"),
+        Resource::Path(it) => (path(it, naming.project), true),
+        Resource::Item(_) => (item(category, resource, naming), false),
     };
-    match (extent, category) {
-        (Extent::Itself, _) | (_, Category::Create) => text,
-        (Extent::Subtree, Category::Read | Category::Update | Category::Unknown) => {
-            format!("{parts} in {text}")
-        }
-        (Extent::Subtree, _) => format!("all of {text}"),
+    match category {
+        _ if extent == Extent::Itself => text,
+        Category::Create | Category::Unknown => text,
+        Category::Read | Category::Update if is_path => format!("files in {text}"),
+        Category::Read | Category::Update => format!("anything in {text}"),
+        Category::Delete if naming.deletes_selectively => format!("any of the files in {text}"),
+        _ if is_path => format!("all of {text}"),
+        _ => format!("{text} and anything in it"),
     }
 }
 
@@ -81,9 +100,7 @@ pub(super) fn path(path: &str, project: Option<&str>) -> String {
 }
 
 /// An item without its account. Items that are named in a common way get their usual noun.
-fn item(category: Category, resource: &Resource, call: &Headline) -> String {
-    // The host names the items of the protocol's own methods, such as `prompts/get`.
-    let is_method = call.tool.contains('/');
+fn item(category: Category, resource: &Resource, Naming { is_method, .. }: Naming) -> String {
     let names: Vec<_> = resource.item_names().skip(1).collect();
     let names: Vec<_> = names.iter().map(String::as_str).collect();
     match names[..] {
@@ -91,19 +108,30 @@ fn item(category: Category, resource: &Resource, call: &Headline) -> String {
         ["resources", uri] if is_method => format!("the resource {}", name(uri)),
         ["prompts", prompt] if is_method => format!("the prompt {}", name(prompt)),
         ["tasks", task] if is_method => format!("the task {}", name(task)),
-        [owner, repository, kind @ ("issues" | "pulls"), number]
-            if number.parse::<u64>().is_ok() =>
-        {
-            let noun = if kind == "issues" { "issue" } else { "pull request" };
-            format!("the {noun} {}", name(&format!("{owner}/{repository}#{number}")))
+        [_, _, kind, _] if let Some(number) = issue_or_pull_request(resource) => {
+            format!("the {} {number}", if kind == "issues" { "issue" } else { "pull request" })
+        }
+        ["database", "tables", table, "all-rows"] => {
+            format!("every row of the table {}", name(table))
         }
         // Deleting rows and dropping their table are one effect.
         ["database", "tables", table] if category == Category::Delete => {
             format!("the table {} or its rows", name(table))
         }
+        ["database", "tables", table] if category == Category::Create => {
+            format!("the new or existing table {}", name(table))
+        }
         ["database", "tables", table] => format!("the table {}", name(table)),
         _ => name(&names.join("/")),
     }
+}
+
+/// `octo/app#7`, for the item `octo/app/issues/7` or `octo/app/pulls/7`.
+fn issue_or_pull_request(resource: &Resource) -> Option<String> {
+    let names: Vec<_> = resource.item_names().collect();
+    let [_, owner, repository, kind, number] = &names[..] else { return None };
+    let is_numbered = matches!(kind.as_str(), "issues" | "pulls") && number.parse::<u64>().is_ok();
+    is_numbered.then(|| name(&format!("{owner}/{repository}#{number}")))
 }
 
 /// A name between backticks. A long one loses its middle, because its end matters as much as its start.
