@@ -51,6 +51,24 @@ function tally(entries) {
 }
 
 /**
+ * Each distinct grant, in words. Its paths are relative, so it names its project if there are several.
+ * @param {Plan["requests"]} requests
+ * @param {Selection} selection
+ */
+function grantsOf(requests, selection) {
+  const projectOf = (/** @type {{id: string}} */ { id }) =>
+    selection.get(id)?.read?.presentation.project;
+  const hasSeveral = new Set(requests.map(projectOf)).size > 1;
+  const sentences = requests
+    .filter(({ kind }) => kind !== "once")
+    .map((request) => {
+      const project = hasSeveral && projectOf(request);
+      return sentence(request.sentence) + (project ? ` The project is ${project}.` : "");
+    });
+  return [...new Set(sentences)];
+}
+
+/**
  * @param {Selection} selection
  * @param {(verb: string, outcomes: Outcome[]) => void} decided
  * @returns {import("./decision.js").Decision & {redraw: () => void}}
@@ -141,17 +159,12 @@ export function batchView(selection, decided) {
       const terms = selection.get(id)?.terms;
       if (terms) fill(terms, h("b", "", "You approve: "), `${allows}. `, why && sentence(why));
     }
-    const grants = requests
-      .filter(({ kind }) => kind !== "once")
-      .map((it) => sentence(it.sentence));
-    const items = [...new Set(grants)].map((text) => h("li", "", text));
+    const grants = grantsOf(requests, selection);
+    // A request that an earlier grant releases is not signed, and so makes no grant of its own.
+    const title = `It makes ${grants.length > 1 ? "up to " : ""}${count(grants.length, "grant")}:`;
+    const items = grants.map((text) => h("li", "", text));
     redraw(consequences, [grants, releases], () =>
-      grants.length > 0
-        ? [
-            ...scrollingList(`It makes ${count(items.length, "grant")}:`, items),
-            ...releasesView(releases),
-          ]
-        : [],
+      grants.length > 0 ? [...scrollingList(title, items), ...releasesView(releases)] : [],
     );
     revealFocus(panel);
     const able = passkeys

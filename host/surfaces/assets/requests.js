@@ -58,6 +58,10 @@ const shortcuts = {
 };
 const input = listen(view, stage, shortcuts, () => isBusy() || decision?.unchoose());
 
+stage.addEventListener("change", ({ target }) => {
+  if (target instanceof HTMLInputElement && target.name === "scope") revealRequest();
+});
+
 const isBusy = () => decision?.isBusy() ?? false;
 const isReviewing = () => decision === batch;
 const isSelected = (/** @type {string} */ id) => selection.get(id) !== undefined;
@@ -66,6 +70,14 @@ const waitingIds = () => waiting.map(({ id }) => id);
 function draw() {
   queue.draw(waiting, { current, isSelected, isReviewing: isReviewing() });
   idle.hidden = waiting.length > 0 || isReviewing();
+}
+
+/** On a phone the queue is above the request, and would leave it hidden behind the form. */
+function revealRequest() {
+  const request = stage.firstElementChild;
+  const { top = 0 } = request?.getBoundingClientRect() ?? {};
+  const { bottom, height } = queue.view.getBoundingClientRect();
+  if (height > 0 && top >= bottom && top > 0) request?.scrollIntoView();
 }
 
 function close() {
@@ -147,7 +159,7 @@ function goTo(id) {
     current = id;
     draw();
     entry.card.scrollIntoView();
-  } else open(id);
+  } else open(id).then(revealRequest);
 }
 
 /** @param {number} by */

@@ -127,7 +127,7 @@ fn a_denial_carries_its_reason_and_a_grant_can_be_revoked() {
     page.sign(PASSPHRASE);
     agent.write(&world.path("c.txt"), "").ran();
     page.browser.click("[href='#grants']");
-    page.browser.press("Revoke");
+    page.browser.click("[id^=revoke-gr_]");
     page.browser.press("Confirm");
     page.browser.sees("No grant is in force");
     agent.write(&world.path("d.txt"), "").pending();
