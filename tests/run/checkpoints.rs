@@ -106,6 +106,13 @@ fn restore_is_refused_while_a_run_is_active() {
 
     run.press("\r");
     Project::ended(&mut run).ok();
+
+    // A file that is made while the passphrase is typed was not on the list.
+    let restoring = project.terminal(&["checkpoint", "restore"]);
+    assert!(restoring.prompts());
+    let late = project.file("late", "not shown");
+    restoring.answering(&[PASSPHRASE]).refused("presentation-mismatch");
+    assert!(std::fs::exists(late).unwrap());
     project.sign(&["checkpoint", "restore"]).ok();
     assert_eq!(project.outside("git status --short"), "");
 }

@@ -2,7 +2,7 @@
 
 import { Refusal, endpoint, explain, isLocal, isRefusal } from "./api.js";
 import { diffView } from "./diff.js";
-import { count, fill, h, note, notify, withCode } from "./dom.js";
+import { count, fill, h, note, withCode } from "./dom.js";
 import { pathView } from "./labels.js";
 import { passphraseForm } from "./passphrase.js";
 import { linkButton, loading, longList, openScreen } from "./subpage.js";
@@ -89,9 +89,14 @@ async function checkpointList(id) {
   return [h("p", "", pathView(project.folder)), h("ul", "card rows with-action", ...rows)];
 }
 
+/** @param {string[]} notes */
+function hiddenFiles(notes) {
+  return notes.length > 0 && h("ul", "facts", ...notes.map((text) => h("li", "", text)));
+}
+
 /** @param {FileDiff} diff */
 function diffBody(diff) {
-  return "lines" in diff ? diffView(diff.lines) : h("p", "quiet", diff.note);
+  return "lines" in diff ? diffView(diff.lines) : h("p", "facts", diff.note);
 }
 
 /** @param {Name} name @param {Change} change @param {FileDiff | undefined} diff */
@@ -133,7 +138,7 @@ async function changeList(name) {
     !isLocal && note(ONLY_LOCAL),
     h("h2", "", changes.length > 0 ? count(changes.length, "change") : "Nothing has changed"),
     changes.length > 0 && longList("card changes", changes, FIRST_CHANGES, row),
-    ...notes.map((text) => h("p", "facts", text)),
+    hiddenFiles(notes),
   ];
 }
 
@@ -157,7 +162,7 @@ function stepView([verb, paths]) {
   return h("div", "", title, longList("paths", paths, FIRST_PATHS, row));
 }
 
-/** @param {Name} name @param {() => void} showAgain */
+/** @param {Name} name @param {(why: string) => void} showAgain */
 async function restoreForm(name, showAgain) {
   if (!isLocal) return [note(ONLY_LOCAL)];
   const preview = await previewRestore(name);
@@ -173,19 +178,32 @@ async function restoreForm(name, showAgain) {
       report.focus();
     } catch (error) {
       if (!isRefusal(error, "presentation-mismatch")) throw error;
-      notify(explain(error));
-      if (card.isConnected) showAgain();
+      if (card.isConnected) showAgain(explain(error));
     }
   });
   const card = h(
     "div",
     "card stack",
     ...steps.map(stepView),
-    ...notes.map((text) => h("p", "facts", text)),
+    hiddenFiles(notes),
     note(assurance),
     form,
   );
   return [subject(preview), card];
+}
+
+/** @param {HTMLElement} view @param {Name} name @param {string} why Why it is shown again, if it is. */
+function showRestore(view, name, why = "") {
+  const problem = h("p", { className: "problem", role: "alert" });
+  const form = loading("Comparing…", async () => {
+    const parts = await restoreForm(name, (why) => showRestore(view, name, why));
+    if (why) fill(problem, why);
+    return parts;
+  });
+  // It has been read by the time that the person tries again.
+  form.addEventListener("submit", () => fill(problem));
+  const back = { href: addressOf(name), label: "Changes" };
+  openScreen(view, back, "Restore a checkpoint", problem, form);
 }
 
 /**
@@ -201,12 +219,7 @@ export function showCheckpoints(view, project, checkpoint, action) {
     return openScreen(view, { href: "#runs", label: "Runs" }, "Checkpoints", list);
   }
   const name = { project, checkpoint };
-  if (action === "restore") {
-    const again = () => showCheckpoints(view, project, checkpoint, action);
-    const form = loading("Comparing…", () => restoreForm(name, again));
-    const back = { href: addressOf(name), label: "Changes" };
-    return openScreen(view, back, "Restore a checkpoint", form);
-  }
+  if (action === "restore") return showRestore(view, name);
   const back = { href: `#runs/${project}`, label: "Checkpoints" };
   const list = loading("Comparing…", () => changeList(name));
   return openScreen(view, back, "Changes since a checkpoint", list);

@@ -125,7 +125,7 @@ function showRuns(all) {
 
 /** @param {Project} project */
 function projectRow({ id, folder, checkpoints }) {
-  const newest = checkpoints[0] ? `, the newest saved ${savedAt(checkpoints[0])}` : "";
+  const newest = checkpoints[0] ? ` · last saved ${savedAt(checkpoints[0])}` : "";
   const facts = h("p", "facts", count(checkpoints.length, "checkpoint") + newest);
   const open = linkButton(`#runs/${id}`, "Checkpoints", `Checkpoints of ${folder}`);
   return h("li", "", h("div", "", h("p", "", pathView(folder)), facts), open);

@@ -71,6 +71,12 @@ fn a_run_is_read_ended_and_undone_exactly_as_shown() {
     browser.sees("no grant covers it now");
     scene.ask_for(&scene.approved.clone());
 
+    scene.inside("for n in $(seq 205); do echo url=http://no-$n.forbidden.test/; done | curl -sK - >/dev/null");
+    browser.sees("It has tried 9 other sites too");
+    browser.inspect("runs-crowded");
+    browser.press("Show all 201");
+    browser.sees("no-150.forbidden.test");
+
     // Terms that the grant does not pin are not passed off as the signed ones.
     let private = fs::read_dir(scene.project.home.join("projects")).unwrap().next().unwrap();
     let record = private.unwrap().path().join("terms.json");
@@ -110,7 +116,6 @@ fn a_run_is_read_ended_and_undone_exactly_as_shown() {
     press_by_keyboard(browser, "Confirm");
     Project::ended(&mut scene.run).refused("run-ended");
     browser.sees("Projects whose run has ended");
-    browser.inspect("runs-ended");
     press_by_keyboard(browser, "Checkpoints");
     press_by_keyboard(browser, "Restore…");
     assert_has(&browser.sees("bring back"), "src/b.rs");
@@ -124,7 +129,7 @@ fn a_run_is_read_ended_and_undone_exactly_as_shown() {
     browser.sees("nothing was restored");
     assert_eq!(scene.read("src/a.rs").unwrap(), "later work\n");
     restore_with(browser, PASSPHRASE);
-    browser.sees("Restored. 4 changes undone.");
+    assert_lacks(&browser.sees("Restored. 4 changes undone."), "nothing was restored");
     scene.assert_restored();
     browser.click("a:text-is('Undo this…')");
     assert_has(&browser.sees("bring back"), "logo.png");

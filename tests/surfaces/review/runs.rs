@@ -1,7 +1,7 @@
 //! Runs, sites and checkpoints in the terminal UI.
 #![cfg(target_os = "linux")]
 
-use super::{DOWN, END, ESCAPE, Review};
+use super::{END, ESCAPE, Review};
 use crate::support::run::Project;
 use crate::support::{PASSPHRASE, assert_has, assert_lacks};
 use crate::surfaces::Surface;
@@ -13,7 +13,7 @@ fn a_run_is_read_ended_and_undone_exactly_as_shown() {
     let mut review = Review::start(&project);
     review.press("6", "No run is in force");
     let mut scene = RunScene::start(project);
-    let listed = review.sees("1 waiting, 1 refused, 1 denied, 1 approved and 1 signed");
+    let listed = review.sees("1 waiting, 1 approved, 1 signed, 1 denied and 1 refused");
     ["claude", "m left"].iter().for_each(|part| assert_has(&listed, part));
     review.sees("1 checkpoint");
 
@@ -23,8 +23,8 @@ fn a_run_is_read_ended_and_undone_exactly_as_shown() {
     }
     review.press(ESCAPE, "end the run");
     review.press("s", "it waits for you as ap_");
-    review.press(DOWN, "policy-forbids · 1 refused");
-    review.press(END, "in the run's terms");
+    review.press(END, "policy-forbids · 1 refused");
+    review.press("kk", "in the run's terms");
     review.press("x", "To take it away, end the run");
     review.press("k", "1 connection allowed");
     review.press("x", "Its open connections are closed");

@@ -49,4 +49,15 @@ fn a_servers_tools_are_corrected_and_signed_with_one_passphrase() {
     let id = agent.call("get_report_1", ticket("1")).pending();
     review.press("c", "(signed)");
     review.press("\r", &format!("releases  {id}"));
+    review.press(ESCAPE, "q back");
+    review.press("q", "33 classified");
+
+    let mut files = world.wrap(&world.fixture("fs", &[]), &[]);
+    files.tools();
+    review.sees("known to its plugin");
+    world
+        .state_file("config.toml", "[servers.later]\ncommand = [\"true\"]\n")
+        .sign(&["trust"])
+        .ok();
+    review.sees("not run yet: `countersign classify later` starts it");
 }

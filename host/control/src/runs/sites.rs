@@ -16,15 +16,15 @@ use serde::Serialize;
 const MAX_LISTED: usize = 200;
 
 countersign_consent::words! {
-    /// Those that need the person most come first.
+    /// In the order of a listing. Any number of sites can be refused, so those come after the others.
     SiteStatus {
         Waiting = "waiting",
-        Refused = "refused",
-        Denied = "denied",
         /// The person approved it during the run, and can revoke that.
         Approved = "approved",
         /// It is in the run's own terms.
         Signed = "signed",
+        Denied = "denied",
+        Refused = "refused",
         /// No grant covers it now. Policy decides whether the next connection asks.
         NotGranted = "not granted",
     }

@@ -78,7 +78,7 @@ impl Runs {
 
 fn checkpoints_of(ProjectListing { checkpoints, .. }: &ProjectListing) -> String {
     let newest = checkpoints.first().map(|it| it.time()).unwrap_or_default();
-    format!("{}, the newest at {newest}", count(checkpoints.len(), "checkpoint"))
+    format!("{}, last at {newest}", count(checkpoints.len(), "checkpoint"))
 }
 
 /// "1 waiting and 2 signed".

@@ -7,7 +7,7 @@ use crossterm::event::KeyCode::{self, Char, Esc};
 
 use crate::review::scroll::Scroll;
 use crate::review::stack::{Next, Screen};
-use crate::review::text::{BOLD, DIM, Lines, diff_lines, paragraph};
+use crate::review::text::{BOLD, DIM, Lines, diff_lines, paragraph, whole_diff_lines};
 use crate::review::view::{Body, Context, Footer};
 
 pub(super) struct Diff {
@@ -38,11 +38,8 @@ impl Diff {
 
     fn lines(&self, width: usize) -> Lines {
         match &self.diff {
-            FileDiff::Lines(diff) => {
-                let mut diff = diff.clone();
-                diff.lines.iter_mut().for_each(|line| line.folded &= !self.is_in_full);
-                diff_lines(&diff, width)
-            }
+            FileDiff::Lines(diff) if self.is_in_full => whole_diff_lines(diff, width),
+            FileDiff::Lines(diff) => diff_lines(diff, width),
             FileDiff::Note(note) => {
                 let path = &self.changes[self.index].path;
                 [paragraph(path, BOLD, width), paragraph(note, DIM, width)].concat()
