@@ -83,7 +83,10 @@ fn terms_read_as_a_sentence() {
         session: Some(id("se_\u{202e}")),
         ..terms(Session, &["create /w/o\n", "delete /w/a"])
     };
-    assert_eq!(session.sentence(), r"create in /w/o‹newline›; delete /w/a, on fs, in session se_\u{202e}");
+    assert_eq!(
+        session.sentence(),
+        r"create in /w/o‹newline›; delete /w/a, on fs, in session se_\u{202e}"
+    );
     let lease = "read anything of account me, on fs, in session se_1, for 90s or 20 reads";
     assert_eq!(terms(Lease, &["read @me"]).sentence(), lease);
 }
