@@ -41,7 +41,7 @@ fn searches(start: Moment) -> Vec<(&'static str, Filter)> {
         ("Two letters, in no entry", text("sz")),
         ("Non-ASCII, rare", text("RÉSUMÉ")),
         ("Two common words, never together", text(".rs .ts")),
-        ("Eight common words and a rare one", text("/ e s r c home src work quarterly")),
+        ("Eight common words and a rare one", text("/ e s r c home ada work quarterly")),
         ("Eight common words, never together", text("/ e s r c home .rs .ts")),
         ("A file by name", Filter { file_name: some(RARE_FILE), ..all() }),
         ("A file by path", Filter { resource: path(format!("{PROJECT}/{RARE_FILE}")), ..all() }),

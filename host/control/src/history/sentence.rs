@@ -28,12 +28,12 @@ pub(super) fn of(event: &Event, project: Option<&str>) -> String {
         (Kind::Decision, "refused") => format!("A signature on {} was refused", request()),
         (Kind::Decision, _) => format!("{} was {outcome}", request()),
         (Kind::ApprovalEnded, _) => format!("{} {}", request(), ending(&outcome)),
-        (Kind::Grant, "run") => format!("A run was signed{}", reach(event, project)),
-        (Kind::Grant, "lease") => format!("A read lease was signed{}", reach(event, project)),
+        (Kind::Grant, "run") => format!("A run{} was signed", reach(event, project)),
+        (Kind::Grant, "lease") => format!("A read lease{} was signed", reach(event, project)),
         (Kind::Grant, "similar") => {
-            format!("A suggested grant was signed{}", reach(event, project))
+            format!("A suggested grant{} was signed", reach(event, project))
         }
-        (Kind::Grant, _) => format!("A {outcome} grant was signed{}", reach(event, project)),
+        (Kind::Grant, _) => format!("A {outcome} grant{} was signed", reach(event, project)),
         (Kind::GrantEnded, _) => format!("Grant {subject} {}", ending(&outcome)),
         (Kind::Classification, _) => {
             let [tool, server] =
@@ -44,7 +44,7 @@ pub(super) fn of(event: &Event, project: Option<&str>) -> String {
             }
         }
         (Kind::SessionOpened, _) => format!("{actor} opened a session"),
-        (Kind::SessionEnded, _) => format!("{actor}'s session ended ({outcome})"),
+        (Kind::SessionEnded, _) => format!("{actor}'s session {}", ending(&outcome)),
         (Kind::SurfaceLocked, _) => format!("Too many wrong passphrases locked {subject}"),
         (Kind::Device, _) => format!("Device {} was paired, or its rule was set", device(event)),
         (Kind::DeviceEnded, "replaced") => format!("The record of device {subject} was replaced"),
@@ -54,7 +54,7 @@ pub(super) fn of(event: &Event, project: Option<&str>) -> String {
         (Kind::ReadSet, "rekeyed") => "The key that seals receipts was replaced".to_owned(),
         (Kind::ReadSet, "refused") => "A signature on a read set was refused".to_owned(),
         (Kind::ReadSet, _) => format!("Read set {subject} {}", ending(&outcome)),
-        (Kind::Turn, "started") => format!("A turn of {actor} started"),
+        (Kind::Turn, "started") => format!("{actor}'s turn started"),
         (Kind::Turn, _) => format!("A turn {}", ending(&outcome)),
         (Kind::Initialized, _) => "Countersign was set up".to_owned(),
         (Kind::Trust, _) => "Settings, policies and plugins were trusted".to_owned(),
@@ -123,11 +123,14 @@ fn ending(outcome: &str) -> String {
         "stale" | "outdated" => "went out of date".to_owned(),
         "used-up" => "was used up".to_owned(),
         "session-ended" => "ended with its session".to_owned(),
+        "host-ended" => "ended with its host".to_owned(),
+        "parent-ended" => "ended with its parent".to_owned(),
+        "idle" => "ended because it was idle".to_owned(),
         "token-removed" => "ended with its agent's token".to_owned(),
         "device-restricted" => "ended because its device was restricted".to_owned(),
         "generation-ended" => "ended with a pause, a restore or a new key".to_owned(),
-        "approved" | "prepared" | "proposed" | "replaced" | "revised" | "revoked" | "suggested"
-        | "withdrawn" => format!("was {outcome}"),
+        "approved" | "closed" | "prepared" | "proposed" | "replaced" | "revised" | "revoked"
+        | "suggested" | "withdrawn" => format!("was {outcome}"),
         other => format!("ended ({other})"),
     }
 }

@@ -29,8 +29,10 @@ pub(in crate::commands) struct List {
     /// The agent's name
     #[arg(long, value_name = "NAME")]
     actor: Option<String>,
+    /// A session's id, from `countersign session list`
     #[arg(long, value_name = "ID")]
     session: Option<String>,
+    /// The server's name
     #[arg(long, value_name = "NAME")]
     server: Option<String>,
     /// A path, `item:ACCOUNT/…`, `site:HOST` or `command:PROGRAM`, with everything beneath it
