@@ -132,10 +132,13 @@ fn the_prompt_shows_the_command_and_its_effects_and_the_log_has_no_arguments() {
     let claude = Claude::new(&world);
     let command = "deploy hunter2 < docs/a.md > out.txt && curl https://docs.example/?key=hunter2";
     let id = claude.bash(command).leaves_request();
-    let shown = world.run(&["show", &id]).ok().out.split_whitespace().collect::<Vec<_>>().join(" ");
-    let (_, beneath) =
-        shown.split_once(&format!("command {command} execute deploy")).expect(&shown);
-    assert_has(beneath, "connect docs.example create out.txt read docs/a.md");
+    let shown = world.run(&["show", &id]).ok().out.replace('┆', "");
+    let shown = shown.split_whitespace().collect::<Vec<_>>().join(" ");
+    let (_, beneath) = shown.split_once(&format!("command {command} effects")).expect(&shown);
+    assert_has(
+        beneath,
+        "execute deploy connect docs.example create out.txt read docs/a.md countersign approve",
+    );
     assert_has(beneath, "To confine it, use `countersign run`");
     world.approve(&id, "once");
     claude.call("Bash", json!({"command": command, "description": "In other words"})).allows();

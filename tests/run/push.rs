@@ -39,7 +39,7 @@ fn a_push_costs_one_signature_and_sends_what_was_signed_with_no_hook() {
     let prompt = shown(&project, &request);
     assert_has(&prompt, "Push 2 commits to refs/heads/topic at");
     assert_has(&prompt, ".github/workflows/ci.txt");
-    assert_has(&prompt.replace(' ', ""), outside(&project, "git rev-parse topic").trim());
+    assert_has(&prompt.replace([' ', '┆'], ""), outside(&project, "git rev-parse topic").trim());
     assert_lacks(&prompt, "elsewhere");
     run.press("\n");
     run.sees("paused at moved");

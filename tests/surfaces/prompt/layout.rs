@@ -67,6 +67,13 @@ fn a_body_reads_as_text_and_no_request_pushes_the_decision_out_of_view() {
         assert_has(&screen, row);
     }
 
+    let marked = format!("{}\u{202e}é\r\n", "é".repeat(67));
+    let id = agent.call("echo", json!({"text": marked, "a_long_name": "short"})).pending();
+    let shown = unwrapped(&world.run(&["show", &id]).ok().out);
+    assert_has(&shown, &format!(r"{}\u{{202e}}é‹CRLF›", "é".repeat(67)));
+    assert_has(&shown, "\n  a_long_name short\n");
+    world.run(&["deny", &id]).ok();
+
     let script: String = (0..60).map(|n| format!("rm folder-{n}/file-{n}.txt\n")).collect();
     world.hook("Bash", json!({"command": script}));
     let ids = world.waiting(2);
@@ -75,8 +82,9 @@ fn a_body_reads_as_text_and_no_request_pushes_the_decision_out_of_view() {
     for part in ["wants to", "command  rm folder-0/", "60 delete", "scroll up", "signing  once"] {
         assert_has(&screen, part);
     }
-    assert_has(&terminal.transcript(), "rm folder-59/file-59.txt");
-    assert_eq!(terminal.transcript().matches("folder-58/file-58.txt").count(), 2);
+    assert_has(&screen, "rm folder-2/file-2.txt");
+    let named = terminal.transcript().matches("folder-59/file-59.txt").count();
+    assert_eq!(named, 2, "the command and the effects are each printed whole, once");
 }
 
 #[test]

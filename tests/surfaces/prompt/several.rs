@@ -1,7 +1,5 @@
 //! Deciding several requests with one command.
 
-use serde_json::json;
-
 use super::{choose, in_view};
 use crate::support::{Agent, PASSPHRASE, World, assert_has, assert_lacks};
 
@@ -114,7 +112,7 @@ fn with_no_id_each_request_gets_its_own_decision_and_one_passphrase_signs_them()
     terminal.press("not that one\r");
     choose(&mut terminal, "4 of 5", "n");
     choose(&mut terminal, "5 of 5", "q");
-    assert_has(&in_view(&terminal), "1 as once and 1 as session");
+    assert_has(&in_view(&terminal), "by scope: 1 once, 1 session");
     let told = terminal.answering(&["a mistyped passphrase", PASSPHRASE]).ok().err;
     assert_lacks(&told, "horse");
 
@@ -157,6 +155,6 @@ fn a_grant_is_never_preselected_and_names_the_calls_that_it_would_release() {
     terminal.sees("signing  similar");
     assert_has(&in_view(&terminal), &format!("{beside} agent wants to"));
     assert_has(&terminal.answering(&[PASSPHRASE]).ok().err, "also covers 1 other");
-    assert_eq!(world.list(&["pending"])[0]["id"], json!(elsewhere));
+    assert_eq!(world.list(&["pending"])[0]["id"], elsewhere);
     agent.resume(&beside).ran();
 }

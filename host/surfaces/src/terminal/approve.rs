@@ -209,8 +209,7 @@ impl Approving<'_> {
         let batch = self.open_several()?;
         if !batch.requests.is_empty() {
             let each_time = |request: &BatchRequest| {
-                self.selection(&request.shown.presentation.approval_id)
-                    .is_some_and(|selection| selection.listed.each_time)
+                self.selection(request.id()).is_some_and(|selection| selection.listed.each_time)
             };
             let left_out = self.outcomes.left_out_so_far();
             say(&screen.batch(&batch.requests, each_time, &batch.releases, left_out))?;

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use countersign_consent::grant::ScopeKind;
-use countersign_consent::text::{count, listed};
+use countersign_consent::text::count;
 use countersign_control::{BatchRequest, Listed};
 use crossterm::style::Color;
 
@@ -44,7 +44,9 @@ impl Screen {
         let effects = tally(effects.map(|effect| effect.category)).join(", ");
         let scopes = match requests.iter().all(|request| request.choice.kind == ScopeKind::Once) {
             true => "once: these calls only".to_owned(),
-            false => listed(tally(requests.iter().map(|it| format!("as {}", it.choice.kind)))),
+            false => {
+                format!("by scope: {}", tally(requests.iter().map(|it| it.choice.kind)).join(", "))
+            }
         };
         let parts = [
             Essential.part(vec![self.bold(&format!("{all}, shown above"))]),

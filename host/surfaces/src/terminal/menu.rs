@@ -68,7 +68,7 @@ impl Menu {
             let released = control.approvals.would_release(&request.approval_id, &choice.scope);
             let hint = match released.map_or(0, |released| released.len()) {
                 0 => String::new(),
-                number => format!(" (releases {})", count(number, "other waiting call")),
+                number => format!(" (releases {})", count(number, "call")),
             };
             (choice.kind, format!("{}{hint}", in_short(choice)))
         });

@@ -4,7 +4,6 @@
 //! see when they sign comes last: who wants what, the recipients, the effects and the scope.
 
 use countersign_consent::presentation::{EffectLine, Presentation};
-use countersign_consent::text::count;
 use crossterm::style::Color;
 
 use super::content::Content;
@@ -89,8 +88,7 @@ impl Screen {
             let kinds = effects.chunk_by(|a, b| a.category == b.category);
             let kinds: Vec<_> =
                 kinds.map(|it| format!("{} {}", it.len(), it[0].category)).collect();
-            let tally = format!("{}: {}", count(effects.len(), "effect"), kinds.join(", "));
-            rows.extend(self.rows("in all", None, &tally));
+            rows.extend(self.rows("effects", None, &kinds.join(", ")));
         }
         for effect in effects {
             let (word, colour) = (effect.category.word(), colour_of(effect.category));
@@ -103,7 +101,7 @@ impl Screen {
     fn how_to_see_all(&self, request: &Presentation) -> Vec<String> {
         let category = request.classification.as_ref().map(|it| format!(" --as {}", it.category));
         let (id, category) = (&request.approval_id, category.unwrap_or_default());
-        let how = format!("to see all of it: countersign show {id}{category} --full");
-        self.rows("shortened", Some(Color::Yellow), &how)
+        let how = format!("countersign show {id}{category} --full");
+        self.rows("in full", Some(Color::Yellow), &how)
     }
 }

@@ -11,11 +11,18 @@ use super::render::{Screen, colour_of};
 use super::summary::Importance::{Background, Detail, Essential};
 use super::summary::Part;
 
-/// A scope in few words. A suggested grant keeps its whole sentence, which says why it is suggested.
-pub(super) fn in_short(choice: &Choice) -> &str {
+const MAX_CHARS_IN_SHORT: usize = 120;
+
+/// A scope in few words, for choosing it. Its whole sentence is shown before it is signed.
+pub(super) fn in_short(choice: &Choice) -> String {
+    let allows = match choice.scope.terms() {
+        None => return choice.sentence.clone(),
+        Some(_) if choice.allows.chars().count() <= MAX_CHARS_IN_SHORT => &choice.allows,
+        Some(_) => "a longer list, which is shown if you choose it",
+    };
     match choice.kind {
-        ScopeKind::Once | ScopeKind::Similar => &choice.sentence,
-        _ => &choice.allows,
+        ScopeKind::Similar => format!("{allows}, suggested by your recent approvals"),
+        _ => allows.to_owned(),
     }
 }
 
@@ -51,7 +58,7 @@ impl Screen {
             return Vec::new();
         }
         let others = count(released.len(), "other waiting call");
-        let mut rows = self.rows("releases", Some(Color::Yellow), &format!("{others}, unread:"));
+        let mut rows = self.rows("releases", Some(Color::Yellow), &format!("{others}:"));
         for Listed { id, headline, .. } in released {
             rows.extend(self.rows("", None, &format!("{id} {headline}")));
         }

@@ -6,6 +6,7 @@ use super::render::Screen;
 
 /// A part that is cut keeps at least its first row, and the row that says where the rest is.
 const MIN_ROWS_OF_PART: usize = 2;
+const ROWS_OF_LONG_SENTENCE: usize = 5;
 
 /// The order in which parts give up their place, when cutting each of them short is not enough.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -74,15 +75,17 @@ fn limits(parts: &[Part], height: usize) -> Vec<usize> {
         limits[index] = 0;
     }
     let mut spare = height.saturating_sub(rows(&limits));
-    for importance in [Importance::Essential, Importance::Detail, Importance::Background] {
-        // Hand the spare rows out one at a time, so that equally important parts share them.
+    // The scope and the headline are made whole first. A long list of effects then shares with the details.
+    for (least, most_rows) in [
+        (Importance::Essential, ROWS_OF_LONG_SENTENCE),
+        (Importance::Detail, usize::MAX),
+        (Importance::Background, usize::MAX),
+    ] {
         let mut has_grown = true;
         while std::mem::take(&mut has_grown) {
             for (part, limit) in parts.iter().zip(&mut limits) {
-                if spare > 0
-                    && part.importance == importance
-                    && (1..part.rows.len()).contains(limit)
-                {
+                let wants_more = (1..part.rows.len().min(most_rows)).contains(limit);
+                if spare > 0 && part.importance >= least && wants_more {
                     (*limit, spare, has_grown) = (*limit + 1, spare - 1, true);
                 }
             }
