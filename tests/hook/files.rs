@@ -25,7 +25,8 @@ fn a_request_outlives_the_hook_and_the_retry_spends_its_approval_once() {
 
     let [released] = &world.audited("released")[..] else { panic!("not one release") };
     assert_has(&released.to_string(), &id);
-    assert!(world.audited("allowed").is_empty() && world.audited("outcome-unknown").is_empty());
+    assert_eq!(world.audited("allowed"), world.audited("released"));
+    assert!(world.audited("outcome-unknown").is_empty());
     assert_eq!(fs::read_to_string(path).unwrap(), "old\n", "only the client writes");
 }
 
