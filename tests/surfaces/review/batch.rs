@@ -49,7 +49,7 @@ fn twelve_requests_of_two_sessions_take_one_passphrase_and_a_share_stays() {
     }
     let screen = review.press("A", "12 selected");
     assert_has(&screen, "never takes a share or another each-time act, so it skipped 1");
-    assert_has(screen.lines().find(|line| line.contains("each time")).unwrap(), "[ ]");
+    assert_has(screen.lines().find(|line| line.contains("each time)")).unwrap(), "[ ]");
 
     // A key that is held down gets no further than the next request.
     assert_has(&review.press("o", "Read 1 of 12"), "+ words of 0.txt");

@@ -43,7 +43,7 @@ impl View for Grants {
     fn footer(&self, width: usize) -> Footer {
         let question = |id: &str| {
             if id.starts_with(ApprovalId::PREFIX) {
-                format!("Revoke {id}? Its call has not run, and this approval will not run it.")
+                format!("Revoke {id}? Its call has not run, and will ask again.")
             } else {
                 format!("Revoke {id}? The calls that it covers will ask again.")
             }

@@ -18,7 +18,7 @@ pub(super) fn lines() -> Lines {
         ("c", "classify an unknown tool, and then choose a scope"),
         ("d", "deny, with a reason for the agent"),
         ("x A", "select one, or all but each-time acts, to decide together"),
-        ("a →", "the raw arguments, and everything else in full"),
+        ("a →", "the request in full, with whole files and every argument"),
         ("↑ ↓ j k", "move; PgUp, PgDn, Space, Home and End scroll"),
         (&tabs, "change tab"),
         ("x", "in other tabs: revoke a grant or a set, or close a session"),

@@ -1,15 +1,18 @@
 //! A waiting request as a row of a list. It holds none of the call's arguments.
 
 use countersign_consent::ids::SessionId;
-use countersign_consent::text::{count, visible};
+use countersign_consent::text::{count, quoted, visible};
 use countersign_control::Listed;
 use ratatui::style::Style;
+use unicode_width::UnicodeWidthStr;
 
 use super::list::{List, Row};
 use super::text::{ACCENT, CAUTION, DIM, Lines, PLAIN, section, style_of};
 
 /// How many characters of a session's id are shown, which is enough to tell sessions apart.
 const SESSION_CHARS: usize = 7;
+/// The longest sentence that fits before "(each time)" in a window of 80 columns.
+const MAX_EACH_TIME_WIDTH: usize = 36;
 
 pub(super) const HEADINGS: [&str; 5] = ["", "AGENT", "SESSION", "AGE", "WANTS TO"];
 
@@ -44,10 +47,18 @@ fn asker(row: Row, request: &Listed) -> Row {
     row.cell(&request.actor, PLAIN).cell(short(&request.session), DIM)
 }
 
+/// A cell that is too long loses its middle, so the words "each time" at its end always stay.
 fn act(row: Row, request: &Listed) -> Row {
-    // A cell that is too long loses its middle, so these words always stay.
-    let each_time = if request.each_time { " (each time)" } else { "" };
-    row.escaped_cell(&format!("{}{each_time}", action(request)), severity(request))
+    let (action, tool) = (action(request), quoted(&request.tool));
+    let text = match request.each_time {
+        false => action.to_owned(),
+        // The middle of such a sentence is the tool's name, which is what tells these requests apart.
+        true if action.width() > MAX_EACH_TIME_WIDTH && action.contains(&tool) => {
+            format!("use {tool} ({}, each time)", categories(request))
+        }
+        true => format!("{action} (each time)"),
+    };
+    row.escaped_cell(&text, severity(request))
 }
 
 /// The headline without the agent's name, for lists that show that apart. It is escaped.
@@ -60,8 +71,12 @@ pub(super) fn short(session: &SessionId) -> String {
     session.as_str().chars().take(SESSION_CHARS).collect()
 }
 
+/// Such as `create+delete`.
+fn categories(request: &Listed) -> &str {
+    request.capability.split_once(':').unwrap_or_default().0
+}
+
 fn severity(request: &Listed) -> Style {
-    let (categories, _) = request.capability.split_once(':').unwrap_or_default();
-    let most_severe = categories.split('+').filter_map(|word| word.parse().ok()).max();
+    let most_severe = categories(request).split('+').filter_map(|word| word.parse().ok()).max();
     most_severe.map_or(PLAIN, |category| Style { fg: style_of(category).fg, ..PLAIN })
 }
