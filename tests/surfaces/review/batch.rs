@@ -54,8 +54,8 @@ fn twelve_requests_of_two_sessions_take_one_passphrase_and_a_share_stays() {
     // A key that is held down gets no further than the next request.
     assert_has(&review.press("o", "Read 1 of 12"), "+ words of 0.txt");
     review.press(&"\r".repeat(40), "Read 2 of 12");
-    for n in 1..12 {
-        let screen = review.sees(&format!("Read {} of 12: {}", n + 1, ids[n]));
+    for (n, id) in ids.iter().enumerate().skip(1) {
+        let screen = review.sees(&format!("Read {} of 12: {id}", n + 1));
         assert_has(&screen, &format!("+ words of {n}.txt"));
         assert_lacks(&screen, "passphrase");
         review.terminal.press("\r");
@@ -155,4 +155,11 @@ fn what_was_read_in_the_queue_is_not_shown_twice_and_a_denial_takes_only_the_sel
     review.press("t now\r", "Left out: 1 request");
     review.press(ESCAPE, "? help");
     assert_eq!(world.waiting(1), [other]);
+
+    // The queue had room for only the start of this one.
+    agent.write(&world.path("long"), &"line\n".repeat(15)).pending();
+    review.sees("`long`");
+    review.press(DOWN, "more lines");
+    review.press("x", "1 selected");
+    review.press("o", "Read 1 of 1");
 }

@@ -14,7 +14,7 @@ const MIN_WIDTH_FOR_NAME: usize = 98;
 pub(super) fn line(state: &ReviewState, width: usize) -> Line<'static> {
     let tabs: Vec<_> = Tab::ALL.iter().map(|tab| title(state, *tab)).collect();
     let named = [vec!["Countersign  ".bold()], tabs.clone()].concat();
-    let place = format!(" {} of {}", state.tab as usize + 1, Tab::ALL.len());
+    let place = format!(" tab {} of {}", state.tab as usize + 1, Tab::ALL.len());
     let only_current = vec![title(state, state.tab), place.dim()];
     let key = match &state.key {
         Some(key) => {

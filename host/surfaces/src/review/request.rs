@@ -32,6 +32,8 @@ pub(super) struct RequestView {
     releases: Vec<Listed>,
     in_full: bool,
     scroll: Scroll,
+    /// Whether the head has been drawn without giving anything up for want of room.
+    has_shown_head: bool,
     /// The body's lines, cached with the width that they were laid out for. It may be megabytes
     /// long.
     body: Option<(usize, Lines)>,
@@ -44,6 +46,7 @@ impl RequestView {
             releases: Vec::new(),
             in_full: false,
             scroll: Scroll::default(),
+            has_shown_head: false,
             body: None,
         }
     }
@@ -70,6 +73,11 @@ impl RequestView {
         }
     }
 
+    /// Whether the person has had all of it on the screen, down to the last line.
+    pub(super) fn has_been_shown(&self) -> bool {
+        (self.in_full || self.has_shown_head) && self.scroll.has_reached_end()
+    }
+
     pub(super) fn scroll(&mut self, key: KeyCode) {
         self.scroll.press(key);
     }
@@ -78,7 +86,10 @@ impl RequestView {
         let request = &self.request;
         let mut lines = Vec::new();
         if !self.in_full {
-            lines = head(request, width, height.saturating_sub(MIN_BODY_LINES).max(height * 2 / 3));
+            let room = height.saturating_sub(MIN_BODY_LINES).max(height * 2 / 3);
+            let fits;
+            (lines, fits) = head(request, width, room);
+            self.has_shown_head |= fits;
             lines.push(Line::default());
         }
         self.body.take_if(|(laid_out_for, _)| *laid_out_for != width);
@@ -95,19 +106,20 @@ impl RequestView {
     }
 }
 
-fn head(request: &Presentation, width: usize, room: usize) -> Lines {
+/// Returns the head, and whether its largest layout fitted.
+fn head(request: &Presentation, width: usize, room: usize) -> (Lines, bool) {
     let mut lines = Vec::new();
-    for (max_lines, effects) in HEAD_LAYOUTS {
+    for (index, (max_lines, effects)) in HEAD_LAYOUTS.into_iter().enumerate() {
         let mut builder = LineBuilder::new(width, Some(max_lines));
         builder.head(request, effects);
         lines = builder.finish();
         if lines.len() <= room {
-            return lines;
+            return (lines, index == 0);
         }
     }
     lines.truncate(room.saturating_sub(1));
     lines.push(mark(SHORTENED, LABEL));
-    lines
+    (lines, false)
 }
 
 fn short_view(request: &Presentation, width: usize) -> Lines {

@@ -14,10 +14,11 @@ impl Queue {
         let Some(id) = self.cursor() else { return };
         let Some(request) = self.waiting.iter().find(|request| request.id == id) else { return };
         if self.selection.remove(&id).is_none() {
-            // A request that the cursor only passed over has not been read.
+            // A request that the cursor only passed over has not been read, and nor has one that the
+            // list left no room for.
             let has_rested = context.fits_signing && !context.feedback.is_ignoring_keys();
-            let read = self.open.as_ref().filter(|_| has_rested).map(|open| open.request.digest());
-            self.selection.add(request, read);
+            let read = self.open.as_ref().filter(|open| has_rested && open.has_been_shown());
+            self.selection.add(request, read.map(|open| open.request.digest()));
         }
         self.redraw_rows();
     }
