@@ -55,7 +55,6 @@ function show(shown) {
   for (const { section, link } of tabs) {
     section.view.hidden = section !== shown;
     link.ariaCurrent = section === shown ? "page" : null;
-    if (section === shown) link.scrollIntoView({ block: "nearest", inline: "nearest" });
   }
 }
 

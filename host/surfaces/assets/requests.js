@@ -5,7 +5,7 @@ import { batchView, leftOutItem } from "./batch.js";
 import { showActivity } from "./chart.js";
 import { decisionView } from "./decision.js";
 import { detailView } from "./detail.js";
-import { button, count, fill, h, note, notify, sentence, withCode } from "./dom.js";
+import { button, count, fill, h, note, notify, redraw, sentence, withCode } from "./dom.js";
 import { listen } from "./input.js";
 import { queueView } from "./queue.js";
 import { Selection } from "./selection.js";
@@ -291,5 +291,6 @@ export const requests = {
     close();
     selection.clear();
     fill(outcome);
+    redraw(activity, null, () => []);
   },
 };

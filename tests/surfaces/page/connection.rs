@@ -23,7 +23,7 @@ fn a_failed_poll_loses_nothing_but_signing_out_or_another_program_on_the_port_cl
     page.browser.act(json!(["offline", false]));
     page.browser.keys("\n");
     page.browser.sees("Approved (once)");
-    assert_lacks(&page.browser.sees("Nothing is waiting"), "Trying again");
+    eventually("the banner to go", || page.browser.text("#banner").is_empty().then_some(()));
     agent.resume(id).ran();
 
     let id = agent.write(&world.path("b.txt"), "more words").pending();
