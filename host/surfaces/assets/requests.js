@@ -84,7 +84,7 @@ function close() {
   if (isReviewing()) batch.unchoose();
   current = decision = retry = undefined;
   openings += 1;
-  fill(stage);
+  fill(stage).ariaBusy = null;
 }
 
 /** @param {string} id */
@@ -103,6 +103,7 @@ async function open(id, unasked = false, category) {
   if (!retry || current !== id) close();
   [current, retry] = [id, undefined];
   const opening = ++openings;
+  stage.ariaBusy = "true";
   draw();
   try {
     const detail = await ask("open", { id, category });
@@ -134,6 +135,8 @@ async function open(id, unasked = false, category) {
     const wasInView = !unasked && !view.hidden;
     if (wasInView) notify(`${id}: ${explain(error)}`, isRefusal(error, "approval-not-pending"));
     end(id);
+  } finally {
+    if (opening === openings) stage.ariaBusy = null;
   }
 }
 
