@@ -31,7 +31,8 @@ const MIN_ITEM_NAMES: usize = 3;
 const LAUNCHERS: &str = "bash sh dash zsh ksh fish pwsh powershell cmd busybox env xargs sudo doas su \
     ssh nohup timeout time nice watch command eval exec";
 
-/// The same, but only as the last word of a name: `npm run build` and `python pytest` say what they run.
+/// Words that leave it open what runs if they end a command's name. `npm run` does, and `npm run build`
+/// does not.
 const RUNNERS: &str = "run x dlx shell repl python node deno bun tsx ts-node ruby perl php lua awk \
     npx bunx pnpx uvx";
 
@@ -58,8 +59,10 @@ pub struct Suggestion {
     pub approvals: usize,
 }
 
-/// `earlier` is newest first. The suggestion is cut from the request's `wider` scope, so it is for the
-/// same agent and is never wider, and there is none for a call that is signed each time.
+/// Finds the grant to suggest for a call, from the `earlier` decisions, newest first.
+///
+/// The grant is a part of the request's `wider` scope. So it is for the same agent and is never wider,
+/// and there is none for a call that is signed each time.
 pub fn suggest(call: &Waiting, earlier: &[Decided]) -> Option<Suggestion> {
     let wider = call.offers.scope(ScopeKind::Wider)?.terms()?;
     let effects: Vec<_> = unwaived(call.needs).collect();
@@ -143,8 +146,8 @@ fn contains_all(outer: &[Reach], inner: &[Reach]) -> bool {
     inner.iter().all(|inner| outer.iter().any(|outer| outer.contains(inner)))
 }
 
-/// The narrowest reach that includes this effect and those of enough approvals, unless the approvals
-/// alone would fit in a narrower place.
+/// The narrowest reach that includes this effect and those of enough approvals. Returns `None` if the
+/// approvals alone would fit in a narrower place, because the waiting call would then be widening it.
 fn narrowest(effect: &Effect, approved: &[&Decided]) -> Option<Reach> {
     let itself = effect.anchor().filter(|_| effect.extent == Extent::Itself).map(Target::Itself);
     // A command is never widened: approving `git status` says nothing about `git`.

@@ -11,8 +11,8 @@ use std::os::unix::net::{UnixListener, UnixStream};
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
-/// A process that was suspended during its turn must not hold the others up for longer.
-const WAIT_FOR_TURN: Duration = Duration::from_secs(3);
+/// A process that is suspended while it has the startup lock delays the others only this long.
+const WAIT_FOR_LOCK: Duration = Duration::from_secs(3);
 
 pub struct Pages {
     folder: PathBuf,
@@ -41,12 +41,12 @@ impl Pages {
         ports
     }
 
-    /// Hold the result from looking for a page until serving one, so that two processes which start
-    /// together end up with the same page.
-    pub fn take_turn(&self) -> Option<File> {
+    /// Takes a lock to hold while looking for a page and starting one, so that two processes which start
+    /// together end up with the same page. Returns `None` if the lock cannot be had in time.
+    pub fn lock_startup(&self) -> Option<File> {
         let (file, began) = (self.create(&self.folder.join("turn")).ok()?, Instant::now());
         while file.try_lock().is_err() {
-            if began.elapsed() > WAIT_FOR_TURN {
+            if began.elapsed() > WAIT_FOR_LOCK {
                 return None;
             }
             std::thread::sleep(Duration::from_millis(5));

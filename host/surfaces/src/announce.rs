@@ -2,11 +2,11 @@
 //! notification. None of them holds a request's arguments.
 
 mod desktop;
-mod means;
 mod output;
 mod overlay;
-mod pace;
+mod settings;
 mod terminal;
+mod throttle;
 
 use std::collections::HashSet;
 use std::sync::Arc;
@@ -17,50 +17,50 @@ use countersign_consent::{Reason, Result};
 use countersign_control::{Control, Listed};
 
 use desktop::Desktop;
-pub use means::Means;
-use pace::Pace;
+pub use settings::NotifySettings;
 pub use terminal::Terminal;
+use throttle::Throttle;
 
 const POLL_INTERVAL: Duration = Duration::from_millis(400);
 
 /// Dropping it puts the terminal's title back.
 pub struct Announcer {
-    means: Means,
+    settings: NotifySettings,
     terminal: Arc<Terminal>,
     /// In a run, the bell and the title are for its own requests, and so show which terminal waits.
     session: Option<SessionId>,
-    /// The requests that were waiting at the start. They are counted, but are no news.
+    /// The requests that were waiting at the start. They count in the title, but are not announced.
     earlier: HashSet<ApprovalId>,
-    bell: Pace,
+    bell: Throttle,
     desktop: Option<Desktop>,
 }
 
 impl Announcer {
-    /// For a surface, which has the terminal from now on.
+    /// Makes the announcer of `review` or `web`, which may use the bell and the title at once.
     pub(crate) fn new(control: &Control) -> Result<Self> {
         let terminal = Arc::new(Terminal::default());
         terminal.take();
-        Ok(Self::for_run(control, Means::from_environment()?, terminal, None))
+        Ok(Self::for_run(control, NotifySettings::from_environment()?, terminal, None))
     }
 
-    /// For a run, which takes the terminal and gives it back as it goes.
+    /// Makes the announcer of a run. It uses the bell and the title only after [`Terminal::take`].
     pub fn for_run(
         control: &Control,
-        means: Means,
+        settings: NotifySettings,
         terminal: Arc<Terminal>,
         session: Option<SessionId>,
     ) -> Self {
         let earlier = control.approvals.pending().into_iter().flatten().map(|it| it.id).collect();
-        let desktop = means.desktop.then(|| Desktop::find(control.home())).flatten();
-        Self { means, terminal, session, earlier, bell: Pace::default(), desktop }
+        let desktop = settings.desktop.then(|| Desktop::find(control.home())).flatten();
+        Self { settings, terminal, session, earlier, bell: Throttle::default(), desktop }
     }
 
     pub(crate) fn terminal(&self) -> Arc<Terminal> {
         self.terminal.clone()
     }
 
-    /// Announces whatever is new in the queue, once however many there are. Call it regularly, since
-    /// news that comes soon after other news is kept for later.
+    /// Makes one announcement for all the new requests in the queue. Call it regularly, because a request
+    /// that arrives soon after an announcement is held back until a later call.
     pub(crate) fn update(&mut self, control: &Control, waiting: &[Listed]) {
         let is_own = |it: &&Listed| self.session.as_ref().is_none_or(|own| *own == it.session);
         let mut later: Vec<_> =
@@ -73,9 +73,9 @@ impl Announcer {
                 desktop.notify(&later, now);
             }
             later.retain(is_own);
-            rings = self.means.bell && !self.bell.take_due(&later, now).is_empty();
+            rings = self.settings.bell && !self.bell.take_due(&later, now).is_empty();
         }
-        let count = if self.means.title { waiting.iter().filter(is_own).count() } else { 0 };
+        let count = if self.settings.title { waiting.iter().filter(is_own).count() } else { 0 };
         self.terminal.announce(count, rings);
     }
 

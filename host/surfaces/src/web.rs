@@ -7,11 +7,11 @@
 mod assets;
 mod auth;
 mod batch;
+mod client;
 mod decide;
 mod error;
 mod expiring_map;
 mod history;
-mod keeper;
 mod listen;
 #[cfg(target_os = "linux")]
 mod of_run;
@@ -38,18 +38,18 @@ use signal_hook::iterator::Signals;
 
 use crate::announce::{Announcer, Terminal};
 use crate::terminal::say;
+use client::{Event, PageClient};
 use error::failed;
-use keeper::{Event, Keeper};
 #[cfg(target_os = "linux")]
 pub use of_run::{RunPage, serve_if_started_by_run};
 pub use pair::pair;
 use sharing::{Connection, Owner};
 
-/// Where `web` is to have the page.
+/// The port on which `countersign web` serves the page, or joins one that is being served.
 #[derive(Clone, Copy)]
 pub enum Port {
     Exactly(u16),
-    /// Here, unless a run serves the page somewhere else.
+    /// This port, unless a run already serves the page on another.
     Usually(u16),
 }
 
@@ -66,7 +66,7 @@ pub fn serve(control: Control, port: Port, remote: Option<Remote>) -> Result<()>
     let terminal = announcer.terminal();
     restore_title_on_signals(terminal.clone())?;
     if let Some(Remote { origin, port }) = remote {
-        let _turn = Pages::of(control.home()).take_turn();
+        let _lock = Pages::of(control.home()).lock_startup();
         let (port, _) = listen::serve(&control, port, "--proxy-port", |_| origin.clone())?;
         say(&format!(
             "For a phone, have your proxy forward {origin} to 127.0.0.1:{port}, and run:\n  \
@@ -80,10 +80,10 @@ pub fn serve(control: Control, port: Port, remote: Option<Remote>) -> Result<()>
     ended
 }
 
-/// Prints one for each server that the page has, and one at each Enter.
+/// Prints a sign-in link at the start, at each Enter, and whenever another process takes over the page.
 fn print_links(control: Arc<Control>, wanted: Port) -> Result<()> {
-    let (keeper, events) = Keeper::start(move || connect(&control, wanted))?;
-    let asker = keeper.clone();
+    let (client, events) = PageClient::start(move || connect(&control, wanted))?;
+    let asker = client.clone();
     let lines = || std::io::stdin().lines().map_while(|line| line.ok());
     thread::spawn(move || lines().for_each(|_| asker.ask_for_link()));
     for event in events {
@@ -97,7 +97,7 @@ fn print_links(control: Arc<Control>, wanted: Port) -> Result<()> {
                     "A run or another `countersign web` is serving the page, and Control-C leaves it.\n\
                      Open this link. It works once: Enter prints another."
                 })?;
-                keeper.ask_for_link();
+                client.ask_for_link();
             }
             Event::Link { link, .. } => say(&format!("  {}\n", visible(&link)))?,
             Event::Failed(refusal) => return Err(refusal),
@@ -108,7 +108,7 @@ fn print_links(control: Arc<Control>, wanted: Port) -> Result<()> {
 
 fn connect(control: &Arc<Control>, wanted: Port) -> Result<Connection> {
     let pages = Pages::of(control.home());
-    let _turn = pages.take_turn();
+    let _lock = pages.lock_startup();
     let (Port::Exactly(port) | Port::Usually(port)) = wanted;
     let of_a_run = || match wanted {
         Port::Exactly(_) => None,

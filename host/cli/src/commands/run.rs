@@ -83,7 +83,7 @@ mod on_linux {
     use countersign_control::Control;
     use countersign_disk::{io_refusal, paths};
     use countersign_run::{Ended, Request, watchdog};
-    use countersign_surfaces::announce::Means;
+    use countersign_surfaces::announce::NotifySettings;
     use countersign_surfaces::terminal;
     use countersign_surfaces::web::RunPage;
 
@@ -137,7 +137,7 @@ mod on_linux {
         }
         terminal::require_person("run")?;
         let (terms, control) = (run.terms()?, Control::open(&state_directory)?);
-        let means = Means::from_environment()?;
+        let notify = NotifySettings::from_environment()?;
         let page = page.map(|port| RunPage::start(&state_directory, port)).transpose()?;
         terminal::say(&run.plan().text(false))?;
         let signer = control.key.unlock(
@@ -148,6 +148,6 @@ mod on_linux {
         drop(signer);
         terminal::say(&format!("Signed. `countersign revoke {grant}` ends the run."))?;
         page.as_ref().map(RunPage::print_link).transpose()?;
-        run.start(&grant, waiting::console(control, means, terms.session)?)
+        run.start(&grant, waiting::console(control, notify, terms.session)?)
     }
 }

@@ -109,7 +109,8 @@ impl Approvals {
         self.unless_released(id, || self.admit(signed))
     }
 
-    /// Looks first, so that the log gets no refused signature, and again in case it was released meanwhile.
+    /// Calls `admit` unless a grant has released the request. It checks first so that the log gets no
+    /// refused signature, and again after a refusal in case the request was released meanwhile.
     fn unless_released(
         &self,
         id: &ApprovalId,
@@ -133,7 +134,7 @@ impl Approvals {
         }
     }
 
-    /// Denies each request in turn. It fails as a whole only if the reason is unfit, and denies none then.
+    /// Denies each request in turn. If the reason is too long, it denies none and returns an error.
     pub fn deny_batch(
         &self,
         ids: &[ApprovalId],

@@ -10,7 +10,8 @@ use countersign_disk::project::is_project;
 use countersign_ledger::ControlLedger;
 use countersign_ledger::approvals::Approval;
 
-/// It is worked out when a request is shown, so that approvals since the request was made count too.
+/// Finds the grant to suggest for a request. This is done when the request is shown, so that approvals
+/// since it was made count too.
 pub(super) fn for_request(
     ledger: &dyn ControlLedger,
     approval: &Approval,
@@ -38,7 +39,7 @@ pub(super) fn for_request(
     Ok(suggest(&call, &earlier))
 }
 
-/// A call that is signed each time is left out, since no grant would have covered it.
+/// Returns `None` for a call that is signed each time, since no grant would have covered it.
 fn decided(Approval { session, request, status, .. }: &Approval) -> Option<Decided<'_>> {
     let is_approved = *status != Status::Denied;
     (!request.is_each_time()).then_some(Decided { session, needs: &request.needs, is_approved })

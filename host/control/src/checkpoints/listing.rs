@@ -1,11 +1,11 @@
 //! Projects and checkpoints in words. All of the text is escaped.
 
-use std::time::{Duration, UNIX_EPOCH};
-
 use countersign_checkpoints::{Cause, Checkpoint, size};
 use countersign_consent::text::quoted;
 use countersign_consent::time::Moment;
 use serde::Serialize;
+
+use crate::history::utc;
 
 #[derive(Clone, Debug, Serialize)]
 pub struct ProjectListing {
@@ -37,8 +37,7 @@ impl CheckpointListing {
 
     /// When it was saved, in UTC.
     pub fn time(&self) -> String {
-        humantime::format_rfc3339_seconds(UNIX_EPOCH + Duration::from_millis(self.made.0))
-            .to_string()
+        utc(self.made)
     }
 
     pub fn title(&self) -> String {

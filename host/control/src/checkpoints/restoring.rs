@@ -26,7 +26,7 @@ pub struct RestorePreview {
     pub steps: Vec<(&'static str, Vec<String>)>,
     /// Sentences about the new files that policy hides.
     pub notes: Vec<String>,
-    /// Of the changes and the changed files' contents. The restore is refused if that differs by then.
+    /// A digest of the changes and the changed files. [`Project::restore`] refuses if it no longer matches.
     pub fingerprint: Digest,
 }
 

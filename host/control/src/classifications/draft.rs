@@ -69,7 +69,8 @@ impl Classified {
 }
 
 impl Classifications {
-    /// This is quick enough to follow each correction. Call [`Self::check`] before signing.
+    /// Works out what would be signed. It is quick enough to call after each correction, because it leaves
+    /// out [`Self::check`], which must be called before signing.
     pub fn draft(&self, server: &ServerTools, grant: GrantChoice) -> Result<ClassificationDraft> {
         let grant = server.grant(grant).map(|it| self.grants().draft(&it)).transpose()?;
         let changed: Vec<_> = server.tools.iter().filter(|tool| tool.is_change()).collect();

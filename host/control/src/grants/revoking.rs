@@ -91,7 +91,8 @@ fn is_whole<T: Id>(text: &str) -> bool {
     digits.is_some_and(|digits| digits.len() == 2 * T::BYTES)
 }
 
-/// Only for showing. An approval whose signature cannot be read is still listed, so it can be revoked.
+/// The scope to list an approval with. It is `once` if the signature cannot be read, so that the approval
+/// is still listed and can be revoked.
 fn signed_scope(approval: &Approval) -> Scope {
     let claim = approval.signed.as_ref().and_then(|signed| signed.claim.parse::<Decision>().ok());
     claim.map_or(Scope::Once, |claim| claim.subject.scope)

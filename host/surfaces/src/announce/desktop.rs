@@ -1,4 +1,5 @@
-//! Desktop notifications. Every run and surface keeps pace in one file, so only one of them sends each.
+//! Desktop notifications. All runs and surfaces record what they send in one file, so that a request
+//! gives only one notification.
 
 use std::collections::HashSet;
 use std::fs::File;
@@ -15,7 +16,7 @@ use countersign_consent::time::Moment;
 use countersign_control::Listed;
 use parking_lot::Mutex;
 
-use super::pace::Pace;
+use super::throttle::Throttle;
 
 const RECORD: &str = "notified.json";
 const PROGRAM: &str = if cfg!(target_os = "macos") { "osascript" } else { "notify-send" };
@@ -42,7 +43,7 @@ impl Desktop {
         waiting.retain(|request| !self.unsent.lock().contains(&request.id));
         // This never waits for the record, since whoever has it may be suspended. The next call tries again.
         let opened = self.open_record().and_then(|file| Ok(file.try_lock().map(|()| file)?));
-        let due = opened.and_then(|file| change(file, |pace| pace.take_due(&waiting, now)));
+        let due = opened.and_then(|file| change(file, |throttle| throttle.take_due(&waiting, now)));
         let due = due.unwrap_or_default();
         let summary = match due.as_slice() {
             [] => return,
@@ -71,7 +72,7 @@ impl Desktop {
         self.unsent.lock().extend(ids.iter().cloned());
         let file = self.open_record()?;
         file.lock()?;
-        change(file, |pace| pace.take_back(ids))
+        change(file, |throttle| throttle.make_due(ids))
     }
 
     fn open_record(&self) -> io::Result<File> {
@@ -81,12 +82,12 @@ impl Desktop {
 }
 
 /// Changes the record, which the caller has locked. One that is damaged starts afresh.
-fn change<T>(mut file: File, work: impl FnOnce(&mut Pace) -> T) -> io::Result<T> {
+fn change<T>(mut file: File, work: impl FnOnce(&mut Throttle) -> T) -> io::Result<T> {
     let mut before = Vec::new();
     file.read_to_end(&mut before)?;
-    let mut pace = serde_json::from_slice(&before).unwrap_or_default();
-    let result = work(&mut pace);
-    let after = serde_json::to_vec(&pace)?;
+    let mut throttle = serde_json::from_slice(&before).unwrap_or_default();
+    let result = work(&mut throttle);
+    let after = serde_json::to_vec(&throttle)?;
     if after != before {
         file.write_all_at(&after, 0)?;
         file.set_len(after.len() as u64)?;

@@ -26,7 +26,7 @@ impl Overlay {
         self.catch_up(bytes);
     }
 
-    /// This cannot wait for the end of a sequence, since the program may be gone.
+    /// Restores the title at once, even inside an escape sequence, since the program may never finish it.
     pub(super) fn give_back(&mut self, bytes: &mut Vec<u8>) {
         self.has_terminal = false;
         self.show_count(0, bytes);
@@ -69,7 +69,8 @@ impl Overlay {
         bytes.extend(sequences.as_bytes());
     }
 
-    /// The program's sequence has reached the terminal by now, and has acted on our title.
+    /// Repeats the program's change on the title that is saved beneath ours. Its own sequence has already
+    /// reached the terminal, where it acted on our title.
     fn follow(&mut self, change: TitleChange, bytes: &mut Vec<u8>) {
         let beneath_ours = match change {
             TitleChange::Set(text) => {

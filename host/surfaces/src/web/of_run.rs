@@ -19,21 +19,21 @@ use countersign_control::Control;
 use countersign_disk::pages::Pages;
 use rustix::stdio::{dup2_stderr, dup2_stdin, dup2_stdout};
 
+use super::client::{Event, PageClient};
 use super::error::failed;
-use super::keeper::{Event, Keeper};
 use super::sharing::{self, Connection, Owner};
 use super::{listen, say_if_moved};
 use crate::terminal::{require_person, say};
 
 const ARGUMENT: &str = "--run-page";
 
-/// Both are reached only if a process has been suspended, or the machine has all but stopped.
+/// These timeouts are reached only if a process has been suspended, or the machine has all but stopped.
 const WAIT_FOR_LINK: Duration = Duration::from_secs(10);
 const WAIT_FOR_END: Duration = Duration::from_secs(1);
 
 /// Keeps a page served until it is dropped or this process dies.
 pub struct RunPage {
-    keeper: Arc<Keeper>,
+    client: Arc<PageClient>,
     events: Receiver<Event>,
     port: u16,
 }
@@ -42,13 +42,13 @@ impl RunPage {
     /// Returns at once, so that the page starts while the person reads and signs.
     pub fn start(home: &Path, port: u16) -> Result<Self> {
         let home = home.to_owned();
-        let (keeper, events) = Keeper::start(move || connect(&home, port))?;
-        Ok(Self { keeper, events, port })
+        let (client, events) = PageClient::start(move || connect(&home, port))?;
+        Ok(Self { client, events, port })
     }
 
     /// Prints a link to the page, or else why there is none. The run goes on either way.
     pub fn print_link(&self) -> Result<()> {
-        self.keeper.ask_for_link();
+        self.client.ask_for_link();
         let why = loop {
             match self.events.recv_timeout(WAIT_FOR_LINK) {
                 Ok(Event::Connected { .. }) => {}
@@ -70,16 +70,16 @@ impl RunPage {
 
 impl Drop for RunPage {
     fn drop(&mut self) {
-        self.keeper.leave();
+        self.client.leave();
         while self.events.recv_timeout(WAIT_FOR_END).is_ok() {}
     }
 }
 
-/// The port that is wanted comes first, because passkeys are paired with it. If another program has
-/// that, any page will do.
+/// Joins or starts a page on `port`, because passkeys are paired with that port. If another program has
+/// it, this joins a page on any other port, or starts one on a free port.
 fn connect(home: &Path, port: u16) -> Result<Connection> {
     let pages = Pages::of(home);
-    let _turn = pages.take_turn();
+    let _lock = pages.lock_startup();
     let start_on_port = || {
         listen::wait_for_last_server(&pages, port);
         (port != 0).then(|| start_process(home, port).ok()).flatten()
@@ -89,7 +89,7 @@ fn connect(home: &Path, port: u16) -> Result<Connection> {
     found.map_or_else(|| start_process(home, 0), Ok)
 }
 
-/// The process's output is its first user's socket.
+/// Starts the page's server. Its stdout is a socket, which becomes this run's connection to it.
 fn start_process(home: &Path, port: u16) -> Result<Connection> {
     let (ours, theirs) = UnixStream::pair().map_err(failed)?;
     // An agent may have replaced the binary's file by now.

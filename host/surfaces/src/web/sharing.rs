@@ -1,4 +1,5 @@
 //! One page for every run and `web`: both ends of the socket by which they use it and get its links.
+//! A *user* here is such a process, and not a browser.
 //!
 //! The server greets each user with a line that has its port and its [`Owner`], and answers each line
 //! with a new link. A user that stops sending gets an empty line, unless the server ends with it.
@@ -66,12 +67,12 @@ pub(super) fn serve(
 impl Server {
     fn admit(self: &Arc<Self>, user: UnixStream) -> io::Result<()> {
         let (server, mut users) = (self.clone(), self.users.lock());
-        thread::Builder::new().spawn(move || server.attend(&user))?;
+        thread::Builder::new().spawn(move || server.serve_user(&user))?;
         *users += 1;
         Ok(())
     }
 
-    fn attend(&self, mut user: &UnixStream) {
+    fn serve_user(&self, mut user: &UnixStream) {
         // Wait until this user has been counted, so that the server cannot end after greeting it.
         drop(self.users.lock());
         let _ = writeln!(user, "{}", serde_json::json!([self.port, self.owner]));
@@ -92,7 +93,7 @@ impl Server {
     }
 }
 
-/// A user's end. A page that runs own is served for as long as one of these is open.
+/// A user's end of the socket. A page that a run started is served while any of these is open.
 pub(super) struct Connection {
     pub(super) stream: BufReader<UnixStream>,
     pub(super) port: u16,
@@ -116,7 +117,7 @@ impl Connection {
         }
     }
 
-    /// To the page that is already served on this port, if there is one.
+    /// Connects to the page that is already served on this port, if there is one.
     pub(super) fn to(pages: &Pages, port: u16) -> Option<Self> {
         let stream = pages.connect(port).ok()?;
         stream.set_read_timeout(Some(WAIT_FOR_GREETING)).ok()?;
@@ -124,7 +125,7 @@ impl Connection {
         connection.stream.get_ref().set_read_timeout(None).ok().map(|()| connection)
     }
 
-    /// To each page on any other port in turn.
+    /// Connects to the pages on the other ports, one at a time.
     pub(super) fn to_others(pages: &Pages, port: u16) -> impl Iterator<Item = Self> {
         let others = pages.shared_ports().into_iter().filter(move |other| *other != port);
         others.filter_map(|other| Self::to(pages, other))

@@ -1,4 +1,5 @@
-//! Joining a run, which cannot approve anything, to the page and the announcements of the person's side.
+//! Announcing a run's requests, and keeping the page's ports from its agent. This is not in the `run`
+//! crate because it needs `control`, on which that crate may not depend.
 
 use std::path::Path;
 use std::sync::Arc;
@@ -8,7 +9,7 @@ use countersign_consent::{Reason, Result, ensure};
 use countersign_control::Control;
 use countersign_control::devices::Origin;
 use countersign_run::{Console, Screen};
-use countersign_surfaces::announce::{Announcer, Means, Terminal};
+use countersign_surfaces::announce::{Announcer, NotifySettings, Terminal};
 
 use crate::commands::page_port::{self, USUAL_PORT, USUAL_PROXY_PORT};
 
@@ -34,12 +35,12 @@ pub(super) fn check_published(published: &[u16], page: Option<u16>, home: &Path)
 /// The person's terminal, on which the requests of the run's session are announced from now on.
 pub(super) fn console(
     control: Control,
-    means: Means,
+    notify: NotifySettings,
     session: Option<SessionId>,
 ) -> Result<Console> {
     let terminal = Arc::new(Terminal::default());
-    if !means.is_off() {
-        Announcer::for_run(&control, means, terminal.clone(), session).watch(Arc::new(control))?;
+    if !notify.is_off() {
+        Announcer::for_run(&control, notify, terminal.clone(), session).watch(Arc::new(control))?;
     }
     Ok(Console::Terminal(Box::new(Announcing(terminal))))
 }

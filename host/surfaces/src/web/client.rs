@@ -1,4 +1,5 @@
-//! Staying connected to a page, and finding or starting another when its server goes.
+//! The client by which a run or `web` gets sign-in links from the page's server. If that server ends, the
+//! client finds or starts another.
 
 use std::io::{BufRead, Write};
 use std::net::Shutdown;
@@ -17,7 +18,7 @@ use super::sharing::Connection;
 /// A server that keeps ending is started no more often than this.
 const RESTART_EVERY: Duration = Duration::from_secs(1);
 
-/// The events stop after a failure, or once the keeper has left.
+/// The events stop after a failure, or once the client has left.
 pub(super) enum Event {
     Connected { port: u16, is_served_here: bool },
     Link { link: String, port: u16 },
@@ -25,7 +26,7 @@ pub(super) enum Event {
 }
 
 #[derive(Default)]
-pub(super) struct Keeper(Mutex<State>);
+pub(super) struct PageClient(Mutex<State>);
 
 #[derive(Default)]
 struct State {
@@ -35,12 +36,12 @@ struct State {
     is_leaving: bool,
 }
 
-impl Keeper {
+impl PageClient {
     pub(super) fn start(
         connect: impl Fn() -> Result<Connection> + Send + 'static,
     ) -> Result<(Arc<Self>, Receiver<Event>)> {
-        let (keeper, (sender, events)) = (Arc::new(Self::default()), mpsc::channel());
-        let shared = keeper.clone();
+        let (client, (sender, events)) = (Arc::new(Self::default()), mpsc::channel());
+        let shared = client.clone();
         let keep = move || {
             loop {
                 let began = Instant::now();
@@ -54,10 +55,10 @@ impl Keeper {
             }
         };
         thread::Builder::new().spawn(keep).map_err(failed)?;
-        Ok((keeper, events))
+        Ok((client, events))
     }
 
-    /// The link comes as an event.
+    /// Asks the server for a sign-in link, which arrives later as [`Event::Link`].
     pub(super) fn ask_for_link(&self) {
         let mut state = self.0.lock();
         state.awaits_link = true;
@@ -70,7 +71,7 @@ impl Keeper {
         let _ = state.stream.as_ref().map(|stream| stream.shutdown(Shutdown::Write));
     }
 
-    /// Returns when the connection has ended.
+    /// Passes on the server's links as events, until the connection ends.
     fn follow(&self, connection: Connection, events: &Sender<Event>) -> Result<()> {
         let Connection { stream, port, is_served_here, child, .. } = connection;
         let (writer, mut state) = (stream.get_ref().try_clone().map_err(failed)?, self.0.lock());

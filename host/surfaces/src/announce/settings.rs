@@ -1,4 +1,4 @@
-//! The ways in which the person wants to be told.
+//! `COUNTERSIGN_NOTIFY`: which of the bell, the title and the desktop notification are on.
 
 use std::env;
 
@@ -8,22 +8,22 @@ use countersign_consent::{Reason, Result};
 const VARIABLE: &str = "COUNTERSIGN_NOTIFY";
 
 #[derive(Clone, Copy, Default, PartialEq, Eq)]
-pub struct Means {
+pub struct NotifySettings {
     pub(super) bell: bool,
     pub(super) title: bool,
     pub(super) desktop: bool,
 }
 
-impl Means {
+impl NotifySettings {
     pub fn from_environment() -> Result<Self> {
         let setting = env::var_os(VARIABLE).filter(|setting| !setting.is_empty());
         let setting = setting.unwrap_or_else(|| "bell,title,desktop".into());
-        let mut means = Self::default();
+        let mut settings = Self::default();
         for word in setting.to_string_lossy().split(',').map(str::trim) {
             match word {
-                "bell" => means.bell = true,
-                "title" => means.title = true,
-                "desktop" => means.desktop = true,
+                "bell" => settings.bell = true,
+                "title" => settings.title = true,
+                "desktop" => settings.desktop = true,
                 "off" if setting == "off" => {}
                 _ => {
                     return Err(Reason::ConfigInvalid.because(format!(
@@ -34,8 +34,9 @@ impl Means {
             }
         }
         // Such a terminal would print the escape sequences as text.
-        means.title &= env::var_os("TERM").is_some_and(|name| !name.is_empty() && name != "dumb");
-        Ok(means)
+        settings.title &=
+            env::var_os("TERM").is_some_and(|name| !name.is_empty() && name != "dumb");
+        Ok(settings)
     }
 
     pub fn is_off(self) -> bool {

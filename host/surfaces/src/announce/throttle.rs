@@ -10,17 +10,18 @@ use serde::{Deserialize, Serialize};
 const SHORTEST_GAP: u64 = 3;
 const LONGEST_GAP: u64 = 30;
 
-/// Ended requests are not forgotten at once, because another process may have a newer list than this one.
+/// How many ids are kept even if they are not in the queue. Another process may have announced a request
+/// that this one has not listed yet.
 const REMEMBERED: usize = 512;
 
 #[derive(Default, Serialize, Deserialize)]
-pub(super) struct Pace {
+pub(super) struct Throttle {
     announced: Vec<ApprovalId>,
     last: Option<Moment>,
     gap: u64,
 }
 
-impl Pace {
+impl Throttle {
     /// The requests to announce now. They are then counted as announced.
     pub(super) fn take_due<'a>(&mut self, waiting: &[&'a Listed], now: Moment) -> Vec<&'a Listed> {
         let (old, new): (Vec<&Listed>, Vec<_>) =
@@ -39,8 +40,8 @@ impl Pace {
         new
     }
 
-    /// Makes these due again at once.
-    pub(super) fn take_back(&mut self, ids: &[ApprovalId]) {
+    /// Forgets that these were announced, so that the next [`Self::take_due`] returns them without a gap.
+    pub(super) fn make_due(&mut self, ids: &[ApprovalId]) {
         self.announced.retain(|id| !ids.contains(id));
         self.last = None;
     }
