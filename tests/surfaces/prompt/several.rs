@@ -27,6 +27,7 @@ fn twelve_requests_take_one_passphrase_and_an_each_time_act_is_left() {
         assert_eq!(cells[1..3], [actor, &session[..11]]);
         assert!(cells[3].ends_with('m') && row.ends_with(&format!("`src/f{index}.rs`")), "{row}");
     }
+    assert_has(&queue, "deep/deep/x");
     assert_eq!(queue.matches("(each time)").count(), 1);
     assert_has(&world.run(&["deny", &deep[3..9]]).ok().err, &format!("Denied {deep}: codex wants"));
 

@@ -13,7 +13,6 @@ use crate::output::{self, Format};
 const MAX_AGENT_WIDTH: usize = 16;
 /// `se_` and eight digits, which is enough to tell sessions apart.
 const SHORT_SESSION_WIDTH: usize = 11;
-const MIN_REQUEST_WIDTH: usize = 20;
 const GAP: usize = 2;
 
 pub(super) fn list(control: &Control, format: Format) -> Result<()> {
@@ -41,7 +40,7 @@ pub(super) fn list(control: &Control, format: Format) -> Result<()> {
     Ok(())
 }
 
-/// The request is the last column, and wraps. Sessions' ids are cut if that leaves it too little room.
+/// Sessions' ids are cut if the table is too wide. A request that still does not fit goes beneath its row.
 fn table(waiting: &[Listed], width: usize) -> String {
     let heading = ["ID", "AGENT", "SESSION", "AGE", "WANTS TO"].map(str::to_owned);
     let mut rows: Vec<_> = std::iter::once(heading).chain(waiting.iter().map(cells)).collect();
@@ -54,14 +53,16 @@ fn table(waiting: &[Listed], width: usize) -> String {
         }
     }
     let [widths @ .., _] = widths(&rows);
-    let indent: usize = widths.iter().sum();
+    let [indent, ..] = widths;
     let line = |[cells @ .., request]: &[String; 5]| {
         let padded =
             |(cell, width): (&String, usize)| cell.clone() + &" ".repeat(width - cell.width());
-        let request: Vec<_> =
-            wrap(request, width.saturating_sub(indent).max(MIN_REQUEST_WIDTH)).collect();
-        cells.iter().zip(widths).map(padded).collect::<String>()
-            + &request.join(&format!("\n{:indent$}", ""))
+        let start: String = cells.iter().zip(widths).map(padded).collect();
+        if start.width() + request.width() <= width {
+            return start + request;
+        }
+        let beneath = wrap(request, width - indent).map(|row| format!("\n{:indent$}{row}", ""));
+        start.trim_end().to_owned() + &beneath.collect::<String>()
     };
     rows.iter().map(line).collect::<Vec<_>>().join("\n")
 }

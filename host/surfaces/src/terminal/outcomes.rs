@@ -129,8 +129,7 @@ impl Outcomes {
             _ => refusal,
         })?;
         let Some((_, first)) = self.left_out.first() else { return Ok(()) };
-        let rest = if self.decided > 0 { " The rest went through." } else { "" };
         let left_out = self.left_out.len();
-        Err(first.reason.because(format!("left out {left_out} of {total} requests.{rest}")))
+        Err(first.reason.because(format!("left out {left_out} of {total} requests.")))
     }
 }
