@@ -13,7 +13,7 @@ import { age, chip, originOf } from "./labels.js";
  * @property {() => void} review
  */
 
-/** The headline names every category. Only the others get a chip too, so that they stand out. */
+/** These categories get no chip in the queue, so that the graver ones stand out. */
 const ROUTINE = ["read", "create", "update"];
 
 /** The headline without its subject, which the next line of the row names. @param {Listed} listed */

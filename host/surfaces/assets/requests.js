@@ -219,8 +219,10 @@ function selectionChanged(hasGrown) {
   showQueue(waiting);
 }
 
-/** It stays until it is closed, because it names what was not done.
- * @param {string} summary @param {LeftOut[]} leftOut */
+/**
+ * Lists the requests that were left out. Unlike a notice, the list stays until it is closed.
+ * @param {string} summary @param {LeftOut[]} leftOut
+ */
 function showOutcome(summary, leftOut) {
   const title = `${summary} ${count(leftOut.length, "request")} left out:`;
   const close = button("Close", "link", () => fill(outcome));
@@ -251,7 +253,7 @@ function decided(verb, outcomes) {
   selection.remove(outcomes.map(({ id }) => id));
 }
 
-/** A new request never takes the place of what is open. @param {Listed[]} now */
+/** Redraws the queue. A new request never replaces the open one. @param {Listed[]} now */
 function showQueue(now) {
   waiting = now.filter(({ id }) => !ended.has(id));
   draw();

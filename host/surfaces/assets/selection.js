@@ -78,7 +78,11 @@ export class Selection {
     this.remove([id]);
   }
 
-  /** Asks again for those that failed to load, and why any has left the queue. @param {string[]} waiting */
+  /**
+   * Loads again each request that failed to load, or that has left the queue. For the latter, the
+   * host's refusal says how it ended.
+   * @param {string[]} waiting
+   */
   update(waiting) {
     for (const [id, entry] of this.#entries) {
       if (!entry.read || !waiting.includes(id)) this.#load(entry);

@@ -16,7 +16,7 @@ use crate::effect::{Category, DEFAULT_ACCOUNT, Effect, Extent, Resource};
 use crate::run;
 use crate::text::{check_name, listed};
 
-/// How many commands a headline names as the means of a call.
+/// How many shell commands a headline names after "using".
 const MAX_COMMANDS: usize = 2;
 
 /// What the host knew about a call, and its effects do not say.
@@ -73,7 +73,7 @@ impl Headline<'_> {
                 _ => Some(self.clause(*category, &effects)),
             }
         };
-        listed(Category::ALL.iter().rev().filter_map(clause)) + &self.means(&told)
+        listed(Category::ALL.iter().rev().filter_map(clause)) + &self.tool_and_server(&told)
     }
 
     /// Whether the other effects say all that a person needs to know about this one.
@@ -113,7 +113,7 @@ impl Headline<'_> {
         self.is_by_run_host() && self.tool == run::PUSH
     }
 
-    /// None unless the call's only changes are to move one path, or several into one folder.
+    /// "move `a` to `b`", if the call's only changes are to move one path, or several into one folder.
     fn move_clause(&self, effects: &[&Effect]) -> Option<String> {
         let is_change = |it: &&Effect| it.category.is_on_data() && it.category != Category::Read;
         let (sources, destinations): (Vec<&Effect>, Vec<&Effect>) = effects
@@ -173,8 +173,9 @@ impl Headline<'_> {
         format!("{verb} {objects}")
     }
 
-    /// The tool, the server and the account, where the effects alone would leave a person guessing.
-    fn means(&self, effects: &[&Effect]) -> String {
+    /// The end of the sentence, such as " using `git_commit`". It names the tool, the server and the
+    /// account only where the effects alone would leave a person guessing.
+    fn tool_and_server(&self, effects: &[&Effect]) -> String {
         if self.is_by_run_host() {
             return match self.tool {
                 run::ELEVATE => ", with more access than its run has",
@@ -220,7 +221,7 @@ impl Headline<'_> {
         means
     }
 
-    /// Git's effects are on a whole repository, and only the tool's name says what it does there.
+    /// Whether an effect is on a whole folder, as git's are. Only the tool's name then says what happens there.
     fn is_on_whole_folder(&self, effect: &Effect) -> bool {
         let is_unspecific = effect.category == Category::Update && effect.extent == Extent::Subtree;
         let is_git = self.tool.starts_with("git_")

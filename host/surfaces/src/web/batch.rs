@@ -95,7 +95,7 @@ struct PlannedRequest {
     kind: ScopeKind,
     sentence: String,
     note: Option<String>,
-    /// Those whose rule lets them sign it.
+    /// The passkeys whose rules let them sign it.
     passkeys: Vec<KeyId>,
 }
 
@@ -152,6 +152,7 @@ pub(super) struct NextTouch {
     device: KeyId,
 }
 
+/// Whether the next request of a batch needs a touch of the passkey.
 #[derive(Serialize)]
 #[serde(untagged)]
 pub(super) enum Touch {
@@ -160,7 +161,8 @@ pub(super) enum Touch {
         #[serde(flatten)]
         to_sign: ToSign,
     },
-    Needless(Report),
+    /// The request has been released, has ended or has changed.
+    NotNeeded(Report),
 }
 
 /// Opens one request just before its touch, so that a long batch does not outlast its tickets.
@@ -172,7 +174,7 @@ pub(super) fn assertion(site: &Site, user: &User, next: NextTouch) -> Result<Tou
         let status = approvals.detail_unlabelled(&id).map(|detail| detail.listed.status);
         let left_out = batch.left_out.pop();
         let left_out = left_out.filter(|_| !matches!(status, Ok(Status::Released | Status::Spent)));
-        return Ok(Touch::Needless(left_out.map_or(Report::done(id, None), Report::left_out)));
+        return Ok(Touch::NotNeeded(left_out.map_or(Report::done(id, None), Report::left_out)));
     };
     let open = OpenRequest { shown: request.shown, unsigned: Mutex::default() };
     let to_sign = open.ask_passkey(site, user, request.choice.kind, next.device)?;
