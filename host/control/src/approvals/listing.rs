@@ -5,6 +5,7 @@ use countersign_consent::admit::Status;
 use countersign_consent::effect::{Effect, categories};
 use countersign_consent::grant::{Scope, Terms};
 use countersign_consent::ids::{ApprovalId, SessionId};
+use countersign_consent::text::visible;
 use countersign_consent::time::{Moment, Seconds};
 use countersign_ledger::ControlLedger;
 use countersign_ledger::approvals::Approval;
@@ -56,6 +57,12 @@ impl Listed {
             tool: request.tool.clone(),
             each_time: request.is_each_time(),
         }
+    }
+
+    /// The headline without the agent's name, for lists that have a column for that. It is escaped.
+    pub fn action(&self) -> &str {
+        let opening = format!("{} wants to ", visible(&self.actor));
+        self.headline.strip_prefix(&opening).unwrap_or(&self.headline)
     }
 }
 

@@ -46,7 +46,7 @@ pub struct SignedBy {
     pub entry: u64,
 }
 
-/// The two ways in which one entry leads to another.
+/// What [`with_signers`] needs to read from the log.
 pub(crate) trait Lookup {
     fn entry(&mut self, seq: u64) -> Result<Option<Entry>>;
 

@@ -7,7 +7,6 @@ use countersign_control::{GrantListing, UnusedApproval};
 use crossterm::event::KeyCode;
 
 use super::list::Row;
-use super::request_rows::action;
 use super::revocable::RevocableList;
 use super::table;
 use super::text::{BOLD, CAUTION, PLAIN, centred};
@@ -88,7 +87,7 @@ fn approval(approval: &UnusedApproval) -> Row {
         .cell(&request.server, PLAIN)
         .cell("0 of 1", PLAIN)
         .cell(format!("in {}", approval.seconds_left.roughly()), PLAIN)
-        .escaped_cell(action(request), PLAIN)
+        .escaped_cell(request.action(), PLAIN)
         .details("unused", ["You approved this call, and the agent has not made it yet."])
         .details("actor", [&request.actor])
         .details("session", [&request.session])

@@ -1,7 +1,7 @@
 //! A waiting request as a row of a list. It holds none of the call's arguments.
 
 use countersign_consent::ids::SessionId;
-use countersign_consent::text::{count, quoted, visible};
+use countersign_consent::text::{count, quoted};
 use countersign_control::Listed;
 use ratatui::style::Style;
 use unicode_width::UnicodeWidthStr;
@@ -49,7 +49,7 @@ fn asker(row: Row, request: &Listed) -> Row {
 
 /// A cell that is too long loses its middle, so the words "each time" at its end always stay.
 fn act(row: Row, request: &Listed) -> Row {
-    let (action, tool) = (action(request), quoted(&request.tool));
+    let (action, tool) = (request.action(), quoted(&request.tool));
     let text = match request.each_time {
         false => action.to_owned(),
         // The middle of such a sentence is the tool's name, which is what tells these requests apart.
@@ -59,12 +59,6 @@ fn act(row: Row, request: &Listed) -> Row {
         true => format!("{action} (each time)"),
     };
     row.escaped_cell(&text, severity(request))
-}
-
-/// The headline without the agent's name, for lists that show that apart. It is escaped.
-pub(super) fn action(request: &Listed) -> &str {
-    let opening = format!("{} wants to ", visible(&request.actor));
-    request.headline.strip_prefix(&opening).unwrap_or(&request.headline)
 }
 
 pub(super) fn short(session: &SessionId) -> String {

@@ -15,7 +15,8 @@ use crate::audit::Entry;
 
 const VERSION: u32 = 1;
 
-/// The numbers in its tables have a fixed width and are little-endian, so they are used where they lie.
+/// The numbers in its tables have a fixed width and are little-endian, so a search reads them from the
+/// file's bytes without decoding the tables first.
 #[derive(Serialize, Deserialize)]
 pub(super) struct Index<'a> {
     version: u32,

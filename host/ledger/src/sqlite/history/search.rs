@@ -24,7 +24,8 @@ pub(in crate::sqlite) struct Search<'a> {
     is_behind: bool,
     /// For each block whose index has been read, what was signed in it, and in which entry.
     signed_in: HashMap<Block, Vec<(String, u64)>>,
-    /// The last answer about each id, with the entry that it was asked about. One grant covers many calls.
+    /// A cache for [`Lookup::signature_on`], since one grant covers many calls. For each id, it holds the
+    /// last `before` that was asked about, and the answer.
     signatures: HashMap<String, (u64, Option<Entry>)>,
 }
 

@@ -5,7 +5,6 @@ use countersign_control::Listed;
 
 use super::ending::ending;
 use super::state::Queue;
-use crate::review::request_rows::action;
 use crate::review::view::Context;
 
 impl Queue {
@@ -52,7 +51,7 @@ impl Queue {
         for request in &ended {
             let ending = ending(context.control, &request.id);
             self.selection.leave_out(&request.id, format!("It {ending}"));
-            sentences.push(format!("{} ({}) {ending}", request.id, action(request)));
+            sentences.push(format!("{} ({}) {ending}", request.id, request.action()));
         }
         (!ended.is_empty()).then(|| format!("Left out: {}", sentences.join(" ")))
     }
