@@ -5,7 +5,7 @@ use std::fs;
 use serde_json::{Value, json};
 
 use super::Scene;
-use crate::support::{World, assert_has, assert_lacks};
+use crate::support::{PASSPHRASE, World, assert_has, assert_lacks};
 
 fn shown(world: &World, id: &str) -> Value {
     world.run(&["show", id, "--json"]).json()["presentation"].take()
@@ -101,6 +101,42 @@ fn an_edit_is_shown_in_its_file_unless_its_place_is_uncertain() {
 }
 
 #[test]
+fn an_edit_shows_no_more_of_a_secret_file_and_an_agent_is_shown_no_file() {
+    let world = World::new();
+    let path = world.file(".env", "KEY=hunter2\nDEBUG=0\n");
+    let edit = json!({"file_path": path, "old_string": "DEBUG=0", "new_string": "DEBUG=1"});
+    let request = hooked(&world, "Edit", edit);
+    assert_eq!(changes(&request)[1..], ["0 removed DEBUG=0", "0 added DEBUG=1"]);
+    assert_lacks(&request.to_string(), "hunter2");
+
+    world.hook("Write", json!({"file_path": path, "content": "KEY=other\n"}));
+    let id = &world.waiting(1)[0];
+    assert_eq!(changes(&shown(&world, id))[0], "1 removed KEY=hunter2");
+    let as_agent = World::finish(world.command(&["show", id]).env("COUNTERSIGN_AGENT", "1")).ok();
+    assert_has(&as_agent.out, "KEY=other");
+    assert_lacks(&as_agent.out, "hunter2");
+}
+
+#[test]
+fn a_file_or_a_passage_with_too_many_lines_is_not_laid_out() {
+    let world = World::new();
+    let (path, lines) = (world.file("a.txt", "a\n"), "\n".repeat(200_001));
+    let write = hooked(&world, "Write", json!({"file_path": path, "content": lines}));
+    let why = "There is no diff, because the new content has over 200,000 lines and marks.";
+    assert_eq!(write["diffs"][0]["notes"][0], why);
+    assert!(changes(&write).is_empty());
+    let edit = json!({"file_path": path, "old_string": "a", "new_string": lines});
+    let edit = hooked(&world, "Edit", edit);
+    assert_eq!(edit["diffs"], json!([]));
+    for (request, name) in [(write, "content"), (edit, "new_string")] {
+        let mut arguments = request["arguments"].as_array().unwrap().iter();
+        let argument = arguments.find(|it| it["name"] == name).unwrap();
+        assert_eq!(argument["redundant"], false);
+        assert!(plain(&argument["lines"][0]) == format!("‹as JSON›{}", json!(lines)));
+    }
+}
+
+#[test]
 fn a_shell_command_gets_a_plain_headline_and_shows_what_would_be_lost() {
     let world = World::new();
     for name in ["src/old.rs", "src/new.rs", "build/a", "build/deep/b"] {
@@ -120,6 +156,11 @@ fn a_shell_command_gets_a_plain_headline_and_shows_what_would_be_lost() {
             "delete `src/old.rs` and create `a.rs`",
             Some("deleted: text, 8 bytes"),
         ),
+        (
+            "mv src/old.rs a.rs; echo > src/new.rs",
+            "delete `src/old.rs`, change `src/new.rs` and create `a.rs`",
+            None,
+        ),
         ("find build -name a -delete", "delete any of the files in `build`", None),
         ("cargo test --token=private", "run `cargo test`", None),
         ("touch 'a` and read `b'", r"create `a\u{60} and read \u{60}b`", None),
@@ -132,6 +173,27 @@ fn a_shell_command_gets_a_plain_headline_and_shows_what_would_be_lost() {
         assert_eq!(request["diffs"][0]["summary"].as_str(), lost, "{command}");
         assert_lacks(&request["diffs"].to_string(), "private");
     }
+}
+
+#[test]
+fn a_batch_over_two_projects_names_the_project_of_each_request() {
+    let world = World::new();
+    let server = world.fixture("fs", &[]);
+    let _agents = ["one", "two"].map(|project| {
+        let path = world.file(&format!("{project}/a.txt"), "old\n");
+        let mut agent = world.wrap(&server, &["--root", &world.path(project)]);
+        agent.write(&path, "new\n").pending();
+        agent
+    });
+    let terminal = world.terminal(&["approve", "--all", "--scope", "wider"]);
+    assert!(terminal.prompts(), "{}", terminal.transcript());
+    // A long path is wrapped.
+    let screen: String = terminal.screen().split_whitespace().collect();
+    for project in ["one", "two"] {
+        assert_has(&screen, &format!("intheproject{}wider:", world.path(project)));
+    }
+    terminal.answering(&[PASSPHRASE]).ok();
+    assert_eq!(world.list(&["grants"]).len(), 2);
 }
 
 #[test]

@@ -10,6 +10,8 @@ mod held;
 mod line;
 pub(crate) mod paths;
 mod plan;
+mod redundancy;
+mod room;
 mod value;
 
 use serde::Serialize;
@@ -22,6 +24,7 @@ pub use self::line::{Line, Mark, Span, legible};
 pub use self::paths::relative;
 use self::paths::{delimited, in_sentence, is_outside};
 pub use self::plan::describe;
+pub use self::room::Room;
 pub use self::value::Value;
 use crate::classification::ClassificationOffer;
 use crate::effect::{Category, Effect, Extent, Resource, only_connects};
@@ -112,7 +115,8 @@ impl Presentation {
         let mut effects: Vec<_> =
             intent.effects.iter().map(|e| EffectLine::in_project(e, labels, project)).collect();
         effects.sort_by_key(|line| std::cmp::Reverse((line.category, line.each_time)));
-        let field = |(name, text): &(String, String)| Value::field(name, text, held);
+        let mut room = Room::default();
+        let field = |(name, text): &(String, String)| Value::field(name, text, held, &mut room);
         Self {
             approval_id: approval_id.clone(),
             request_id: intent.request_id.clone(),
@@ -120,18 +124,21 @@ impl Presentation {
             request_hash: intent.request_hash(),
             headline: held.headline().sentence(),
             project: project.map(legible),
-            summary: legible(&preview.summary),
+            summary: value::one_line(&preview.summary),
             actor: visible(&intent.actor),
             session: intent.session.clone(),
             server: visible(&intent.server),
             tool: visible(&intent.tool),
             placement: visible(&intent.placement),
-            code: preview.code.as_deref().map(Line::split).unwrap_or_default(),
+            code: preview.code.as_deref().map(value::code).unwrap_or_default(),
             effects,
             reasons: held.reasons.iter().map(|reason| visible(reason)).collect(),
             fields: preview.fields.iter().map(field).collect(),
             diffs: preview.diffs.iter().map(|diff| diff.shown(project)).collect(),
-            plan: intent.plan.as_ref().map(|plan| legible(&plan::describe_in(plan, project))),
+            plan: intent
+                .plan
+                .as_ref()
+                .map(|plan| value::one_line(&plan::describe_in(plan, project))),
             arguments: value::arguments(held),
             choices: offers.scopes.iter().map(|scope| Choice::of(scope, held)).collect(),
             withheld: offers.withheld.iter().map(|(kind, why)| (*kind, visible(why))).collect(),

@@ -101,10 +101,14 @@ impl Approvals {
         self.describe(id, |approval, held| self.presentation(approval, held))
     }
 
-    /// Without asking a provider what anything is called, or suggesting a grant. An agent could learn
-    /// from either.
+    /// Without what files hold now, a provider's names for things, or a suggested grant. An agent could
+    /// learn from each of those.
     pub fn detail_unlabelled(&self, id: &ApprovalId) -> Result<Detail> {
-        self.describe(id, |approval, held| Ok(Presentation::of(&approval.id, held)))
+        self.describe(id, |approval, held| {
+            let mut held = held.clone();
+            held.preview.diffs.clear();
+            Ok(Presentation::of(&approval.id, &held))
+        })
     }
 
     fn describe(

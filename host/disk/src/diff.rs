@@ -4,7 +4,7 @@ mod existing;
 
 use std::time::Duration;
 
-use countersign_consent::presentation::{Contents, Diff, FileChange, LineKind};
+use countersign_consent::presentation::{Contents, Diff, FileChange, LineKind, Room};
 use similar::{ChangeTag, TextDiff};
 
 use self::existing::{Existing, MAX_BYTES};
@@ -96,7 +96,7 @@ pub fn between(path: &str, old: Option<&[u8]>, new: Option<&[u8]>) -> Diff {
 }
 
 /// Compares two texts of any size, and keeps every line of both.
-pub fn texts(path: &str, old: &str, new: &str) -> Diff {
+fn texts(path: &str, old: &str, new: &str) -> Diff {
     let changes = compare(old, new);
     let lines = changes.iter_all_changes().map(|it| (kind(it.tag()), it.value().to_owned()));
     let [old, new] = [old, new].map(|text| Some(Contents::of(text.as_bytes())));
@@ -129,7 +129,9 @@ pub fn whole(name: &str, old: &str, new: &str) -> Diff {
 fn as_text(bytes: &[u8]) -> Result<&str, &'static str> {
     match str::from_utf8(bytes) {
         _ if bytes.len() > MAX_BYTES => Err(TOO_LARGE),
-        Ok(text) if !text.contains('\0') => Ok(text),
+        Ok(text) if !text.contains('\0') => {
+            Room::default().takes(text).then_some(text).ok_or("has over 200,000 lines and marks")
+        }
         _ => Err("is not UTF-8 text"),
     }
 }
@@ -137,6 +139,7 @@ fn as_text(bytes: &[u8]) -> Result<&str, &'static str> {
 /// The new text is shown even if it has a NUL in it, or that would be a way to hide a script.
 fn uncompared(path: &str, old: Option<Contents>, new: Option<&[u8]>, why: String) -> Diff {
     let text = new.filter(|new| new.len() <= MAX_BYTES).and_then(|new| str::from_utf8(new).ok());
+    let text = text.filter(|text| Room::default().takes(text));
     let lines = text.unwrap_or_default().split_inclusive('\n');
     let lines = lines.map(|line| (LineKind::Added, line.to_owned())).collect();
     let file = Some(FileChange { old, new: new.map(Contents::of), not_compared: Some(why) });

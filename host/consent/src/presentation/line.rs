@@ -18,7 +18,7 @@ use crate::text::is_hidden;
 /// The characters that start a mark, and then those that look like them.
 const RESERVED: [char; 10] = ['‹', '⇥', '␣', '⧵', '˂', 'ᐸ', '❮', '⭲', '⎵', '˽'];
 
-const ESCAPE_START: &str = r"\u{";
+pub(super) const ESCAPE_START: &str = r"\u{";
 
 /// The backtick, and the characters that look like it.
 const BACKTICKS: [char; 5] = ['`', 'ˋ', '｀', '‵', '˴'];

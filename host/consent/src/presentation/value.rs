@@ -1,5 +1,7 @@
 //! A call's arguments and a plugin's fields, as text to read.
 
+use std::fmt::Write;
+
 use base64::Engine;
 use base64::prelude::BASE64_STANDARD_NO_PAD;
 use serde::Serialize;
@@ -8,14 +10,16 @@ use super::contents::Contents;
 use super::held::Held;
 use super::line::{Line, Span, legible};
 use super::paths::relative;
+use super::redundancy;
+use super::room::Room;
 use crate::effect::Effect;
 use crate::text::visible_json;
 use crate::{Digest, Json};
 
 /// Shorter words and ids are often valid base64 by chance.
 const MIN_BASE64_CHARS: usize = 64;
-/// Two values of this length are not the same by chance.
-const MIN_DISTINCTIVE_BYTES: usize = 40;
+/// A label repeats the keys above its part, so long keys would multiply the size of a value.
+const MAX_LABEL_BYTES: usize = 200;
 
 /// A named value, whole. A surface that shortens it says so, with the size and digest.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
@@ -34,62 +38,69 @@ pub struct Value {
 
 impl Value {
     fn new(name: &str, raw: &str, text: String, lines: Vec<Line>) -> Self {
-        let (name, bytes, digest) = (legible(name), raw.len(), Digest::of(raw));
+        let (name, bytes, digest) = (one_line(name), raw.len(), Digest::of(raw));
         Self { name, text, bytes, digest, lines, redundant: false }
     }
 
-    pub(super) fn field(name: &str, raw: &str, held: &Held) -> Self {
+    pub(super) fn field(name: &str, raw: &str, held: &Held, room: &mut Room) -> Self {
         let project = held.project.as_deref().filter(|_| is_path_of_effect(raw, held));
         let text = relative(raw, project);
-        Self::new(name, raw, legible(&text), text_lines(&text))
+        if room.takes(&text) {
+            return Self::new(name, raw, legible(&text), text_lines(&text));
+        }
+        let line = compact(&Json::from(&*text));
+        Self::new(name, raw, line.plain(), vec![line])
     }
 
     pub fn argument(name: &str, value: &Json) -> Self {
+        Self::argument_within(name, value, &mut Room::default())
+    }
+
+    fn argument_within(name: &str, value: &Json, room: &mut Room) -> Self {
         let json = value.text();
-        Self::new(name, value.as_str().unwrap_or(&json), visible_json(&json), json_lines(value))
+        let lines = if room.takes_json(value) { json_lines(value) } else { vec![compact(value)] };
+        Self::new(name, value.as_str().unwrap_or(&json), visible_json(&json), lines)
     }
 }
 
 /// The arguments, and then whatever is sent beside them.
 pub(super) fn arguments(held: &Held) -> Vec<Value> {
-    let own = held.intent.arguments.members().iter().map(|(name, value)| {
-        let pointer = format!("/{}", pointer_token(name));
-        let redundant = is_shown_elsewhere(name, &pointer, value, held);
-        Value { redundant, ..Value::argument(name, value) }
-    });
-    let beside = held.intent.continuation.iter().flat_map(Json::members);
-    let beside = beside
-        .map(|(name, value)| Value::argument(&format!("(beside the arguments) {name}"), value));
-    own.chain(beside).collect()
-}
-
-fn pointer_token(name: &str) -> String {
-    name.replace('~', "~0").replace('/', "~1")
-}
-
-fn is_shown_elsewhere(name: &str, pointer: &str, value: &Json, held: &Held) -> bool {
-    let inner = |token: &str, value| {
-        is_shown_elsewhere(name, &format!("{pointer}/{}", pointer_token(token)), value, held)
-    };
-    match value {
-        Json::String(text) => {
-            let is_field = |(label, shown): &(String, String)| {
-                shown == text
-                    && (label.eq_ignore_ascii_case(name) || text.len() >= MIN_DISTINCTIVE_BYTES)
-            };
-            held.preview.diffs.iter().flat_map(|diff| &diff.shows).any(|shown| shown == pointer)
-                || held.preview.code.as_ref() == Some(text)
-                || held.preview.fields.iter().any(is_field)
-                || is_path_of_effect(text, held)
-        }
-        Json::Array(items) if !items.is_empty() => {
-            items.iter().enumerate().all(|(index, item)| inner(&index.to_string(), item))
-        }
-        Json::Object(members) if !members.is_empty() => {
-            members.iter().all(|(key, member)| inner(key, member))
-        }
-        _ => false,
+    let (mut values, mut room) = (Vec::new(), Room::default());
+    let own = held.intent.arguments.members().iter().zip(redundancy::of_arguments(held));
+    for ((name, value), redundant) in own {
+        values.push(Value { redundant, ..Value::argument_within(name, value, &mut room) });
     }
+    for (name, value) in held.intent.continuation.iter().flat_map(Json::members) {
+        let name = format!("(beside the arguments) {name}");
+        values.push(Value::argument_within(&name, value, &mut room));
+    }
+    values
+}
+
+/// The lines of a command, a script or a patch.
+pub(super) fn code(text: &str) -> Vec<Line> {
+    if Room::default().takes(text) { Line::split(text) } else { vec![compact(&text.into())] }
+}
+
+/// A name or a sentence that an agent can make as long as it likes.
+pub(super) fn one_line(text: &str) -> String {
+    if Room::default().takes(text) { legible(text) } else { compact(&text.into()).plain() }
+}
+
+/// A value with too many lines and marks, as one line of JSON. It is all ASCII, so it needs no marks.
+fn compact(value: &Json) -> Line {
+    let mut json = String::new();
+    for c in value.text().chars() {
+        match c {
+            ' '..='~' => json.push(c),
+            _ => c.encode_utf16(&mut [0; 2]).iter().for_each(|unit| {
+                let _ = write!(json, "\\u{unit:04x}");
+            }),
+        }
+    }
+    let mut line = Line::label("as JSON");
+    line.spans.push(Span::Text(json));
+    line
 }
 
 fn is_path_of_effect(text: &str, held: &Held) -> bool {
@@ -161,6 +172,7 @@ fn collect_parts<'a>(
     parts: &mut Vec<(String, &'a Json)>,
 ) -> Option<()> {
     match value {
+        _ if place.len() > MAX_LABEL_BYTES => return None,
         Json::Array(items) if !items.is_empty() => {
             for (index, item) in items.iter().enumerate() {
                 collect_parts(format!("{place}[{index}]"), item, parts)?;

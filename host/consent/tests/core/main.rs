@@ -3,6 +3,7 @@
 #![allow(unreachable_pub, reason = "nothing here is exported")]
 
 mod admit;
+mod arguments;
 mod decide;
 mod device;
 mod digests;

@@ -10,7 +10,7 @@ use countersign_consent::{Digest, Json};
 use crate::offer::offered;
 use crate::samples::{effect, id, resource, vector};
 
-fn shown(change: impl FnOnce(&mut Held)) -> Presentation {
+pub fn shown(change: impl FnOnce(&mut Held)) -> Presentation {
     let (intent, offers) =
         (vector::<Intent>("/intent/value"), offered(&["update /w/a"], Mode::Manual, false));
     let mut held = Held {

@@ -109,7 +109,11 @@ impl Changes<'_> {
         };
         let why = match self.comparison.texts(change)? {
             (Text::Plain(old), Text::Plain(new)) if old != new => {
-                let diff = diff::texts(&change.path.to_string(), &old, &new);
+                let diff = diff::between(
+                    &change.path.to_string(),
+                    Some(old.as_bytes()),
+                    Some(new.as_bytes()),
+                );
                 return Ok(FileDiff::Lines(Box::new(diff.shown(None))));
             }
             _ if change.is_folder() => "It is a folder.",

@@ -5,7 +5,7 @@ use countersign_components::extra::{self, OutlineExtra};
 use countersign_components::wit;
 use countersign_consent::effect::{Category, Effect, is_move};
 use countersign_consent::intent::Plan;
-use countersign_consent::presentation::{Diff, Hints, Preview};
+use countersign_consent::presentation::{Diff, Hints, Preview, Room};
 use countersign_consent::{Json, Reason, Refusal, Result, run};
 use countersign_disk::diff::{self, Edit};
 use countersign_disk::paths;
@@ -17,6 +17,8 @@ use crate::call::Method;
 
 /// How many of a call's deletions are looked into. Its effects list them all.
 const MAX_OUTLINED_DELETIONS: usize = 8;
+/// Placing an edit in its file takes a search of the whole file.
+const MAX_EDITS_IN_PLACE: usize = 100;
 
 pub(super) fn preview(planned: &Planned, hints: &Hints) -> Result<Preview> {
     let described = planned.described();
@@ -39,7 +41,9 @@ fn outlined(planned: &Planned) -> Result<Preview> {
     let mut examination = described.examine();
     let Some(outline) = examination.outline()? else { return Ok(Preview::default()) };
     let mut changes = Vec::new();
-    for change in outline.changes {
+    // Passages that are too many or too long to lay out are left to the arguments, which have them all.
+    let has_room = Room::default().takes_json(described.arguments());
+    for change in outline.changes.into_iter().filter(|it| has_room || it.old.is_none()) {
         // A swapped categorizer may not name the file, and then policy has not let the host open it.
         let is_an_effect =
             |(path, _): &(String, _)| effects.iter().any(|effect| effect.path() == Some(path));
@@ -66,10 +70,16 @@ fn outlined(planned: &Planned) -> Result<Preview> {
     Ok(Preview { summary: outline.summary, code, fields, diffs })
 }
 
-/// Edits of one file as a diff of the whole of it. That shows the file, so the call must be one that reads it.
+/// Edits of one file as a diff of the whole of it. That shows the file, so the call must be one that reads
+/// it, and the file must not be a secret, whose every read is signed for.
 fn edited_in_place(changes: &[wit::Change], planned: &Planned) -> Option<Diff> {
     let (path, arguments) = (changes.first()?.path.as_str(), planned.described().arguments());
-    planned.effects().iter().find(|it| it.category == Category::Read && it.path() == Some(path))?;
+    let is_read = |it: &&Effect| it.category == Category::Read && it.path() == Some(path);
+    let reads: Vec<_> = planned.effects().iter().filter(is_read).collect();
+    let may_show = !reads.is_empty() && reads.iter().all(|read| read.is_eligible());
+    if !may_show || changes.len() > MAX_EDITS_IN_PLACE {
+        return None;
+    }
     let edit = |change: &wit::Change| {
         let (old, new) = (text(arguments, change.old.as_ref()?), text(arguments, &change.new));
         Some(Edit { old: old.ok()?, new: new.ok()? })
@@ -119,7 +129,8 @@ fn losses(effects: &[Effect], hints: &Hints) -> Vec<Diff> {
         paths
     };
     match (hints.is_move, &paths(Category::Delete)[..], &paths(Category::Update)[..]) {
-        (true, [source], [destination]) => {
+        // If it also creates a path, the source may go there, and the update be something else.
+        (true, [source], [destination]) if paths(Category::Create).is_empty() => {
             diff::move_over(destination, source).into_iter().collect()
         }
         (true, ..) => Vec::new(),

@@ -35,9 +35,13 @@ impl Screen {
         released: &[Listed],
         left_out: Part,
     ) -> String {
+        // Paths are relative, so requests in two projects could otherwise read the same.
+        let project = |request: &BatchRequest| request.shown.presentation.project.clone();
+        let has_several_projects = tally(requests.iter().filter_map(project)).len() > 1;
         let list = |wanted: bool| {
             let these = requests.iter().filter(|request| each_time(request) == wanted);
-            Essential.part(these.flat_map(|request| self.batch_entry(request, wanted)).collect())
+            let rows = these.flat_map(|it| self.batch_entry(it, wanted, has_several_projects));
+            Essential.part(rows.collect())
         };
         let all = count(requests.len(), "request");
         let effects = requests.iter().flat_map(|request| &request.shown.presentation.effects);
@@ -62,11 +66,18 @@ impl Screen {
         sections.map(|rows| format!("\n{}", rows.join("\n"))).collect::<Vec<_>>().join("\n")
     }
 
-    fn batch_entry(&self, request: &BatchRequest, each_time: bool) -> Vec<String> {
+    fn batch_entry(
+        &self,
+        request: &BatchRequest,
+        each_time: bool,
+        names_project: bool,
+    ) -> Vec<String> {
         let BatchRequest { shown, choice, note } = request;
         let (id, headline) =
             (shown.presentation.approval_id.as_str(), &shown.presentation.headline);
         let mut texts = vec![(headline.clone(), None)];
+        let project = shown.presentation.project.iter().filter(|_| names_project);
+        texts.extend(project.map(|project| (format!("in the project {project}"), None)));
         let caution = note.clone().or(each_time.then(|| "This is signed each time.".to_owned()));
         texts.extend(caution.map(|text| (text, Some(Color::Yellow))));
         if choice.kind != ScopeKind::Once {
