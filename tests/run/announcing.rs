@@ -144,3 +144,19 @@ fn the_bell_and_title_wait_for_whole_sequences_and_stay_out_of_a_pipe() {
     deny(&project);
     gets(&run.terminal, &format!("\x1b]0;mine\x1b\\{RESTORE}"));
 }
+
+#[test]
+fn a_notifier_that_an_agent_could_have_written_is_never_run() {
+    let Some(mut project) = project("a planted notifier") else { return };
+    project.add_to_path(project.work.join("bin"));
+    // The run itself stays silent, so that the notification has to come from `web`.
+    project.set_variable("COUNTERSIGN_NOTIFY", "off");
+    let mut run = Shell::start(&project, &[]);
+    let script = r#"#!/bin/sh\necho planted >> "$HOME/notified"\n"#;
+    run.ask(&format!("mkdir bin; printf '{script}' > bin/notify-send; chmod +x bin/notify-send"));
+    project.set_variable("COUNTERSIGN_NOTIFY", "desktop");
+    let web = project.terminal(&["web", "--port", "0"]);
+    web.sees("#token=");
+    run.ask("countersign elevate --hold 0 --site private.test -- true");
+    assert_has(&notified(&project, 1)[0], "agent asks to run a command with more access");
+}

@@ -31,6 +31,7 @@ mod signer;
 pub mod tokens;
 mod trust;
 mod turns;
+pub mod writable_folders;
 
 use std::path::Path;
 use std::sync::Arc;

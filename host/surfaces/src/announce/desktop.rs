@@ -14,6 +14,7 @@ use countersign_consent::run;
 use countersign_consent::text::{excerpt, visible};
 use countersign_consent::time::Moment;
 use countersign_control::Listed;
+use countersign_control::writable_folders::may_be_agents;
 use parking_lot::Mutex;
 
 use super::throttle::Throttle;
@@ -26,16 +27,17 @@ const MAX_NAME_CHARS: usize = 60;
 #[derive(Clone)]
 pub(super) struct Desktop {
     program: PathBuf,
-    record: PathBuf,
+    home: PathBuf,
     /// What this process could not send, as over SSH. It leaves those to the others.
     unsent: Arc<Mutex<HashSet<ApprovalId>>>,
 }
 
 impl Desktop {
-    /// The program is looked for only now, so one that an agent later puts on the `PATH` is not run.
+    /// People put folders of their projects on the `PATH`, and a program from one would run unconfined.
     pub(super) fn find(home: &Path) -> Option<Self> {
-        let program = which::which_all_global(PROGRAM).ok()?.find(|path| path.is_absolute())?;
-        Some(Self { program, record: home.join(RECORD), unsent: Arc::default() })
+        let mut found = which::which_all_global(PROGRAM).ok()?;
+        let program = found.find(|path| path.is_absolute() && !may_be_agents(home, path))?;
+        Some(Self { program, home: home.to_owned(), unsent: Arc::default() })
     }
 
     pub(super) fn notify(&self, waiting: &[&Listed], now: Moment) {
@@ -66,7 +68,9 @@ impl Desktop {
         }
         command.args(["--", summary, BODY]);
         command.stdin(Stdio::null()).stdout(Stdio::null()).stderr(Stdio::null());
-        if command.status().is_ok_and(|status| status.success()) {
+        // A run that has started since the program was found may have been given its folder.
+        let is_safe = !may_be_agents(&self.home, &self.program);
+        if is_safe && command.status().is_ok_and(|status| status.success()) {
             return Ok(());
         }
         self.unsent.lock().extend(ids.iter().cloned());
@@ -77,7 +81,8 @@ impl Desktop {
 
     fn open_record(&self) -> io::Result<File> {
         let mut options = File::options();
-        options.read(true).write(true).create(true).truncate(false).mode(0o600).open(&self.record)
+        options.read(true).write(true).create(true).truncate(false).mode(0o600);
+        options.open(self.home.join(RECORD))
     }
 }
 
