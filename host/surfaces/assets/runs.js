@@ -1,6 +1,6 @@
 // The Runs section: each run in force with its sites and terms, and the projects with checkpoints.
 
-import { ask, endpoint } from "./api.js";
+import { ask, endpoint, isLocal } from "./api.js";
 import { listProjects, savedAt, showCheckpoints } from "./checkpoints.js";
 import { confirmButton } from "./confirm.js";
 import { button, count, fill, h, note, notify, redraw } from "./dom.js";
@@ -21,6 +21,7 @@ const listRuns = endpoint("runs");
 /** Listing the projects reads a file for each checkpoint, so it is done less often than the rest. */
 const PROJECTS_EVERY_MS = 2000;
 const FIRST_SITES = 8;
+const IF_PAGE_STOPS = " If this page stops with it, run “countersign web” to see its checkpoints.";
 
 /** @type {Record<string, string>} */
 const TINTS = { waiting: "asked", signed: "approved", "not granted": "" };
@@ -62,7 +63,7 @@ function runCard(first) {
 
   const end = confirmButton({ id: `end-${id}`, label: "End run", name }, async () => {
     await ask("revoke", { id });
-    notify(`Ended the run ${name}.`, true);
+    notify(`Ended the run ${name}.${isLocal ? IF_PAGE_STOPS : ""}`, true);
   });
 
   function toggleAll() {

@@ -114,6 +114,7 @@ fn a_run_is_read_ended_and_undone_exactly_as_shown() {
     browser.click("nav [href='#runs']");
     press_by_keyboard(browser, "End run");
     press_by_keyboard(browser, "Confirm");
+    browser.sees("If this page stops with it");
     Project::ended(&mut scene.run).refused("run-ended");
     browser.sees("Projects whose run has ended");
     press_by_keyboard(browser, "Checkpoints");

@@ -69,3 +69,16 @@ fn a_run_is_read_ended_and_undone_exactly_as_shown() {
     review.press(ESCAPE, "restoring cp_");
     assert_lacks(&review.transcript(), SECRET);
 }
+
+#[test]
+fn a_run_can_be_ended_though_its_checkpoints_cannot_be_read() {
+    let Some(project) = Project::offline("unreadable checkpoints") else { return };
+    let mut run = project.start(&[], &["sh", "-c", "echo ready-$((6 * 7)); read _"]);
+    run.sees("ready-42");
+    project.outside(r#"chmod 0 "$COUNTERSIGN_HOME"/projects/*/checkpoints/cp_*.json"#);
+    let mut review = Review::start(&project);
+    review.press("6", "Permission denied");
+    review.press("c", "The checkpoints cannot be read");
+    review.press("xy", "Ended the run of sh");
+    Project::ended(&mut run).refused("run-ended");
+}

@@ -33,6 +33,7 @@ pub(super) struct Runs {
     runs: Vec<RunListing>,
     projects: Vec<ProjectListing>,
     projects_read: Option<Instant>,
+    projects_failed: bool,
     /// A row's id is its run's grant, or else its project's id.
     list: List,
     is_asking: bool,
@@ -96,7 +97,14 @@ impl Screen for Runs {
             (control.runs.list()?, self.run().map(|it| it.project_id.clone()));
         let is_due = self.projects_read.is_none_or(|read| read.elapsed() >= PROJECTS_EVERY);
         if is_due || runs.len() != self.runs.len() {
-            self.projects = control.checkpoints.projects()?;
+            // The runs can be read and ended without their checkpoints.
+            let (projects, did_fail) = (control.checkpoints.projects(), self.projects_failed);
+            self.projects_failed = projects.is_err();
+            match projects {
+                Ok(projects) => self.projects = projects,
+                Err(_) if did_fail => {}
+                Err(refusal) => feedback.warn(refusal),
+            }
             self.projects_read = Some(Instant::now());
         }
         self.runs = runs;
@@ -160,6 +168,9 @@ impl Screen for Runs {
             (Char('t') | Enter, Some(run), _) => return Next::open(Terms::of(run.clone())),
             (Char('s'), Some(run), _) => return Next::open(Sites::of(run.clone())),
             (Char('c') | Enter, _, Some(project)) => return Next::open(Checkpoints::of(project)),
+            (Char('c'), Some(_), None) if self.projects_failed => {
+                feedback.warn("The checkpoints cannot be read.");
+            }
             (Char('c'), Some(_), None) => feedback.warn("Its checkpoint is still being saved."),
             _ => distance(key, PAGE).into_iter().for_each(|by| self.list.step(by)),
         }
