@@ -76,9 +76,13 @@ struct Signer {
     entry: u64,
 }
 
-pub(super) fn search(site: &Site, _: &User, Search { query, cursor }: Search) -> Result<Results> {
+pub(super) fn search(site: &Site, _: &User, asked: Search) -> Result<Results> {
+    let (Search { mut query, cursor }, project) = (asked, current_project());
+    if project.is_none() {
+        // A page that runs share has no folder of its own for `./` to stand for.
+        query.file = query.file.trim().trim_start_matches("./").to_owned();
+    }
     let filter = Filter { last_entry: cursor, limit: Some(PAGE_ENTRIES), ..query.filter()? };
-    let project = current_project();
     let page = site.control.audit.search(&filter, project.as_deref())?;
     Ok(Results {
         entries: page.entries.iter().map(shown).collect(),
