@@ -11,6 +11,7 @@ mod history;
 mod of_run;
 mod passkeys;
 mod reading;
+mod restoring;
 mod rs256;
 mod runs;
 mod scopes;

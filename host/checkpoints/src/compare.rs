@@ -6,11 +6,14 @@ use countersign_consent::{Digest, Result};
 use sha2::{Digest as _, Sha256};
 
 use crate::folder::Folders;
-use crate::listing::{Content, Entry, FileInfo, Listing, RelativePath};
+use crate::listing::{Content, Entry, FileInfo, Listing, RelativePath, Stamp};
 use crate::store::Store;
 use crate::store::blobs::BlobReader;
 
 const MAX_TEXT_BYTES: u64 = 2 << 20;
+
+/// A fingerprint reads no more than this in all. An agent can make a sparse file of any size in an instant.
+const MAX_FINGERPRINTED_BYTES: u64 = 64 << 20;
 
 countersign_consent::words! {
     ChangeKind {
@@ -158,14 +161,22 @@ impl<'a> Comparison<'a> {
         self.changes.iter().filter(|change| !is_implied(change)).cloned().collect()
     }
 
-    /// A digest of every change, and of what each changed path holds now. It reads those files.
+    /// A digest of every change, and of what each changed path holds now. A file that is too large to
+    /// read is known by its size and timestamps.
     pub fn fingerprint(&mut self) -> Digest {
-        let mut all = Sha256::new();
+        let (mut all, mut bytes_left) = (Sha256::new(), MAX_FINGERPRINTED_BYTES);
         for change in &self.changes {
             let contents = match change.after.as_ref().map(|entry| &entry.content) {
                 Some(Content::File(_)) => {
                     let opened = self.folders.open_file(&change.path).ok();
-                    opened.and_then(|(file, _)| digest_of(file).ok())
+                    opened.and_then(|(file, stat)| {
+                        let size = stat.st_size as u64;
+                        let Some(left) = bytes_left.checked_sub(size) else {
+                            return Some(Digest::of_value(&(size, Stamp::of(&stat))));
+                        };
+                        bytes_left = left;
+                        digest_of(file.take(size)).ok()
+                    })
                 }
                 Some(Content::Link(target)) => Some(Digest::of(target)),
                 Some(Content::Folder) | None => None,

@@ -138,19 +138,25 @@ pub(crate) struct Stamp {
     changed: (i64, u32),
 }
 
-impl FileInfo {
-    /// `now` is a time no later than that of the `stat` call.
+impl Stamp {
     #[allow(clippy::unnecessary_cast, reason = "the fields' types differ between systems")]
-    pub(crate) fn of(stat: &Stat, now: SystemTime) -> Self {
+    pub(crate) fn of(stat: &Stat) -> Self {
         let modified = (stat.st_mtime as i64, stat.st_mtime_nsec as u32);
         let changed = (stat.st_ctime as i64, stat.st_ctime_nsec as u32);
+        Self { inode: stat.st_ino as u64, modified, changed }
+    }
+}
+
+impl FileInfo {
+    /// `now` is a time no later than that of the `stat` call.
+    pub(crate) fn of(stat: &Stat, now: SystemTime) -> Self {
+        let stamp @ Stamp { changed, .. } = Stamp::of(stat);
         // Some file systems count in steps of two seconds. The others lag by a clock tick at most.
         let step_millis = if changed.1 == 0 { 2100 } else { 30 };
         let changed_millis = i128::from(changed.0) * 1000 + i128::from(changed.1 / 1_000_000);
         let now_millis = now.duration_since(UNIX_EPOCH).unwrap_or_default().as_millis() as i128;
         let is_settled = changed_millis + step_millis < now_millis;
-        let stamp = is_settled.then_some(Stamp { inode: stat.st_ino as u64, modified, changed });
-        Self { size: stat.st_size as u64, stamp, blob: None }
+        Self { size: stat.st_size as u64, stamp: is_settled.then_some(stamp), blob: None }
     }
 
     /// Whether the two are known to hold the same bytes, without reading them.

@@ -4,16 +4,18 @@ mod changes;
 mod listing;
 mod restoring;
 
-use std::fs::{self, File};
+use std::fs::File;
 use std::path::Path;
 use std::sync::Arc;
 
 pub use countersign_checkpoints::{Cause, Change, ChangeKind, Checkpoint, Text};
-use countersign_consent::text::visible;
-use countersign_consent::{Reason, Result};
-use countersign_disk::project::{PROJECTS, WRITABLE_RECORD, private_folder};
+use countersign_consent::text::{quoted, visible};
+use countersign_consent::{Reason, Result, ensure};
+use countersign_disk::paths::{self, Disk};
+use countersign_disk::project::private_folder;
 use countersign_ledger::{ControlLedger, StateDir};
 
+use crate::writable_folders;
 pub use changes::{ChangeListing, Changes, FileDiff};
 pub use listing::{CheckpointListing, ProjectListing};
 pub use restoring::{RestorePreview, RestoreReport};
@@ -69,6 +71,7 @@ impl Checkpoints {
 
     pub fn find(&self, name: &CheckpointName) -> Result<(Project, Checkpoint)> {
         let project = self.open_known(&name.project)?;
+        project.check_not_redirected()?;
         let saved = project.find(Some(&name.checkpoint))?;
         Ok((project, saved))
     }
@@ -93,13 +96,10 @@ impl Checkpoints {
     /// that its runs could write.
     fn known_folders(&self) -> Vec<String> {
         let home = self.dir.path();
-        let project_of = |private: &Path| {
-            let record = fs::read(private.join(WRITABLE_RECORD)).ok()?;
-            let writable: Vec<String> = serde_json::from_slice(&record).ok()?;
+        let project_of = |(private, writable): (_, Vec<String>)| {
             writable.into_iter().find(|folder| private_folder(home, folder) == private)
         };
-        let all = fs::read_dir(home.join(PROJECTS)).into_iter().flatten().flatten();
-        all.filter_map(|entry| project_of(&entry.path())).collect()
+        writable_folders::by_private_folder(home).filter_map(project_of).collect()
     }
 }
 
@@ -123,5 +123,21 @@ impl Project {
     /// The checkpoint whose id starts with `prefix`, or else that of the latest run.
     pub fn find(&self, prefix: Option<&str>) -> Result<Checkpoint> {
         self.store.find(prefix)
+    }
+
+    /// The path was real when it was recorded. An agent that could write a folder above it may have put
+    /// a link there since, which would turn a diff or a restore on some other folder.
+    fn check_not_redirected(&self) -> Result<()> {
+        let real = paths::real(&Disk, &self.folder)?.real;
+        ensure!(
+            real == self.folder,
+            Reason::ProjectUnsuitable,
+            format!(
+                "{} now leads to {} through a link. Move the link out of the way.",
+                quoted(&self.folder),
+                quoted(&real)
+            )
+        );
+        Ok(())
     }
 }

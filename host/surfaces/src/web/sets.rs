@@ -66,7 +66,8 @@ pub(super) fn approve(site: &Site, _: &User, with: WithPassphrase) -> Result<()>
     let expired =
         Reason::PresentationExpired.because("this was shown too long ago; review it again");
     let shown = site.reviews.get(&with.handle).ok_or(expired)?;
-    site.control.read_sets.approve(&site.unlock(with.passphrase)?, &shown)
+    let signer = site.unlock(with.passphrase)?;
+    site.control.read_sets.approve(&signer, &shown)
 }
 
 pub(super) fn revoke(site: &Site, _: &User, ById { id, .. }: ById) -> Result<()> {

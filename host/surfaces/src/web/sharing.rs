@@ -84,12 +84,20 @@ impl Server {
             let _ = writeln!(user, "{}/#token={}", self.site.origin, token.insert(new));
         }
         token.and_then(|last| self.site.links.take(&last));
-        let mut users = self.users.lock();
-        *users -= 1;
-        if *users == 0 && self.owner == Owner::Runs {
-            std::process::exit(0);
+        *self.users.lock() -= 1;
+        if self.owner == Owner::Runs && *self.users.lock() == 0 {
+            self.end_unless_used();
         }
         let _ = writeln!(user);
+    }
+
+    /// A restore can take long, and another run may come meanwhile.
+    fn end_unless_used(&self) {
+        let _finished = self.site.finish_signing();
+        let users = self.users.lock();
+        if *users == 0 {
+            std::process::exit(0);
+        }
     }
 }
 
