@@ -124,7 +124,7 @@ impl Approve {
             clap::Error::raw(ErrorKind::ArgumentConflict, message).exit();
         }
         let requests = match (self.all, &self.ids[..]) {
-            (true, _) => Requests::Ordinary,
+            (true, _) => Requests::AllButEachTime,
             (false, []) => Requests::Picked,
             (false, prefixes) => Requests::Named(prefixes),
         };

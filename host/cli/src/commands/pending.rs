@@ -68,9 +68,8 @@ fn table(waiting: &[Listed], width: usize) -> String {
 }
 
 fn cells(request: &Listed) -> [String; 5] {
-    let Listed { id, actor, session, age, headline, each_time, .. } = request;
-    let actor = visible(actor);
-    let action = headline.strip_prefix(&format!("{actor} wants to ")).unwrap_or(headline);
+    let Listed { id, actor, session, age, each_time, .. } = request;
+    let (actor, action) = (visible(actor), request.action());
     [
         id.to_string(),
         shorten(&actor, MAX_AGENT_WIDTH),

@@ -25,7 +25,7 @@ pub enum Requests<'a> {
     /// Those that these prefixes of ids name.
     Named(&'a [String]),
     /// Every waiting request that is not signed each time.
-    Ordinary,
+    AllButEachTime,
     /// Those that the person picks while going through the queue.
     Picked,
 }
@@ -67,7 +67,7 @@ impl Approving<'_> {
     fn run(&mut self, requests: Requests) -> Result<()> {
         let ids = match requests {
             Requests::Named(prefixes) => self.outcomes.resolve(self.control, prefixes),
-            Requests::Ordinary => self.waiting(|request| !request.each_time)?,
+            Requests::AllButEachTime => self.waiting(|request| !request.each_time)?,
             Requests::Picked => self.waiting(|_| true)?,
         };
         ids.iter().for_each(|id| self.select(id, self.options.scope));
