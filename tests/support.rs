@@ -1,6 +1,7 @@
 //! What the tests share: a throwaway installation, an agent, a person's terminal and a fixture server.
 
 mod agent;
+mod first_state;
 mod fixture;
 #[path = "fixture/guarded.rs"]
 pub mod guarded;

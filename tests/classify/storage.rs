@@ -49,7 +49,7 @@ fn a_classification_outlasts_a_pause_a_new_key_and_a_restore() {
 #[test]
 fn the_name_of_a_table_cannot_be_worked_out_from_the_command_line() {
     let first = Tracker::new("strict");
-    let world = World::new();
+    let world = World::bare().init_with_own_key("strict");
     let agent = Tracker::start(&world, &first.server, &["--hold", "0"]);
     let second = Tracker { agent, server: world.fixture("unused", &[]), world };
     for tracker in [&first, &second] {

@@ -7,7 +7,7 @@ use std::process::{Command, Stdio};
 
 use serde_json::Value;
 
-use super::{Agent, Fixture, Terminal, assert_has, eventually};
+use super::{Agent, Fixture, Terminal, assert_has, eventually, first_state};
 
 pub const PASSPHRASE: &str = "correct horse battery";
 
@@ -79,6 +79,16 @@ impl World {
 
     /// Whatever is in the state directory by now is trusted too.
     pub fn init(self, preset: &str) -> Self {
+        if self.home.exists() || self.directory != self.top {
+            return self.init_with_own_key(preset);
+        }
+        first_state::copy(preset, &self.home);
+        self.share_cache();
+        self
+    }
+
+    /// Always runs `init`, so that no other world has this one's key or installation id.
+    pub fn init_with_own_key(self, preset: &str) -> Self {
         self.share_cache();
         self.typing(&["init", "--policy", preset], &[PASSPHRASE, PASSPHRASE]).ok();
         self
