@@ -91,6 +91,9 @@ async function main() {
     },
   });
   let forwardTo = 0;
+  /** @type {(value: unknown) => void} */
+  let answer = () => {};
+  const answered = new Promise((resolve) => (answer = resolve));
 
   /** Waits until the page takes input, and has nothing under way. */
   const calm = () => page.locator(".settling, [aria-busy]").first().waitFor({ state: "detached" });
@@ -116,6 +119,10 @@ async function main() {
     select: (selector, value) => page.locator(selector).selectOption(value),
     resize: (width, height) => page.setViewportSize({ width, height }),
     offline: (isOffline) => page.context().setOffline(isOffline),
+    /** Leaves the page's requests to this route unanswered until `answer`. */
+    delay: async (name) =>
+      void (await page.route(`**/api/${name}`, (route) => answered.then(() => route.continue()))),
+    answer: async () => answer(undefined),
     fill: (selector, text) => page.locator(selector).fill(text),
     type: (text) => page.keyboard.type(text),
     text: (selector) => page.locator(selector).innerText(),

@@ -80,6 +80,8 @@ export function batchView(selection, decided) {
   let plannedFor = "";
   /** @type {Promise<Plan | undefined>} */
   let planning = Promise.resolve(undefined);
+  /** The requests whose terms under the chosen scope have been drawn. */
+  const withTerms = new Set();
 
   const legend = h("legend", "");
   const options = h("div", "");
@@ -117,7 +119,9 @@ export function batchView(selection, decided) {
   }
 
   async function currentPlan() {
-    const plan = await planning;
+    // "Once" says all that it allows. A grant's terms must be in view before they are signed.
+    const isKnown = scope === "once" || shown().every(({ id }) => withTerms.has(id));
+    const plan = isKnown && (await planning);
     if (!plan) throw new Error("nothing was signed: what it would allow is not known yet");
     return plan;
   }
@@ -156,6 +160,7 @@ export function batchView(selection, decided) {
   /** @param {Plan} plan */
   function showPlan({ requests, releases, passkeys }) {
     for (const { id, sentence: allows, note: why } of requests) {
+      withTerms.add(id);
       const terms = selection.get(id)?.terms;
       if (terms) fill(terms, h("b", "", "You approve: "), `${allows}. `, why && sentence(why));
     }
@@ -210,6 +215,7 @@ export function batchView(selection, decided) {
   function forgetPlan() {
     plannedFor = "";
     planning = Promise.resolve(undefined);
+    withTerms.clear();
     redraw(consequences, null, () => []);
     redraw(keys, null, () => []);
     for (const { terms } of selection.entries) fill(terms);

@@ -116,6 +116,31 @@ fn by_keyboard_alone_what_changes_or_ends_is_named_and_the_rest_go_through() {
 }
 
 #[test]
+fn a_batchs_grants_are_not_signed_before_their_terms_are_in_view() {
+    if !Browser::is_installed() {
+        return;
+    }
+    let world = World::new();
+    let mut agent = world.wrap(&world.fixture("fs", &[]), &[]);
+    let ids = ["a.txt", "b.txt"].map(|name| agent.write(&world.file(name, ""), "new").pending());
+    let Laptop { browser, .. } = &mut Laptop::start(&world);
+    listed(browser, &ids[1]);
+    browser.click("#select-all");
+    browser.sees("a grant for each that ends with its session");
+    browser.act(json!(["calm"]));
+    browser.act(json!(["delay", "batch-plan"]));
+    browser.act(json!(["type", format!("2{PASSPHRASE}\n")]));
+    browser.sees("is not known yet");
+
+    browser.act(json!(["answer"]));
+    browser.sees("grants:");
+    assert_eq!(world.waiting(2), ids);
+    browser.act(json!(["type", format!("{PASSPHRASE}\n")]));
+    browser.sees("Approved 2 requests.");
+    assert_eq!(world.list(&["grants"]).iter().filter(|it| it["kind"] == "session").count(), 2);
+}
+
+#[test]
 fn a_phone_signs_each_request_of_a_batch_that_its_rule_covers() {
     if !Browser::is_installed() {
         return;
