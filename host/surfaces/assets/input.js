@@ -80,10 +80,11 @@ export function listen(section, stage, shortcuts, escape) {
     } else if (isChosen()) {
       // Once a scope is chosen, every character is part of the passphrase, wherever the focus is.
       focus(".signing [type=password]");
-    } else if (/^[1-9]$/.test(key)) {
+    } else {
+      const hint = [...stage.querySelectorAll(".scope kbd")].find((it) => it.textContent === key);
+      const scope = hint?.parentElement?.querySelector("input");
+      if (!scope) return;
       event.preventDefault();
-      const scope = stage.querySelectorAll("[name=scope]")[Number(key) - 1];
-      if (!(scope instanceof HTMLElement)) return;
       scope.click();
       focusSigning();
     }

@@ -22,14 +22,18 @@ export const scopeName = (kind) => NAMES[kind]?.[0] ?? kind;
  * @param {(kind: string) => void} choose
  */
 export function scopeOptions(choices, choose) {
-  const options = choices.map(({ kind, sentence }, index) =>
+  // A suggestion comes and goes, so it has a letter, and the other scopes keep their digits.
+  const numbered = choices.map(({ kind }) => kind).filter((kind) => kind !== "similar");
+  const keyOf = (/** @type {string} */ kind) =>
+    kind === "similar" ? "m" : String(numbered.indexOf(kind) + 1);
+  const options = choices.map(({ kind, sentence }) =>
     h(
       "label",
       "scope",
       h("input", { type: "radio", name: "scope", value: kind, onchange: () => choose(kind) }),
       h("strong", "long", scopeName(kind), kind === "similar" && h("span", "chip", "Suggested")),
       h("strong", "short", NAMES[kind]?.[1] ?? kind),
-      h("kbd", { ariaHidden: "true" }, String(index + 1)),
+      h("kbd", { ariaHidden: "true" }, keyOf(kind)),
       h("span", "terms", sentence.charAt(0).toUpperCase() + sentence.slice(1)),
     ),
   );

@@ -26,9 +26,11 @@ fn a_grant_is_suggested_lists_what_it_releases_and_is_revoked_alone() {
     page.browser.click(&format!("#{id}"));
     page.browser.sees("Suggested");
     assert_eq!(page.chosen(), json!(null));
-    page.choose("wider");
+    page.browser.keys("3");
+    assert_eq!(page.chosen(), json!("wider"));
     page.browser.sees("It also releases 2 waiting calls");
-    page.choose("similar");
+    page.browser.act(json!(["key", "Escape"]));
+    page.browser.keys("m");
     page.browser.sees("It also releases 1 waiting call:");
     assert_has(&page.browser.text(".releases"), "src/e.js");
     page.browser.inspect("suggested");
