@@ -17,10 +17,8 @@ import { age, chip, originOf } from "./labels.js";
 const ROUTINE = ["read", "create", "update"];
 
 /** The headline without its subject, which the next line of the row names. @param {Listed} listed */
-function action({ headline, actor }) {
-  const subject = `${actor} wants to `;
-  if (!headline.startsWith(subject)) return headline;
-  return headline.charAt(subject.length).toUpperCase() + headline.slice(subject.length + 1);
+function action({ headline }) {
+  return headline.replace(/^(?:`[^`]*`|\S+) wants to (.)/, (_, first) => first.toUpperCase());
 }
 
 /** @param {Actions} actions */

@@ -25,7 +25,7 @@ fn twelve_requests_from_two_sessions_take_two_clicks_and_one_passphrase() {
     world.fake_plugin("misfit");
     let world = world.init("strict");
     let server = world.fixture("fs", &[]);
-    let mut agents = ["claude", "codex"].map(|name| world.wrap(&server, &["--actor", name]));
+    let mut agents = ["claude", "códex"].map(|name| world.wrap(&server, &["--actor", name]));
     let mut mail = world.wrap(&server, &["--name", "mail", "--plugin", "misfit"]);
     let ids: Vec<_> = (0..12)
         .map(|n| {
@@ -40,9 +40,12 @@ fn twelve_requests_from_two_sessions_take_two_clicks_and_one_passphrase() {
     assert_has(&listed(&mut page.browser, &share), "each time");
     let (row, session) =
         (listed(&mut page.browser, &ids[1]), &world.list(&["pending"])[1]["session"]);
-    for part in ["src/checkout/step-1.js", "codex", &session.as_str().unwrap()[..9], "m ago"] {
+    for part in ["src/checkout/step-1.js", "códex", &session.as_str().unwrap()[..9], "m ago"] {
         assert_has(&row, part);
     }
+    // The headline quotes a name that is not plain ASCII. A list still names the agent only once.
+    assert_lacks(&row, "wants to");
+    assert_lacks(&world.run(&["pending"]).ok().out, "wants to");
     assert_eq!(page.browser.evaluate("document.title"), "(13) Countersign");
 
     page.browser.click("#select-all");

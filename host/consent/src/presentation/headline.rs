@@ -53,7 +53,12 @@ pub struct Headline<'a> {
 impl Headline<'_> {
     /// Names are between backticks, and no name holds one.
     pub fn sentence(&self) -> String {
-        format!("{} wants to {}", word_or_name(self.actor), self.action())
+        Self::opening(self.actor) + &self.action()
+    }
+
+    /// The sentence up to its verb: "claude wants to ".
+    pub fn opening(actor: &str) -> String {
+        format!("{} wants to ", word_or_name(actor))
     }
 
     /// The sentence from its verb on: "delete `src/old.rs`".

@@ -5,7 +5,7 @@ use countersign_consent::admit::Status;
 use countersign_consent::effect::{Effect, categories};
 use countersign_consent::grant::{Scope, Terms};
 use countersign_consent::ids::{ApprovalId, SessionId};
-use countersign_consent::text::visible;
+use countersign_consent::presentation::Headline;
 use countersign_consent::time::{Moment, Seconds};
 use countersign_ledger::ControlLedger;
 use countersign_ledger::approvals::Approval;
@@ -61,8 +61,7 @@ impl Listed {
 
     /// The headline without the agent's name, for lists that have a column for that. It is escaped.
     pub fn action(&self) -> &str {
-        let opening = format!("{} wants to ", visible(&self.actor));
-        self.headline.strip_prefix(&opening).unwrap_or(&self.headline)
+        self.headline.strip_prefix(&Headline::opening(&self.actor)).unwrap_or(&self.headline)
     }
 }
 
