@@ -26,7 +26,9 @@ fn only_the_file_that_was_shown_is_written() {
     world.file("other/a", "");
     let mut agent = servers.files_with(&world, &[&world.path("other")], &[&world.path("")]);
     let shown = world.approve(&agent.write("note.txt", "signed").pending(), "once").out;
-    assert!(shown.contains(&world.path("other/note.txt")), "{shown}");
+    let project = shown.lines().find(|line| line.contains("  project  ")).unwrap();
+    assert!(project.ends_with(&world.path("other")), "{shown}");
+    assert!(shown.contains("wants to create `note.txt`"), "{shown}");
     agent.write("note.txt", "signed").succeeded();
     assert_eq!(fs::read_to_string(world.path("other/note.txt")).unwrap(), "signed");
     assert!(!world.work.join("note.txt").exists());
