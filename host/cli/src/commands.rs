@@ -110,6 +110,7 @@ enum Command {
     /// Sign a timed grant for a project
     Grant(grants::Grant),
     /// List the grants in force, and the approvals that have not been used yet
+    #[command(after_help = "Examples:\n  countersign grants\n  countersign grants --unused --json")]
     Grants(grants::List),
     /// End a grant, or an approval that has not been used
     #[command(after_help = "Example:\n  countersign revoke gr_5c1e9b20a4f7d863")]
