@@ -157,7 +157,8 @@ fn a_restore_ends_all_authority_and_the_generation_never_falls() {
     scene.agent.read("a").refused("paused");
     scene.world.sign(&["resume"]).ok();
     assert_no_authority(&mut scene, 4);
-    World::new().sign(&["restore", &backup]).refused("already-initialized");
+    let unrelated = World::bare().init_with_own_key("strict");
+    unrelated.sign(&["restore", &backup]).refused("already-initialized");
 }
 
 #[test]
