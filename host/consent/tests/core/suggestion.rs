@@ -161,6 +161,7 @@ fn a_home_folder_or_a_whole_service_is_never_suggested() {
     let drive = Case { project: "item:me/drive", ..USUAL };
     let files = ["read item:me/drive/1", "read item:me/drive/2", "read item:me/drive/3"];
     assert_eq!(drive.reach("read item:me/drive subtree", &files), []);
+    assert_eq!(drive.reach("read item:me/drive/4", &files), []);
     let repository = Case { project: "item:me/o/app", ..USUAL };
     let issues = ["read item:me/o/app/i/1", "read item:me/o/app/i/2", "read item:me/o/app/i/3"];
     assert_eq!(
