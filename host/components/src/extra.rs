@@ -1,11 +1,12 @@
 //! The WIT's `extra` entries, read into typed values. An entry that is not listed here is refused,
 //! because it might have made the call harder to allow.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeSet;
 
 use countersign_consent::Digest;
 use countersign_consent::credentials::masked_command;
 use countersign_consent::effect::{GitOperation, Shows};
+use countersign_consent::facts::Facts;
 use countersign_consent::text::quoted;
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
@@ -24,18 +25,19 @@ pub struct EffectExtra {
     pub commands: Vec<Vec<String>>,
     pub shows: Option<Shows>,
     pub git: Option<GitOperation>,
-    pub facts: BTreeMap<String, String>,
+    pub facts: Facts,
     pub connect: Option<Site>,
     pub execute: Option<Vec<String>>,
 }
 
 impl EffectExtra {
-    /// Its `connect` and `execute` entries, as a plugin writes them.
-    pub fn site_and_command(&self) -> Extra {
+    /// The entries that a stacked categorizer is shown, as a plugin writes them.
+    pub fn for_stacked(&self) -> Extra {
         let site = |Site { host, port }: &Site| ("connect", json!({ "host": host, "port": port }));
         let command = |words: &Vec<String>| ("execute", json!(words));
         let entries = self.connect.iter().map(site).chain(self.execute.iter().map(command));
-        entries.map(|(name, value)| (name.to_owned(), value.to_string())).collect()
+        let facts = (!self.facts.is_empty()).then(|| ("facts", json!(self.facts)));
+        entries.chain(facts).map(|(name, value)| (name.to_owned(), value.to_string())).collect()
     }
 }
 

@@ -5,6 +5,7 @@ use std::path::Path;
 
 use serde::{Deserialize, Serialize};
 
+use crate::facts::Facts;
 use crate::site::Site;
 
 pub const MAX_EFFECTS: usize = 1024;
@@ -211,11 +212,24 @@ pub struct Effect {
     /// The path as the call spells it, where a link makes that differ from the real one.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub typed: Option<String>,
+    #[serde(default, skip_serializing_if = "Facts::is_empty")]
+    pub facts: Facts,
 }
 
 impl Effect {
     pub fn new(category: Category, resource: Option<Resource>, extent: Extent) -> Self {
-        Self { category, resource, extent, each_time: None, typed: None }
+        Self { category, resource, extent, each_time: None, typed: None, facts: Facts::default() }
+    }
+
+    #[must_use]
+    pub fn with_fact(mut self, name: &str, value: &str) -> Self {
+        self.facts.insert(name, value);
+        self
+    }
+
+    #[must_use]
+    pub fn without_facts(&self) -> Self {
+        Self { facts: Facts::default(), ..self.clone() }
     }
 
     pub fn connect(site: Site) -> Self {
@@ -257,7 +271,7 @@ impl Effect {
     }
 }
 
-/// `delete /srv/old (subtree) (each-time)`
+/// `delete /srv/old (subtree) (each-time) [branch=main]`
 impl fmt::Display for Effect {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "{}", self.category)?;
@@ -269,6 +283,9 @@ impl fmt::Display for Effect {
         }
         if self.each_time.is_some() && self.category != Category::Unknown {
             f.write_str(" (each-time)")?;
+        }
+        if !self.facts.is_empty() {
+            write!(f, " {}", self.facts)?;
         }
         Ok(())
     }

@@ -16,6 +16,7 @@ pub mod delivery;
 pub mod device;
 pub mod digest;
 pub mod effect;
+pub mod facts;
 pub mod grant;
 pub mod ids;
 pub mod intent;

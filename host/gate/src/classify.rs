@@ -11,6 +11,7 @@ use countersign_consent::text::quoted;
 use countersign_consent::{Digest, Json, Reason, Result, command, ensure};
 use countersign_disk::paths::{self, Cached, PathContext};
 
+use crate::declared_facts;
 use crate::root_facts::RootFacts;
 
 pub(crate) const TOO_MANY_EFFECTS: &str =
@@ -27,6 +28,8 @@ pub struct Classifier {
     narrower: Option<Configured>,
     /// The tools that the first categorizer knows.
     known: Vec<wit::KnownTool>,
+    /// For each categorizer, the facts that any of its tools declares.
+    facts: Vec<BTreeSet<String>>,
     paths: PathContext,
     /// What each call tells the plugins about the server's program.
     program: wit::Extra,
@@ -46,6 +49,7 @@ impl Classifier {
             resolver: others.iter().find(|other| other.plugin.has(Role::Resolver)).cloned(),
             request_categorizer: first_with(Role::RequestCategorizer),
             narrower: first_with(Role::Narrower),
+            facts: known.iter().map(declared_facts::declared_by).collect(),
             known: known.into_iter().next().unwrap_or_default(),
             categorizers,
             paths,
@@ -61,6 +65,11 @@ impl Classifier {
 
     pub fn known_tools(&self) -> &[wit::KnownTool] {
         &self.known
+    }
+
+    /// The names of the facts that this server's effects can carry.
+    pub fn declared_facts(&self) -> BTreeSet<String> {
+        self.facts.iter().flatten().cloned().collect()
     }
 
     pub fn paths(&self) -> &PathContext {
@@ -170,6 +179,24 @@ impl Declared {
         Self { each_time: Some(why.into()), ..Self::new(Category::Unknown, None) }
     }
 
+    /// An effect that a stacked categorizer repeats, to mark it each-time or to give it a fact, keeps
+    /// what was said of it. It stands for each earlier effect whose facts it does not contradict.
+    fn stacked_on(self, earlier: &[Self]) -> Vec<Self> {
+        let is_same = |old: &&Self| {
+            (old.category, &old.resource, old.extent)
+                == (self.category, &self.resource, self.extent)
+        };
+        let repeat = |old: &Self| {
+            let facts = old.extra.facts.merged(&self.extra.facts)?;
+            let extra = EffectExtra { facts, ..old.extra.clone() };
+            Some(Self { each_time: self.each_time.clone(), extra, is_stacked: true, ..old.clone() })
+        };
+        let mut repeats: Vec<_> = earlier.iter().filter(is_same).filter_map(repeat).collect();
+        let mut seen = BTreeSet::new();
+        repeats.retain(|effect| seen.insert(effect.extra.facts.clone()));
+        if repeats.is_empty() { vec![Self { is_stacked: true, ..self }] } else { repeats }
+    }
+
     /// As a stacked categorizer sees it.
     fn as_earlier(&self) -> wit::Effect {
         let category = match self.category {
@@ -192,7 +219,7 @@ impl Declared {
             operand,
             extent,
             each_time: self.each_time.clone(),
-            extra: self.extra.site_and_command(),
+            extra: self.extra.for_stacked(),
         }
     }
 }
@@ -223,7 +250,7 @@ impl<'a> Examination<'a> {
             return Ok([self.with_stacked(Vec::new())?, vec![does_not_know("this tool")]].concat());
         };
         let answer = self.ask(first, |instance, call| instance.categorize(&facts, call, &[]))?;
-        let declared = self.declared(first, answer)?;
+        let declared = self.declared(first, answer, &declared_facts::declared_by([tool]))?;
         let nothing_found =
             declared.is_empty().then(|| Declared::unknown("its plugin found no effect in it"));
         let mut names = arguments.members().iter().map(|(name, _)| name);
@@ -238,45 +265,50 @@ impl<'a> Examination<'a> {
         let facts = self.facts.clone();
         let answer =
             self.ask(categorizer, |instance, call| instance.categorize_request(&facts, call))?;
-        self.declared(categorizer, answer)
+        self.declared(categorizer, answer, &self.classifier.declared_facts())
     }
 
     /// These effects, and those that the stacked categorizers add to them.
     pub(crate) fn with_stacked(&mut self, mut effects: Vec<Declared>) -> Result<Vec<Declared>> {
         let facts = self.facts.clone();
-        for stacked in self.classifier.categorizers.iter().skip(1) {
+        for (stacked, own) in
+            self.classifier.categorizers.iter().zip(&self.classifier.facts).skip(1)
+        {
             let earlier: Vec<_> = effects.iter().map(Declared::as_earlier).collect();
             let mut answer =
                 self.ask(stacked, |instance, call| instance.categorize(&facts, call, &earlier))?;
             // A plugin that knows nothing of sites and commands sees them as unknown effects. If it marks
             // one each-time, that has to count.
-            let has_site_or_command = earlier.iter().any(|effect| !effect.extra.is_empty());
+            let has_site_or_command = earlier.iter().any(has_more_than_facts);
             answer.retain(|effect| {
                 effect.category != wit::Category::Unknown
-                    || !effect.extra.is_empty()
+                    || has_more_than_facts(effect)
                     || (has_site_or_command && effect.each_time.is_some())
             });
-            for mut added in self.declared(stacked, answer)? {
-                // An effect that it only repeats, to mark it each-time, keeps what the first plugin said.
-                let is_same = |old: &&Declared| {
-                    (old.category, &old.resource, old.extent)
-                        == (added.category, &added.resource, added.extent)
-                };
-                if let Some(original) = effects.iter().find(is_same) {
-                    added = Declared { each_time: added.each_time, ..original.clone() };
-                }
-                effects.push(Declared { is_stacked: true, ..added });
+            let repeated = effects.iter().flat_map(|effect| effect.extra.facts.names());
+            let names = repeated.map(str::to_owned).chain(own.iter().cloned()).collect();
+            let mut all_added = Vec::new();
+            for added in self.declared(stacked, answer, &names)? {
+                all_added.extend(added.stacked_on(&effects));
             }
+            effects.extend(all_added);
         }
         Ok(effects)
     }
 
-    fn declared(&mut self, by: &Configured, answer: Vec<wit::Effect>) -> Result<Vec<Declared>> {
+    /// `facts` are the names that the answer may use.
+    fn declared(
+        &mut self,
+        by: &Configured,
+        answer: Vec<wit::Effect>,
+        facts: &BTreeSet<String>,
+    ) -> Result<Vec<Declared>> {
         ensure!(answer.len() <= MAX_EFFECTS, Reason::TooManyEffects, TOO_MANY_EFFECTS);
         let mut declared = Vec::new();
         for effect in answer {
             let mut extra: EffectExtra =
                 extra::parse(&effect.extra).map_err(|why| by.plugin.failed(&why))?;
+            declared_facts::check(&by.plugin, &extra.facts, facts)?;
             let added = take_site_and_command(&mut extra, &effect.each_time)?;
             let has_added = !added.is_empty();
             declared.extend(added);
@@ -400,6 +432,10 @@ impl<'a> Examination<'a> {
     }
 }
 
+fn has_more_than_facts(effect: &wit::Effect) -> bool {
+    effect.extra.iter().any(|(name, _)| name != "facts")
+}
+
 pub(crate) fn category_of(category: wit::Category) -> Category {
     match category {
         wit::Category::Read => Category::Read,
@@ -424,9 +460,10 @@ fn take_site_and_command(
     each_time: &Option<String>,
 ) -> Result<Vec<Declared>> {
     let invalid = |why: String| Reason::CallInvalid.because(why);
+    let facts = extra.facts.clone();
     let declare = |category, resource, extra| Declared {
         each_time: each_time.clone(),
-        extra,
+        extra: EffectExtra { facts: facts.clone(), ..extra },
         ..Declared::new(category, Some(resource))
     };
     let mut effects = Vec::new();

@@ -15,7 +15,11 @@ pub(crate) fn check(evaluator: &EffectEvaluator, names: &[String], ruling: &mut 
     if names.is_empty() {
         return;
     }
-    let on = |name: &str| evaluator.by_rules(&Effect::execute(name.to_owned()), false).0;
+    let facts = ruling.need.effect.facts.clone();
+    let on = |name: &str| {
+        let effect = Effect { facts: facts.clone(), ..Effect::execute(name.to_owned()) };
+        evaluator.by_rules(&effect, false).0
+    };
     let general = on(ANY_COMMAND);
     for found in names.iter().map(|name| on(name)) {
         let is_singled_out =

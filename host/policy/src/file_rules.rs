@@ -57,13 +57,14 @@ pub enum Protection {
 }
 
 impl Policy {
-    /// The rules on the files in `folders`, as they apply to this actor in a run.
+    /// The rules on the files in `folders`, as they apply to this actor in a run. Mounts outlast
+    /// whatever the session goes on to read, so a rule on its history is taken at its strictest.
     pub fn file_rules(
         self: &Arc<Self>,
         actor: &str,
         paths: PathContext,
         folders: &[String],
-    ) -> FileRules {
+    ) -> Result<FileRules> {
         let request = PolicyRequest {
             actor: actor.to_owned(),
             server: SERVER.to_owned(),
@@ -72,7 +73,11 @@ impl Policy {
             who_can_narrow: WhoCanNarrow::Host,
         };
         let reads: Vec<_> = folders.iter().map(|path| effect(Category::Read, path, true)).collect();
-        let evaluator = EffectEvaluator::new(self, request, &reads.iter().collect::<Vec<_>>());
+        let evaluator = EffectEvaluator::new(
+            &self.for_any_session()?,
+            request,
+            &reads.iter().collect::<Vec<_>>(),
+        );
         let (mut named, mut tests) = (HashSet::new(), BTreeSet::new());
         for (rules, aliases) in evaluator.rule_sets() {
             named.extend(rules.named_paths(aliases));
@@ -81,7 +86,7 @@ impl Policy {
         if !tests.is_empty() {
             tests.extend([SERVER, START].map(NameTest::exact));
         }
-        FileRules { evaluator, named, tests, known: HashMap::new() }
+        Ok(FileRules { evaluator, named, tests, known: HashMap::new() })
     }
 }
 

@@ -156,6 +156,7 @@ impl CallEvaluator<'_> {
                     Some(Resource::Path(other.clone())),
                     effect.extent,
                 );
+                let there = Effect { facts: effect.facts.clone(), ..there };
                 self.foreign_rulings.push(
                     evaluator.evaluate(&DescribedEffect { effect: there, ..described.clone() }),
                 );
@@ -296,9 +297,9 @@ impl CallEvaluator<'_> {
         };
         for name in self.evaluator.matching_names(Category::Read).unwrap_or_default() {
             let file = Resource::Item(format!("{item}/{}", name.trim_matches('/')));
-            let found = self
-                .evaluator
-                .evaluate(&Effect::new(Category::Read, Some(file), Extent::Itself).into());
+            let facts = described.effect.facts.clone();
+            let read = Effect { facts, ..Effect::new(Category::Read, Some(file), Extent::Itself) };
+            let found = self.evaluator.evaluate(&read.into());
             if ruling.refusal.is_none()
                 && (found.is_forbidden() || found.insists.len() > ruling.insists.len())
             {

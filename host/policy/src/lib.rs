@@ -7,7 +7,9 @@
 
 mod applicability;
 mod arguments;
+mod bounds;
 mod commands;
+mod context;
 mod deletion;
 mod evaluator;
 mod file_rules;
@@ -25,6 +27,7 @@ mod rule_set;
 mod rules;
 mod ruling;
 mod safeguards;
+mod slice;
 mod syntax;
 mod walk;
 

@@ -34,6 +34,11 @@ impl Manifest {
         Ok(Self { project: project.to_owned(), text: text.to_owned(), rules })
     }
 
+    pub(crate) fn for_any_session(&self) -> Result<Self, String> {
+        let rules = self.rules.for_any_session()?;
+        Ok(Self { project: self.project.clone(), text: self.text.clone(), rules })
+    }
+
     /// A call belongs to a project if its server runs or is rooted there, or if it reaches into it.
     pub(crate) fn governs(&self, server: &PathContext, effects: &[&Effect]) -> bool {
         let project = paths::fold(&self.project);

@@ -1,17 +1,19 @@
 //! The policy of one signed snapshot: the account's rules, and the manifests of its projects.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
+use std::sync::Arc;
 
 use countersign_consent::effect::{Category, Resource};
 use countersign_consent::snapshot::Snapshot;
-use countersign_consent::{Result, run};
+use countersign_consent::{Reason, Result, run};
 use countersign_disk::paths::{self, Disk};
 
 use crate::applicability::Known;
 use crate::manifest::{MANIFEST, Manifest, parse_manifest};
 use crate::rule_set::{RuleSet, leads_to};
 use crate::rules::{Rule, RuleKind, parse};
+use crate::syntax::{fact_names, tree};
 
 pub struct Policy {
     pub(crate) user_rules: RuleSet,
@@ -61,12 +63,41 @@ impl Policy {
         found
     }
 
+    /// The policy as it holds whatever a session reads, for what is decided once and cannot be taken
+    /// back later, as a run's mounts are.
+    pub(crate) fn for_any_session(self: &Arc<Self>) -> Result<Arc<Self>> {
+        if !self.rule_sets().any(|rules| rules.reads.session) {
+            return Ok(self.clone());
+        }
+        let invalid = |why: String| Reason::PolicyInvalid.because(why);
+        let manifests = self.manifests.iter().map(Manifest::for_any_session);
+        Ok(Arc::new(Self {
+            user_rules: self.user_rules.for_any_session().map_err(invalid)?,
+            manifests: manifests.collect::<Result<_, _>>().map_err(invalid)?,
+            state_dir: self.state_dir.clone(),
+        }))
+    }
+
+    /// The names of the facts that some rule reads.
+    pub fn facts_read(&self) -> BTreeSet<String> {
+        Category::ALL.iter().flat_map(|action| self.facts_read_on(*action)).collect()
+    }
+
+    /// The names of the facts that some rule about this action reads.
+    pub fn facts_read_on(&self, action: Category) -> BTreeSet<String> {
+        let rules = self.rule_sets().filter(|rules| rules.reads.facts).flat_map(|rules| &rules.all);
+        let trees: Vec<_> = rules.filter(|rule| rule.is_about(action)).map(tree).collect();
+        trees.iter().flat_map(fact_names).map(str::to_owned).collect()
+    }
+
+    fn rule_sets(&self) -> impl Iterator<Item = &RuleSet> {
+        self.manifests.iter().map(|manifest| &manifest.rules).chain([&self.user_rules])
+    }
+
     /// The items of this server that some rule names and may treat more strictly than the rest.
     pub fn items_singled_out(&self, server: &str) -> Vec<Resource> {
         let top = Resource::Item(server.to_owned());
-        let rule_sets =
-            self.manifests.iter().map(|manifest| &manifest.rules).chain([&self.user_rules]);
-        rule_sets.flat_map(|rules| rules.exceptions_beneath(&top, &[])).collect()
+        self.rule_sets().flat_map(|rules| rules.exceptions_beneath(&top, &[])).collect()
     }
 }
 

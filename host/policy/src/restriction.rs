@@ -42,6 +42,7 @@ impl Folder<'_> {
             Some(Resource::Path(path.to_owned())),
             extent,
         );
+        let effect = Effect { facts: self.described.effect.facts.clone(), ..effect };
         let DescribedEffect { shows, git, .. } = self.described;
         DescribedEffect { shows: *shows, git: git.clone(), ..effect.into() }
     }

@@ -6,19 +6,23 @@
 use std::borrow::Cow;
 use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 
-use cedar_policy::{
-    Authorizer, Context, Entities, Entity, PolicyId, PolicySet, Request, RestrictedExpression,
-};
+use cedar_policy::{Entities, Entity, PolicyId, Request};
 use countersign_consent::effect::{Category, Effect, Extent, Resource};
+use countersign_consent::facts::Facts;
 use countersign_consent::{Reason, Result, command};
 use countersign_disk::git;
 use countersign_disk::paths::{self, FileSystem};
+use serde_json::Value;
 
 use crate::applicability::is_about_commands;
+use crate::bounds::{Bound, Unknown, bounded};
+use crate::context::{self, Reads, text};
 use crate::name_test::NameTest;
 use crate::request::PolicyRequest;
 use crate::rules::{Rule, RuleKind, TYPES, uid};
 use crate::safeguards::Safeguard;
+use crate::slice::{Member, Slice};
+use crate::syntax::{fact_names, tree};
 
 #[derive(Default)]
 pub(crate) struct RuleSet {
@@ -26,7 +30,7 @@ pub(crate) struct RuleSet {
     rules: HashMap<PolicyId, Summary>,
     /// Rules by the action and the resource that their scope confines them to. Cedar's time grows with
     /// the size of a set, and only those anchored at a resource's ancestors can match it.
-    slices: HashMap<(Category, Option<Resource>), PolicySet>,
+    slices: HashMap<(Category, Option<Resource>), Slice>,
     /// Every resource that a rule names. No rule can tell whether Cedar knows of any other ancestor.
     named: HashSet<Resource>,
     /// The places where a rule may be stricter than above them, by their folded spelling.
@@ -41,6 +45,9 @@ pub(crate) struct RuleSet {
     reads_restricted_by_name: Vec<Option<Resource>>,
     /// The restricting rules that name the action `execute` or a command.
     pub(crate) on_commands: Vec<Rule>,
+    /// Every rule, in order, with its paths as they were signed.
+    pub(crate) all: Vec<Rule>,
+    pub(crate) reads: Reads,
 }
 
 struct Summary {
@@ -48,6 +55,33 @@ struct Summary {
     kind: RuleKind,
     lifts: Option<Safeguard>,
     waives: Vec<Category>,
+    /// Whether a match can make a call harder, so that a person is asked if it may match.
+    tightens: bool,
+    /// The facts that it names.
+    facts: BTreeSet<String>,
+}
+
+/// The rules that match one resource, and those that would or would not for other values of an
+/// unknown fact.
+#[derive(Default)]
+struct Matched<'a> {
+    rules: Vec<&'a Summary>,
+    undecided: Vec<&'a Summary>,
+}
+
+/// A rule whose answer depends on a fact that is not known.
+#[derive(Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) struct Undecided {
+    pub(crate) rule: String,
+    pub(crate) fact: String,
+}
+
+impl Summary {
+    fn undecided(&self, facts: &Facts) -> Undecided {
+        let named = facts.unknown().find(|name| self.facts.contains(*name));
+        let fact = named.or(facts.unknown().next()).unwrap_or_default().to_owned();
+        Undecided { rule: self.name.clone(), fact }
+    }
 }
 
 /// A place that a restricting rule covers through a link or a worktree, and the path that Cedar knows it by.
@@ -71,6 +105,7 @@ pub(crate) struct RuleMatches {
     pub(crate) insists: Vec<String>,
     pub(crate) permits: Vec<String>,
     pub(crate) lifted: Vec<Safeguard>,
+    pub(crate) undecided: BTreeSet<Undecided>,
     pub(crate) permitted: bool,
     pub(crate) waived: bool,
 }
@@ -138,9 +173,11 @@ impl RuleSet {
             }
         }
         let (id, tests) = (PolicyId::new(self.rules.len().to_string()), rule.name_tests());
+        let tree = if rule.policy.has_non_scope_constraint() { tree(&rule) } else { Value::Null };
+        let member = Member::new(&id, &rule.policy, &tree)?;
+        self.reads = self.reads.or(member.reads());
         for &action in Category::ALL.iter().filter(|action| rule.is_about(**action)) {
-            let slice = self.slices.entry((action, rule.anchor())).or_default();
-            slice.add(rule.policy.new_id(id.clone())).map_err(|error| error.to_string())?;
+            self.slices.entry((action, rule.anchor())).or_default().add(&member)?;
             if let Some(tests) = &tests {
                 let examples = tests.iter().map(NameTest::example);
                 self.matching_names.entry(action).or_default().extend(examples);
@@ -155,9 +192,25 @@ impl RuleSet {
             self.on_commands.push(rule.clone());
         }
         let waives = Category::ALL.iter().copied().filter(|action| rule.waives(*action)).collect();
+        let tightens = rule.restricts();
+        let facts = fact_names(&tree).into_iter().map(str::to_owned).collect();
+        self.all.push(rule.clone());
         let Rule { name, kind, lifts, .. } = rule;
-        self.rules.insert(id, Summary { name, kind, lifts, waives });
+        self.rules.insert(id, Summary { name, kind, lifts, waives, tightens, facts });
         Ok(())
+    }
+
+    /// These rules as they hold whatever a session reads: one that restricts matches if it ever could,
+    /// and one that permits matches only if it always does.
+    pub(crate) fn for_any_session(&self) -> Result<Self, String> {
+        let mut set = Self { restricted_paths: self.restricted_paths.clone(), ..Self::default() };
+        for rule in &self.all {
+            let bound = if rule.restricts() { Bound::May } else { Bound::Must };
+            let mut strictest = rule.clone();
+            strictest.policy = bounded(tree(rule), Unknown::Session, bound)?;
+            set.add(strictest)?;
+        }
+        Ok(set)
     }
 
     /// The other places that restricting rules cover at this moment. A rule follows its links afresh, so
@@ -251,9 +304,10 @@ impl RuleSet {
             spellings.iter().flat_map(|top| self.stands_for(top, effect.extent)).collect();
         let mut matches = RuleMatches { permitted: true, waived: true, ..RuleMatches::default() };
         for resource in &all {
-            self.note(&mut matches, request, effect.category, resource, real.contains(resource));
+            let (facts, is_real) = (&effect.facts, real.contains(resource));
+            self.note(&mut matches, request, effect.category, resource, facts, is_real);
             if also_as_read {
-                self.note(&mut matches, request, Category::Read, resource, false);
+                self.note(&mut matches, request, Category::Read, resource, facts, false);
             }
         }
         matches
@@ -298,12 +352,18 @@ impl RuleSet {
         request: &PolicyRequest,
         action: Category,
         resource: &Resource,
+        facts: &Facts,
         is_real: bool,
     ) {
-        let matched = self.matches(request, action, resource).unwrap_or_else(|error| {
+        let found = self.matches(request, action, resource, facts).unwrap_or_else(|error| {
             matches.error = Some(error);
-            Vec::new()
+            Matched::default()
         });
+        let Matched { rules: matched, undecided } = found;
+        let permits = |rule: &&&Summary| matches!(rule.kind, RuleKind::Permit | RuleKind::Waive);
+        let tightening =
+            undecided.iter().filter(|rule| rule.tightens && (is_real || !permits(rule)));
+        matches.undecided.extend(tightening.map(|rule| rule.undecided(facts)));
         for Summary { name, kind, .. } in &matched {
             let names = match kind {
                 RuleKind::Forbid => &mut matches.forbids,
@@ -318,8 +378,16 @@ impl RuleSet {
         if is_real {
             let has = |wanted| matched.iter().any(|rule| rule.kind == wanted);
             matches.permitted &= has(RuleKind::Permit) || has(RuleKind::Waive);
-            matches.waived &= matched.iter().any(|rule| rule.waives.contains(&action));
-            matches.lifted.extend(matched.iter().filter_map(|rule| rule.lifts));
+            // Nothing is made easier by a rule that might not match if the facts were known.
+            let is_certain =
+                |rule: &&&Summary| !undecided.iter().any(|it| std::ptr::eq(*it, **rule));
+            let (certain, uncertain): (Vec<&&Summary>, Vec<_>) =
+                matched.iter().filter(permits).partition(is_certain);
+            matches.waived &= certain.iter().any(|rule| rule.waives.contains(&action));
+            matches.lifted.extend(certain.iter().filter_map(|rule| rule.lifts));
+            if certain.is_empty() {
+                matches.undecided.extend(uncertain.iter().map(|rule| rule.undecided(facts)));
+            }
         }
     }
 
@@ -329,22 +397,32 @@ impl RuleSet {
         request: &PolicyRequest,
         action: Category,
         resource: &Resource,
-    ) -> Result<Vec<&Summary>, String> {
+        facts: &Facts,
+    ) -> Result<Matched<'_>, String> {
         let named: Vec<_> =
             resource.ancestry().filter(|above| self.named.contains(above)).collect();
-        let (asked, entities) =
-            cedar_request(request, action, resource, &named).map_err(|e| e.to_string())?;
-        let anchors = named.into_iter().map(Some).chain([None]);
-        let mut matched = Vec::new();
-        for slice in anchors.filter_map(|anchor| self.slices.get(&(action, anchor))) {
-            let response = Authorizer::new().is_authorized(&asked, slice, &entities);
+        let anchors = named.iter().cloned().map(Some).chain([None]);
+        let slices: Vec<_> =
+            anchors.filter_map(|anchor| self.slices.get(&(action, anchor))).collect();
+        let reads = slices.iter().fold(Reads::default(), |reads, slice| reads.or(slice.reads));
+        let (asked, entities) = cedar_request(request, action, resource, &named, facts, reads)
+            .map_err(|e| e.to_string())?;
+        let mut matched = Matched::default();
+        for slice in slices {
+            let response = slice.evaluate(&asked, &entities);
             if let Some(cedar_policy::AuthorizationError::PolicyEvaluationError(error)) =
                 response.diagnostics().errors().next()
             {
                 let name = self.rules.get(error.policy_id()).map_or("?", |rule| &rule.name);
                 return Err(format!("the rule `{name}` failed: {}", error.inner()));
             }
-            matched.extend(response.diagnostics().reason().filter_map(|id| self.rules.get(id)));
+            matched
+                .rules
+                .extend(response.diagnostics().reason().filter_map(|id| self.rules.get(id)));
+            if slice.reads.facts && facts.unknown().next().is_some() {
+                let undecided = slice.undecided(&asked, &entities);
+                matched.undecided.extend(undecided.iter().filter_map(|id| self.rules.get(id)));
+            }
         }
         Ok(matched)
     }
@@ -355,6 +433,8 @@ fn cedar_request(
     action: Category,
     resource: &Resource,
     ancestry: &[Resource],
+    facts: &Facts,
+    reads: Reads,
 ) -> Result<(Request, Entities), Box<dyn std::error::Error>> {
     let kind = match resource {
         Resource::Path(_) => &TYPES.path,
@@ -362,18 +442,15 @@ fn cedar_request(
         Resource::Site(_) => &TYPES.site,
         Resource::Command(_) => &TYPES.command,
     };
-    let text =
-        |key: &str, value: &str| (key.to_owned(), RestrictedExpression::new_string(value.into()));
     let this = uid(kind, &id(resource));
     let attributes = [text("path", &id(resource)), text("name", &name(resource))];
     let parents = ancestry.iter().filter(|above| *above != resource);
     let parents = parents.map(|parent| uid(kind, &id(parent))).collect();
     let entity = Entity::new(this.clone(), attributes.into(), parents)?;
-    let context =
-        Context::from_pairs([text("server", &request.server), text("tool", &request.tool)])?;
+    let (context, others) = context::build(request, facts, reads)?;
     let (agent, action) = (uid(&TYPES.agent, &request.actor), uid(&TYPES.action, action.word()));
     Ok((
         Request::new(agent, action, this, context, None)?,
-        Entities::from_entities([entity], None)?,
+        Entities::from_entities(others.into_iter().chain([entity]), None)?,
     ))
 }

@@ -52,14 +52,15 @@ pub(crate) struct Types {
     pub(crate) item: EntityTypeName,
     pub(crate) site: EntityTypeName,
     pub(crate) command: EntityTypeName,
+    pub(crate) facts: EntityTypeName,
 }
 
 #[expect(clippy::expect_used, reason = "the names are constants, which every test parses")]
 pub(crate) static TYPES: LazyLock<Types> = LazyLock::new(|| {
-    let names = ["Agent", "Action", "Path", "Item", "Site", "Command"];
-    let [agent, action, path, item, site, command] =
+    let names = ["Agent", "Action", "Path", "Item", "Site", "Command", "Facts"];
+    let [agent, action, path, item, site, command, facts] =
         names.map(|name| name.parse().expect("a type's name"));
-    Types { agent, action, path, item, site, command }
+    Types { agent, action, path, item, site, command, facts }
 });
 
 #[expect(clippy::expect_used, reason = "the schema is a constant, which every test parses")]

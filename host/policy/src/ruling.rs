@@ -5,7 +5,7 @@ use countersign_consent::effect::Effect;
 use countersign_consent::text::{listed, quoted, visible};
 use countersign_consent::{Reason, Refusal, Result};
 
-use crate::rule_set::RuleMatches;
+use crate::rule_set::{RuleMatches, Undecided};
 use crate::safeguards::Safeguard;
 
 #[derive(Clone, Debug)]
@@ -33,20 +33,26 @@ impl Ruling {
     pub(crate) fn of(effect: &Effect, found: &RuleMatches) -> Self {
         let names = |names: &[String]| listed(names.iter().map(|name| quoted(name)));
         let what = || quoted(&effect.to_string());
+        let undecided = found.undecided.iter().filter(|it| !found.insists.contains(&it.rule));
         let (rules, refusal) = if let Some(error) = &found.error {
             let detail =
                 format!("{error}. A person must mend the rule and run `countersign trust`.");
             (Vec::new(), Some(Reason::PolicyError.because(visible(&detail))))
         } else if !found.forbids.is_empty() {
-            let detail = format!("{} is forbidden by {}", what(), names(&found.forbids));
+            let mut detail = format!("{} is forbidden by {}", what(), names(&found.forbids));
+            if let Some(it) = found.undecided.iter().find(|it| found.forbids.contains(&it.rule)) {
+                detail +=
+                    &format!(", since {} is not known before the call runs", quoted(&it.fact));
+            }
             (found.forbids.clone(), Some(Reason::PolicyForbids.because(detail)))
         } else if !found.permitted {
             (
                 Vec::new(),
                 Some(Reason::PolicyNoPermit.because(format!("no rule permits {}", what()))),
             )
-        } else if !found.insists.is_empty() {
-            (found.insists.clone(), None)
+        } else if !found.insists.is_empty() || !found.undecided.is_empty() {
+            let rules = found.insists.iter().chain(undecided.clone().map(|it| &it.rule));
+            (rules.cloned().collect(), None)
         } else {
             (found.permits.clone(), None)
         };
@@ -54,6 +60,12 @@ impl Ruling {
         let mut ruling = Self { need, rules, refusal, narrowable: None, insists: Vec::new() };
         for rule in &found.insists {
             ruling.require_signature(format!("the rule {} insists", quoted(rule)));
+        }
+        for Undecided { rule, fact } in undecided.filter(|it| !found.forbids.contains(&it.rule)) {
+            let (rule, fact) = (quoted(rule), quoted(fact));
+            ruling.require_signature(format!(
+                "the rule {rule} depends on {fact}, which is not known before the call runs"
+            ));
         }
         ruling
     }

@@ -1,5 +1,7 @@
 //! Searching a rule's syntax tree, in Cedar's JSON format.
 
+use std::collections::BTreeSet;
+
 use serde_json::Value;
 
 use crate::rules::Rule;
@@ -69,4 +71,15 @@ pub(crate) fn patterns(tree: &Value, variable: &str, attribute: &str) -> Vec<Str
 /// Whether the tree has an entity of this type, or tests for the type with `is`.
 pub(crate) fn names_type(tree: &Value, kind: &str) -> bool {
     nodes(tree).iter().any(|node| node["type"] == kind || node["entity_type"] == kind)
+}
+
+/// Whether the tree reads an attribute of this name, or tests for one with `has`, on any value.
+pub(crate) fn reads_attribute(tree: &Value, attribute: &str) -> bool {
+    nodes(tree).iter().any(|node| nodes(&node["attr"]).iter().any(|name| *name == attribute))
+}
+
+/// The names that the tree gives to `hasTag` and `getTag`. Only facts have tags.
+pub(crate) fn fact_names(tree: &Value) -> BTreeSet<&str> {
+    let tags = nodes(tree).into_iter().flat_map(|node| [&node["hasTag"], &node["getTag"]]);
+    tags.filter_map(|tag| tag["right"]["Value"].as_str()).collect()
 }

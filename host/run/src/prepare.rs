@@ -68,7 +68,7 @@ impl Run {
         let gate = Arc::new(Gate::for_run(launch, covered_files.clone()));
         let policy = gate.policy()?;
 
-        let mut rules = file_rules(&policy, &actor, &folders);
+        let mut rules = file_rules(&policy, &actor, &folders)?;
         let is_project_writable = policy_checks::check_folders(&mut rules, &folders)?;
         let command_rules = policy.command_rules(&actor, &folders.project);
         policy_checks::check_commands(&command_rules.forbids)?;
@@ -190,7 +190,11 @@ impl Drop for Run {
     }
 }
 
-pub(crate) fn file_rules(policy: &Arc<Policy>, actor: &str, folders: &Folders) -> FileRules {
+pub(crate) fn file_rules(
+    policy: &Arc<Policy>,
+    actor: &str,
+    folders: &Folders,
+) -> Result<FileRules> {
     let roots: Vec<_> = folders.all().cloned().collect();
     let paths = PathContext {
         home: Some(folders.home.clone()),

@@ -62,7 +62,7 @@ pub(crate) fn finish(state_directory: &Path, project: &str) -> Result<Vec<String
     let _lock = run_lock::take(&private_folder, project)?;
     let home = state_directory.to_owned();
     let gate = Gate::new(Launch { home, actor: actor.clone(), token: None, agent_token: None });
-    let rules = file_rules(&gate.policy()?, &actor, &folders);
+    let rules = file_rules(&gate.policy()?, &actor, &folders)?;
     let bubblewrap = Bubblewrap::find()?;
     let holding =
         Holding { folder: private_folder.join("set-aside"), bubblewrap: bubblewrap.clone() };

@@ -79,7 +79,7 @@ pub(crate) fn check_authority(
         return Ok(());
     }
     let (plan, folders) = (&context.plan, &context.folders);
-    let mut rules = file_rules(&current, &plan.actor, folders);
+    let mut rules = file_rules(&current, &plan.actor, folders)?;
     let is_project_writable = policy_checks::check_folders(&mut rules, folders)?;
     if !is_project_writable && plan.write.contains(&plan.project) {
         return Err(

@@ -19,6 +19,8 @@ pub use stand_in::{Configured, Instance, PathFacts, Plugin, Role, wit};
 #[path = "../../../host/gate/src/classify.rs"]
 #[allow(dead_code)]
 mod classify;
+#[path = "../../../host/gate/src/declared_facts.rs"]
+mod declared_facts;
 #[path = "../../../host/components/src/extra.rs"]
 pub mod extra;
 #[path = "../../../host/mcp/src/framing.rs"]

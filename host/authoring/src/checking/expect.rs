@@ -2,6 +2,8 @@
 
 use std::collections::BTreeSet;
 
+use countersign_consent::effect::Effect;
+use countersign_consent::facts::describes;
 use countersign_consent::text::{count, excerpt};
 use countersign_consent::{Reason, Refusal, Result, ensure};
 use countersign_gate::Catalog;
@@ -90,12 +92,15 @@ fn plugin_differences(case: &Case, observed: &Observation) -> Vec<String> {
         }
     };
     let mut diff = Vec::new();
-    if case.effects.is_some() && expected != found {
-        diff.extend(expected.intersection(&found).map(|effect| format!("  {effect}")));
-        diff.extend(expected.difference(&found).map(|effect| format!("- {effect}")));
-        let unexpected =
-            observed.effects.iter().flatten().filter(|e| !expected.contains(&e.to_string()));
-        diff.extend(unexpected.map(|effect| match &effect.each_time {
+    let effects = || observed.effects.iter().flatten();
+    let (met, missing): (Vec<_>, Vec<_>) =
+        expected.iter().partition(|line| effects().any(|effect| describes(line, effect)));
+    let is_unexpected = |effect: &&Effect| !met.iter().any(|line| describes(line, effect));
+    let unexpected: Vec<_> = effects().filter(is_unexpected).collect();
+    if case.effects.is_some() && !(missing.is_empty() && unexpected.is_empty()) {
+        diff.extend(met.iter().map(|effect| format!("  {effect}")));
+        diff.extend(missing.iter().map(|effect| format!("- {effect}")));
+        diff.extend(unexpected.iter().map(|effect| match &effect.each_time {
             Some(why) => format!("+ {effect}  # {why}"),
             None => format!("+ {effect}"),
         }));

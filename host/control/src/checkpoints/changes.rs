@@ -66,7 +66,7 @@ impl Project {
             working_directory: self.folder.clone(),
             ..PathContext::here(roots.to_vec())
         };
-        let mut rules = policy.file_rules(&saved.actor, paths, &roots);
+        let mut rules = policy.file_rules(&saved.actor, paths, &roots)?;
         let top = rules.rulings(&self.folder, true);
 
         let comparison = self.store.compare(saved)?;

@@ -37,6 +37,7 @@ pub(super) fn leave_to_sandbox(
     };
     // The first plugin's reasons to ask are about what the sandbox prevents. A stacked one is policy.
     let each_time = effect.each_time.filter(|_| effect.is_stacked);
-    let extra = EffectExtra { commands: effect.extra.commands, ..EffectExtra::default() };
+    let EffectExtra { commands, facts, .. } = effect.extra;
+    let extra = EffectExtra { commands, facts, ..EffectExtra::default() };
     Declared { each_time, extra, ..Declared::new(category, Some(resource)) }
 }

@@ -83,9 +83,9 @@ fn described(effect: &Declared, resource: Option<Resource>, kind: Kind) -> Descr
     let overwrites =
         effect.category == Category::Create && matches!(kind, Kind::File | Kind::Other);
     let category = if overwrites { Category::Update } else { effect.category };
-    let each_time = effect.each_time.clone();
+    let (each_time, facts) = (effect.each_time.clone(), effect.extra.facts.clone());
     DescribedEffect {
-        effect: Effect { each_time, ..Effect::new(category, resource, effect.extent) },
+        effect: Effect { each_time, facts, ..Effect::new(category, resource, effect.extent) },
         shows: effect.extra.shows,
         git: effect.extra.git.clone(),
         not_moved: effect.extra.not_moved,
@@ -149,7 +149,9 @@ impl Resolved {
         let touched = |resolved: &Self| -> HashSet<_> {
             let effects = resolved.declared.iter().map(|described| &described.effect);
             effects
-                .map(|effect| (effect.category, effect.resource.clone(), effect.extent))
+                .map(|effect| {
+                    (effect.category, effect.resource.clone(), effect.extent, effect.facts.clone())
+                })
                 .collect()
         };
         self.arguments == other.arguments && touched(self) == touched(other)

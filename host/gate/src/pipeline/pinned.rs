@@ -7,8 +7,10 @@ use countersign_consent::Json;
 use countersign_consent::effect::{
     Category, DEFAULT_ACCOUNT, DescribedEffect, Effect, Extent, Resource,
 };
+use countersign_consent::facts::{Facts, UNKNOWN};
 
 use crate::classify::{Classifier, category_of};
+use crate::declared_facts;
 
 /// The arguments without the values at these pointers. What remains is searched for forbidden paths, as
 /// it was while the tool was unknown.
@@ -34,7 +36,8 @@ pub(super) fn categories(classifier: &Classifier, tool: &str) -> Vec<Category> {
     own.chain(added).collect()
 }
 
-/// The effects of a call whose arguments the entry cannot read: each of its categories, on any item.
+/// The effects of a call whose arguments the entry cannot read: each of its categories, on any item,
+/// with facts that are not known.
 pub(super) fn possible_effects(classifier: &Classifier, tool: &str) -> Vec<DescribedEffect> {
     let effect = |category| match category {
         Category::Unknown => None,
@@ -43,5 +46,8 @@ pub(super) fn possible_effects(classifier: &Classifier, tool: &str) -> Vec<Descr
             Some(Effect::new(category, Some(Resource::item(DEFAULT_ACCOUNT, &[])), Extent::Subtree))
         }
     };
-    categories(classifier, tool).into_iter().filter_map(effect).map(Into::into).collect()
+    let names = declared_facts::declared_by(classifier.known_tool(tool));
+    let facts: Facts = names.into_iter().map(|name| (name, UNKNOWN.to_owned())).collect();
+    let effects = categories(classifier, tool).into_iter().filter_map(effect);
+    effects.map(|effect| Effect { facts: facts.clone(), ..effect }.into()).collect()
 }

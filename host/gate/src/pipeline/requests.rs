@@ -1,7 +1,9 @@
 //! The effects of each kind of request. Plugins describe tool calls, and may describe resources, prompts
 //! and completion. The host has its own description of those, and of tasks.
 
+use countersign_components::wit;
 use countersign_consent::effect::{Category, DEFAULT_ACCOUNT, Resource};
+use countersign_consent::facts::{Facts, UNKNOWN};
 use countersign_consent::text::quoted;
 use countersign_consent::{Json, Reason, Result};
 use countersign_disk::paths;
@@ -10,6 +12,7 @@ use url::Url;
 use super::target::Target;
 use crate::call::{Call, Method};
 use crate::classify::{Declared, Examination, item};
+use crate::declared_facts;
 
 const MAX_URI_BYTES: usize = 4096;
 /// The items beneath an account that the host itself names requests by.
@@ -79,7 +82,19 @@ fn default_effects<S>(target: &Target<S>, call: &Call) -> Result<Vec<Declared>> 
             "its plugin does not say which item this resource is, and a rule restricts some",
         )
     });
-    Ok([Declared::new(Category::Read, Some(resource))].into_iter().chain(doubt).collect())
+    let mut read = Declared::new(Category::Read, Some(resource));
+    read.extra.facts = facts_it_could_have(target);
+    Ok([read].into_iter().chain(doubt).collect())
+}
+
+/// Nobody can say which facts a tool would have given the same read, so those that a rule reads are
+/// not known.
+fn facts_it_could_have<S>(target: &Target<S>) -> Facts {
+    let tools = target.classifier.known_tools().iter();
+    let reading = tools.filter(|tool| tool.categories.contains(&wit::Category::Read));
+    let read = target.policy.facts_read_on(Category::Read);
+    let names = declared_facts::declared_by(reading).into_iter().filter(|name| read.contains(name));
+    names.map(|name| (name, UNKNOWN.to_owned())).collect()
 }
 
 /// A resource is another way to what the server's tools read. If rules single out some of that, and

@@ -4,6 +4,7 @@ use std::fmt;
 
 use countersign_consent::decide::Cover;
 use countersign_consent::effect::{Category, Effect, Extent, Resource};
+use countersign_consent::facts::Facts;
 use countersign_consent::ids::SessionId;
 use countersign_consent::signed::{AuditHead, PublicKey, Signed};
 use countersign_consent::time::Moment;
@@ -88,17 +89,25 @@ pub struct Event {
     pub signed: Option<Signed>,
 }
 
-/// An effect, without any of a plugin's words, which could quote the arguments.
+/// An effect, without a plugin's reason to ask, which could quote the arguments.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct AuditEffect {
     pub category: Category,
     pub resource: Option<Resource>,
     pub extent: Extent,
+    #[serde(default, skip_serializing_if = "Facts::is_empty")]
+    pub facts: Facts,
 }
 
 impl From<&Effect> for AuditEffect {
     fn from(effect: &Effect) -> Self {
-        Self { category: effect.category, resource: effect.resource.clone(), extent: effect.extent }
+        let Effect { category, resource, extent, facts, .. } = effect;
+        Self {
+            category: *category,
+            resource: resource.clone(),
+            extent: *extent,
+            facts: facts.clone(),
+        }
     }
 }
 
@@ -111,7 +120,8 @@ impl fmt::Display for AuditEffect {
 
 impl From<&AuditEffect> for Effect {
     fn from(effect: &AuditEffect) -> Self {
-        Self::new(effect.category, effect.resource.clone(), effect.extent)
+        let facts = effect.facts.clone();
+        Self { facts, ..Self::new(effect.category, effect.resource.clone(), effect.extent) }
     }
 }
 

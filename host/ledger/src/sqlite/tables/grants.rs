@@ -3,6 +3,7 @@
 use std::collections::BTreeSet;
 
 use countersign_consent::effect::{Effect, Extent, Resource};
+use countersign_consent::facts::Facts;
 use countersign_consent::grant::{Ending, Grant, GrantKind, GrantState, Reach, Target};
 use countersign_consent::ids::{GrantId, SessionId};
 use countersign_consent::session::Session;
@@ -199,5 +200,10 @@ fn audit_effect(reach: &Reach) -> AuditEffect {
         Target::Subtree(resource) => (resource.clone(), Extent::Subtree),
         Target::Account(account) => (Resource::Item(account.clone()), Extent::Subtree),
     };
-    AuditEffect { category: reach.category, resource: Some(resource), extent }
+    AuditEffect {
+        category: reach.category,
+        resource: Some(resource),
+        extent,
+        facts: Facts::default(),
+    }
 }
