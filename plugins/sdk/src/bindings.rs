@@ -10,10 +10,9 @@ use crate::call::{Call, Object, parse_object};
 use crate::{Categorizer, Planner, Provider, Reader, Resolver, Result};
 use crate::{Declaration, Effect, KnownTool, Operand, Operation, Outline, Resource, Source};
 use crate::{
-    HttpPlan, Narrower, Narrowing, Preparation, Preparer, RequestCategorizer, SequencePlanner,
+    Narrower, Narrowing, Preparation, Preparer, RequestCategorizer, SequencePlanner, Step,
 };
 use imports::countersign::plugin::types::Call as RawCall;
-use sequence_planner::exports::countersign::plugin::sequence_planner::SequenceStep;
 
 pub mod imports {
     wit_bindgen::generate!({
@@ -250,11 +249,7 @@ impl<T: Preparer> preparer::exports::countersign::plugin::preparer::Guest for T 
 impl<T: SequencePlanner> sequence_planner::exports::countersign::plugin::sequence_planner::Guest
     for T
 {
-    fn plan_sequence(call: RawCall) -> Result<Vec<SequenceStep>> {
-        let plans = <T as SequencePlanner>::plan_sequence(&Call::parse(call)?)?;
-        Ok(plans
-            .into_iter()
-            .map(|HttpPlan { request, body }| SequenceStep { request, body })
-            .collect())
+    fn plan_sequence(call: RawCall) -> Result<Vec<Step>> {
+        <T as SequencePlanner>::plan_sequence(&Call::parse(call)?)
     }
 }

@@ -4,6 +4,7 @@ use serde_json::Value;
 
 use crate::{Call, Narrowing, Operand, Outline, Preparation, Resource, Result, SignIn, Source};
 use crate::{Category, Change, Declaration, Effect, Extent, Failure, Field, Item, KnownTool};
+use crate::{Content, RemoteChange};
 
 impl Effect {
     /// An effect on the operand alone, which a grant may cover if its category allows.
@@ -170,6 +171,32 @@ impl Preparation {
     /// What the planner will be told, with no change to show yet.
     pub fn new(value: &Value) -> Self {
         Self { value: value.to_string(), changes: Vec::new(), extra: Vec::new() }
+    }
+
+    /// Shows the item as changing from `before` to `after`. Without `before`, it is shown as new.
+    #[must_use]
+    pub fn write(mut self, target: Operand, before: Option<Vec<u8>>, after: Content) -> Self {
+        self.changes.push(RemoteChange { target, before, after: Some(after) });
+        self
+    }
+
+    /// Shows the item, which holds `before`, as deleted.
+    #[must_use]
+    pub fn delete(mut self, target: Operand, before: Vec<u8>) -> Self {
+        self.changes.push(RemoteChange { target, before: Some(before), after: None });
+        self
+    }
+}
+
+impl Content {
+    /// The string at this JSON Pointer in the arguments, such as `/content`.
+    pub fn argument(pointer: impl Into<String>) -> Self {
+        Self::Argument(pointer.into())
+    }
+
+    /// This very text.
+    pub fn text(text: impl Into<String>) -> Self {
+        Self::Bytes(text.into().into())
     }
 }
 

@@ -53,6 +53,12 @@ impl Call {
         self.prepared.as_ref()
     }
 
+    /// For a preparer or a planner: the names of the steps that ran when an identical call stopped
+    /// half-way. The host leaves those out by itself.
+    pub fn steps_done(&self) -> Vec<String> {
+        self.words("steps-done")
+    }
+
     /// The server's command line, with credentials masked. It is empty if the server is not a program.
     pub fn command(&self) -> Vec<String> {
         self.words("command")

@@ -45,6 +45,25 @@ pub enum Git<'a> {
     Add(Vec<&'a str>),
 }
 
+/// The value of a fact that cannot be known before the call runs.
+pub const NOT_KNOWN: &str = "?";
+
+/// Which branches of a repository an effect changes. The host finds their names.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Branches<'a> {
+    /// The one that is checked out, as for a commit.
+    Current,
+    /// Every local branch.
+    All,
+    /// Those that `git push [REMOTE [SOURCE]]` would change on the remote.
+    Pushed {
+        /// The remote, if the call names one.
+        remote: Option<&'a str>,
+        /// What is pushed, if the call names it and gives it no destination.
+        source: Option<&'a str>,
+    },
+}
+
 impl Effect {
     /// Contacts this host.
     pub fn connect(host: &str, port: u16) -> Self {
@@ -124,6 +143,21 @@ impl Effect {
         let mut facts = get(&self.extra, "facts").unwrap_or_default();
         facts[name] = value.into();
         self.with("facts", &facts)
+    }
+
+    /// Has the host repeat the effect for each of these branches, with the fact `branch`. Git starts in
+    /// the absolute `folder`, and `checkouts` lists what the call checks out first.
+    #[must_use]
+    pub fn branches(self, folder: &str, checkouts: &[&str], which: Branches) -> Self {
+        let (which, remote, source) = match which {
+            Branches::Current => ("current", None, None),
+            Branches::All => ("all", None, None),
+            Branches::Pushed { remote, source } => ("pushed", remote, source),
+        };
+        let entry = json!({
+            "folder": folder, "which": which, "checkouts": checkouts, "remote": remote, "source": source,
+        });
+        self.with("branches", &entry)
     }
 
     fn with(mut self, name: &str, value: &Value) -> Self {

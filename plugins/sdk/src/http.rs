@@ -1,12 +1,16 @@
 //! HTTP requests. A [`Planner`](crate::Planner) describes them, and only a
-//! [`Reader`](crate::Reader) may send them. The host adds the account's credential.
+//! [`Reader`](crate::Reader) or a [`Preparer`](crate::Preparer) may send them. The host adds the
+//! account's credential.
 
 use std::fmt::Write;
 
+use base64::Engine;
+use base64::engine::general_purpose::STANDARD_NO_PAD;
 use serde_json::Value;
 
 pub use crate::bindings::imports::countersign::plugin::http_read::send;
 pub use crate::bindings::imports::countersign::plugin::http_types::{Method, Request, Response};
+use crate::{BodyPart, Step};
 use crate::{Content, Failure, HttpPlan, Operation, Result, Route, SignIn, Token, ToolResult};
 
 /// An id from the agent as one segment of a URL's path, so that it can name nothing else.
@@ -25,6 +29,19 @@ pub fn segment(id: &str) -> Result<String> {
     Ok(encoded)
 }
 
+/// A path from the agent, such as `docs/a b.md`, as segments of a URL's path.
+pub fn segments(path: &str) -> Result<String> {
+    Ok(path.split('/').map(segment).collect::<Result<Vec<_>>>()?.join("/"))
+}
+
+/// The bytes of a reply's base64 text, which may be unpadded, URL-safe or broken into lines.
+pub fn decode_base64(text: &str) -> Result<Vec<u8>> {
+    let joined: String = text.split_ascii_whitespace().collect();
+    let standard = joined.trim_end_matches('=').replace('-', "+").replace('_', "/");
+    let decoded = STANDARD_NO_PAD.decode(standard);
+    decoded.map_err(|error| Failure::failed(format!("the service's reply is not base64: {error}")))
+}
+
 impl Request {
     /// `url` is an origin and a percent-encoded path, without a query.
     pub fn new(method: Method, url: impl Into<String>) -> Self {
@@ -41,6 +58,21 @@ impl Request {
         Self::new(Method::Post, url)
     }
 
+    /// A PUT.
+    pub fn put(url: impl Into<String>) -> Self {
+        Self::new(Method::Put, url)
+    }
+
+    /// A PATCH.
+    pub fn patch(url: impl Into<String>) -> Self {
+        Self::new(Method::Patch, url)
+    }
+
+    /// A DELETE.
+    pub fn delete(url: impl Into<String>) -> Self {
+        Self::new(Method::Delete, url)
+    }
+
     /// Adds a query parameter, which the host encodes.
     #[must_use]
     pub fn query(mut self, name: impl Into<String>, value: impl Into<String>) -> Self {
@@ -55,12 +87,12 @@ impl Request {
         self
     }
 
-    /// Sends it without a body. For a reader only.
+    /// Sends it without a body. For a reader or a preparer only.
     pub fn fetch(&self) -> Result<Response> {
         send(self, &[]).map_err(Failure::Failed)
     }
 
-    /// Sends it with a JSON body, as a search does. For a reader only.
+    /// Sends it with a JSON body, as a search does. For a reader or a preparer only.
     pub fn fetch_json(self, body: &Value) -> Result<Response> {
         send(&self.of_json(), body.to_string().as_bytes()).map_err(Failure::Failed)
     }
@@ -77,6 +109,44 @@ impl Request {
 
     fn of_json(self) -> Self {
         self.header("content-type", "application/json")
+    }
+}
+
+impl Step {
+    /// A request with no body yet. The host remembers by `name` that the step ran, so give it the same
+    /// name whenever the call is planned, and put no content in it.
+    pub fn new(name: impl Into<String>, request: Request) -> Self {
+        Self { name: name.into(), request, body: Vec::new(), extra: Vec::new() }
+    }
+
+    /// Sends these parts, one after another.
+    #[must_use]
+    pub fn body(self, body: Vec<BodyPart>) -> Self {
+        Self { body, ..self }
+    }
+
+    /// Sends a JSON body.
+    #[must_use]
+    pub fn json(self, body: &Value) -> Self {
+        self.with_json(vec![BodyPart::Plain(Content::text(body.to_string()))])
+    }
+
+    /// Sends the members of the JSON object `body`, and then the member `name`, whose value is `content`
+    /// in base64. The host encodes it, so the person is not shown a wall of base64.
+    #[must_use]
+    pub fn json_with_base64(self, body: &Value, name: &str, content: Content) -> Self {
+        let others = body.as_object().into_iter().flatten().filter(|(other, _)| *other != name);
+        let others: String =
+            others.map(|(name, value)| format!("{}:{value},", Value::from(&**name))).collect();
+        self.with_json(vec![
+            BodyPart::Plain(Content::text(format!("{{{others}{}:\"", Value::from(name)))),
+            BodyPart::Base64(content),
+            BodyPart::Plain(Content::text("\"}")),
+        ])
+    }
+
+    fn with_json(self, body: Vec<BodyPart>) -> Self {
+        Self { request: self.request.of_json(), body, ..self }
     }
 }
 
@@ -138,6 +208,20 @@ impl SignIn {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn base64_is_read_as_services_write_it() {
+        for text in ["Pz8/Pg==", "Pz8_Pg", "Pz8/\r\nPg==\n"] {
+            assert_eq!(decode_base64(text).unwrap(), b"???>", "{text}");
+        }
+        assert!(matches!(decode_base64("<html>"), Err(Failure::Failed(_))));
+    }
+
+    #[test]
+    fn a_path_keeps_its_slashes_and_cannot_climb() {
+        assert_eq!(segments("docs/a b.md").unwrap(), "docs/a%20b.md");
+        assert!(["a/../b", "/a", "a//b"].iter().all(|path| segments(path).is_err()));
+    }
 
     #[test]
     fn an_id_stays_one_segment() {

@@ -49,9 +49,12 @@ pub use bindings::provider::exports::countersign::plugin::provider::{
 };
 pub use bindings::reader::exports::countersign::plugin::reader::Source;
 pub use bindings::resolver::exports::countersign::plugin::resolver::{Change, Field, Outline};
+pub use bindings::sequence_planner::exports::countersign::plugin::sequence_planner::{
+    BodyPart, Step,
+};
 pub use builders::ToolResult;
 pub use call::{Call, FromJson, Object};
-pub use extra::{Git, RouteOptions};
+pub use extra::{Branches, Git, NOT_KNOWN, RouteOptions};
 pub use serde_json::{self, Value};
 
 /// An answer, or the reason why there is none.
@@ -135,18 +138,20 @@ pub trait Planner {
 
 /// Reads what a provider's write needs to know first. Its planner gets that as [`Call::prepared`].
 pub trait Preparer {
-    /// It may use [`http`] within the call's own read effects.
+    /// Asked only about a write that also has a read effect on an item, and may use [`http`] for that
+    /// read. It is asked again after a person has approved, and must answer the same unless the
+    /// service's data has changed.
     fn prepare(call: &Call) -> Result<Preparation>;
 }
 
 /// Describes a write that takes a short, fixed list of requests. It may call no host function.
 pub trait SequencePlanner {
-    /// The requests in order. An empty answer leaves the call to the [`Planner`].
-    fn plan_sequence(call: &Call) -> Result<Vec<HttpPlan>>;
+    /// The requests in order, 8 at most. An empty answer leaves the call to the [`Planner`].
+    fn plan_sequence(call: &Call) -> Result<Vec<Step>>;
 }
 
-/// Declares a provider's tools and what it needs the person to trust. A provider also plays the
-/// four other roles.
+/// Declares a provider's tools and what it needs the person to trust. A provider is also a
+/// [`Categorizer`], a [`Resolver`] and a [`Reader`], and a [`Planner`] or a [`SequencePlanner`].
 pub trait Provider {
     /// The declaration under these settings. It may call no host function.
     fn declare(settings: Object) -> Result<Declaration>;
