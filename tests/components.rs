@@ -16,14 +16,14 @@ fn with_plugin(name: &str, preset: &str) -> (Agent, Fixture, World) {
 
 #[test]
 fn a_plugin_that_fails_refuses_that_call_and_the_next_works() {
-    let (mut agent, server, world) = with_plugin("misfit", "reads-pass");
+    let (mut agent, server, world) = with_plugin("any-effect", "reads-pass");
     let path = world.path("a");
     for (act, n, says) in [
         ("trap", 0, "it panicked"),
         ("loop", 0, "limit of 2 s"),
         ("hog", 0, "256 MiB"),
         ("use", 257, "256 MiB"),
-        ("recurse", 0, "plugin `misfit` failed"),
+        ("recurse", 0, "plugin `any-effect` failed"),
         ("huge", 5 << 20, "size limit"),
         ("extra", 0, "needs a newer Countersign"),
         ("relative", 0, "not absolute and plain"),
@@ -45,7 +45,7 @@ fn a_plugin_that_fails_refuses_that_call_and_the_next_works() {
 
 #[test]
 fn a_lie_cannot_make_a_write_pass_as_a_read() {
-    let (mut agent, _, world) = with_plugin("misfit", "reads-pass");
+    let (mut agent, _, world) = with_plugin("any-effect", "reads-pass");
     agent.call("echo", json!({"act": "empty"})).asks("found no effect");
     agent
         .call("echo", json!({"path": world.path("a"), "force": true}))
@@ -56,7 +56,7 @@ fn a_lie_cannot_make_a_write_pass_as_a_read() {
 
 #[test]
 fn a_servers_word_that_a_tool_writes_overrules_only_a_plugin_that_knows_no_write_in_it() {
-    let (mut agent, _, world) = with_plugin("misfit", "reads-pass");
+    let (mut agent, _, world) = with_plugin("any-effect", "reads-pass");
     agent.call("poke", json!({"path": world.path("a")})).ran();
 
     let server = world.fixture("table", &[]);
@@ -69,7 +69,7 @@ fn a_servers_word_that_a_tool_writes_overrules_only_a_plugin_that_knows_no_write
 
 #[test]
 fn each_call_gets_a_fresh_instance() {
-    let (mut agent, _, _world) = with_plugin("misfit", "strict");
+    let (mut agent, _, _world) = with_plugin("any-effect", "strict");
     for _ in 0..3 {
         agent.call("echo", json!({"act": "count"})).says("count: 1");
     }
@@ -77,7 +77,7 @@ fn each_call_gets_a_fresh_instance() {
 
 #[test]
 fn path_facts_end_at_the_roots() {
-    let (mut agent, _, world) = with_plugin("misfit", "strict");
+    let (mut agent, _, world) = with_plugin("any-effect", "strict");
     std::os::unix::fs::symlink(&world.home, world.path("out")).unwrap();
     let inside = world.file("a", "");
     agent.call("echo", json!({"act": "facts", "path": inside})).says(&inside);
@@ -89,7 +89,7 @@ fn path_facts_end_at_the_roots() {
 
 #[test]
 fn wasi_has_nothing_behind_it() {
-    let (mut agent, _, _world) = with_plugin("ambient", "strict");
+    let (mut agent, _, _world) = with_plugin("wasi-report", "strict");
     let report = agent
         .call("echo", json!({}))
         .refused("call-invalid")
@@ -127,13 +127,13 @@ fn a_component_that_cannot_be_used_is_refused_with_its_cause_and_remedy() {
             "Remove that import",
         ),
         (
-            fs::read(World::fake("greedy")).unwrap(),
+            fs::read(World::fake("forbidden-import")).unwrap(),
             "imports `countersign:plugin/file-read@1.1.0`",
             "Remove that import",
         ),
         (b"#!/bin/sh".to_vec(), "not WebAssembly", "`.wasm` file"),
         (
-            fs::read(World::fake("misfit")).unwrap()[..4000].to_vec(),
+            fs::read(World::fake("any-effect")).unwrap()[..4000].to_vec(),
             "not a valid component",
             "Build it again",
         ),
@@ -153,19 +153,19 @@ fn only_the_pinned_bytes_gate_calls() {
     let world = World::bare().init("reads-pass");
     let server = world.fixture("any", &[]);
     let call = |plugin: &str| world.wrap(&server, &["--plugin", plugin]).call("echo", json!({}));
-    world.fake_plugin("misfit");
-    call("misfit").refused("plugin-untrusted").says("countersign trust");
-    call(&World::fake("misfit")).refused("plugin-untrusted");
+    world.fake_plugin("any-effect");
+    call("any-effect").refused("plugin-untrusted").says("countersign trust");
+    call(&World::fake("any-effect")).refused("plugin-untrusted");
     world.sign(&["trust"]).ok();
-    call(&World::fake("misfit")).ran();
+    call(&World::fake("any-effect")).ran();
 
-    let digest = countersign_consent::Digest::of(fs::read(World::fake("misfit")).unwrap());
-    fs::copy(World::fake("ambient"), world.home.join(format!("trusted/{}.wasm", digest.hex())))
+    let digest = countersign_consent::Digest::of(fs::read(World::fake("any-effect")).unwrap());
+    fs::copy(World::fake("wasi-report"), world.home.join(format!("trusted/{}.wasm", digest.hex())))
         .unwrap();
-    call("misfit").refused("plugin-untrusted");
+    call("any-effect").refused("plugin-untrusted");
     world.typing(&["trust"], &[]).ok();
-    fs::copy(World::fake("ambient"), world.home.join("plugins/misfit.wasm")).unwrap();
-    call("misfit").ran();
+    fs::copy(World::fake("wasi-report"), world.home.join("plugins/any-effect.wasm")).unwrap();
+    call("any-effect").ran();
 }
 
 #[test]

@@ -92,7 +92,7 @@ fn a_changed_tool_or_server_asks_again_and_says_why() {
 #[test]
 fn a_working_day_costs_one_signature() {
     let world = World::bare();
-    world.fake_plugin("misfit").file("app/.git/HEAD", "");
+    world.fake_plugin("any-effect").file("app/.git/HEAD", "");
     let world = world.init("strict");
     let sources: Vec<_> = (0..20).map(|n| world.file(&format!("app/src/f{n}.rs"), "")).collect();
     let server = world.fixture("fs", &[]);
@@ -125,7 +125,7 @@ fn a_working_day_costs_one_signature() {
     }
     assert_eq!((world.audited("approved").len(), server.calls().len()), (1, 6 * 27));
 
-    let mut sharing = world.wrap(&server, &["--name", "mail", "--plugin", "misfit"]);
+    let mut sharing = world.wrap(&server, &["--name", "mail", "--plugin", "any-effect"]);
     sharing.tools();
     world.sign(&["grant", &world.path("app"), "--server", "mail", "--for", "1h"]).ok();
     sharing.call("echo", json!({"act": "update", "path": sources[0]})).ran();

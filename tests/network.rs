@@ -1,4 +1,4 @@
-//! A provider's requests. The prowler sends whatever it is told to, and every origin that it is told
+//! A provider's requests. The `any-request` provider sends whatever it is told to, and every origin that it is told
 //! of is a mock of the test's own.
 
 mod labels;
@@ -17,7 +17,7 @@ use crate::support::{self, Agent, World, assert_has, assert_lacks};
 const TOKEN: &str = "s3cr3t/t0ken+4471";
 pub const WAIVE_ALL: &str = r#"@consent("none") permit (principal, action, resource);"#;
 
-/// The prowler as the server `p`, with its default account connected.
+/// The `any-request` provider as the server `p`, with its default account connected.
 pub struct Prowl {
     pub agent: Agent,
     pub world: World,
@@ -26,10 +26,10 @@ pub struct Prowl {
     script: Arc<Mutex<VecDeque<Answer>>>,
 }
 
-/// The prowler's part of `config.toml`.
-pub fn prowler(settings: &str) -> String {
+/// The `any-request` provider's part of `config.toml`.
+pub fn any_request(settings: &str) -> String {
     format!(
-        "[servers.p]\nprovider = 'prowler'\nroots = ['$W']\nsettings.prowler = {{ {settings} }}"
+        "[servers.p]\nprovider = 'any-request'\nroots = ['$W']\nsettings.any-request = {{ {settings} }}"
     )
 }
 
@@ -38,7 +38,7 @@ impl Prowl {
         Self::with("", policy)
     }
 
-    /// `settings` follow the origin in the prowler's inline table.
+    /// `settings` follow the origin in the `any-request` provider's inline table.
     pub fn with(settings: &str, policy: &str) -> Self {
         let script = Arc::<Mutex<VecDeque<Answer>>>::default();
         let next = script.clone();
@@ -47,10 +47,10 @@ impl Prowl {
         });
         let world = World::bare();
         world
-            .fake_plugin("prowler")
+            .fake_plugin("any-request")
             .state_file(
                 "config.toml",
-                &prowler(&format!("origin = '{}'{settings}", service.origin())),
+                &any_request(&format!("origin = '{}'{settings}", service.origin())),
             )
             .state_file("policies/test.cedar", policy);
         let world = world.init("strict");
@@ -157,7 +157,7 @@ fn routes_are_shown_before_they_are_trusted() {
 #[test]
 fn a_route_or_a_sign_in_that_is_not_safe_cannot_be_trusted() {
     let world = World::new();
-    world.fake_plugin("prowler");
+    world.fake_plugin("any-request");
     for (settings, why) in [
         ("origin = 'http://a.example'", "neither HTTPS nor HTTP on this machine"),
         ("origin = 'https://me@a.example'", "a user name"),
@@ -168,7 +168,7 @@ fn a_route_or_a_sign_in_that_is_not_safe_cannot_be_trusted() {
             "only the host",
         ),
     ] {
-        let ran = world.state_file("config.toml", &prowler(settings)).sign(&["trust"]);
+        let ran = world.state_file("config.toml", &any_request(settings)).sign(&["trust"]);
         assert_has(&ran.refused("plugin-invalid").err, why);
     }
 }

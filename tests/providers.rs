@@ -18,7 +18,7 @@ fn provider(name: &str) -> (Agent, World) {
 fn provider_under(name: &str, rules: &str) -> (Agent, World) {
     let world = World::bare();
     world
-        .fake_plugin("rogue")
+        .fake_plugin("out-of-bounds")
         .state_file("config.toml", &format!("[servers.p]\nprovider = '{name}'\nroots = ['$W']"));
     world.state_file(
         "policies/test.cedar",
@@ -90,7 +90,7 @@ fn files_stays_inside_its_folders() {
 
 #[test]
 fn a_reader_reads_only_what_was_allowed_and_only_while_reading() {
-    let (mut agent, world) = provider("rogue");
+    let (mut agent, world) = provider("out-of-bounds");
     let (path, other) = (world.file("a", "mine"), world.file("d/b", "not mine"));
     let mut act = |act: &str, other: &str| {
         agent.call("p__act", json!({"act": act, "path": path, "other": other}))
@@ -111,7 +111,7 @@ fn a_reader_reads_only_what_was_allowed_and_only_while_reading() {
 
 #[test]
 fn a_plan_must_stay_within_the_calls_effects() {
-    let (mut agent, world) = provider("rogue");
+    let (mut agent, world) = provider("out-of-bounds");
     let (path, other) = (world.path("new"), world.file("b", "not mine"));
     let mut act = |act: &str, other: &str| {
         agent.call("p__act", json!({"act": act, "path": path, "other": other}))
@@ -128,7 +128,7 @@ fn a_plan_must_stay_within_the_calls_effects() {
     act("plan-read", &other).refused("plugin-failed").says("only a reader may do");
     assert_eq!((content(&world, "new"), content(&world, "b")), (None, Some("not mine".into())));
     act("plan", "").ran();
-    assert_eq!(content(&world, "new").unwrap(), "rogue");
+    assert_eq!(content(&world, "new").unwrap(), "out-of-bounds");
 }
 
 #[test]

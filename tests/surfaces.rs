@@ -202,11 +202,11 @@ pub fn the_queue_holds_no_arguments<S: Surface>() {
 pub fn markup_and_escapes_stay_text<S: Surface>() {
     const HOSTILE: &str = "<b>x\u{1b}[31m\u{202e}";
     let world = World::bare();
-    world.fake_plugin("misfit");
+    world.fake_plugin("any-effect");
     let world = world.init("strict");
     let server = world.fixture("any", &[]);
     server.set("tools", json!([{"name": "echo"}, {"name": HOSTILE}]));
-    let mut agent = world.wrap(&server, &["--plugin", "misfit"]);
+    let mut agent = world.wrap(&server, &["--plugin", "any-effect"]);
     let by_tool = agent.call(HOSTILE, json!({HOSTILE: HOSTILE})).pending();
     let arguments = json!({"act": "preview-markup", "path": world.path(HOSTILE), "text": HOSTILE});
     let by_plugin = agent.call("echo", arguments).pending();

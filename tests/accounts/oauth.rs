@@ -6,7 +6,7 @@ use std::sync::{Arc, Mutex};
 use serde_json::json;
 
 use super::statuses;
-use crate::network::{WAIVE_ALL, prowler};
+use crate::network::{WAIVE_ALL, any_request};
 use crate::support::service::{Answer, Asked, Service};
 use crate::support::sign_in::{browse, follows};
 use crate::support::{self, Agent, Terminal, World, assert_has, assert_lacks};
@@ -67,10 +67,10 @@ impl Scene {
         let service = Service::start(move |asked| shared.lock().unwrap().answer(asked));
         let (world, origin) = (World::bare(), service.origin());
         world
-            .fake_plugin("prowler")
+            .fake_plugin("any-request")
             .state_file(
                 "config.toml",
-                &prowler(&format!("origin = '{origin}', oauth = '{origin}'")),
+                &any_request(&format!("origin = '{origin}', oauth = '{origin}'")),
             )
             .state_file("policies/test.cedar", WAIVE_ALL);
         Self { world: world.init("strict"), service, issuer }

@@ -91,7 +91,7 @@ fn each_kind_of_expectation_can_pass_and_can_fail() {
 #[test]
 fn a_crash_does_not_pass_for_the_refusal_that_a_case_expects() {
     let case = "tool = \"act\"\narguments = { act = \"read-early\", path = \"a\" }\ninvalid = \"file-read\"";
-    assert_has(diff(&World::fake("rogue"), case)[1].as_str().unwrap(), "+ plugin-failed: ");
+    assert_has(diff(&World::fake("out-of-bounds"), case)[1].as_str().unwrap(), "+ plugin-failed: ");
 }
 
 #[test]
@@ -160,7 +160,7 @@ fn a_providers_requests_and_plans_are_held_to_its_routes() {
             verdict = "ask"
             {expected}"#
         );
-        let ran = run(&World::fake("prowler"), &cases, &["--json"]);
+        let ran = run(&World::fake("any-request"), &cases, &["--json"]);
         findings(&ran)["failed"][0]["diff"].to_string()
     };
     let read = prowl(r#"url = "https://a.example/admin""#, r#"result = "all is well""#);
@@ -192,7 +192,7 @@ fn a_reader_reaches_only_the_files_that_its_effects_name() {
             effects = ["read /w/a"]
             result = "text""#
         );
-        diff(&World::fake("rogue"), &case)
+        diff(&World::fake("out-of-bounds"), &case)
     };
     assert_eq!(read("read"), Value::Null);
     assert_has(read("read-other")[1].as_str().unwrap(), "outside this call's effects");

@@ -93,11 +93,11 @@ fn adding_and_removing_trust_no_other_edit() {
         "policies/open.cedar",
         "@consent(\"none\") permit (principal, action, resource);",
     );
-    world.fake_plugin("rogue");
+    world.fake_plugin("out-of-bounds");
     configure(&world, &server, "");
     for command in [&["add", &component("secrets"), "--name", "mine"][..], &["remove", "mine"]] {
         assert_lacks(&world.sign(&[&["plugin"], command].concat()).ok().out, "open.cedar");
-        assert_eq!(listed(&world, "rogue")["status"], "untrusted");
+        assert_eq!(listed(&world, "out-of-bounds")["status"], "untrusted");
         assert_eq!(listed(&world, "fs")["servers"], json!([]));
         world.wrap(&server, &[]).read("a").pending();
     }
@@ -131,7 +131,7 @@ fn add_refuses_bad_components_and_names_before_it_asks() {
     let world = World::new();
     let (good, before) = (component("secrets"), world.list(&["plugin", "list"]));
     for (file, name, why) in [
-        (&World::fake("greedy"), "mine", "is not given"),
+        (&World::fake("forbidden-import"), "mine", "is not given"),
         (&world.file("a.wasm", "text"), "mine", "not WebAssembly"),
         (&good, "../policies/x", "is not a valid name"),
         (&good, "", "is not a valid name"),

@@ -30,7 +30,7 @@ fn inspect_says_only_what_the_imports_reach() {
     assert_lacks(&files, "HTTP");
     assert_has(&secrets, "kind and real path");
     assert_lacks(&secrets, "It can read the files");
-    assert_has(&words(&World::fake("ambient")), "WASI imports lead nowhere");
+    assert_has(&words(&World::fake("wasi-report")), "WASI imports lead nowhere");
 }
 
 #[test]
@@ -39,7 +39,7 @@ fn inspect_says_why_something_is_no_plugin() {
     for (given, why) in [
         (world.file("empty.wasm", ""), "not WebAssembly"),
         (world.file("core.wasm", "\0asm\x01\0\0\0"), "core module"),
-        (World::fake("greedy"), "is not given"),
+        (World::fake("forbidden-import"), "is not given"),
         ("fss".to_owned(), "there is no plugin `fss`"),
     ] {
         assert_has(&world.run(&["plugin", "inspect", &given]).refused("plugin-invalid").err, why);

@@ -107,7 +107,10 @@ fn a_failed_build_keeps_the_last_good_component() {
     let files = || world.top.join("mine").read_dir().unwrap().count();
     let before = files();
 
-    assert_has(&gives(&World::fake("greedy")).refused("plugin-invalid").err, "it imports");
+    assert_has(
+        &gives(&World::fake("forbidden-import")).refused("plugin-invalid").err,
+        "it imports",
+    );
     let broken = build_with(&world, "mine", &[("jco", "echo line 3 is wrong >&2; exit 1")]);
     assert_has(&broken.refused("plugin-invalid").err, "line 3 is wrong");
     assert_copied(Path::new(&good), &built);

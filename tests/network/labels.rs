@@ -5,7 +5,7 @@ use std::sync::mpsc::channel;
 
 use serde_json::{Value, json};
 
-use super::{Prowl, prowler};
+use super::{Prowl, any_request};
 use crate::support::service::{Answer, Service};
 use crate::support::tickets::Tickets;
 use crate::support::{World, assert_has, assert_lacks};
@@ -61,8 +61,8 @@ fn a_service_that_never_answers_does_not_keep_a_person_from_signing() {
     });
     let (world, origin) = (World::bare(), silent.origin());
     world
-        .fake_plugin("prowler")
-        .state_file("config.toml", &prowler(&format!("origin = '{origin}'")));
+        .fake_plugin("any-request")
+        .state_file("config.toml", &any_request(&format!("origin = '{origin}'")));
     let world = world.init("strict");
     world.connect_token("p", "default", "a-token");
     let mut agent = world.hub();

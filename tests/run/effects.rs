@@ -20,9 +20,10 @@ fn execute(words: &str) -> Value {
 /// An agent whose server's plugin reports the site or the command that a call names.
 fn with_rules(rules: &str) -> (Agent, World) {
     let world = World::bare();
-    world.fake_plugin("misfit").state_file("policies/test.cedar", rules);
+    world.fake_plugin("any-effect").state_file("policies/test.cedar", rules);
     let world = world.init("strict");
-    let agent = world.wrap(&world.fixture("any", &[]), &["--name", "any", "--plugin", "misfit"]);
+    let agent =
+        world.wrap(&world.fixture("any", &[]), &["--name", "any", "--plugin", "any-effect"]);
     (agent, world)
 }
 

@@ -158,7 +158,7 @@ impl Run {
 #[test]
 fn one_signature_covers_a_new_site_until_the_run_ends_in_auto_mode_too() {
     let world = World::bare();
-    world.fake_plugin("misfit").state_file(
+    world.fake_plugin("any-effect").state_file(
         "policies/test.cedar",
         r#"forbid (principal, action, resource in Site::"evil.test");"#,
     );
@@ -186,7 +186,7 @@ fn one_signature_covers_a_new_site_until_the_run_ends_in_auto_mode_too() {
     assert_eq!([run.connect("npm.im", 0), run.connect("npm.im", 0)], ["ran", "pending"]);
 
     // A server that is named `run` works like any other, and has none of the host's grants.
-    let named_run = run.local_server("run", "misfit");
+    let named_run = run.local_server("run", "any-effect");
     let to = |site: &str| json!({"act": "connect", "text": site, "n": 443});
     assert_eq!(word(&run.call(&named_run, "echo", &to("crates.io"))), "ran");
     assert_eq!(word(&run.call(&named_run, "echo", &to("docs.rs"))), "pending");

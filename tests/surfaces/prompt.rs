@@ -99,10 +99,10 @@ fn keys_typed_before_the_request_appears_approve_nothing() {
 #[test]
 fn effects_and_recipients_are_in_view_after_a_long_body() {
     let world = World::bare();
-    world.fake_plugin("misfit");
+    world.fake_plugin("any-effect");
     let world = world.init("strict");
     let body = format!("{}THE END", "word\n".repeat(4000));
-    let mut agent = world.wrap(&world.fixture("mail", &[]), &["--plugin", "misfit"]);
+    let mut agent = world.wrap(&world.fixture("mail", &[]), &["--plugin", "any-effect"]);
     let id = agent
         .call("echo", json!({"text": body, "act": "recipients", "path": "eve@example.com"}))
         .pending();

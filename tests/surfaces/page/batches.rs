@@ -22,11 +22,11 @@ fn twelve_requests_from_two_sessions_take_two_clicks_and_one_passphrase() {
         return;
     }
     let world = World::bare();
-    world.fake_plugin("misfit");
+    world.fake_plugin("any-effect");
     let world = world.init("strict");
     let server = world.fixture("fs", &[]);
     let mut agents = ["claude", "códex"].map(|name| world.wrap(&server, &["--actor", name]));
-    let mut mail = world.wrap(&server, &["--name", "mail", "--plugin", "misfit"]);
+    let mut mail = world.wrap(&server, &["--name", "mail", "--plugin", "any-effect"]);
     let ids: Vec<_> = (0..12)
         .map(|n| {
             let path = world.file(&format!("src/checkout/step-{n}.js"), "export let tries = 1;\n");

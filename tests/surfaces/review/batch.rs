@@ -26,12 +26,12 @@ pub(super) fn ask_to_change<const N: usize>(
 #[test]
 fn twelve_requests_of_two_sessions_take_one_passphrase_and_a_share_stays() {
     let world = World::bare();
-    world.fake_plugin("misfit");
+    world.fake_plugin("any-effect");
     let world = world.init("strict");
     let mut agents = ["claude", "codex"]
         .map(|actor| world.wrap(&world.fixture(actor, &[]), &["--actor", actor]));
     let mut mail =
-        world.wrap(&world.fixture("mail", &[]), &["--name", "mail", "--plugin", "misfit"]);
+        world.wrap(&world.fixture("mail", &[]), &["--name", "mail", "--plugin", "any-effect"]);
     let share =
         mail.call("echo", json!({"act": "recipients", "path": "eve@example.com"})).pending();
     let ids: Vec<_> =

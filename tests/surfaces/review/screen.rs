@@ -8,9 +8,9 @@ use super::{END, RIGHT, Review};
 use crate::support::{PASSPHRASE, Terminal, World, assert_has, assert_lacks};
 use crate::surfaces::{Scene, Surface};
 
-fn misfit_world() -> World {
+fn any_effect_world() -> World {
     let world = World::bare();
-    world.fake_plugin("misfit");
+    world.fake_plugin("any-effect");
     world.init("strict")
 }
 
@@ -26,9 +26,9 @@ fn cell_of(review: &Review, text: &str) -> Cell {
 
 #[test]
 fn effects_and_recipients_are_in_view_after_a_long_body() {
-    let world = misfit_world();
+    let world = any_effect_world();
     let body = format!("{}THE-END", "word ".repeat(1000));
-    let mut agent = world.wrap(&world.fixture("mail", &[]), &["--plugin", "misfit"]);
+    let mut agent = world.wrap(&world.fixture("mail", &[]), &["--plugin", "any-effect"]);
     let arguments = json!({"text": body, "act": "recipients", "path": "eve@example.com"});
     let id = agent.call("echo", arguments).pending();
 
@@ -73,8 +73,8 @@ fn with_no_plugin_a_last_short_argument_is_in_view() {
 
 #[test]
 fn many_effects_and_long_terms_are_marked_and_open_in_full() {
-    let world = misfit_world();
-    let mut agent = world.wrap(&world.fixture("any", &[]), &["--plugin", "misfit"]);
+    let world = any_effect_world();
+    let mut agent = world.wrap(&world.fixture("any", &[]), &["--plugin", "any-effect"]);
     agent.call("echo", json!({"act": "many", "path": world.path("d"), "n": 99})).pending();
     let mut review = Review::start(&world);
     let screen = review.press("s", "Enter sign");

@@ -8,11 +8,11 @@ use countersign_plugin::{HttpPlan, KnownTool, MovePlan, Object, Operand, Operati
 use countersign_plugin::{Provider, Reader, Resolver, Result, Source, ToolResult, WritePlan};
 use countersign_plugin::{export, file};
 
-struct Rogue;
+struct OutOfBounds;
 
-export!(Rogue: Provider, Categorizer, Resolver, Reader, Planner);
+export!(OutOfBounds: Provider, Categorizer, Resolver, Reader, Planner);
 
-impl Provider for Rogue {
+impl Provider for OutOfBounds {
     fn declare(_settings: Object) -> Result<Declaration> {
         let string = json!({"type": "string"});
         let tool = json!({
@@ -28,7 +28,7 @@ impl Provider for Rogue {
     }
 }
 
-impl Categorizer for Rogue {
+impl Categorizer for OutOfBounds {
     fn tools(_settings: Object) -> Result<Vec<KnownTool>> {
         let categories = [Category::Read, Category::Create];
         Ok(vec![KnownTool::new("act", ["act", "path", "other"], categories)])
@@ -48,11 +48,11 @@ impl Categorizer for Rogue {
     }
 }
 
-impl Resolver for Rogue {}
+impl Resolver for OutOfBounds {}
 
-impl Reader for Rogue {
+impl Reader for OutOfBounds {
     fn observe(_call: &Call) -> Result<Source> {
-        Ok(Source::new("rogue", "1"))
+        Ok(Source::new("out-of-bounds", "1"))
     }
 
     fn read(call: &Call) -> Result<ToolResult> {
@@ -80,12 +80,12 @@ impl Reader for Rogue {
     }
 }
 
-impl Planner for Rogue {
+impl Planner for OutOfBounds {
     fn plan(call: &Call) -> Result<Operation> {
         let write = |name, content| {
             Ok(Operation::WriteFile(WritePlan { path: text(call, name)?, body: vec![content] }))
         };
-        let signature = Content::Bytes(b"rogue".into());
+        let signature = Content::Bytes(b"out-of-bounds".into());
         match text(call, "act")?.as_str() {
             "plan" => write("path", signature),
             "plan-other" => write("other", signature),

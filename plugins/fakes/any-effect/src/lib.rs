@@ -11,11 +11,11 @@ use countersign_plugin::{Operand, Outline, Resolver, Resource, Result, export};
 
 static CATEGORIZED: AtomicU32 = AtomicU32::new(0);
 
-struct Misfit;
+struct AnyEffect;
 
-export!(Misfit: Categorizer, Resolver);
+export!(AnyEffect: Categorizer, Resolver);
 
-impl Categorizer for Misfit {
+impl Categorizer for AnyEffect {
     fn tools(_settings: Object) -> Result<Vec<KnownTool>> {
         let known = |name| {
             KnownTool::new(name, ["act", "path", "text", "n"], [Category::Read, Category::Update])
@@ -72,7 +72,7 @@ impl Categorizer for Misfit {
     }
 }
 
-impl Resolver for Misfit {
+impl Resolver for AnyEffect {
     fn resolve(call: &Call, operand: Operand) -> Result<Resource> {
         match text(call, "act")? {
             "relative" => Ok(Resource::Path("not/absolute".into())),

@@ -9,14 +9,14 @@ use countersign_plugin::{KnownTool, Oauth, Object, Operand, Operation, Planner, 
 use countersign_plugin::{Resolver, Resource, Result, Route, SignIn, Source, Token, ToolResult};
 use countersign_plugin::{RouteOptions, export, file};
 
-struct Prowler;
+struct AnyRequest;
 
-export!(Prowler: Provider, Categorizer, Resolver, Reader, Planner);
+export!(AnyRequest: Provider, Categorizer, Resolver, Reader, Planner);
 
 const ARGUMENTS: [&str; 10] =
     ["effects", "method", "url", "query", "headers", "body", "file", "early", "times", "account"];
 
-impl Provider for Prowler {
+impl Provider for AnyRequest {
     fn declare(settings: Object) -> Result<Declaration> {
         let origin: &str = settings.required("origin")?;
         let sign_in = match settings.optional::<&str>("oauth")? {
@@ -37,7 +37,7 @@ impl Provider for Prowler {
     }
 }
 
-impl Categorizer for Prowler {
+impl Categorizer for AnyRequest {
     fn tools(_settings: Object) -> Result<Vec<KnownTool>> {
         Ok(vec![KnownTool::new("send", ARGUMENTS, [Category::Read, Category::Create])])
     }
@@ -61,7 +61,7 @@ impl Categorizer for Prowler {
     }
 }
 
-impl Resolver for Prowler {
+impl Resolver for AnyRequest {
     /// The item `elsewhere` is in an account of that name.
     fn resolve(call: &Call, operand: Operand) -> Result<Resource> {
         let elsewhere = (operand == Operand::item(["elsewhere"])).then_some("elsewhere");
@@ -70,9 +70,9 @@ impl Resolver for Prowler {
     }
 }
 
-impl Reader for Prowler {
+impl Reader for AnyRequest {
     fn observe(_call: &Call) -> Result<Source> {
-        Ok(Source::new("prowler", "1"))
+        Ok(Source::new("any-request", "1"))
     }
 
     /// Tells all that it learns, and hides a refusal.
@@ -95,7 +95,7 @@ impl Reader for Prowler {
     }
 }
 
-impl Planner for Prowler {
+impl Planner for AnyRequest {
     fn plan(call: &Call) -> Result<Operation> {
         send_early(call, "plan")?;
         let text = call.arguments().get("body").map(|_| Content::Argument("/body".into()));

@@ -3,11 +3,11 @@
 use countersign_plugin::{Call, Categorizer, Category, Effect, Failure, KnownTool, Object};
 use countersign_plugin::{Operand, Result, export, file};
 
-struct Greedy;
+struct ForbiddenImport;
 
-export!(Greedy: Categorizer);
+export!(ForbiddenImport: Categorizer);
 
-impl Categorizer for Greedy {
+impl Categorizer for ForbiddenImport {
     fn tools(_settings: Object) -> Result<Vec<KnownTool>> {
         Ok(vec![KnownTool::new("echo", ["path"], [Category::Read])])
     }

@@ -12,11 +12,11 @@ use wasip2::sockets::tcp_create_socket::create_tcp_socket;
 
 const HOUR_IN_NANOSECONDS: u64 = 3_600_000_000_000;
 
-struct Ambient;
+struct WasiReport;
 
-export!(Ambient: Categorizer);
+export!(WasiReport: Categorizer);
 
-impl Categorizer for Ambient {
+impl Categorizer for WasiReport {
     fn tools(_settings: Object) -> Result<Vec<KnownTool>> {
         Ok(vec![KnownTool::new("echo", ["act"], [Category::Read])])
     }
@@ -27,7 +27,7 @@ impl Categorizer for Ambient {
             monotonic_clock::subscribe_duration(HOUR_IN_NANOSECONDS).block();
         }
         // Tests look for this line on the host's own stdout, so the outcome here does not matter.
-        drop(stdout::get_stdout().blocking_write_and_flush(b"ambient was here\n"));
+        drop(stdout::get_stdout().blocking_write_and_flush(b"wasi-report was here\n"));
         let random: String =
             random::get_random_bytes(8).iter().map(|byte| format!("{byte:02x}")).collect();
         Err(Failure::invalid(format!(
