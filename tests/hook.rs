@@ -5,6 +5,7 @@ mod commands;
 mod failures;
 mod files;
 mod housekeeping;
+mod limits;
 mod mcp;
 mod one_question;
 mod sessions;

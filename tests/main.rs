@@ -27,6 +27,7 @@ mod grants;
 mod history;
 mod hook;
 mod hook_day;
+mod limits;
 mod lineage;
 mod logs;
 mod model;

@@ -24,7 +24,7 @@ fn crowd(world: &World, server: &Fixture) -> Vec<Agent> {
 }
 
 /// Has every agent make these calls at once, and counts those that ran.
-fn race(
+pub fn race(
     agents: &mut [Agent],
     calls: impl Fn(usize) -> Vec<(&'static str, serde_json::Value)>,
 ) -> usize {

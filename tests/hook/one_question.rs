@@ -35,6 +35,7 @@ fn a_grant_whose_terms_do_not_say_so_leaves_the_prompt_to_the_client() {
         actor: None,
         session: None,
         lasts: None,
+        uses: None,
         project: None,
     };
     let terms =

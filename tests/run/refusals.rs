@@ -74,6 +74,12 @@ fn a_forbid_that_the_kernel_cannot_hold_refuses_the_run_and_other_rules_are_list
     ));
     try_run(&project, &["--site", "a.example.test"]).refused("policy-forbids");
     assert_has(&project.run(&[], "true").ok().err, "nothing will ask under ask-to-delete");
+    project.trust_policy(
+        r#"@id("few") @limit("5/1h") permit (principal, action == Action::"delete", resource);
+        @id("few-builds") @limit("5/1h") permit (principal, action, resource in Command::"make");"#,
+    );
+    let terms = project.run(&[], "true").ok().err;
+    assert_has(&terms, "nothing will ask under few (test.cedar:1), few-builds (test.cedar:2)");
 }
 
 #[test]

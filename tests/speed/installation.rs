@@ -75,6 +75,7 @@ impl Installation {
             actor: None,
             session: None,
             lasts: None,
+            uses: None,
         })?;
         Ok(self.control.grants.sign(&self.signer, &draft.terms).map(drop)?)
     }

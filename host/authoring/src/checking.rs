@@ -19,6 +19,7 @@ mod planning;
 mod reading;
 mod stand_in;
 mod subject;
+mod used;
 
 use countersign_consent::Result;
 use serde::Serialize;

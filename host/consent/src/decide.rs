@@ -4,7 +4,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::Digest;
 use crate::effect::{Category, Effect, Resource};
-use crate::grant::{Ending, GrantKind, GrantState, Target, Terms};
+use crate::grant::{Ending, Grant, GrantKind, GrantState, Target, Terms};
 use crate::ids::{ApprovalId, GrantId, SetId};
 use crate::session::Session;
 use crate::snapshot::Mode;
@@ -140,8 +140,11 @@ pub fn replaces_client_prompt(
     context: &CallContext,
     roots: &[String],
 ) -> bool {
-    let is_granted = |Need { effect, .. }: &Need| {
-        let mut replacing = grants.iter().filter(|it| it.grant.terms().replaces_client_prompt);
+    let is_granted = |Need { effect, waived }: &Need| {
+        // A waived effect spends no use, so a grant with a budget would replace the prompt without end.
+        let applies =
+            |terms: &Terms| terms.replaces_client_prompt && !(*waived && terms.budget.is_some());
+        let mut replacing = grants.iter().filter(|it| applies(it.grant.terms()));
         effect.is_eligible() && replacing.any(|state| check(state, effect, context).is_ok())
     };
     let is_waived_read = |Need { effect, waived }: &Need| {
@@ -164,8 +167,9 @@ fn cover(need: &Need, grants: &[GrantState], context: &CallContext) -> Result<Co
     }
     let tried: Vec<_> = grants.iter().map(|s| (&s.grant, check(s, effect, context))).collect();
     let matching = tried.iter().filter(|(_, result)| result.is_ok()).map(|(grant, _)| grant);
-    // A lease comes last in this order, so its budget is spent only when nothing else covers.
-    if let Some(grant) = matching.min_by_key(|grant| grant.terms().kind) {
+    // A grant with a budget comes last in this order, so it is spent only when nothing else covers.
+    let order = |grant: &&&Grant| (grant.terms().budget.is_some(), grant.terms().kind);
+    if let Some(grant) = matching.min_by_key(order) {
         return Ok(match grant.terms().kind {
             GrantKind::Session => Cover::Session(grant.id().clone()),
             GrantKind::Timed | GrantKind::Similar => Cover::Timed(grant.id().clone()),

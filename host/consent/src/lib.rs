@@ -21,6 +21,7 @@ pub mod grant;
 pub mod ids;
 pub mod intent;
 pub mod json;
+pub mod limit;
 pub mod offer;
 pub mod operation;
 pub mod presentation;

@@ -33,6 +33,12 @@ impl Offers {
     pub fn scope(&self, kind: ScopeKind) -> Option<&Scope> {
         self.scopes.iter().find(|scope| scope.kind() == kind)
     }
+
+    /// Leaves only "once", for a call that turns out to be signed each time.
+    pub fn withhold_grants(&mut self, why: &str) {
+        let grants = self.scopes.extract_if(.., |scope| *scope != Scope::Once);
+        self.withheld.extend(grants.map(|scope| (scope.kind(), why.to_owned())));
+    }
 }
 
 pub fn offers(context: &OfferContext) -> Offers {

@@ -48,6 +48,7 @@ crate::words! {
         TokenInvalid = "token-invalid",
         // Read sets.
         SetsOnly = "sets-only",
+        LimitReached = "limit-reached",
         SetNotFound = "set-not-found",
         SetInvalid = "set-invalid",
         SetNotApproved = "set-not-approved",

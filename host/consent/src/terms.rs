@@ -204,6 +204,7 @@ impl Terms {
         }
         let bounded = self.lasts.is_none_or(|lasts| (Seconds(1)..=LONGEST).contains(&lasts));
         ensure!(bounded, invalid, "a grant lasts from 1s to 168h");
+        ensure!(self.budget != Some(0), invalid, "a grant needs at least one use");
 
         let named = self.reach.iter().all(|reach| !matches!(reach.target, Target::Account(_)));
         let fits_kind = match self.kind {
@@ -340,7 +341,9 @@ impl Terms {
             None => format!("on {servers}, in {sessions}"),
         };
         text.extend(self.lasts.map(|lasts| format!(", for {lasts}")));
-        text.extend(self.budget.map(|budget| format!(" or {budget} reads")));
+        let unit = if self.kind == GrantKind::Lease { "read" } else { "call" };
+        let plural = if self.budget == Some(1) { "" } else { "s" };
+        text.extend(self.budget.map(|budget| format!(" or {budget} {unit}{plural}")));
         text.extend(self.replaces_client_prompt.then_some(", in place of the client's own prompt"));
         visible(&text)
     }

@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 pub struct Moment(pub u64);
 
 /// A length of time.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
 pub struct Seconds(pub u64);
 
 impl Moment {

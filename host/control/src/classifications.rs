@@ -137,6 +137,7 @@ impl ServerTools {
             actor: None,
             session: None,
             lasts: None,
+            uses: None,
             project: None,
         })
     }

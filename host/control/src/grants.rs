@@ -37,6 +37,8 @@ pub struct GrantRequest {
     pub actor: Option<String>,
     pub session: Option<SessionId>,
     pub lasts: Option<Seconds>,
+    /// The most calls that the grant may cover.
+    pub uses: Option<u64>,
     /// The project that the person is in. A site or a command is granted there, unless a folder is named.
     pub project: Option<String>,
 }
@@ -122,6 +124,7 @@ pub struct GrantListing {
     pub seconds_left: Option<Seconds>,
     pub uses: u64,
     pub budget: Option<u64>,
+    pub uses_left: Option<u64>,
 }
 
 impl GrantListing {
@@ -131,6 +134,14 @@ impl GrantListing {
             Some(name) if self.by_token => format!("{name} (token)"),
             Some(name) => name.clone(),
             None => "any local".to_owned(),
+        }
+    }
+
+    /// Its uses, for a table: "2", or "2 of 5, 3 left".
+    pub fn uses_label(&self) -> String {
+        match self.budget.zip(self.uses_left) {
+            Some((budget, left)) => format!("{} of {budget}, {left} left", self.uses),
+            None => self.uses.to_string(),
         }
     }
 
@@ -159,6 +170,7 @@ impl GrantListing {
             seconds_left,
             uses,
             budget: terms.budget,
+            uses_left: terms.budget.map(|budget| budget.saturating_sub(uses)),
         }
     }
 }
@@ -187,7 +199,7 @@ impl Grants {
             servers: servers.iter().map(SeenServer::pin).collect(),
             reach: request.reach()?,
             lasts: Some(request.lasts.unwrap_or(settings.grant_ttl)),
-            budget: None,
+            budget: request.uses,
             run: None,
             replaces_client_prompt: true,
             projects: Vec::new(),

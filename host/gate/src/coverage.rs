@@ -31,6 +31,15 @@ impl Gate {
         })
     }
 
+    /// Whether a limit has no room for the action, so that a person would be asked whatever covers it.
+    /// That is no part of its coverage, since a limit ends nothing that it has already counted.
+    pub fn is_over_limit(&self, action: &HostAction) -> Result<bool> {
+        let host = self.host()?;
+        let target = pipeline::action_target(&host, &host.view()?)?;
+        let permitted = pipeline::permit(pipeline::describe_action(target, action)?, &|_| false)?;
+        Ok(!host.ledger.exceeded_limits(permitted.charges())?.is_empty())
+    }
+
     /// Logs a refusal of an action that the host has made by itself, outside the pipeline.
     pub fn record_stopped(&self, action: &HostAction, reason: Reason) -> Result<()> {
         let (server, tool, effects) = (Some(run::SERVER), action.tool, &action.effects);

@@ -5,6 +5,7 @@ use std::path::Path;
 use std::sync::Arc;
 
 use countersign_consent::effect::Effect;
+use countersign_consent::limit::{self, Charge, Exceeded, Limit};
 use countersign_consent::presentation::Preview;
 use countersign_consent::{Json, Reason, Refusal, Result, run};
 use countersign_disk::paths::PathContext;
@@ -50,6 +51,9 @@ pub struct Explanation {
     /// The restricted paths that the call would be kept away from.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub left_out: Vec<String>,
+    /// For each limit that has no room for the call, a phrase that says so.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub over_limits: Vec<String>,
 }
 
 #[derive(Clone, Debug, Serialize)]
@@ -60,6 +64,9 @@ pub struct Explained {
     /// Whether a grant or a waiver could cover it.
     pub grantable: bool,
     pub rules: Vec<String>,
+    /// What it adds to each limit that it matches.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub limits: Vec<Charge>,
 }
 
 /// Who would carry out the calls of a server whose first plugin has this name or file.
@@ -115,7 +122,7 @@ pub fn explain(described: Described<Offline>) -> Explanation {
 impl Explanation {
     pub fn of(rulings: Vec<Ruling>) -> Self {
         let refusal = rulings.iter().find_map(|ruling| ruling.refusal.clone());
-        let explained = |Ruling { need, rules, refusal, .. }| Explained {
+        let explained = |Ruling { need, rules, refusal, limits, .. }| Explained {
             verdict: match refusal {
                 Some(_) => Verdict::Refuse,
                 None if need.waived => Verdict::Allow,
@@ -124,8 +131,40 @@ impl Explanation {
             grantable: need.effect.is_eligible(),
             effect: need.effect,
             rules,
+            limits,
         };
-        Self::new(refusal, rulings.into_iter().map(explained).collect())
+        Self::new(refusal, rulings.into_iter().map(explained).collect()).with_used(&|_| 0)
+    }
+
+    /// What the whole call adds to each limit that it matches.
+    pub fn charges(&self) -> Vec<Charge> {
+        limit::total(self.effects.iter().flat_map(|explained| &explained.limits))
+    }
+
+    /// The explanation once this much of each limit is used.
+    pub fn with_used(mut self, used: &dyn Fn(&Limit) -> u64) -> Self {
+        let mut full = self.charges();
+        full.retain(|charge| !charge.fits(used(&charge.limit)));
+        if full.is_empty() || self.verdict == Verdict::Refuse {
+            return self;
+        }
+        for Charge { limit, .. } in &full {
+            let matches = |it: &&mut Explained| it.limits.iter().any(|own| own.limit == *limit);
+            for explained in self.effects.iter_mut().filter(matches) {
+                if explained.grantable {
+                    explained.rules.clear();
+                }
+                if !explained.rules.contains(&limit.rule) {
+                    explained.rules.push(limit.rule.clone());
+                }
+                (explained.verdict, explained.grantable) = (Verdict::Ask, false);
+            }
+        }
+        let phrase = |charge: Charge| {
+            Exceeded { used: used(&charge.limit), charge, room_at: None }.summary()
+        };
+        let over_limits = full.into_iter().map(phrase).collect();
+        Self { left_out: self.left_out, over_limits, ..Self::new(None, self.effects) }
     }
 
     /// For a call that was refused before policy had a say.
@@ -145,6 +184,14 @@ impl Explanation {
         rules.sort();
         rules.dedup();
         let (reason, detail) = refusal.map(|refusal| (refusal.reason, refusal.detail)).unzip();
-        Self { verdict, reason, detail, rules, effects, left_out: Vec::new() }
+        Self {
+            verdict,
+            reason,
+            detail,
+            rules,
+            effects,
+            left_out: Vec::new(),
+            over_limits: Vec::new(),
+        }
     }
 }

@@ -48,6 +48,7 @@ impl Gate {
         let needs = permitted.needs();
         let grants = view.grants_near(&session, &Vec::from_iter(permitted.effects()));
         Ok(matches!(decide(needs, &grants, &context), Verdict::Ask(_))
+            || !host.ledger.exceeded_limits(permitted.charges())?.is_empty()
             || replaces_client_prompt(needs, &grants, &context, &binding.identity.roots))
     }
 }

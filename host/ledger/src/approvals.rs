@@ -4,6 +4,7 @@ use countersign_consent::Digest;
 use countersign_consent::admit::Status;
 use countersign_consent::decide::Need;
 use countersign_consent::ids::{ApprovalId, RequestId, SessionId};
+use countersign_consent::limit::Charge;
 use countersign_consent::presentation::{Headline, Hints};
 use countersign_consent::request::Earlier;
 use countersign_consent::signed::Signed;
@@ -44,6 +45,12 @@ pub struct Request {
     pub needs: Vec<Need>,
     /// Whether an identical write was sent and its outcome is unknown. No grant releases this one.
     pub repeats_unknown: bool,
+    /// What the call would add to each limit that it matches.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub charges: Vec<Charge>,
+    /// Whether one of those limits had no room for the call when it was last made.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub is_over_limit: bool,
     /// Whether the call would be carried out inside a run's sandbox.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub is_confined: bool,
@@ -57,7 +64,9 @@ pub struct Request {
 impl Request {
     /// Whether only a signature on this very call can let it run.
     pub fn is_each_time(&self) -> bool {
-        self.repeats_unknown || self.needs.iter().any(|need| !need.effect.is_eligible())
+        self.repeats_unknown
+            || self.is_over_limit
+            || self.needs.iter().any(|need| !need.effect.is_eligible())
     }
 
     /// The sentence that its presentation starts with. It is escaped, and has no arguments in it.

@@ -18,6 +18,7 @@ use countersign_consent::ids::{
     AgentTokenId, ApprovalId, GrantId, RequestId, Selector, SessionId, SessionToken,
 };
 use countersign_consent::intent::{Intent, ServerIdentity};
+use countersign_consent::limit::{Charge, Exceeded};
 use countersign_consent::presentation::Held;
 use countersign_consent::readset::confirm::Readable;
 use countersign_consent::readset::receipt::Attempt;
@@ -65,6 +66,9 @@ pub trait Calls {
     /// Why a grant is over, if it is. This writes nothing, and works during a pause. A grant that the
     /// ledger no longer knows, as after a restore, has ended with its generation.
     fn grant_ending(&self, id: &GrantId) -> Result<Option<Ending>>;
+
+    /// The limits that have no room for these charges now. It is a forecast, and only a commit decides.
+    fn exceeded_limits(&self, charges: &[Charge]) -> Result<Vec<Exceeded>>;
 
     /// What a waiting call should do now.
     fn look(&self, waiter: &Waiter) -> Result<WaitState>;
@@ -164,6 +168,8 @@ pub struct CallRecord<'a> {
     pub server: &'a str,
     pub tool: &'a str,
     pub effects: &'a [Effect],
+    /// What the call adds to each limit that it matches.
+    pub charges: &'a [Charge],
     pub executor: Executor,
     /// The approval that this call takes up again.
     pub resumes: Option<&'a ApprovalId>,
@@ -191,7 +197,7 @@ pub enum Executor {
 /// What lets a call run.
 #[derive(Clone, Copy, Debug)]
 pub enum Authorization<'a> {
-    /// Waivers and grants, chosen from the view. Expiry and budgets are checked again at the commit.
+    /// Waivers and grants, chosen from the view. Expiry, budgets and limits are checked at the commit.
     WaiversAndGrants(&'a [Cover]),
     /// What [`Answer::Approved`] returned. The signature is checked again at the commit.
     Approval { id: &'a ApprovalId, intent: &'a Intent },
@@ -206,8 +212,8 @@ pub enum Commit {
     /// The revision moved, a cover ran out, another host spent the approval, or this host or its
     /// session has ended. Fetch a new view, join again, and judge the call again.
     OutOfDate,
-    /// A signed approval for this call should be spent instead, or an identical write's outcome is
-    /// unknown. Go on with [`Calls::ask`].
+    /// A signed approval for this call should be spent instead, an identical write's outcome is
+    /// unknown, or a limit has no room for the call. Go on with [`Calls::ask`].
     AskFirst,
     /// A person denied the last identical call, and no call has been told yet.
     Denied {

@@ -27,6 +27,9 @@ pub(crate) fn check(evaluator: &EffectEvaluator, names: &[String], ruling: &mut 
         if let Some(refusal) = found.refusal.filter(|_| is_singled_out) {
             return ruling.refuse(refusal, found.rules);
         }
+        for charge in found.limits.into_iter().filter(|charge| !general.limits.contains(charge)) {
+            ruling.charge_at_least(charge);
+        }
         for why in found.insists.into_iter().filter(|why| !general.insists.contains(why)) {
             ruling.require_signature(why);
         }

@@ -246,11 +246,13 @@ impl Rulings {
         !is_newly_refused(&self.create, &top.create) && !newly_insists(&self.create, &top.create)
     }
 
-    /// The rules that would have a person asked each time, if this path were left open.
+    /// The rules that would have a person asked each time or past a limit, if this path were left open.
     pub fn each_time_rules(&self, with_writes: bool) -> impl Iterator<Item = &String> {
         let writes = self.writes().into_iter().filter(move |_| with_writes);
-        let asking = writes.chain([&self.read]).filter(|ruling| !ruling.insists.is_empty());
-        asking.flat_map(|ruling| &ruling.rules)
+        writes.chain([&self.read]).flat_map(|ruling| {
+            let insisting = ruling.rules.iter().filter(|_| !ruling.insists.is_empty());
+            insisting.chain(ruling.limits.iter().map(|charge| &charge.limit.rule))
+        })
     }
 }
 

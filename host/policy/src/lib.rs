@@ -14,6 +14,7 @@ mod deletion;
 mod evaluator;
 mod file_rules;
 mod judgement;
+mod limits;
 pub mod lint;
 mod lists;
 mod manifest;

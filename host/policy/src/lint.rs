@@ -17,7 +17,7 @@ use serde_json::Value;
 use crate::syntax::{self, compared_with, entities, patterns, tree};
 use crate::{MANIFEST, Rule, RuleKind, parse};
 
-const ANNOTATIONS: [&str; 4] = ["id", "consent", "comment", "lift"];
+const ANNOTATIONS: [&str; 5] = ["id", "consent", "comment", "lift", "limit"];
 
 /// The tools of the requests that a run's host makes.
 const RUN_TOOLS: [&str; 5] = ["connect", "elevate", "protected-file", "push", run::START];
@@ -77,7 +77,7 @@ fn annotation_problems(rule: &Rule, tree: &Value) -> Vec<String> {
     for (key, _) in rule.policy.annotations().filter(|(key, _)| !ANNOTATIONS.contains(key)) {
         problems.push(format!(
             "has the annotation {}, which has no effect. The annotations are `@id`, `@consent`, \
-             `@lift` and `@comment`",
+             `@limit`, `@lift` and `@comment`",
             quoted(&format!("@{key}"))
         ));
     }

@@ -5,6 +5,7 @@ use std::path::Path;
 use std::sync::Arc;
 
 use countersign_consent::effect::{Category, Resource};
+use countersign_consent::limit::Limit;
 use countersign_consent::snapshot::Snapshot;
 use countersign_consent::{Reason, Result, run};
 use countersign_disk::paths::{self, Disk};
@@ -88,6 +89,11 @@ impl Policy {
         let rules = self.rule_sets().filter(|rules| rules.reads.facts).flat_map(|rules| &rules.all);
         let trees: Vec<_> = rules.filter(|rule| rule.is_about(action)).map(tree).collect();
         trees.iter().flat_map(fact_names).map(str::to_owned).collect()
+    }
+
+    /// The limits of the account's rules and of every manifest.
+    pub fn limits(&self) -> impl Iterator<Item = &Limit> {
+        self.rule_sets().flat_map(|rules| &rules.all).filter_map(|rule| rule.limit.as_ref())
     }
 
     fn rule_sets(&self) -> impl Iterator<Item = &RuleSet> {

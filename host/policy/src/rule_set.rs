@@ -9,6 +9,7 @@ use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 use cedar_policy::{Entities, Entity, PolicyId, Request};
 use countersign_consent::effect::{Category, Effect, Extent, Resource};
 use countersign_consent::facts::Facts;
+use countersign_consent::limit::Limit;
 use countersign_consent::{Reason, Result, command};
 use countersign_disk::git;
 use countersign_disk::paths::{self, FileSystem};
@@ -48,6 +49,8 @@ pub(crate) struct RuleSet {
     /// Every rule, in order, with its paths as they were signed.
     pub(crate) all: Vec<Rule>,
     pub(crate) reads: Reads,
+    /// The actions that some rule with a limit is about.
+    limited: HashSet<Category>,
 }
 
 struct Summary {
@@ -55,6 +58,7 @@ struct Summary {
     kind: RuleKind,
     lifts: Option<Safeguard>,
     waives: Vec<Category>,
+    limit: Option<Limit>,
     /// Whether a match can make a call harder, so that a person is asked if it may match.
     tightens: bool,
     /// The facts that it names.
@@ -106,6 +110,7 @@ pub(crate) struct RuleMatches {
     pub(crate) permits: Vec<String>,
     pub(crate) lifted: Vec<Safeguard>,
     pub(crate) undecided: BTreeSet<Undecided>,
+    pub(crate) limits: Vec<Limit>,
     pub(crate) permitted: bool,
     pub(crate) waived: bool,
 }
@@ -155,7 +160,7 @@ impl RuleSet {
         let as_signed = |path: &str| links.get(path).map_or(path, String::as_str).to_owned();
         let mut set = Self::default();
         for rule in rules {
-            if rule.restricts() {
+            if rule.can_make_harder() {
                 set.restricted_paths
                     .extend(rule.paths().map(|path| (path.to_owned(), as_signed(path))));
             }
@@ -167,7 +172,7 @@ impl RuleSet {
 
     fn add(&mut self, rule: Rule) -> Result<(), String> {
         // A permit's condition can carve a place out of it, just as a forbid does.
-        if rule.restricts() || rule.policy.has_non_scope_constraint() {
+        if rule.can_make_harder() || rule.policy.has_non_scope_constraint() {
             for resource in rule.resources() {
                 self.exceptions.entry(fold(&resource)).or_default().insert(resource);
             }
@@ -178,6 +183,7 @@ impl RuleSet {
         self.reads = self.reads.or(member.reads());
         for &action in Category::ALL.iter().filter(|action| rule.is_about(**action)) {
             self.slices.entry((action, rule.anchor())).or_default().add(&member)?;
+            self.limited.extend(rule.limit.as_ref().map(|_| action));
             if let Some(tests) = &tests {
                 let examples = tests.iter().map(NameTest::example);
                 self.matching_names.entry(action).or_default().extend(examples);
@@ -188,15 +194,15 @@ impl RuleSet {
         }
         self.name_tests.extend(tests.into_iter().flatten());
         self.named.extend(rule.resources());
-        if rule.restricts() && is_about_commands(&rule) {
+        if rule.can_make_harder() && is_about_commands(&rule) {
             self.on_commands.push(rule.clone());
         }
         let waives = Category::ALL.iter().copied().filter(|action| rule.waives(*action)).collect();
-        let tightens = rule.restricts();
+        let tightens = rule.can_make_harder();
         let facts = fact_names(&tree).into_iter().map(str::to_owned).collect();
         self.all.push(rule.clone());
-        let Rule { name, kind, lifts, .. } = rule;
-        self.rules.insert(id, Summary { name, kind, lifts, waives, tightens, facts });
+        let Rule { name, kind, lifts, limit, .. } = rule;
+        self.rules.insert(id, Summary { name, kind, lifts, waives, limit, tightens, facts });
         Ok(())
     }
 
@@ -235,6 +241,10 @@ impl RuleSet {
     /// None unless some rule for this action tests the path or the name of its resource.
     pub(crate) fn matching_names(&self, action: Category) -> Option<&BTreeSet<String>> {
         self.matching_names.get(&action)
+    }
+
+    pub(crate) fn has_limit(&self, action: Category) -> bool {
+        self.limited.contains(&action)
     }
 
     /// Whether a rule could keep a file anywhere in this folder from being read, for its name.
@@ -307,7 +317,10 @@ impl RuleSet {
             let (facts, is_real) = (&effect.facts, real.contains(resource));
             self.note(&mut matches, request, effect.category, resource, facts, is_real);
             if also_as_read {
+                let limits = matches.limits.len();
                 self.note(&mut matches, request, Category::Read, resource, facts, false);
+                // An edit does not count against a limit on reads.
+                matches.limits.truncate(limits);
             }
         }
         matches
@@ -373,6 +386,12 @@ impl RuleSet {
             };
             if let Err(place) = names.binary_search(name) {
                 names.insert(place, name.clone());
+            }
+        }
+        // An effect that may match a limit counts against it.
+        for limit in matched.iter().chain(&undecided).filter_map(|rule| rule.limit.as_ref()) {
+            if !matches.limits.contains(limit) {
+                matches.limits.push(limit.clone());
             }
         }
         if is_real {

@@ -9,6 +9,7 @@ use cedar_policy::{
     ResourceConstraint, Schema, ValidationMode, ValidationWarning, Validator,
 };
 use countersign_consent::effect::{Category, Resource};
+use countersign_consent::limit::Limit;
 use countersign_consent::site::Site;
 use countersign_consent::text::{quoted, visible};
 use countersign_consent::{Reason, Refusal, Result, command};
@@ -16,6 +17,7 @@ use countersign_disk::{paths, text_file};
 use miette::Diagnostic;
 use serde_json::Value;
 
+use crate::limits;
 use crate::name_test::NameTest;
 use crate::safeguards::Safeguard;
 
@@ -42,6 +44,8 @@ pub struct Rule {
     pub impossible: bool,
     /// The safeguard that `@lift` names.
     pub lifts: Option<Safeguard>,
+    /// What `@limit` sets.
+    pub limit: Option<Limit>,
     literals: Vec<EntityUid>,
 }
 
@@ -144,8 +148,15 @@ impl Source<'_> {
         let place = format!("{}:{line}", self.name);
         let name = policy.annotation("id").map_or(place.clone(), |id| format!("{id} ({place})"));
         let (kind, literals) = (kind_of(policy)?, policy.entity_literals());
-        let rule =
-            Rule { name, kind, policy: policy.clone(), impossible: false, lifts: None, literals };
+        let rule = Rule {
+            name,
+            kind,
+            policy: policy.clone(),
+            impossible: false,
+            lifts: None,
+            limit: None,
+            literals,
+        };
         let home = paths::home();
         let mut plain = BTreeMap::new();
         for literal in &rule.literals {
@@ -164,7 +175,7 @@ impl Source<'_> {
             }
         }
         let rule = rule.substituted(plain)?;
-        Ok(Rule { lifts: lifted_by(&rule)?, ..rule })
+        Ok(Rule { lifts: lifted_by(&rule)?, limit: limits::of_rule(&rule, self.project)?, ..rule })
     }
 
     fn diagnosis(&self, error: &dyn Diagnostic) -> Refusal {
@@ -247,6 +258,11 @@ impl Rule {
     /// Whether it can only make a call harder.
     pub fn restricts(&self) -> bool {
         matches!(self.kind, RuleKind::Forbid | RuleKind::Insist)
+    }
+
+    /// Whether matching it can make a call harder, as a `permit` with a limit also can.
+    pub fn can_make_harder(&self) -> bool {
+        self.restricts() || self.limit.is_some()
     }
 
     /// Whether its scope takes in this action. The schema has no groups of actions.

@@ -2,6 +2,7 @@
 
 use countersign_consent::decide::Need;
 use countersign_consent::effect::Effect;
+use countersign_consent::limit::Charge;
 use countersign_consent::text::{listed, quoted, visible};
 use countersign_consent::{Reason, Refusal, Result};
 
@@ -17,6 +18,8 @@ pub struct Ruling {
     pub refusal: Option<Refusal>,
     /// Set if restricted files inside a folder are what makes this ruling stricter.
     pub narrowable: Option<Box<Narrowable>>,
+    /// What the effect adds to each limit that it matches. Whether they have room is not known here.
+    pub limits: Vec<Charge>,
     /// Every reason for which a rule or a safeguard insists on a signature.
     pub(crate) insists: Vec<String>,
 }
@@ -57,7 +60,9 @@ impl Ruling {
             (found.permits.clone(), None)
         };
         let need = Need { effect: effect.clone(), waived: found.waived && effect.is_eligible() };
-        let mut ruling = Self { need, rules, refusal, narrowable: None, insists: Vec::new() };
+        let limits = found.limits.iter().cloned().map(Charge::one).collect();
+        let mut ruling =
+            Self { need, rules, refusal, narrowable: None, limits, insists: Vec::new() };
         for rule in &found.insists {
             ruling.require_signature(format!("the rule {} insists", quoted(rule)));
         }
@@ -88,6 +93,17 @@ impl Ruling {
         self.require_signature(why);
     }
 
+    /// Adds a charge, or raises the one that the effect already has for that limit.
+    pub(crate) fn charge_at_least(&mut self, charge: Charge) {
+        match self.limits.iter_mut().find(|known| known.limit == charge.limit) {
+            Some(known) => {
+                known.count = known.count.max(charge.count);
+                known.is_partial |= charge.is_partial;
+            }
+            None => self.limits.push(charge),
+        }
+    }
+
     /// Refuses the effect, unless it is refused already.
     pub(crate) fn refuse(&mut self, refusal: Refusal, rules: Vec<String>) {
         if self.refusal.is_none() {
@@ -107,12 +123,14 @@ impl Ruling {
         if self.refusal.is_none() && self.insists.is_empty() && !ceiling.insists.is_empty() {
             self.rules = ceiling.rules;
         }
+        self.limits.extend(ceiling.limits);
         ceiling.insists.into_iter().for_each(|why| self.require_signature(why));
     }
 
     /// For a request that only keeps the conversation going, and so needs no `permit` and no cover.
     pub fn waive_as_routine(&mut self) {
         self.refusal = None;
+        self.limits.clear();
         self.need =
             Need { effect: Effect { each_time: None, ..self.need.effect.clone() }, waived: true };
     }

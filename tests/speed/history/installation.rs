@@ -168,6 +168,7 @@ impl Installation {
                 server: "files",
                 tool: "read_text_file",
                 effects: &[effect(Category::Read, path)],
+                charges: &[],
                 executor: Executor::Host,
                 resumes: None,
                 revises: None,

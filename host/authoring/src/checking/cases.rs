@@ -78,6 +78,9 @@ pub(super) struct Case {
     pub(super) variables: BTreeSet<String>,
     #[serde(default)]
     pub(super) http: Vec<Reply>,
+    /// How much of each limit is used before the call, by its rule's `@id` or `FILE:LINE`.
+    #[serde(default)]
+    pub(super) used: BTreeMap<String, u64>,
 
     pub(super) effects: Option<Vec<String>>,
     pub(super) invalid: Option<String>,

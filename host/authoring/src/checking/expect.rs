@@ -14,7 +14,7 @@ use super::cases::Case;
 use super::coverage::ServerComparison;
 use super::harness::Observation;
 use super::reading::Reading;
-use super::{Report, TestHarness};
+use super::{Report, TestHarness, used};
 
 /// How much of a result is shown when it is not what was expected.
 const SHOWN_CHARS: usize = 400;
@@ -40,6 +40,9 @@ pub fn test(harness: &TestHarness, live: Option<&Catalog>) -> Result<TestReport>
     let server = live.map(|catalog| ServerComparison::new(catalog, &known));
     let mut report = TestReport { passed: 0, failed: Vec::new(), server };
     for case in &harness.suite.file.cases {
+        if let Some(why) = used::mistake(case.get_ref(), &harness.policy) {
+            return Err(harness.suite.invalid_case(case, &why));
+        }
         let diff = differences(case.get_ref(), &harness.observe(case)?);
         if diff.is_empty() {
             report.passed += 1;
@@ -168,6 +171,7 @@ fn verdict_differences(case: &Case, found: &Explanation) -> Vec<String> {
             let why = if rules.is_empty() { "no rule permits it" } else { &rules };
             format!("  {}  # {}: {why}", explained.effect, explained.verdict)
         }));
+        diff.extend(found.over_limits.iter().map(|why| format!("  # {why}")));
     }
     diff
 }

@@ -26,7 +26,7 @@ use super::cases::Case;
 use super::reading::{self, Reach, Reading};
 use super::stand_in::Paths;
 use super::subject::read_settings;
-use super::{PolicySource, Subject, Suite, planning};
+use super::{PolicySource, Subject, Suite, planning, used};
 
 /// A suite's servers, and a policy to judge their calls by.
 pub struct TestHarness<'a> {
@@ -36,7 +36,7 @@ pub struct TestHarness<'a> {
     default_server: Option<String>,
     /// The home folder, unless the suite gives one.
     home: Option<String>,
-    policy: Arc<Policy>,
+    pub(super) policy: Arc<Policy>,
 }
 
 /// One server's plugins.
@@ -236,7 +236,7 @@ impl<'a> TestHarness<'a> {
         let planner = provider.filter(|_| !case.plan.is_empty());
         let plan =
             planner.map(|planner| planning::plan(planner, &described, &case.tool, &disk, &effects));
-        let mut explanation = explain(described);
+        let mut explanation = used::apply(case, &self.policy, explain(described));
         let reader = provider.filter(|_| case.result.is_some());
         let reach =
             Reach { disk, effects: effects.clone(), left_out: explanation.left_out.clone() };
@@ -258,7 +258,7 @@ impl<'a> TestHarness<'a> {
             Ok(described) => Observation {
                 effects: Ok(described.declared_effects()),
                 fields: Ok(Vec::new()),
-                explanation: explain(described),
+                explanation: used::apply(case, &self.policy, explain(described)),
                 reading: None,
                 plan: None,
             },

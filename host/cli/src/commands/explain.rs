@@ -4,6 +4,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use clap::Args;
+use countersign_consent::limit::Charge;
 use countersign_consent::text::visible;
 use countersign_consent::{Json, Result, run};
 use countersign_disk::paths::PathContext;
@@ -76,6 +77,10 @@ fn print(explanation: &Explanation) -> Result<()> {
     }))?;
     for path in &explanation.left_out {
         output::print(&visible(&format!("Left out: {path}")))?;
+    }
+    for Charge { limit, count, is_partial } in explanation.charges() {
+        let (rule, rate, more) = (limit.rule, limit.rate, if is_partial { " or more" } else { "" });
+        output::print(&visible(&format!("Counts as {count}{more} of {rate}: {rule}")))?;
     }
     let grantable = explanation.effects.iter().all(|explained| explained.grantable);
     output::print(&visible(&match (

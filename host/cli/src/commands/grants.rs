@@ -22,6 +22,7 @@ use crate::output::{self, Format};
 #[command(after_help = "Examples:\n  \
     countersign grant ~/app --server fs --server git --for 4h\n  \
     countersign grant ~/app --actor claude\n  \
+    countersign grant ~/app/build --allow delete --uses 5\n  \
     countersign grant site:docs.rs --server fetch\n  \
     countersign grant 'command:cargo test' 'command:cargo build'")]
 pub(super) struct Grant {
@@ -41,6 +42,9 @@ pub(super) struct Grant {
     /// How long it lasts, 168h at most [default: the `grant-ttl` setting, 8h]
     #[arg(long = "for", value_name = "DURATION", value_parser = parse_duration)]
     lasts: Option<Seconds>,
+    /// The most calls that it covers, in all sessions together [default: any number]
+    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u32).range(1..))]
+    uses: Option<u32>,
     /// Only for this agent: the one whose `serve` token has this name, or else local hosts with this
     /// `--actor` [default: every local host, and no agent with a token]
     #[arg(long, value_name = "NAME", value_parser = plain_name)]
@@ -58,6 +62,7 @@ impl Grant {
             allow: Vec::new(),
             servers: servers.iter().map(ToString::to_string).collect(),
             lasts: None,
+            uses: None,
             actor: None,
             session: None,
         })
@@ -71,7 +76,7 @@ impl Grant {
             agent_token: None,
         });
         self.introduce_trusted_servers(control, &gate)?;
-        let Self { places, allow, servers, lasts, actor, session } = self;
+        let Self { places, allow, servers, lasts, uses, actor, session } = self;
         let request = GrantRequest {
             categories: allow,
             places,
@@ -79,6 +84,7 @@ impl Grant {
             actor,
             session: session.map(Into::into),
             lasts,
+            uses: uses.map(Into::into),
             project: super::hooked::current_project(),
         };
         super::hooked::introduce_for_grant(control, &gate, &request)?;
@@ -175,14 +181,13 @@ fn list_unused(unused: &[UnusedApproval], format: Format) -> Result<()> {
 fn list_grants(control: &Control, format: Format) -> Result<()> {
     let headings = ["ID", "KIND", "SERVERS", "ACTOR", "SESSION", "USES", "ENDS", "ALLOWS"];
     output::listing(format, &control.grants.list()?, "No grant is in force.", headings, |grant| {
-        let budget = grant.budget.map(|budget| format!(" of {budget}")).unwrap_or_default();
         [
             grant.id.to_string(),
             grant.kind.to_string(),
             grant.servers_label(),
             grant.actor_label(),
             grant.session.as_ref().map_or("all".into(), ToString::to_string),
-            format!("{}{budget}", grant.uses),
+            grant.uses_label(),
             grant.ends.clone(),
             grant.allows.join("; "),
         ]

@@ -9,6 +9,7 @@ mod device;
 mod digests;
 mod grant;
 mod headline;
+mod limit;
 mod line;
 mod offer;
 mod passkey_keys;

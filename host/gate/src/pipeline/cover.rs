@@ -38,7 +38,7 @@ enum CoveredBy {
 pub struct Uncovered {
     pub(super) planned: Planned,
     pub(super) session: Arc<Session>,
-    /// Whether it does have cover, which the ledger has set aside because of an earlier, identical call.
+    /// Whether it does have cover, which the ledger has set aside for a limit or an identical call.
     pub(super) is_covered: bool,
 }
 

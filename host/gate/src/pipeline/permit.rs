@@ -2,6 +2,7 @@
 
 use countersign_consent::decide::Need;
 use countersign_consent::effect::Effect;
+use countersign_consent::limit::{self, Charge};
 use countersign_consent::{Reason, Refusal, Result};
 use countersign_disk::git::Listing;
 use countersign_policy::RestrictedFiles;
@@ -17,6 +18,7 @@ pub struct Permitted<S = Live> {
     needs: Vec<Need>,
     /// The effects of `needs`, which carry policy's each-time marks.
     effects: Vec<Effect>,
+    charges: Vec<Charge>,
     left_out: LeftOut,
     restricted: RestrictedFiles,
     listings: Vec<Listing>,
@@ -38,10 +40,11 @@ pub fn permit<S>(described: Described<S>, made_by_session: MadeBySession) -> Res
     };
     let Judged { described, rulings, left_out, restricted, listings } =
         judge_and_narrow(described, made_by_session)?;
+    let charges = limit::total(rulings.iter().flat_map(|ruling| &ruling.limits));
     let needs = rulings.into_iter().map(|ruling| ruling.refusal.map_or(Ok(ruling.need), Err));
     let needs = needs.collect::<Result<Vec<_>>>().map_err(advised)?;
     let effects = needs.iter().map(|need| need.effect.clone()).collect();
-    Ok(Permitted { described, needs, effects, left_out, restricted, listings })
+    Ok(Permitted { described, needs, effects, charges, left_out, restricted, listings })
 }
 
 impl<S> Permitted<S> {
@@ -55,6 +58,11 @@ impl<S> Permitted<S> {
 
     pub(crate) fn effects(&self) -> &[Effect] {
         &self.effects
+    }
+
+    /// What the call would add to each limit that it matches.
+    pub(crate) fn charges(&self) -> &[Charge] {
+        &self.charges
     }
 
     pub(super) fn left_out(&self) -> &LeftOut {

@@ -77,6 +77,7 @@ impl Planned {
             server: &target.server,
             tool: &call.name,
             effects: self.effects(),
+            charges: self.permitted.charges(),
             executor: match target.runner {
                 Runner::Client => Executor::Client,
                 Runner::Host if only_connects(self.effects()) => Executor::Proxy,

@@ -12,7 +12,8 @@ use crate::host::Host;
 
 pub enum Record {
     Done(Recorded),
-    /// An identical call has an approval that should be spent first, or an unknown outcome.
+    /// An identical call has an approval that should be spent first or an unknown outcome, or a
+    /// limit has no room for the call.
     AskFirst(Uncovered),
     /// A person denied the last identical call, and the agent has yet to be told.
     Denied {

@@ -6,6 +6,7 @@ use countersign_consent::decide::Cover;
 use countersign_consent::effect::{Category, Effect, Extent, Resource};
 use countersign_consent::facts::Facts;
 use countersign_consent::ids::SessionId;
+use countersign_consent::limit::Counted;
 use countersign_consent::signed::{AuditHead, PublicKey, Signed};
 use countersign_consent::time::Moment;
 use countersign_consent::{Digest, Reason};
@@ -76,6 +77,9 @@ pub struct Event {
     pub effects: Vec<AuditEffect>,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub covers: Vec<Cover>,
+    /// What an allowed call added to each limit that it matched.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub counted: Vec<Counted>,
     /// For a receipt, the entry of its call.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub call: Option<u64>,
@@ -138,6 +142,7 @@ impl Event {
             tool: None,
             effects: Vec::new(),
             covers: Vec::new(),
+            counted: Vec::new(),
             call: None,
             ends: None,
             key: None,

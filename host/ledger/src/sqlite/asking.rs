@@ -3,6 +3,7 @@
 use countersign_consent::admit::Status;
 use countersign_consent::ids::{ApprovalId, HostId};
 use countersign_consent::intent::Intent;
+use countersign_consent::limit::Exceeded;
 use countersign_consent::presentation::Held;
 use countersign_consent::request::history;
 use countersign_consent::{Reason, Result, ensure};
@@ -53,12 +54,22 @@ fn find_answer(tx: &Tx, caller: &Caller, call: &CallRecord, question: &Question)
             }
         }
     }
-    if question.is_covered && !repeats_unknown {
+    let exceeded = tx.exceeded_limits(call.charges)?;
+    if question.is_covered && !repeats_unknown && exceeded.is_empty() {
         return Ok(Answer::OutOfDate);
     }
 
     if let Some(open) = last.as_mut().filter(|last| last.status.is_open()) {
-        if let Some(held) = still_describes(tx, open, question, repeats_unknown) {
+        if let Some(mut held) = still_describes(tx, open, question, repeats_unknown) {
+            // The request keeps its id when a limit fills or frees, since it is still the same call.
+            let is_over_limit = !exceeded.is_empty();
+            if open.request.is_over_limit != is_over_limit || open.request.charges != call.charges {
+                (open.request.is_over_limit, open.request.charges) =
+                    (is_over_limit, call.charges.to_vec());
+                let past = history(None, open.request.revision, repeats_unknown, tx.now());
+                held = Held { intent: held.intent, ..explained(tx, question, past, &exceeded) };
+                tx.restate(open, &held)?;
+            }
             return wait(tx, caller, open.id.clone(), &held);
         }
         // A released request is here because its grant has run out, or its tool has been classified.
@@ -67,7 +78,7 @@ fn find_answer(tx: &Tx, caller: &Caller, call: &CallRecord, question: &Question)
         let has_run_out = open.status == Status::Released && is_same;
         end(tx, open, if has_run_out { Status::Expired } else { Status::Stale })?;
     }
-    let (id, held) = open_request(tx, call, question, last.as_ref(), repeats_unknown)?;
+    let (id, held) = open_request(tx, call, question, last.as_ref(), repeats_unknown, &exceeded)?;
     wait(tx, caller, id, &held)
 }
 
@@ -98,6 +109,7 @@ fn open_request(
     question: &Question,
     earlier: Option<&Approval>,
     repeats_unknown: bool,
+    exceeded: &[Exceeded],
 ) -> Result<(ApprovalId, Held)> {
     ensure!(
         tx.count_pending(&call.session.id)? < MAX_PENDING,
@@ -117,17 +129,29 @@ fn open_request(
         placement: intent.placement.clone(),
         needs: question.needs.to_vec(),
         repeats_unknown,
+        charges: call.charges.to_vec(),
+        is_over_limit: !exceeded.is_empty(),
         is_confined: question.is_confined,
         project: question.draft.project.clone(),
         hints: question.draft.hints.clone(),
     };
     let earlier = earlier.map(Approval::as_earlier);
-    let mut reasons = history(earlier, intent.revision, repeats_unknown, tx.now());
-    reasons.extend_from_slice(&question.draft.reasons);
-    let held = Held { reasons, ..question.draft.clone() };
+    let past = history(earlier, intent.revision, repeats_unknown, tx.now());
+    let held = explained(tx, question, past, exceeded);
     let id = tx.add_approval(&call.key, request, &held)?;
     tx.record(event_of(call).subject(&id).outcome("asked"))?;
     Ok((id, held))
+}
+
+/// The draft, with the reasons that only the ledger knows: the call's past, and the limits that are full.
+fn explained(tx: &Tx, question: &Question, past: Vec<String>, exceeded: &[Exceeded]) -> Held {
+    let mut held = Held { reasons: past, ..question.draft.clone() };
+    held.reasons.extend(exceeded.iter().map(|limit| limit.sentence(tx.now())));
+    held.reasons.extend_from_slice(&question.draft.reasons);
+    if !exceeded.is_empty() {
+        held.offers.withhold_grants("this call is past a limit");
+    }
+    held
 }
 
 fn wait(tx: &Tx, caller: &Caller, approval: ApprovalId, held: &Held) -> Result<Answer> {

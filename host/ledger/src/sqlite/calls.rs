@@ -6,6 +6,7 @@ use countersign_consent::classification::Classification;
 use countersign_consent::grant::Ending;
 use countersign_consent::ids::{ApprovalId, GrantId, SessionId, SessionToken};
 use countersign_consent::intent::ServerIdentity;
+use countersign_consent::limit::{Charge, Exceeded};
 use countersign_consent::readset::confirm::Readable;
 use countersign_consent::readset::receipt::Attempt;
 use countersign_consent::readset::{Draft, Origin};
@@ -109,6 +110,13 @@ impl Calls for Sqlite {
             return Ok(Some(Ending::GenerationEnded));
         }
         self.store.read(|tx| tx.grant_ending(id))
+    }
+
+    fn exceeded_limits(&self, charges: &[Charge]) -> Result<Vec<Exceeded>> {
+        if charges.is_empty() {
+            return Ok(Vec::new());
+        }
+        self.store.read(|tx| tx.exceeded_limits(charges))
     }
 
     fn look(&self, waiter: &Waiter) -> Result<WaitState> {

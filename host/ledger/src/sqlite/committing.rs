@@ -1,7 +1,8 @@
 //! The transaction that lets a call run: it rechecks the authorization, spends it and records the call.
 //!
 //! An allowed read takes six statements under a waiver, `BEGIN` and `COMMIT` included, and seven under
-//! a grant. Keep it so: every tool call pays for what is added here.
+//! a grant. Keep it so: every tool call pays for what is added here. Each limit that it matches adds
+//! three.
 
 use countersign_consent::admit::{Status, verify_approval};
 use countersign_consent::decide::Cover;
@@ -127,6 +128,9 @@ fn under_covers(tx: &Tx, caller: &Caller, call: &CallRecord, covers: &[Cover]) -
     if repeats_unknown(tx, call)? {
         return Ok(Commit::AskFirst);
     }
+    if !tx.exceeded_limits(call.charges)?.is_empty() {
+        return Ok(Commit::AskFirst);
+    }
 
     let mut used_up = Vec::new();
     for cover in covers {
@@ -226,6 +230,10 @@ fn under_read_set(tx: &Tx, host: &HostId, call: &CallRecord, handle: &Selector) 
     ensure!(only_reads(call.effects), Reason::SetInvalid, "a read set covers only reads");
     let readable = tx.readable(&call.session.id)?;
     let (set, turn) = (readable.entry(handle)?.0.clone(), readable.turn().clone());
+    // A read from a set cannot be put to a person.
+    if let Some(exceeded) = tx.exceeded_limits(call.charges)?.first() {
+        return Err(Reason::LimitReached.because(format!("{}. Try later.", exceeded.summary())));
+    }
     // Nothing is read that could not be given a receipt.
     tx.receipt_key()?;
     tx.check_not_interrupted(handle, &turn)?;
@@ -249,8 +257,10 @@ fn record(
         Executor::Client => "released",
     };
     let (event, subject) = (event_of(call).outcome(outcome), answered.map(ApprovalId::to_string));
-    let entry = tx.record(Event { covers: covers.to_vec(), subject, ..event })?;
+    let counted = call.charges.iter().map(Into::into).collect();
+    let entry = tx.record(Event { covers: covers.to_vec(), counted, subject, ..event })?;
     tx.spend(covers, entry)?;
+    tx.count_against_limits(call.charges)?;
     if let Some(approval) = answered {
         tx.set_status(approval, Status::Spent)?;
     }

@@ -10,6 +10,7 @@ mod grants;
 mod guesses;
 mod hooks;
 pub(super) mod hosts;
+mod limits;
 mod lineage;
 mod pairings;
 mod readsets;

@@ -6,6 +6,7 @@ use countersign_consent::decide::{Cover, Need};
 use countersign_consent::effect::{Category, Effect, Extent, Resource};
 use countersign_consent::ids::{ApprovalId, GrantId, RequestId, SessionToken};
 use countersign_consent::intent::{self, Intent, ServerIdentity};
+use countersign_consent::limit::Charge;
 use countersign_consent::offer::Offers;
 use countersign_consent::presentation::{Held, Preview};
 use countersign_consent::session::Session;
@@ -36,6 +37,7 @@ pub fn server() -> SeenServer {
 pub struct Call {
     pub effects: Vec<Effect>,
     pub arguments: Json,
+    pub charges: Vec<Charge>,
     pub executor: Executor,
     pub resumes: Option<ApprovalId>,
     pub revises: Option<(RequestId, u32)>,
@@ -53,6 +55,7 @@ pub fn call(category: Category, path: &str) -> Call {
     Call {
         effects: vec![Effect::new(category, Some(Resource::Path(path.into())), Extent::Itself)],
         arguments: Json::of(&json!({"action": category, "path": path})),
+        charges: Vec::new(),
         executor: Executor::Host,
         resumes: None,
         revises: None,
@@ -94,6 +97,7 @@ impl Host {
             server: "fs",
             tool: TOOL,
             effects: &call.effects,
+            charges: &call.charges,
             executor: call.executor,
             resumes: call.resumes.as_ref(),
             revises: call.revises.as_ref(),

@@ -8,6 +8,7 @@ mod backends;
 mod covers;
 mod history;
 mod host;
+mod limits;
 mod person;
 mod queue;
 mod read_sets;

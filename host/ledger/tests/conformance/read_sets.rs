@@ -110,3 +110,17 @@ fn a_read_whose_host_died_is_not_replayed_until_a_new_turn() {
         begin(&host, &handle).unwrap();
     });
 }
+
+#[test]
+fn a_read_from_a_set_counts_against_a_limit_and_is_refused_past_it() {
+    on_each_backend(|person| {
+        let host = person.host();
+        let (_, handle) = approved_set(person, &host);
+        person.ledger.start_turn(&host.session.id).unwrap();
+        let mut call = read("/w/a");
+        call.charges.push(crate::limits::charge("1/1h", 1));
+        let commit = || host.commit(&call, Authorization::ReadSet { handle: &handle });
+        hand_over(&host, recorded(commit().unwrap()).attempt().unwrap()).unwrap();
+        assert_refused!(commit(), LimitReached);
+    });
+}

@@ -70,6 +70,11 @@ impl Admission {
                 self.asked_about.lock().insert(site.clone());
             }
         }
+        if let Some(denial) = blocked::recent_denial(site)
+            && self.gate.is_over_limit(&connect(site)) == Ok(true)
+        {
+            return Err(denial);
+        }
         self.perform(site, client)?;
         // A page may have taken the port while the person was being asked.
         page::check_not_page(self.gate.home(), site).map_err(Cause::Refused)?;

@@ -60,12 +60,11 @@ impl View for Grants {
 }
 
 fn grant(grant: &GrantListing) -> Row {
-    let budget = grant.budget.map(|budget| format!(" of {budget}")).unwrap_or_default();
     let left = grant.seconds_left.map(|left| format!("in {}", left.roughly()));
     Row::new(&grant.id)
         .cell(grant.kind, PLAIN)
         .cell(grant.servers_label(), PLAIN)
-        .cell(format!("{}{budget}", grant.uses), PLAIN)
+        .cell(grant.uses_label(), PLAIN)
         .cell(left.as_deref().unwrap_or("with session"), PLAIN)
         .cell(grant.allows.join("; "), PLAIN)
         .details(

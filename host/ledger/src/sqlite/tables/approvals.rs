@@ -197,6 +197,14 @@ impl Tx<'_> {
         self.run("UPDATE approvals SET request = ? WHERE id = ?", row).map(drop)
     }
 
+    /// Stores what has changed about why a pending request asks. Its intent must be the same.
+    pub(crate) fn restate(&self, approval: &Approval, held: &Held) -> Result<()> {
+        let row = (text(&approval.request), approval.id.as_str());
+        self.run("UPDATE approvals SET request = ? WHERE id = ?", row)?;
+        self.wake_waiters();
+        self.dir.write(&file(&approval.id), text(held).as_bytes())
+    }
+
     pub(crate) fn set_signature(&self, id: &ApprovalId, signed: &Signed) -> Result<()> {
         self.run("UPDATE approvals SET signed = ? WHERE id = ?", (text(signed), id.as_str()))
             .map(drop)

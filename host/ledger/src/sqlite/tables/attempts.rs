@@ -45,6 +45,7 @@ impl Tx<'_> {
                 kind: Kind::Receipt,
                 call: Some(seq),
                 covers: Vec::new(),
+                counted: Vec::new(),
                 ..call
             })?;
         }
