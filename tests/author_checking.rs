@@ -1,12 +1,16 @@
 //! Testing, comparing and drafting plugins and policies, with no installation unless a test makes one.
 
 mod bundled;
+mod cache;
 mod cases;
 mod client_searches;
 mod diffs;
 mod drafts;
+mod expectations;
+mod loosening;
 mod policies;
 mod servers;
+mod unreached;
 
 use serde_json::Value;
 

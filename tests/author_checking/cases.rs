@@ -231,7 +231,6 @@ fn a_mistake_in_the_file_is_named_and_nothing_passes() {
         (expectation, "invalid = \"\"", "expects empty text"),
         ("effects", "invalid = \"x\"\neffects", "is `invalid`, so"),
         ("effects", "result = \"x\"\neffects", "only a provider"),
-        ("effects", "rule = \"x\"\neffects", "needs a `verdict`"),
         ("effects", "http = [{ url = \"x\" }]\neffects", "no `result`"),
         (CASES, "# nothing yet", "it has no cases"),
     ];

@@ -58,16 +58,21 @@ fn a_plugin_that_marks_or_adds_an_effect_is_harder_and_the_way_back_is_easier() 
 }
 
 #[test]
-fn a_changed_effect_is_easier_whichever_way_it_goes() {
+fn a_changed_effect_is_easier_unless_its_call_is_treated_more_strictly() {
     let dropped = ("easier", json!(["effect dropped or changed: read /w/a"]));
     let elsewhere = READ.replace("file", "other");
-    for changed in
-        [UPDATE, &elsewhere, &format!("{READ}, subtree = true"), "category = \"unknown\""]
-    {
+    for changed in [UPDATE, &elsewhere, &format!("{READ}, subtree = true")] {
         assert_eq!(tables(READ, changed, "strict"), dropped, "{changed}");
     }
-    // Another policy would let the update through, past a rule against reading.
-    assert_eq!(tables(READ, UPDATE, "read-only"), dropped);
+    for (changed, policies, first_reason) in [
+        (UPDATE, "read-only", "allow became refuse"),
+        (UPDATE, "reads-pass", "allow became ask"),
+        ("category = \"unknown\"", "strict", "effect added: unknown"),
+    ] {
+        let (way, why) = tables(READ, changed, policies);
+        assert_eq!((way, &why[0]), ("harder", &json!(first_reason)));
+        assert_eq!(why.as_array().unwrap().last(), Some(&dropped.1[0]));
+    }
     assert_eq!(tables(UPDATE, READ, "read-only").1[0], "refuse became allow");
 }
 
@@ -147,7 +152,7 @@ fn a_policy_is_easier_by_a_weaker_verdict_or_by_what_it_lets_be_granted_or_waive
         assert_eq!(policies(stricter, looser), ("easier", json!([easier])));
         assert_eq!(policies(looser, stricter), ("harder", json!([harder])));
     }
-    assert_eq!(policies(&forbid, &format!("{forbid}{waive_all}")).0, "unchanged");
+    assert_eq!(policies(&forbid, &format!("{forbid}{waive}")).0, "unchanged");
 }
 
 #[test]

@@ -195,7 +195,7 @@ rule = "clés"
 
 #[test]
 fn a_verdict_its_rule_and_its_grantability_are_each_checked() {
-    assert_eq!(test(RULES, CASES).ok().out, "1 case passed.\n");
+    assert!(test(RULES, CASES).ok().out.ends_with("1 case passed.\n"));
     let failures = [
         ("\"refuse\"", "\"allow\"", "  - verdict: allow\n  + verdict: refuse\n"),
         ("false", "true", "  - grantable: true\n  + grantable: false\n"),

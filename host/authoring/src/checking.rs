@@ -4,6 +4,7 @@
 //! fake disk and network. [`test`] compares each result with what its case expects, and [`compare`]
 //! compares it with another harness's result for the same call.
 
+mod accepted;
 mod bundled;
 mod case_path;
 mod cases;
@@ -17,21 +18,25 @@ mod http_reply;
 mod lint;
 mod planning;
 mod reading;
+mod relaxation;
 mod stand_in;
 mod subject;
+mod unreached;
 mod used;
 
 use countersign_consent::Result;
 use serde::Serialize;
 
+pub use accepted::Accepted;
 pub use cases::Suite;
-pub use compare::{Comparison, compare};
-pub use default_cases::DefaultCases;
+pub use compare::{Comparison, RuleChanges, compare};
+pub use default_cases::default_cases;
 pub use draft::{draft, how_to_use_draft};
 pub use expect::{TestReport, test};
 pub use harness::TestHarness;
 pub use lint::{Findings, check, policy_warnings};
 pub use subject::{PolicySource, Subject};
+pub use unreached::{PolicyReport, test_policy};
 
 /// What a check found. Its JSON is the `--json` output.
 pub trait Report: Serialize {

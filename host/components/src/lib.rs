@@ -24,6 +24,7 @@ use std::sync::{Arc, LazyLock};
 use countersign_consent::{Reason, Result};
 use wasmtime::{Config, Engine};
 
+pub use cache::user_cache;
 pub use file::{names_a_component, read_component};
 pub use imports::{FileRead, HttpRead, PathFacts, ReaderImports};
 pub use instance::Instance;

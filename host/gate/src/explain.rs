@@ -9,6 +9,7 @@ use countersign_consent::limit::{self, Charge, Exceeded, Limit};
 use countersign_consent::presentation::Preview;
 use countersign_consent::{Json, Reason, Refusal, Result, run};
 use countersign_disk::paths::PathContext;
+pub use countersign_policy::Verdict;
 use countersign_policy::{Policy, Ruling};
 use serde::Serialize;
 
@@ -28,15 +29,6 @@ const CONNECT: &str = "connect";
 
 /// The actor of a call that names none.
 pub const DEFAULT_ACTOR: &str = "agent";
-
-countersign_consent::words! {
-    /// From the weakest to the strictest.
-    Verdict {
-        Allow = "allow",
-        Ask = "ask",
-        Refuse = "refuse",
-    }
-}
 
 #[derive(Clone, Debug, Serialize)]
 pub struct Explanation {
@@ -122,16 +114,12 @@ pub fn explain(described: Described<Offline>) -> Explanation {
 impl Explanation {
     pub fn of(rulings: Vec<Ruling>) -> Self {
         let refusal = rulings.iter().find_map(|ruling| ruling.refusal.clone());
-        let explained = |Ruling { need, rules, refusal, limits, .. }| Explained {
-            verdict: match refusal {
-                Some(_) => Verdict::Refuse,
-                None if need.waived => Verdict::Allow,
-                None => Verdict::Ask,
-            },
-            grantable: need.effect.is_eligible(),
-            effect: need.effect,
-            rules,
-            limits,
+        let explained = |ruling: Ruling| Explained {
+            verdict: ruling.verdict(),
+            grantable: ruling.need.effect.is_eligible(),
+            effect: ruling.need.effect,
+            rules: ruling.rules,
+            limits: ruling.limits,
         };
         Self::new(refusal, rulings.into_iter().map(explained).collect()).with_used(&|_| 0)
     }

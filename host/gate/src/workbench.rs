@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use countersign_components::{
-    Configured, Plugin, Runtime, bundled, names_a_component, read_component, table,
+    Configured, Plugin, Runtime, bundled, names_a_component, read_component, table, user_cache,
 };
 use countersign_consent::classification::{Classification, RULES, SQL};
 use countersign_consent::snapshot::{Snapshot, Table};
@@ -25,7 +25,6 @@ pub struct Workbench {
     home: PathBuf,
     /// None before `init`.
     state: Option<StateDir>,
-    runtime: Runtime,
     /// The snapshot in force; before `init`, the `strict` preset.
     pub snapshot: Arc<Snapshot>,
 }
@@ -39,23 +38,28 @@ impl Workbench {
             ),
             ledger => (Some(StateDir::open(home)?), ledger?.view()?.snapshot.clone()),
         };
-        let runtime = Runtime::new(state.as_ref().map(|state| state.path().join(StateDir::CACHE)))?;
-        Ok(Self { home: home.to_owned(), state, runtime, snapshot })
+        Ok(Self { home: home.to_owned(), state, snapshot })
+    }
+
+    /// This is made when a plugin is loaded, so that a command which loads none makes no cache.
+    fn runtime(&self) -> Result<Runtime> {
+        let own = self.state.as_ref().map(|state| state.path().join(StateDir::CACHE));
+        Runtime::new(own.or_else(user_cache))
     }
 
     /// Takes a file's path, or the name of a plugin or a table. What is trusted comes first.
     pub fn plugin(&self, given: &str) -> Result<Arc<Plugin>> {
         let loaded = if let Some(table) = self.snapshot.tables.get(given) {
-            self.runtime.load_table(given, table, &self.component(&table.plugin)?)
+            self.runtime()?.load_table(given, table, &self.component(&table.plugin)?)
         } else if let Some(table) = self.untrusted_table(given)? {
             // A pinned reader from an earlier release may not know the table's keys. The `trust` that
             // pins the table would replace that reader too, unless it is the person's own.
             let own = self.home.join(StateDir::PLUGINS).join(format!("{}.wasm", table.plugin));
             let newest = bundled::plugin(&table.plugin).filter(|_| !own.exists());
             let reader = newest.map_or_else(|| self.component(&table.plugin), |it| Ok(it.to_vec()));
-            self.runtime.load_table(given, &table, &reader?)
+            self.runtime()?.load_table(given, &table, &reader?)
         } else {
-            self.runtime.load(given, &self.component(given)?)
+            self.runtime()?.load(given, &self.component(given)?)
         };
         loaded.map(Arc::new)
     }

@@ -32,6 +32,12 @@ impl NameTest {
         self.0.join("x")
     }
 
+    /// Whether every text that passes `other` passes this too. No piece of a pattern is taken to hold a
+    /// NUL, so only a wildcard here can match a wildcard there.
+    pub(crate) fn includes(&self, other: &Self) -> bool {
+        self.passes(&other.0.join("\0"))
+    }
+
     pub(crate) fn passes(&self, text: &str) -> bool {
         let [first, middle @ .., last] = self.0.as_slice() else { return self.0 == [text] };
         let between = text.strip_prefix(first).and_then(|rest| rest.strip_suffix(last));

@@ -18,6 +18,7 @@ use serde_json::Value;
 use crate::applicability::is_about_commands;
 use crate::bounds::{Bound, Unknown, bounded};
 use crate::context::{self, Reads, text};
+use crate::matched::MatchedRules;
 use crate::name_test::NameTest;
 use crate::request::PolicyRequest;
 use crate::rules::{Rule, RuleKind, TYPES, uid};
@@ -51,6 +52,7 @@ pub(crate) struct RuleSet {
     pub(crate) reads: Reads,
     /// The actions that some rule with a limit is about.
     limited: HashSet<Category>,
+    pub(crate) matched: MatchedRules,
 }
 
 struct Summary {
@@ -384,6 +386,7 @@ impl RuleSet {
                 RuleKind::Permit | RuleKind::Waive if is_real => &mut matches.permits,
                 RuleKind::Permit | RuleKind::Waive => continue,
             };
+            self.matched.note(name, action);
             if let Err(place) = names.binary_search(name) {
                 names.insert(place, name.clone());
             }

@@ -341,7 +341,7 @@ impl Rule {
     }
 }
 
-fn resource_of(literal: &EntityUid) -> Option<Resource> {
+pub(crate) fn resource_of(literal: &EntityUid) -> Option<Resource> {
     let id = literal.id().unescaped().to_owned();
     match literal.type_name() {
         kind if *kind == TYPES.path => Some(Resource::Path(id)),

@@ -9,6 +9,15 @@ use countersign_consent::{Reason, Refusal, Result};
 use crate::rule_set::{RuleMatches, Undecided};
 use crate::safeguards::Safeguard;
 
+countersign_consent::words! {
+    /// From the weakest to the strictest.
+    Verdict {
+        Allow = "allow",
+        Ask = "ask",
+        Refuse = "refuse",
+    }
+}
+
 #[derive(Clone, Debug)]
 pub struct Ruling {
     /// The effect, marked each-time if a rule or a safeguard insists.
@@ -133,6 +142,20 @@ impl Ruling {
         self.limits.clear();
         self.need =
             Need { effect: Effect { each_time: None, ..self.need.effect.clone() }, waived: true };
+    }
+
+    /// The verdict before any grant is counted.
+    pub fn verdict(&self) -> Verdict {
+        match self.refusal {
+            Some(_) => Verdict::Refuse,
+            None if self.need.waived => Verdict::Allow,
+            None => Verdict::Ask,
+        }
+    }
+
+    /// Whether this safeguard is among the rules that decided.
+    pub fn meets(&self, safeguard: Safeguard) -> bool {
+        self.rules.contains(&format!("{safeguard} (built in)"))
     }
 
     /// Whether it is refused for more than the lack of a `permit`.

@@ -216,20 +216,32 @@ impl Suite {
 }
 
 impl Case {
-    /// Why the case could never fail, or never pass.
-    fn mistake(&self) -> Option<&'static str> {
-        let expects_valid_call = self.effects.is_some()
+    fn expects_something(&self) -> bool {
+        self.expects_valid_call()
+            || self.invalid.is_some()
+            || self.verdict.is_some()
+            || self.grantable.is_some()
+            || self.rule.is_some()
+            || self.left_out.is_some()
+    }
+
+    fn expects_valid_call(&self) -> bool {
+        self.effects.is_some()
             || self.result.is_some()
             || !self.fields.is_empty()
-            || !self.plan.is_empty();
+            || !self.plan.is_empty()
+    }
+
+    /// Why the case could never fail, or never pass.
+    fn mistake(&self) -> Option<&'static str> {
         let is_blank = |part: &Option<String>| part.as_deref() == Some("");
         [
             (
-                self.effects.is_none() && self.invalid.is_none() && self.verdict.is_none(),
-                "expects nothing. Give it `effects`, `invalid` or `verdict`.",
+                !self.expects_something(),
+                "expects nothing. Give it `effects`, `verdict`, `invalid`, `result` or `plan`.",
             ),
             (
-                self.invalid.is_some() && expects_valid_call,
+                self.invalid.is_some() && self.expects_valid_call(),
                 "is `invalid`, so it can have no `effects`, `fields`, `plan` or `result`",
             ),
             (
@@ -241,10 +253,6 @@ impl Case {
                 "expects empty text, which anything would match. Give a part of the text.",
             ),
             (!self.http.is_empty() && self.result.is_none(), "has `http` replies and no `result`"),
-            (
-                self.verdict.is_none() && (self.grantable.is_some() || self.rule.is_some()),
-                "needs a `verdict` to go with its `grantable` or `rule`",
-            ),
         ]
         .into_iter()
         .find_map(|(applies, why)| applies.then_some(why))

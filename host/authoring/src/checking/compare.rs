@@ -2,24 +2,33 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use countersign_consent::effect::Effect;
-use countersign_consent::text::count;
-use countersign_consent::{Json, Reason, Result, ensure};
-use countersign_gate::explain::{Explained, Explanation, Verdict};
+use countersign_consent::snapshot::Snapshot;
+use countersign_consent::text::{count, listed};
+use countersign_consent::{Digest, Json, Reason, Result, ensure};
+use countersign_gate::explain::{Explanation, Workbench};
+use countersign_policy::{self as policy, LoosenedRule};
 use serde::Serialize;
 
+use super::accepted::{Accepted, AcceptedCall, AcceptedRule};
 use super::coverage::{Missing, ToolArguments};
-use super::harness::Observation;
-use super::{Report, TestHarness};
+use super::relaxation::{Direction, direction};
+use super::{PolicySource, Report, TestHarness};
 
 #[derive(Default, Serialize)]
 pub struct Comparison {
-    /// The calls that became easier in any way, even if they also became harder in another.
+    /// The calls that became easier, other than those that were accepted.
     easier: Vec<Change>,
     harder: Vec<Change>,
     unchanged: usize,
     /// By server, the tools and arguments that either side's plugins know and no case uses.
     uncovered: BTreeMap<String, Missing>,
+    /// The changes of rules that may make calls easier, whether or not a case shows it.
+    loosened_rules: Vec<LoosenedRule>,
+    accepted: Vec<Change>,
+    accepted_rules: Vec<LoosenedRule>,
+    /// The file that would accept every loosening that was found.
+    #[serde(skip)]
+    to_accept: Accepted,
 }
 
 #[derive(Serialize)]
@@ -32,8 +41,30 @@ struct Change {
     new: Explanation,
 }
 
+/// What the rules of two policies show by themselves. Cases cannot reach every call.
+pub struct RuleChanges {
+    loosened: Vec<LoosenedRule>,
+    new_rules: Digest,
+}
+
+impl RuleChanges {
+    pub fn new(bench: &Workbench, old: &PolicySource, new: &PolicySource) -> Result<Self> {
+        let mut links = BTreeMap::new();
+        for source in [old, new] {
+            let snapshot = Snapshot { policies: source.files(bench)?, ..Snapshot::default() };
+            links.extend(policy::links(&snapshot)?);
+        }
+        let (old, new) = (old.rules(bench)?, new.rules(bench)?);
+        let loosened = policy::loosened_rules(&old, &new, &links)?;
+        Ok(Self { loosened, new_rules: policy::digest_of_rules(&new) })
+    }
+}
+
 /// Compares two versions. Each pair holds the old and the new harness for one suite.
-pub fn compare(pairs: &[(TestHarness, TestHarness)]) -> Result<Comparison> {
+pub fn compare(
+    pairs: &[(TestHarness, TestHarness)],
+    rules: Option<RuleChanges>,
+) -> Result<Comparison> {
     let mut comparison = Comparison::default();
     let mut servers = BTreeMap::<&str, (ToolArguments, ToolArguments)>::new();
     let mut seen = BTreeSet::new();
@@ -46,140 +77,77 @@ pub fn compare(pairs: &[(TestHarness, TestHarness)]) -> Result<Comparison> {
         for spanned in &old_harness.suite.file.cases {
             let (case, old, new) =
                 (spanned.get_ref(), old_harness.observe(spanned)?, new_harness.observe(spanned)?);
-            let server = old_harness.server_of(spanned)?;
+            let (server, arguments) = (old_harness.server_of(spanned)?, case.arguments.canonical());
             // Skip duplicates, because the new version's suite usually repeats the old one's cases.
             let outcomes =
                 Json::of(&(&old.effects, &old.explanation, &new.effects, &new.explanation));
-            if !seen.insert((server, &case.tool, case.arguments.canonical(), outcomes.text())) {
+            if !seen.insert((server, &case.tool, arguments.clone(), outcomes.text())) {
                 continue;
             }
             let (_, called) = servers.entry(server).or_default();
             called.add(&case.tool, case.arguments.members().iter().map(|(name, _)| name));
 
-            // A call became harder if going from the new version to the old one would make it
-            // easier.
-            let (relaxed, tightened) = (relaxations(&old, &new), relaxations(&new, &old));
-            let (list, why) = if !relaxed.is_empty() {
-                (&mut comparison.easier, relaxed.iter().map(Relaxation::describe).collect())
-            } else if !tightened.is_empty() {
-                (
-                    &mut comparison.harder,
-                    tightened.iter().map(Relaxation::describe_reversed).collect(),
-                )
-            } else {
-                comparison.unchanged += 1;
-                continue;
+            let (name, tool) = (case.name.clone(), case.tool.clone());
+            let (list, why) = match direction(&old, &new) {
+                Direction::Easier(why) => {
+                    comparison.to_accept.calls.push(AcceptedCall {
+                        name: name.clone(),
+                        server: server.to_owned(),
+                        tool: tool.clone(),
+                        arguments,
+                        why: why.clone(),
+                        now: format!("{}: {}", new.explanation.verdict, effects(&new.explanation)),
+                    });
+                    (&mut comparison.easier, why)
+                }
+                Direction::Harder(why) => (&mut comparison.harder, why),
+                Direction::Unchanged => {
+                    comparison.unchanged += 1;
+                    continue;
+                }
             };
-            let (name, place, tool) =
-                (case.name.clone(), old_harness.suite.place(spanned), case.tool.clone());
-            list.push(Change {
-                name,
-                place,
-                tool,
-                why,
-                old: old.explanation,
-                new: new.explanation,
-            });
+            let (place, old, new) =
+                (old_harness.suite.place(spanned), old.explanation, new.explanation);
+            list.push(Change { name, place, tool, why, old, new });
         }
     }
     for (server, (known, called)) in servers {
         comparison.uncovered.insert(server.to_owned(), known.missing_from(&called));
     }
+    if let Some(RuleChanges { loosened, new_rules }) = rules {
+        let accepted = |found| AcceptedRule::new(found, new_rules);
+        comparison.to_accept.rules = loosened.iter().map(accepted).collect();
+        comparison.loosened_rules = loosened;
+    }
     Ok(comparison)
 }
 
-/// One way in which a call has become easier.
-enum Relaxation {
-    Verdict {
-        from: Verdict,
-        to: Verdict,
-    },
-    /// An effect that is gone or is now another one, so that a rule against it no longer applies.
-    Dropped(String),
-    Grantable(String),
-    /// An effect that no longer needs cover, in a call that still asks about another.
-    Waived(String),
-    /// A path that a read of its folder used to leave out.
-    Reached(String),
-}
-
-impl Relaxation {
-    fn describe(&self) -> String {
-        match self {
-            Self::Verdict { from, to } => format!("{from} became {to}"),
-            Self::Dropped(effect) => format!("effect dropped or changed: {effect}"),
-            Self::Grantable(effect) => format!("newly grantable: {effect}"),
-            Self::Waived(effect) => format!("no longer asked about: {effect}"),
-            Self::Reached(path) => format!("no longer left out: {path}"),
-        }
+impl Comparison {
+    pub fn to_accept(&self) -> Accepted {
+        self.to_accept.clone()
     }
 
-    fn describe_reversed(&self) -> String {
-        match self {
-            Self::Verdict { from, to } => format!("{to} became {from}"),
-            Self::Dropped(effect) => format!("effect added: {effect}"),
-            Self::Grantable(effect) => format!("no longer grantable: {effect}"),
-            Self::Waived(effect) => format!("now asked about: {effect}"),
-            Self::Reached(path) => format!("now left out: {path}"),
-        }
+    /// Sets aside the loosenings that have been reviewed, so that they no longer fail the comparison.
+    #[must_use]
+    pub fn apart_from(mut self, reviewed: &Accepted) -> Self {
+        // The entries of `to_accept` are in the same order as what they stand for.
+        let Accepted { calls, rules, .. } = std::mem::take(&mut self.to_accept);
+        let mut calls = calls.iter().map(|call| reviewed.calls.contains(call));
+        self.accepted = self.easier.extract_if(.., |_| calls.next() == Some(true)).collect();
+        let mut rules = rules.iter().map(|rule| reviewed.rules.contains(rule));
+        self.accepted_rules =
+            self.loosened_rules.extract_if(.., |_| rules.next() == Some(true)).collect();
+        self
     }
 }
 
-/// A key for matching effects across versions. It ignores the each-time mark, which is compared
-/// separately.
-fn identity(effect: &Effect) -> String {
-    let unmarked = Effect { each_time: None, ..effect.clone() };
-    match &effect.typed {
-        Some(typed) => format!("{unmarked}, by way of {typed}"),
-        None => unmarked.to_string(),
-    }
-}
-
-fn relaxations(old: &Observation, new: &Observation) -> Vec<Relaxation> {
-    let (from, to) = (old.explanation.verdict, new.explanation.verdict);
-    let mut relaxations = Vec::from_iter((to < from).then_some(Relaxation::Verdict { from, to }));
-    if to != Verdict::Refuse && to <= from {
-        let reached =
-            old.explanation.left_out.iter().filter(|path| !new.explanation.left_out.contains(path));
-        relaxations.extend(reached.cloned().map(Relaxation::Reached));
-    }
-    // A call that a plugin refuses has no effects to compare, and cannot run under any policy.
-    let (Ok(old_effects), Ok(new_effects)) = (&old.effects, &new.effects) else {
-        return relaxations;
-    };
-    let new_effects: BTreeMap<_, _> = new_effects.iter().map(|e| (identity(e), e)).collect();
-    let (old_decisions, new_decisions) = (decisions(old), decisions(new));
-    for before in old_effects {
-        let name = identity(before);
-        let Some(after) = new_effects.get(&name) else {
-            relaxations.push(Relaxation::Dropped(name));
-            continue;
-        };
-        // If policy refuses the whole call, the verdicts on its single effects do not matter.
-        let decided = old_decisions.get(&name).zip(new_decisions.get(&name));
-        let decided = decided.filter(|_| from != Verdict::Refuse && to != Verdict::Refuse);
-        // Losing a plugin's each-time mark counts, even if this policy also marks the effect.
-        if (after.is_eligible() && !before.is_eligible())
-            || decided.is_some_and(|(before, after)| after.grantable && !before.grantable)
-        {
-            relaxations.push(Relaxation::Grantable(name));
-        } else if to == from
-            && decided.is_some_and(|(before, after)| after.verdict < before.verdict)
-        {
-            relaxations.push(Relaxation::Waived(name));
-        }
-    }
-    relaxations
-}
-
-fn decisions(seen: &Observation) -> BTreeMap<String, &Explained> {
-    seen.explanation.effects.iter().map(|decided| (identity(&decided.effect), decided)).collect()
+fn effects(explanation: &Explanation) -> String {
+    let effects = explanation.effects.iter().map(|decided| decided.effect.to_string());
+    effects.collect::<Vec<_>>().join("; ")
 }
 
 fn summarize(explanation: &Explanation) -> String {
-    let effects = explanation.effects.iter().map(|decided| decided.effect.to_string());
-    let effects = effects.collect::<Vec<_>>().join("; ");
-    let what = explanation.detail.as_ref().unwrap_or(&effects);
+    let what = explanation.detail.clone().unwrap_or_else(|| effects(explanation));
     format!("{}: {what}", explanation.verdict)
 }
 
@@ -190,7 +158,11 @@ impl Report for Comparison {
             lines.extend(missing.lines(&format!("No case covers these, of server {server}:")));
         }
         // What matters most comes last, where a terminal leaves it in view.
-        for (word, changes) in [("HARDER", &self.harder), ("EASIER", &self.easier)] {
+        for (word, changes, rules) in [
+            ("HARDER", &self.harder, &Vec::new()),
+            ("ACCEPTED", &self.accepted, &self.accepted_rules),
+            ("EASIER", &self.easier, &self.loosened_rules),
+        ] {
             for Change { name, place, tool, why, old, new } in changes {
                 lines.push(format!("{word} {tool}: {name} ({place})"));
                 lines.extend(why.iter().map(|why| format!("    {why}")));
@@ -198,17 +170,34 @@ impl Report for Comparison {
                 lines.push(format!("  + {}", summarize(new)));
                 lines.push(String::new());
             }
+            lines.extend(rules.iter().map(|rule| format!("{word} rule: {rule}")));
+            lines.extend((!rules.is_empty()).then(String::new));
         }
         let (easier, harder) = (count(self.easier.len(), "call"), self.harder.len());
-        lines.push(format!("{easier} easier, {harder} harder, {} unchanged.", self.unchanged));
+        let mut summary =
+            format!("{easier} easier, {harder} harder, {} unchanged.", self.unchanged);
+        for (number, noun, verb) in [
+            (self.loosened_rules.len(), "rule", "loosened"),
+            (self.accepted.len() + self.accepted_rules.len(), "change", "accepted"),
+        ] {
+            summary.extend((number > 0).then(|| format!(" {} {verb}.", count(number, noun))));
+        }
+        lines.push(summary);
         lines
     }
 
     fn outcome(&self) -> Result<()> {
+        let advice = "Once you have reviewed that, record it with `--accept`.";
         ensure!(
             self.easier.is_empty(),
             Reason::CheckFailed,
-            format!("{} became easier", count(self.easier.len(), "call"))
+            format!("{} became easier. {advice}", count(self.easier.len(), "call"))
+        );
+        let rules = listed(&self.loosened_rules);
+        ensure!(
+            self.loosened_rules.is_empty(),
+            Reason::CheckFailed,
+            format!("no case shows it, but calls may be easier, because {rules}. {advice}")
         );
         Ok(())
     }

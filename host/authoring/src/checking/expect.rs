@@ -36,6 +36,15 @@ struct Failure {
 }
 
 pub fn test(harness: &TestHarness, live: Option<&Catalog>) -> Result<TestReport> {
+    test_each(harness, live, |_| ())
+}
+
+/// `after_case` is given each case's verdict, before the next case is run.
+pub(super) fn test_each(
+    harness: &TestHarness,
+    live: Option<&Catalog>,
+    mut after_case: impl FnMut(&Explanation),
+) -> Result<TestReport> {
     let known = harness.known_tools()?.into_values().next().unwrap_or_default();
     let server = live.map(|catalog| ServerComparison::new(catalog, &known));
     let mut report = TestReport { passed: 0, failed: Vec::new(), server };
@@ -43,7 +52,9 @@ pub fn test(harness: &TestHarness, live: Option<&Catalog>) -> Result<TestReport>
         if let Some(why) = used::mistake(case.get_ref(), &harness.policy) {
             return Err(harness.suite.invalid_case(case, &why));
         }
-        let diff = differences(case.get_ref(), &harness.observe(case)?);
+        let observed = harness.observe(case)?;
+        after_case(&observed.explanation);
+        let diff = differences(case.get_ref(), &observed);
         if diff.is_empty() {
             report.passed += 1;
         } else {

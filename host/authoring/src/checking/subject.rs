@@ -54,6 +54,12 @@ impl Subject {
         Path::new(&self.given).file_stem().and_then(|stem| stem.to_str()).unwrap_or(&self.given)
     }
 
+    /// The folder of its file. That of a bundled or trusted component is the current one.
+    pub fn folder(&self) -> &Path {
+        let file = self.table_file.as_deref().unwrap_or(Path::new(&self.given));
+        file.parent().unwrap_or(Path::new(""))
+    }
+
     /// The cases beside its file, or those that are bundled with it.
     pub fn cases(&self) -> Result<Option<Suite>> {
         let own = self.table_file.as_deref().map(table::cases_beside);
@@ -104,8 +110,16 @@ impl PolicySource {
         Ok(Self::Folder(folder))
     }
 
+    /// The folder of its files. That of a preset or of the trusted policy is the current one.
+    pub fn folder(&self) -> &Path {
+        match self {
+            Self::Folder(folder) => folder,
+            Self::Trusted | Self::Preset(_) => Path::new(""),
+        }
+    }
+
     /// Cedar text, by file name.
-    pub(super) fn files(&self, bench: &Workbench) -> Result<BTreeMap<String, String>> {
+    pub fn files(&self, bench: &Workbench) -> Result<BTreeMap<String, String>> {
         match self {
             Self::Trusted => Ok(bench.snapshot.policies.clone()),
             Self::Preset(preset) => Ok(preset.files()),

@@ -3,7 +3,7 @@
 use std::path::Path;
 use std::sync::Arc;
 
-use countersign_components::{Configured, Plugin, Role, Runtime};
+use countersign_components::{Configured, Plugin, Role, Runtime, user_cache};
 use countersign_consent::text::{quoted, visible};
 use countersign_consent::{Json, Result};
 use countersign_ledger::StateDir;
@@ -26,11 +26,10 @@ pub struct Inspection {
 }
 
 impl Inspection {
-    /// Loads and inspects a component. After `init`, its compiled code is cached for later
-    /// commands.
+    /// Loads and inspects a component. Its compiled code is cached for later commands.
     pub fn load(home: &Path, name: &str, bytes: &[u8]) -> Result<Self> {
         let cache = home.join(StateDir::TRUSTED).is_dir().then(|| home.join(StateDir::CACHE));
-        Ok(Self::of(&Arc::new(Runtime::new(cache)?.load(name, bytes)?)))
+        Ok(Self::of(&Arc::new(Runtime::new(cache.or_else(user_cache))?.load(name, bytes)?)))
     }
 
     pub fn of(plugin: &Arc<Plugin>) -> Self {

@@ -4,10 +4,10 @@ use std::path::{Path, PathBuf};
 
 use clap::{Args, Subcommand};
 use countersign_authoring::checking::{
-    self, DefaultCases, PolicySource, Report, Suite, TestHarness,
+    self, Accepted, Comparison, PolicySource, Report, RuleChanges, Suite, TestHarness,
 };
-use countersign_consent::text::{listed, quoted, visible};
-use countersign_consent::{Reason, Result, ensure};
+use countersign_consent::Result;
+use countersign_consent::text::visible;
 use countersign_gate::explain::Workbench;
 
 use crate::output::{self, Format};
@@ -21,16 +21,23 @@ pub(super) enum Policy {
         #[command(flatten)]
         format: Format,
     },
-    /// Check the verdicts that a file of cases expects
+    /// Check the verdicts that a file of cases expects, and list the rules that no case reaches
+    #[command(after_help = "Example:\n  countersign policy test --policies ./policies --all-rules")]
     Test {
         #[command(flatten)]
         policies: Policies,
         #[command(flatten)]
         cases: Cases,
+        /// Also fail if there is a rule that no case reaches
+        #[arg(long)]
+        all_rules: bool,
         #[command(flatten)]
         format: Format,
     },
     /// List the calls that a change of policy makes easier or harder; fail if any is easier
+    #[command(after_help = "Examples:\n  \
+        countersign policy diff trusted ./policies\n  \
+        countersign policy diff ./released ./policies --accept")]
     Diff {
         /// A folder of Cedar files, a preset's name, or `trusted` for the policy in force
         old: PolicySource,
@@ -38,6 +45,8 @@ pub(super) enum Policy {
         new: PolicySource,
         #[command(flatten)]
         cases: Cases,
+        #[command(flatten)]
+        review: Review,
         #[command(flatten)]
         format: Format,
     },
@@ -79,6 +88,36 @@ impl Cases {
     }
 }
 
+#[derive(Args)]
+pub(super) struct Review {
+    /// Record what has become easier as reviewed, so that the same comparison passes from now on
+    #[arg(long)]
+    accept: bool,
+    /// The file of reviewed changes [default: accepted-changes.toml in NEW's folder]
+    #[arg(long, value_name = "FILE")]
+    accepted: Option<PathBuf>,
+}
+
+impl Review {
+    /// Prints a comparison, and fails if it found a loosening that has not been reviewed.
+    pub(super) fn report(self, found: Comparison, folder: &Path, format: Format) -> Result<()> {
+        let is_named = self.accepted.is_some();
+        let file = self.accepted.unwrap_or_else(|| folder.join(Accepted::FILE_NAME));
+        let reviewed = if self.accept {
+            found.to_accept()
+        } else if is_named || file.exists() {
+            Accepted::read(&file)?
+        } else {
+            Accepted::default()
+        };
+        if self.accept && (file.exists() || !reviewed.is_empty()) {
+            reviewed.write(&file)?;
+            output::note(&visible(&format!("Recorded the changes in {}.", file.display())));
+        }
+        report(&found.apart_from(&reviewed), format)
+    }
+}
+
 impl Policy {
     pub(super) fn run(self, home: &Path) -> Result<()> {
         let bench = Workbench::open(home)?;
@@ -86,46 +125,38 @@ impl Policy {
             Self::Check { policies, format } => {
                 report(&checking::check(&bench, &policies.source(home)?)?, format)
             }
-            Self::Test { policies, cases, format } => {
+            Self::Test { policies, cases, all_rules, format } => {
                 let source = policies.source(home)?;
                 cases.suites(&[&source], PolicySource::cases)?.iter().try_for_each(|suite| {
-                    let harness = TestHarness::for_policy(&bench, suite, &source)?;
-                    report(&checking::test(&harness, None)?, format)
+                    report(&checking::test_policy(&bench, suite, &source, all_rules)?, format)
                 })
             }
-            Self::Diff { old, new, cases, format } => diff(&bench, &old, &new, &cases, format),
+            Self::Diff { old, new, cases, review, format } => {
+                review.report(compare(&bench, &old, &new, &cases)?, new.folder(), format)
+            }
         }
     }
 }
 
-fn diff(
+fn compare(
     bench: &Workbench,
     old: &PolicySource,
     new: &PolicySource,
     cases: &Cases,
-    format: Format,
-) -> Result<()> {
-    let compare = |suites: &[Suite]| {
-        let harness = |suite, source| TestHarness::for_policy(bench, suite, source);
-        let pairs = suites.iter().map(|suite| Ok((harness(suite, old)?, harness(suite, new)?)));
-        report(&checking::compare(&pairs.collect::<Result<Vec<_>>>()?)?, format)
-    };
+) -> Result<Comparison> {
     let has_cases = cases.cases.is_some()
         || old.cases()?.is_some()
         || new.cases()?.is_some()
         || Path::new("cases.toml").exists();
-    if has_cases {
-        return compare(&cases.suites(&[old, new], PolicySource::cases)?);
-    }
-    let DefaultCases { suites, loosened_rules } = DefaultCases::new(bench, old, new)?;
-    compare(&suites)?;
-    let detail = format!(
-        "the built-in cases do not show the effect of changing {}, which may make calls easier. \
-         Add cases for that to a cases.toml.",
-        listed(loosened_rules.iter().map(|rule| quoted(rule)))
-    );
-    ensure!(loosened_rules.is_empty(), Reason::CheckFailed, detail);
-    Ok(())
+    let suites = if has_cases {
+        cases.suites(&[old, new], PolicySource::cases)?
+    } else {
+        checking::default_cases(bench, old, new)?
+    };
+    let harness = |suite, source| TestHarness::for_policy(bench, suite, source);
+    let pairs = suites.iter().map(|suite| Ok((harness(suite, old)?, harness(suite, new)?)));
+    let pairs = pairs.collect::<Result<Vec<_>>>()?;
+    checking::compare(&pairs, Some(RuleChanges::new(bench, old, new)?))
 }
 
 /// Prints what a check found, and fails if it did.

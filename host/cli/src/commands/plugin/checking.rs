@@ -8,7 +8,7 @@ use countersign_consent::Result;
 use countersign_gate::explain::Workbench;
 use countersign_mcp::probe;
 
-use crate::commands::policy::{Cases, report};
+use crate::commands::policy::{Cases, Review, report};
 use crate::output::{self, Format};
 
 #[derive(Subcommand)]
@@ -48,7 +48,9 @@ pub(in crate::commands) struct Test {
 }
 
 #[derive(Args)]
-#[command(after_help = "Example:\n  countersign plugin diff fs my-fs.wasm")]
+#[command(
+    after_help = "Examples:\n  countersign plugin diff fs my-fs.wasm\n  countersign plugin diff old.wasm new.wasm --accept"
+)]
 pub(in crate::commands) struct Diff {
     /// The name or file of a plugin or a table
     old: String,
@@ -56,6 +58,8 @@ pub(in crate::commands) struct Diff {
     new: String,
     #[command(flatten)]
     options: Options,
+    #[command(flatten)]
+    review: Review,
 }
 
 #[derive(Args)]
@@ -114,6 +118,7 @@ impl Diff {
         let harness =
             |suite, subject| TestHarness::for_plugin(workbench, suite, subject, &old, &policies);
         let pairs = suites.iter().map(|suite| Ok((harness(suite, &old)?, harness(suite, &new)?)));
-        report(&checking::compare(&pairs.collect::<Result<Vec<_>>>()?)?, format)
+        let found = checking::compare(&pairs.collect::<Result<Vec<_>>>()?, None)?;
+        self.review.report(found, new.folder(), format)
     }
 }
