@@ -45,6 +45,7 @@ mod run;
 mod sdks;
 mod serve;
 mod services;
+mod session_history;
 #[cfg(target_os = "linux")]
 mod shell;
 mod stalls;

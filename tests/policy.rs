@@ -374,6 +374,7 @@ fn judge(rules: String, effects: &[Effect]) -> Explanation {
         actor: "agent".into(),
         server: "fs".into(),
         tool: "t".into(),
+        history: Default::default(),
         paths: PathContext::here(vec![]),
         who_can_narrow: WhoCanNarrow::Host,
     };

@@ -1,6 +1,7 @@
 //! Read sets, from an agent's suggestion to a receipt.
 
 mod approving;
+mod history;
 mod preparing;
 mod reading;
 mod services;

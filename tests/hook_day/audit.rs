@@ -29,6 +29,20 @@ pub fn check(project: &Project, call_count: usize) {
     for argument in ARGUMENTS {
         assert_lacks(&log, argument);
     }
+    check_one_history(&entries);
+}
+
+/// The hook and the wrapped server have a session each, and share what they have read.
+fn check_one_history(entries: &[Value]) {
+    let session_of = |server: &str| {
+        let call = entries.iter().find(|entry| is_verdict(entry) && entry["server"] == server);
+        &call.unwrap()["session"]
+    };
+    let (hook, host) = (session_of("shell"), session_of("fs"));
+    let mut links = entries.iter().filter(|entry| entry["kind"] == "session-linked");
+    let joins_them =
+        |link: &Value| [(hook, host), (host, hook)].contains(&(&link["session"], &link["subject"]));
+    assert!(links.any(joins_them), "{hook} and {host} share no history");
 }
 
 fn is_verdict(entry: &Value) -> bool {

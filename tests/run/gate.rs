@@ -27,6 +27,10 @@ use crate::support::{PASSPHRASE, PATIENCE, World, assert_has};
 struct Sandbox(String);
 
 impl Confinement for Sandbox {
+    fn is_model_service(&self, _: &countersign_consent::site::Site) -> bool {
+        false
+    }
+
     fn project(&self) -> &str {
         &self.0
     }

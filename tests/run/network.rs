@@ -1,5 +1,6 @@
 //! A run's network. Each test has a network with only loopback, so its own servers are all that exists.
 
+mod history;
 mod peers;
 
 use std::io::{BufRead, Write};

@@ -32,6 +32,7 @@ pub mod request;
 pub mod route;
 pub mod run;
 pub mod session;
+pub mod session_history;
 pub mod signed;
 pub mod site;
 pub mod snapshot;

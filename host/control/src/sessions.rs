@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use countersign_consent::ids::{Id, SessionId, SessionToken};
+use countersign_consent::session_history::SessionHistory;
 use countersign_consent::text::{listed, quoted};
 use countersign_consent::time::Seconds;
 use countersign_consent::{Reason, Result, ensure};
@@ -24,6 +25,8 @@ pub struct SessionListing {
     pub shared: bool,
     pub age_seconds: Seconds,
     pub idle_seconds: Seconds,
+    /// What it has read, together with the sessions that it shares that with.
+    pub history: SessionHistory,
 }
 
 #[derive(Clone, Debug, Serialize)]
@@ -36,15 +39,23 @@ pub struct Opened {
 impl Sessions {
     pub fn list(&self) -> Result<Vec<SessionListing>> {
         let (sessions, now) = (self.ledger.sessions()?, self.ledger.summary()?.now);
-        let listing = |row: SessionRow| SessionListing {
-            id: row.id,
-            actor: row.actor,
-            parent: row.parent,
-            shared: row.shared,
-            age_seconds: row.opened.until(now),
-            idle_seconds: row.used.until(now),
-        };
-        Ok(sessions.into_iter().map(listing).collect())
+        let mut listings = Vec::new();
+        for row in sessions {
+            let history = match self.ledger.session_history(&row.id) {
+                Err(refusal) if refusal.reason == Reason::SessionClosed => continue,
+                history => history?,
+            };
+            listings.push(SessionListing {
+                id: row.id,
+                actor: row.actor,
+                parent: row.parent,
+                shared: row.shared,
+                age_seconds: row.opened.until(now),
+                idle_seconds: row.used.until(now),
+                history,
+            });
+        }
+        Ok(listings)
     }
 
     pub fn open(&self, actor: &str) -> Result<Opened> {

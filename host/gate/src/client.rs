@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use countersign_consent::effect::{Category, DEFAULT_ACCOUNT, Effect, Resource};
+use countersign_consent::session_history::web_search;
 use countersign_consent::{Json, Result};
 use countersign_disk::paths;
 
@@ -70,7 +71,7 @@ impl ClientTraits {
         };
         let is_own = match &effect.resource {
             Some(Resource::Path(path)) => self.own_folders.iter().any(|it| holds(path, it)),
-            Some(item) if *item == sandbox() => self.is_shared.is_some(),
+            Some(item) if *item == sandbox() || *item == web_search() => self.is_shared.is_some(),
             Some(item) => *item == own_item(CONVERSATION),
             None => false,
         };

@@ -7,6 +7,7 @@ use std::sync::Arc;
 use countersign_consent::effect::Effect;
 use countersign_consent::limit::{self, Charge, Exceeded, Limit};
 use countersign_consent::presentation::Preview;
+use countersign_consent::session_history::SessionHistory;
 use countersign_consent::{Json, Reason, Refusal, Result, run};
 use countersign_disk::paths::PathContext;
 pub use countersign_policy::Verdict;
@@ -71,17 +72,25 @@ pub fn runner(first_plugin: Option<&str>, is_provider: bool) -> Runner {
 }
 
 /// Policy's verdict on a call to this server.
-pub fn explain_call(server: &Binding, policy: Policy, actor: &str, call: Call) -> Explanation {
+pub fn explain_call(
+    server: &Binding,
+    policy: Policy,
+    actor: &str,
+    history: SessionHistory,
+    call: Call,
+) -> Explanation {
     let runner = runner(server.config.plugins.first().map(String::as_str), server.is_provider());
     let (name, classifier) = (&server.identity.name, server.classifier.clone());
     let target = Target::offline(name, actor, runner, classifier, Arc::new(policy));
-    describe(target, call).map_or_else(Explanation::refused, explain)
+    describe(target.with_history(Arc::new(history)), call)
+        .map_or_else(Explanation::refused, explain)
 }
 
 /// Describes a connection from a run, which authors write as the tool `connect` with a `site`.
 pub fn describe_connection(
     policy: Arc<Policy>,
     actor: &str,
+    history: SessionHistory,
     paths: PathContext,
     tool: &str,
     arguments: &Json,
@@ -97,7 +106,8 @@ pub fn describe_connection(
         preview: Preview::default(),
     };
     let classifier = Arc::new(Classifier::new(Vec::new(), &[], paths)?);
-    describe_action(Target::offline(run::SERVER, actor, Runner::Host, classifier, policy), &action)
+    let target = Target::offline(run::SERVER, actor, Runner::Host, classifier, policy);
+    describe_action(target.with_history(Arc::new(history)), &action)
 }
 
 /// Policy's verdict on a described call. No session is taken to have made any file.

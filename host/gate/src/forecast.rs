@@ -1,5 +1,7 @@
 //! For a hook: what another host will make of an MCP call, so that the person is asked once at most.
 
+use std::sync::Arc;
+
 use countersign_consent::decide::{CallContext, Verdict, decide, replaces_client_prompt};
 use countersign_consent::{Digest, Result};
 use countersign_ledger::RunningServer;
@@ -30,6 +32,7 @@ impl Gate {
         let (name, classifier) = (&binding.identity.name, binding.classifier.clone());
         let runner = if binding.is_provider() { Runner::Provider } else { Runner::Server };
         let target = Target::offline(name, &session.actor, runner, classifier, host.policy(&view)?);
+        let target = target.with_history(Arc::new(host.session_history()?));
         let described = pipeline::describe(target, call)?;
         let Ok(permitted) = pipeline::permit(described, &|_| false) else { return Ok(true) };
         let same_tool_in = |pinned: &Digest| {

@@ -20,6 +20,7 @@ use crate::binding::Binding;
 use crate::call::{Call, Caller, Outcome};
 use crate::catalog::Catalog;
 use crate::client::{self, Release};
+use crate::client_process;
 use crate::confinement::Confinement;
 use crate::host::{Host, Launch};
 use crate::pipeline::{self, OnOutcome, Recorded, Target};
@@ -30,13 +31,21 @@ use crate::upstream::Upstream;
 pub struct Gate {
     launch: Launch,
     confinement: Option<Arc<dyn Confinement>>,
+    /// Set if an agent's client started this process.
+    client_process: Option<String>,
     /// Opened at first need, so that a host that was started before `init` works after it.
     host: Mutex<Option<Arc<Host>>>,
 }
 
 impl Gate {
     pub fn new(launch: Launch) -> Self {
-        Self { launch, confinement: None, host: Mutex::default() }
+        Self { launch, confinement: None, client_process: None, host: Mutex::default() }
+    }
+
+    /// The gate of a hook, or of a host that an agent's client has started. One agent sees the results of
+    /// all such gates that have the same parent process, so their sessions share one history.
+    pub fn started_by_client(launch: Launch) -> Self {
+        Self { client_process: Some(client_process::name()), ..Self::new(launch) }
     }
 
     /// The gate of a run's host. Whoever gives it an [`Upstream`] for a local server, or a
@@ -120,7 +129,7 @@ impl Gate {
         let host = self.host()?;
         let view = host.view()?;
         view.lineage.check_not_paused()?;
-        let target = Target::for_checking(&host, &view)?;
+        let target = Target::for_checking(&host, &view, action)?;
         let permitted = pipeline::permit(pipeline::describe_action(target, action)?, &|_| false)?;
         Ok(permitted.needs().to_vec())
     }
@@ -164,7 +173,11 @@ impl Gate {
         match &*slot {
             Some(host) => Ok(host.clone()),
             None => {
-                let host = Host::open(&self.launch, self.confinement.clone())?;
+                let host = Host::open(
+                    &self.launch,
+                    self.confinement.clone(),
+                    self.client_process.clone(),
+                )?;
                 Ok(slot.insert(Arc::new(host)).clone())
             }
         }

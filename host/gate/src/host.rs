@@ -9,6 +9,7 @@ use countersign_components::{Plugin, Runtime, bundled, names_a_component, read_c
 use countersign_consent::grant::{Ending, Pin};
 use countersign_consent::ids::{AgentTokenId, GrantId, SessionId, SessionToken};
 use countersign_consent::session::Session;
+use countersign_consent::session_history::SessionHistory;
 use countersign_consent::snapshot::Snapshot;
 use countersign_consent::text::quoted;
 use countersign_consent::{Digest, Reason, Refusal, Result};
@@ -43,6 +44,8 @@ pub struct Launch {
 /// Only [`Gate`](crate::Gate) can open one. It is public so that the steps of the pipeline can be.
 pub struct Host {
     identity: Identity,
+    /// Set if an agent's client started this process.
+    client_process: Option<String>,
     pub(crate) ledger: Arc<dyn Ledger>,
     pub(crate) state: StateDir,
     runtime: Runtime,
@@ -81,7 +84,11 @@ impl RunHost {
 }
 
 impl Host {
-    pub(crate) fn open(launch: &Launch, confinement: Option<Arc<dyn Confinement>>) -> Result<Self> {
+    pub(crate) fn open(
+        launch: &Launch,
+        confinement: Option<Arc<dyn Confinement>>,
+        client_process: Option<String>,
+    ) -> Result<Self> {
         let (ledger, state) =
             (countersign_ledger::open(&launch.home)?, StateDir::open(&launch.home)?);
         Ok(Self {
@@ -90,6 +97,7 @@ impl Host {
                 token: launch.token.clone(),
                 agent_token: launch.agent_token.clone(),
             },
+            client_process,
             runtime: Runtime::new(Some(state.path().join(StateDir::CACHE)))?,
             ledger,
             state,
@@ -131,7 +139,25 @@ impl Host {
     /// Registers this host and its session, unless the ledger has both already.
     pub(crate) fn join(&self) -> Result<Arc<Session>> {
         let session = Arc::new(self.ledger.join(&self.identity)?);
+        if let Some(client_process) = &self.client_process {
+            self.ledger.share_history(&session.id, client_process)?;
+        }
         Ok(self.session.lock().insert(session).clone())
+    }
+
+    /// What this host's session has read by now. It is not cached, because other hosts add to it.
+    pub(crate) fn session_history(&self) -> Result<SessionHistory> {
+        let is_shared = self.identity.token.is_some() || self.client_process.is_some();
+        // A gate that only checks calls, as for a dry run, should not open a session for this.
+        if !is_shared && self.session.lock().is_none() {
+            return Ok(SessionHistory::default());
+        }
+        match self.ledger.session_history(&self.session()?.id) {
+            Err(refusal) if refusal.reason == Reason::SessionClosed => {
+                self.ledger.session_history(&self.join()?.id)
+            }
+            history => history,
+        }
     }
 
     /// Whom policy is asked about. Only a token's actor has to be looked up.

@@ -14,6 +14,7 @@ mod catalog;
 pub mod classified;
 pub mod classify;
 pub mod client;
+mod client_process;
 mod confinement;
 mod coverage;
 pub mod declared_facts;

@@ -126,6 +126,7 @@ mod record;
 mod release;
 mod requests;
 mod results;
+mod session_history;
 mod target;
 
 pub use ask::{Asked, ask};

@@ -6,6 +6,7 @@ use countersign_consent::ids::{Selector, SetId};
 use countersign_consent::readset::confirm::check_size;
 use countersign_consent::readset::receipt::Attempt;
 use countersign_consent::readset::{Draft, Read, Terms};
+use countersign_consent::session_history::SessionHistory;
 use countersign_consent::text::{listed, quoted};
 use countersign_consent::{Delivery, Reason, Refusal, Reply, Result, ensure};
 use countersign_ledger::readsets::SetRow;
@@ -41,7 +42,7 @@ impl Gate {
                 quoted(&read.source)
             );
             ensure!(sources.contains(&read.source), Reason::SetInvalid, unknown);
-            plan_read(&host, &view, read).map_err(|refusal| of_read(number, refusal))?;
+            plan_read(&host, &view, read, None).map_err(|refusal| of_read(number, refusal))?;
         }
         Ok(draft)
     }
@@ -83,7 +84,7 @@ impl Gate {
     /// A read's terms as they are now. This asks the service, once policy has permitted the read.
     pub fn observe(&self, read: &Read) -> Result<Terms> {
         let host = self.host()?;
-        let planned = plan_read(&host, &host.view()?, read)?;
+        let planned = plan_read(&host, &host.view()?, read, None)?;
         Ok(Terms {
             read: read.clone(),
             observed: planned.observe(&host)?,
@@ -94,7 +95,7 @@ impl Gate {
     /// Refuses unless a read's terms are still these.
     pub fn observe_again(&self, terms: &Terms) -> Result<()> {
         let host = self.host()?;
-        check_terms(&host, &host.view()?, terms)
+        check_terms(&host, &host.view()?, terms, None)
     }
 }
 
@@ -103,18 +104,33 @@ pub fn of_read(number: usize, Refusal { reason, detail }: Refusal) -> Refusal {
     reason.because(format!("read {number}: {detail}"))
 }
 
-/// The pipeline's first steps, for a read that a set may hold.
-fn plan_read(host: &Host, view: &Arc<View>, read: &Read) -> Result<Planned> {
+/// The pipeline's first steps, for a read that a set may hold. It is judged on `history` if that is
+/// given, and otherwise on the session's as it is now.
+fn plan_read(
+    host: &Host,
+    view: &Arc<View>,
+    read: &Read,
+    history: Option<Arc<SessionHistory>>,
+) -> Result<Planned> {
     let server = Server::new(Spec { name: read.source.clone(), ..Spec::default() });
     let call = Call::tool(read.tool.clone(), read.arguments.clone());
-    let described = pipeline::describe(pipeline::target(host, view, &server, None, &call)?, call)?;
+    let mut target = pipeline::target(host, view, &server, None, &call)?;
+    if let Some(history) = history {
+        target = target.with_history(history);
+    }
+    let described = pipeline::describe(target, call)?;
     let planned = pipeline::plan(pipeline::permit(described, &|_| false)?, host)?;
     planned.as_read().check()?;
     Ok(planned)
 }
 
-fn check_terms(host: &Host, view: &Arc<View>, terms: &Terms) -> Result<()> {
-    let planned = plan_read(host, view, &terms.read)?;
+fn check_terms(
+    host: &Host,
+    view: &Arc<View>,
+    terms: &Terms,
+    history: Option<Arc<SessionHistory>>,
+) -> Result<()> {
+    let planned = plan_read(host, view, &terms.read, history)?;
     terms.check_described(&planned.as_read())?;
     terms.check_observed(&planned.observe(host)?)
 }
@@ -125,7 +141,7 @@ fn record_read(host: &Host, handle: &Selector) -> Result<(Recorded, Terms, Revis
         let (session, view) = (host.join()?, host.view()?);
         let readable = host.ledger.readable(&session)?;
         let (set, entry) = readable.entry(handle)?;
-        let planned = plan_read(host, &view, &entry.terms.read);
+        let planned = plan_read(host, &view, &entry.terms.read, None);
         let covered = planned
             .and_then(|planned| pipeline::cover_by_read_set(planned, session, &readable, handle));
         if let Record::Done(recorded) =
@@ -149,6 +165,8 @@ fn read_recorded(
     recorded.planned().observe(host).and_then(|now| terms.check_observed(&now)).map_err(hidden)?;
     // Asking the service takes time, in which the person may have changed their mind.
     host.ledger.check_read(attempt, revision)?;
+    // The read is in the session's history by now, and must not be withheld because of itself.
+    let history = recorded.planned().history().cloned();
     let reply = match pipeline::execute_and_wait(recorded, host) {
         Delivery::Answered(reply) => reply,
         Delivery::NotSent(why) | Delivery::Lost(why) => return Err(hidden(why)),
@@ -156,7 +174,7 @@ fn read_recorded(
     let (Reply::Result(value) | Reply::Error(value)) = &reply;
     check_size(value)?;
     let view = host.view()?;
-    check_terms(host, &view, terms).map_err(hidden)?;
+    check_terms(host, &view, terms, history).map_err(hidden)?;
     host.ledger
         .finish_read(attempt, ReadEnding::Value { terms, value, judged_under: view.revision })?;
     Ok(reply)

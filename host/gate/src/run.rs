@@ -130,7 +130,7 @@ impl Run<'_> {
                 pipeline::describe(pipeline::target(host, view, server, None, call)?, call.clone())?
             }
             Request::Action(action) => {
-                pipeline::describe_action(pipeline::action_target(host, view)?, action)?
+                pipeline::describe_action(pipeline::action_target(host, view, action)?, action)?
             }
         };
         self.effects = described.effects().cloned().collect();

@@ -28,13 +28,14 @@ impl<'a> Sessions<'a> {
 
     /// Does some work at a gate, in the session of the agent or subagent that the event is from.
     pub(crate) fn at_gate<T>(&self, work: impl FnOnce(&Gate) -> Result<T>) -> Result<T> {
-        let gate = Gate::new(Launch {
+        let gate = Gate::started_by_client(Launch {
             home: self.hook.home.clone(),
             actor: self.client.actor.to_owned(),
             token: Some(self.ledger.join_client(&self.client)?),
             agent_token: None,
         });
-        let result = work(&gate);
+        // Joining is what ties the session to the client's hosts, which may get this very call.
+        let result = gate.session().and_then(|_| work(&gate));
         gate.close();
         result
     }

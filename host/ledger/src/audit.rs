@@ -3,11 +3,13 @@
 mod entry;
 pub(crate) mod export;
 pub(crate) mod filter;
+mod session_histories;
 pub(crate) mod signers;
 pub(crate) mod verify;
 
 pub use entry::{AuditEffect, Entry, Event, GENESIS, Kind};
 pub use export::verify_export;
 pub use filter::Filter;
+pub use session_histories::SessionHistories;
 pub use signers::{CoveredBy, Found, SignedBy};
 pub use verify::Report;

@@ -25,6 +25,7 @@ use countersign_consent::readset::receipt::Attempt;
 use countersign_consent::readset::{Draft, Terms};
 use countersign_consent::request::Resumption;
 use countersign_consent::session::Session;
+use countersign_consent::session_history::{ReadKind, SessionHistory};
 use countersign_consent::time::Moment;
 use countersign_consent::{Digest, Json, Reason, Refusal, Result};
 
@@ -45,6 +46,9 @@ pub trait Calls {
     /// Ends this host: its own session closes, the requests that only it waits on are withdrawn, and
     /// its unanswered writes become `outcome-unknown`. If a host dies, the next process to look does this.
     fn leave(&self);
+
+    /// What the session, and those that it shares its history with, have read. Refuses if it has ended.
+    fn session_history(&self, session: &SessionId) -> Result<SessionHistory>;
 
     /// Rechecks what authorizes a call, spends it, and records the call. Only then may the call run.
     fn commit(&self, call: &CallRecord, by: Authorization) -> Result<Commit>;
@@ -137,6 +141,9 @@ pub trait ClientSessions {
 
     fn note_client(&self, client: &ClientSession, event: ClientEvent) -> Result<()>;
 
+    /// Has the session share its history with every other that names this process of a client.
+    fn share_history(&self, session: &SessionId, client_process: &str) -> Result<()>;
+
     /// The servers whose calls a live host judges, so that a hook need not.
     fn running_servers(&self) -> Result<Vec<RunningServer>>;
 
@@ -171,10 +178,22 @@ pub struct CallRecord<'a> {
     /// What the call adds to each limit that it matches.
     pub charges: &'a [Charge],
     pub executor: Executor,
+    pub history: CallHistory<'a>,
     /// The approval that this call takes up again.
     pub resumes: Option<&'a ApprovalId>,
     /// The request that this call revises, and the number of this revision.
     pub revises: Option<&'a (RequestId, u32)>,
+}
+
+/// What a call has to do with its session's history.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct CallHistory<'a> {
+    /// The history that policy went by, if it did. The call is out of date unless that still stands.
+    pub judged_on: Option<&'a SessionHistory>,
+    pub reads: Option<ReadKind>,
+    /// The call's effects as they were before the history made a rule insist on a signature. A person
+    /// who signed for these has given that signature, and is not asked again.
+    pub effects_before: Option<&'a [Effect]>,
 }
 
 impl CallRecord<'_> {

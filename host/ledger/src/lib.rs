@@ -35,9 +35,9 @@ use countersign_consent::Result;
 
 pub use backup::{PlainBackup, ScratchFile};
 pub use calls::{
-    Answer, Authorization, CallRecord, Calls, ClientEvent, ClientSession, ClientSessions, Commit,
-    Committed, Executor, Identity, PromptFacts, Question, ReadEnding, Receipt, RefusedCall,
-    SetReads, StopWaiting, Subscription, TakenUp, WaitState, Waiter,
+    Answer, Authorization, CallHistory, CallRecord, Calls, ClientEvent, ClientSession,
+    ClientSessions, Commit, Committed, Executor, Identity, PromptFacts, Question, ReadEnding,
+    Receipt, RefusedCall, SetReads, StopWaiting, Subscription, TakenUp, WaitState, Waiter,
 };
 pub use clock::wall_time;
 pub use decisions::{

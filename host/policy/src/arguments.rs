@@ -53,6 +53,8 @@ pub(crate) fn check_mentions(
     if let Some((refusal, rules)) = first_forbidden(evaluator, &candidates, roots) {
         return ruling.refuse(refusal, rules);
     }
+    ruling.reads_secret |=
+        candidates.iter().any(|(typed, real)| why_secret(evaluator, typed, real).is_some());
     for (typed, real) in &candidates {
         if let Some(why) = needs_signature(evaluator, typed, real) {
             return ruling.require_signature(format!("it names {} ({why})", quoted(real)));
@@ -63,12 +65,8 @@ pub(crate) fn check_mentions(
 /// Why reading or changing this path would be signed each time, if it is a secret or a rule singles it
 /// out. A protected file does not count, since programs are mostly given those to read.
 fn needs_signature(evaluator: &EffectEvaluator, typed: &str, real: &str) -> Option<String> {
-    let read = on_path(Category::Read, real, Some(typed));
-    if evaluator.kind_at(real) == Kind::File && !evaluator.lifts(Safeguard::Secret, &read) {
-        let secret = evaluator.safeguards(&read.into()).into_iter().next();
-        if let Some((_, why)) = secret {
-            return Some(why);
-        }
+    if let Some(why) = why_secret(evaluator, typed, real) {
+        return Some(why);
     }
     [Category::Read, Category::Update].into_iter().find_map(|category| {
         let insists =
@@ -78,6 +76,15 @@ fn needs_signature(evaluator: &EffectEvaluator, typed: &str, real: &str) -> Opti
         };
         insists(real, Some(typed)).into_iter().find(|why| !is_general(why))
     })
+}
+
+fn why_secret(evaluator: &EffectEvaluator, typed: &str, real: &str) -> Option<String> {
+    if evaluator.kind_at(real) != Kind::File {
+        return None;
+    }
+    let read = on_path(Category::Read, real, Some(typed));
+    let (_, why) = evaluator.safeguards(&read.clone().into()).into_iter().next()?;
+    (!evaluator.lifts(Safeguard::Secret, &read)).then_some(why)
 }
 
 fn on_path(category: Category, real: &str, typed: Option<&str>) -> Effect {

@@ -30,6 +30,7 @@ pub(crate) fn check(evaluator: &EffectEvaluator, names: &[String], ruling: &mut 
         for charge in found.limits.into_iter().filter(|charge| !general.limits.contains(charge)) {
             ruling.charge_at_least(charge);
         }
+        ruling.history_reasons.extend(found.history_reasons);
         for why in found.insists.into_iter().filter(|why| !general.insists.contains(why)) {
             ruling.require_signature(why);
         }

@@ -6,6 +6,7 @@ use serde_json::Value;
 
 use crate::request::PolicyRequest;
 use crate::rules::{TYPES, uid};
+use crate::session_history;
 use crate::syntax::reads_attribute;
 
 /// The optional parts of the context that some rules read.
@@ -45,6 +46,9 @@ pub(crate) fn build(
         pairs.push(("facts".to_owned(), RestrictedExpression::new_entity_uid(holder.clone())));
         let tags = facts.iter().map(|(name, value)| text(name, value));
         entities.push(Entity::new_with_tags(holder, [], [], tags)?);
+    }
+    if reads.session {
+        pairs.push(("session".to_owned(), session_history::to_cedar(&request.history)?));
     }
     Ok((Context::from_pairs(pairs)?, entities))
 }

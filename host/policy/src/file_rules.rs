@@ -69,6 +69,7 @@ impl Policy {
             actor: actor.to_owned(),
             server: SERVER.to_owned(),
             tool: START.to_owned(),
+            history: Arc::default(),
             paths,
             who_can_narrow: WhoCanNarrow::Host,
         };

@@ -251,6 +251,7 @@ impl CallEvaluator<'_> {
             ruling.narrowable =
                 Some(Box::new(Narrowable { restricted: paths, without_them: ruling.clone() }));
         }
+        ruling.reads_secret |= is_read && restricted.iter().any(|found| found.is_secret);
         let (what, others) =
             (quoted(&ruling.need.effect.to_string()), restricted.len().saturating_sub(1));
         let is_refused = |found: &&Restricted| matches!(found.restriction, Restriction::Refused(_));

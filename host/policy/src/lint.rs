@@ -3,6 +3,7 @@
 //! These are warnings and not errors of the loader, so that a policy which has been signed always loads.
 
 mod paths;
+mod session;
 mod sites;
 
 use std::collections::BTreeMap;
@@ -63,6 +64,7 @@ pub fn check(rules: &[Rule], servers: &[KnownServer]) -> Vec<Warning> {
         } else {
             details.extend(paths::problems(rule, &tree, servers.iter().map(|s| s.name.as_str())));
             details.extend(sites::problems(rule, &tree));
+            details.extend(session::problems(&tree, servers));
             details.extend(name_problems(&tree, servers));
             details.extend(overridden(rule, rules));
         }

@@ -64,10 +64,15 @@ impl Policy {
         found
     }
 
+    /// Whether some rule goes by what the session has read. If not, a call need not look that up.
+    pub fn uses_history(&self) -> bool {
+        self.rule_sets().any(|rules| rules.reads.session)
+    }
+
     /// The policy as it holds whatever a session reads, for what is decided once and cannot be taken
     /// back later, as a run's mounts are.
     pub(crate) fn for_any_session(self: &Arc<Self>) -> Result<Arc<Self>> {
-        if !self.rule_sets().any(|rules| rules.reads.session) {
+        if !self.uses_history() {
             return Ok(self.clone());
         }
         let invalid = |why: String| Reason::PolicyInvalid.because(why);

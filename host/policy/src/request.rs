@@ -1,5 +1,8 @@
 //! What policy is told of a call, apart from its effects.
 
+use std::sync::Arc;
+
+use countersign_consent::session_history::SessionHistory;
 use countersign_disk::paths::PathContext;
 
 #[derive(Clone)]
@@ -7,6 +10,8 @@ pub struct PolicyRequest {
     pub actor: String,
     pub server: String,
     pub tool: String,
+    /// What the session had read before this call.
+    pub history: Arc<SessionHistory>,
     pub paths: PathContext,
     pub who_can_narrow: WhoCanNarrow,
 }

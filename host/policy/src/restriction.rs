@@ -22,6 +22,8 @@ pub(crate) struct Restricted {
     pub(crate) path: String,
     pub(crate) restriction: Restriction,
     pub(crate) rules: Vec<String>,
+    /// Whether it is a secret file, or a folder that may hold one.
+    pub(crate) is_secret: bool,
 }
 
 /// An effect on a folder, with the ruling on the folder itself.
@@ -49,7 +51,8 @@ impl Folder<'_> {
 
     /// How policy is stricter about this effect than about the folder, if it is.
     pub(crate) fn restriction(&self, inner: &DescribedEffect) -> Option<Restricted> {
-        let Ruling { need, rules, refusal, insists, .. } = self.evaluator.evaluate(inner);
+        let Ruling { need, rules, refusal, insists, reads_secret: is_secret, .. } =
+            self.evaluator.evaluate(inner);
         let new_reason = insists.into_iter().find(|why| !self.ruling.insists.contains(why));
         let restriction = match (refusal, new_reason) {
             (Some(refusal), _) => Restriction::Refused(refusal),
@@ -57,6 +60,6 @@ impl Folder<'_> {
             (None, None) if self.ruling.need.waived && !need.waived => Restriction::NotWaived,
             (None, None) => return None,
         };
-        Some(Restricted { path: inner.effect.path()?.to_owned(), restriction, rules })
+        Some(Restricted { path: inner.effect.path()?.to_owned(), restriction, rules, is_secret })
     }
 }

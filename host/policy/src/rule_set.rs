@@ -23,6 +23,7 @@ use crate::name_test::NameTest;
 use crate::request::PolicyRequest;
 use crate::rules::{Rule, RuleKind, TYPES, uid};
 use crate::safeguards::Safeguard;
+use crate::session_history::HistoryRules;
 use crate::slice::{Member, Slice};
 use crate::syntax::{fact_names, tree};
 
@@ -53,6 +54,7 @@ pub(crate) struct RuleSet {
     /// The actions that some rule with a limit is about.
     limited: HashSet<Category>,
     pub(crate) matched: MatchedRules,
+    pub(crate) history: HistoryRules,
 }
 
 struct Summary {
@@ -113,6 +115,8 @@ pub(crate) struct RuleMatches {
     pub(crate) lifted: Vec<Safeguard>,
     pub(crate) undecided: BTreeSet<Undecided>,
     pub(crate) limits: Vec<Limit>,
+    /// What the session has read, for each of the `forbids` and `insists` that goes by that.
+    pub(crate) causes: BTreeMap<String, String>,
     pub(crate) permitted: bool,
     pub(crate) waived: bool,
 }
@@ -196,6 +200,7 @@ impl RuleSet {
         }
         self.name_tests.extend(tests.into_iter().flatten());
         self.named.extend(rule.resources());
+        self.history.add(&rule);
         if rule.can_make_harder() && is_about_commands(&rule) {
             self.on_commands.push(rule.clone());
         }
@@ -325,6 +330,8 @@ impl RuleSet {
                 matches.limits.truncate(limits);
             }
         }
+        matches.causes =
+            self.history.causes(matches.forbids.iter().chain(&matches.insists), &request.history);
         matches
     }
 

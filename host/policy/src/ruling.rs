@@ -8,6 +8,7 @@ use countersign_consent::{Reason, Refusal, Result};
 
 use crate::rule_set::{RuleMatches, Undecided};
 use crate::safeguards::Safeguard;
+use crate::session_history::HistoryReason;
 
 countersign_consent::words! {
     /// From the weakest to the strictest.
@@ -31,6 +32,11 @@ pub struct Ruling {
     pub limits: Vec<Charge>,
     /// Every reason for which a rule or a safeguard insists on a signature.
     pub(crate) insists: Vec<String>,
+    /// Those of them that hold because of what the session has read.
+    pub history_reasons: Vec<HistoryReason>,
+    /// Whether the effect shows the agent what a secret file holds.
+    pub reads_secret: bool,
+    pub is_routine: bool,
 }
 
 #[derive(Clone, Debug)]
@@ -56,6 +62,9 @@ impl Ruling {
                 detail +=
                     &format!(", since {} is not known before the call runs", quoted(&it.fact));
             }
+            if let Some(cause) = found.forbids.iter().find_map(|rule| found.causes.get(rule)) {
+                detail += &format!(": {}", visible(cause));
+            }
             (found.forbids.clone(), Some(Reason::PolicyForbids.because(detail)))
         } else if !found.permitted {
             (
@@ -70,10 +79,23 @@ impl Ruling {
         };
         let need = Need { effect: effect.clone(), waived: found.waived && effect.is_eligible() };
         let limits = found.limits.iter().cloned().map(Charge::one).collect();
-        let mut ruling =
-            Self { need, rules, refusal, narrowable: None, limits, insists: Vec::new() };
+        let mut ruling = Self {
+            need,
+            rules,
+            refusal,
+            narrowable: None,
+            limits,
+            insists: Vec::new(),
+            history_reasons: Vec::new(),
+            reads_secret: false,
+            is_routine: false,
+        };
         for rule in &found.insists {
-            ruling.require_signature(format!("the rule {} insists", quoted(rule)));
+            let mark = format!("the rule {} insists", quoted(rule));
+            let reason =
+                |cause: &String| HistoryReason { mark: mark.clone(), cause: cause.clone() };
+            ruling.history_reasons.extend(found.causes.get(rule).map(reason));
+            ruling.require_signature(mark);
         }
         for Undecided { rule, fact } in undecided.filter(|it| !found.forbids.contains(&it.rule)) {
             let (rule, fact) = (quoted(rule), quoted(fact));
@@ -93,6 +115,7 @@ impl Ruling {
 
     /// Insists on a signature because of a safeguard, which then counts among the rules that decided.
     pub(crate) fn apply_safeguard(&mut self, safeguard: Safeguard, why: String) {
+        self.reads_secret |= safeguard == Safeguard::Secret;
         if self.refusal.is_none() {
             if self.insists.is_empty() {
                 self.rules.clear();
@@ -133,12 +156,13 @@ impl Ruling {
             self.rules = ceiling.rules;
         }
         self.limits.extend(ceiling.limits);
+        self.history_reasons.extend(ceiling.history_reasons);
         ceiling.insists.into_iter().for_each(|why| self.require_signature(why));
     }
 
     /// For a request that only keeps the conversation going, and so needs no `permit` and no cover.
     pub fn waive_as_routine(&mut self) {
-        self.refusal = None;
+        (self.refusal, self.is_routine) = (None, true);
         self.limits.clear();
         self.need =
             Need { effect: Effect { each_time: None, ..self.need.effect.clone() }, waived: true };

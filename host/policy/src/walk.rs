@@ -153,8 +153,12 @@ impl Walk<'_> {
     fn link_out_of_folder(&self, inner: &Effect) -> Option<Restricted> {
         let target = inner.typed.as_ref().filter(|_| self.may_write_through_links())?;
         let restriction = Restriction::EachTime(format!("it is a link to {}", quoted(target)));
-        let restricted =
-            Restricted { path: inner.path()?.to_owned(), restriction, rules: Vec::new() };
+        let restricted = Restricted {
+            path: inner.path()?.to_owned(),
+            restriction,
+            rules: Vec::new(),
+            is_secret: false,
+        };
         (!paths::is_within(target, self.folder.path)).then_some(restricted)
     }
 
@@ -212,6 +216,6 @@ impl Walk<'_> {
         } else {
             Restriction::EachTime(why.to_owned())
         };
-        Restricted { path, restriction, rules: Vec::new() }
+        Restricted { path, restriction, rules: Vec::new(), is_secret: !self.names_only }
     }
 }

@@ -7,6 +7,7 @@ use std::sync::{Arc, OnceLock};
 
 use countersign_confine::{BINARY, Bubblewrap, Layout, Mount, Sandbox, Stream};
 use countersign_consent::effect::{Category, Effect};
+use countersign_consent::site::Site;
 use countersign_consent::text::quoted;
 use countersign_consent::{Reason, Refusal, Result, ensure};
 use countersign_gate::{Confinement, Gate};
@@ -168,11 +169,16 @@ pub(crate) struct CoveredFiles {
     pub(crate) project: String,
     pub(crate) state_directory: PathBuf,
     pub(crate) guard: OnceLock<Arc<Guard>>,
+    pub(crate) model_services: Vec<Site>,
 }
 
 impl Confinement for CoveredFiles {
     fn project(&self) -> &str {
         &self.project
+    }
+
+    fn is_model_service(&self, site: &Site) -> bool {
+        self.model_services.contains(site)
     }
 
     fn where_to_decide(&self) -> String {

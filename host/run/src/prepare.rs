@@ -58,6 +58,7 @@ impl Run {
             project: folders.project.clone(),
             state_directory: state_directory.clone(),
             guard: Default::default(),
+            model_services: needs.model_services.clone(),
         });
         let launch = Launch {
             home: state_directory.clone(),

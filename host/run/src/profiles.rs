@@ -64,6 +64,8 @@ pub(crate) struct Needs {
     /// The person's file behind each copy, by the copy's name.
     originals: BTreeMap<String, Original>,
     pub sites: Vec<Site>,
+    /// Where the client reaches its model or signs in, by the person's settings or the project's.
+    pub model_services: Vec<Site>,
     /// The model services that the project's own settings name, each with the file that does.
     pub project_sites: Vec<(String, Site)>,
     /// For every sandbox. It holds no credential.
@@ -184,8 +186,12 @@ impl Builder<'_> {
         needs.command = arguments::apply(&profile.arguments, &needs.command)?;
         needs.sites.extend(profile.sites.iter().cloned());
         for service in &profile.services {
-            needs.sites.extend(sources.sites(service)?);
-            needs.project_sites.extend(sources.project_sites(service)?);
+            let (own, projects) = (sources.sites(service)?, sources.project_sites(service)?);
+            needs
+                .model_services
+                .extend(own.iter().chain(projects.iter().map(|(_, site)| site)).cloned());
+            needs.sites.extend(own);
+            needs.project_sites.extend(projects);
         }
         needs.client_environment.extend(sources.credentials(&profile.credentials));
         needs.user_namespaces |= profile.user_namespaces;

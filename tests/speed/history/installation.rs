@@ -170,6 +170,7 @@ impl Installation {
                 effects: &[effect(Category::Read, path)],
                 charges: &[],
                 executor: Executor::Host,
+                history: Default::default(),
                 resumes: None,
                 revises: None,
             };

@@ -3,6 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 
+use countersign_consent::session_history::{self, SessionHistory};
 use countersign_consent::text::{quoted, visible};
 use countersign_consent::{Json, Reason, Refusal, Result, ensure};
 use countersign_disk::text_file;
@@ -67,6 +68,9 @@ pub(super) struct Case {
     pub(super) name: String,
     pub(super) server: Option<String>,
     pub(super) actor: Option<String>,
+    /// What the session had read before the call.
+    #[serde(default, deserialize_with = "session_history::as_written")]
+    pub(super) session: SessionHistory,
     pub(super) tool: String,
     #[serde(default = "no_arguments", deserialize_with = "arguments")]
     pub(super) arguments: Json,

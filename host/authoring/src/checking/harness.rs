@@ -222,7 +222,8 @@ impl<'a> TestHarness<'a> {
         let runner =
             runner(resolver.as_ref().map(|first| first.plugin.name.as_str()), provider.is_some());
         let target =
-            Target::offline(server, actor, runner, Arc::new(classifier), self.policy.clone());
+            Target::offline(server, actor, runner, Arc::new(classifier), self.policy.clone())
+                .with_history(Arc::new(case.session.clone()));
         let described =
             match describe(target, Call::tool(case.tool.clone(), case.arguments.clone())) {
                 Ok(described) => described,
@@ -254,7 +255,14 @@ impl<'a> TestHarness<'a> {
         let files = Arc::new(self.suite.file.paths.with(&case.paths));
         let paths =
             PathContext { files, roots: Vec::new(), home: None, working_directory: "/".into() };
-        match describe_connection(policy, actor, paths, &case.tool, &case.arguments) {
+        match describe_connection(
+            policy,
+            actor,
+            case.session.clone(),
+            paths,
+            &case.tool,
+            &case.arguments,
+        ) {
             Ok(described) => Observation {
                 effects: Ok(described.declared_effects()),
                 fields: Ok(Vec::new()),

@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use clap::Args;
 use countersign_consent::limit::Charge;
+use countersign_consent::session_history::{SessionHistory, host_of};
 use countersign_consent::text::visible;
 use countersign_consent::{Json, Result, run};
 use countersign_disk::paths::PathContext;
@@ -19,7 +20,8 @@ use crate::output::{self, Format};
 #[derive(Args)]
 #[command(after_help = "Examples:\n  \
     countersign explain --plugin fs --root . write_file '{\"path\": \"a.txt\", \"content\": \"\"}'\n  \
-    countersign explain --server run connect '{\"site\": \"docs.rs\"}'")]
+    countersign explain --server run connect '{\"site\": \"docs.rs\"}'\n  \
+    countersign explain --read-site docs.rs --server run connect '{\"site\": \"crates.io\"}'")]
 pub(super) struct Explain {
     /// The name or file of a plugin or a table, trusted or not; a later one is stacked on the first
     #[arg(long = "plugin", value_name = "PLUGIN")]
@@ -37,6 +39,15 @@ pub(super) struct Explain {
     /// The agent that makes the call
     #[arg(long, value_name = "NAME", default_value = DEFAULT_ACTOR, value_parser = plain_name)]
     actor: String,
+    /// Suppose that the session has already read from this site
+    #[arg(long = "read-site", value_name = "HOST", value_parser = host_of)]
+    read_sites: Vec<String>,
+    /// Suppose that the session has already read from this server
+    #[arg(long = "read-server", value_name = "NAME", value_parser = plain_name)]
+    read_servers: Vec<String>,
+    /// Suppose that the session has already read a secret file
+    #[arg(long)]
+    read_secret: bool,
     tool: String,
     /// A JSON object
     #[arg(value_name = "ARGS_JSON", default_value = "{}", value_parser = object)]
@@ -54,17 +65,28 @@ impl Explain {
     pub(super) fn run(self, home: &Path) -> Result<()> {
         let bench = Workbench::open(home)?;
         let policy = bench.policy(self.policies.as_deref())?;
+        let history = SessionHistory {
+            servers: self.read_servers.into_iter().collect(),
+            sites: self.read_sites.into_iter().collect(),
+            secret: self.read_secret,
+        };
         let is_from_run = self.name.as_deref() == Some(run::SERVER)
             && self.plugins.is_empty()
             && !bench.snapshot.servers.contains_key(run::SERVER);
         let explanation = if is_from_run {
             let (policy, paths) = (Arc::new(policy), PathContext::here(self.roots));
-            describe_connection(policy, &self.actor, paths, &self.tool, &self.arguments)
+            describe_connection(policy, &self.actor, history, paths, &self.tool, &self.arguments)
                 .map_or_else(Explanation::refused, explain)
         } else {
             let server = bench.server(self.name.as_deref(), self.plugins, self.roots)?;
             let server = bench.with_classification(server, &self.tool)?;
-            explain_call(&server, policy, &self.actor, Call::tool(self.tool, self.arguments))
+            explain_call(
+                &server,
+                policy,
+                &self.actor,
+                history,
+                Call::tool(self.tool, self.arguments),
+            )
         };
         if self.format.json { output::json(&explanation) } else { print(&explanation) }
     }

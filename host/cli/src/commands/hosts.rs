@@ -3,6 +3,7 @@
 use std::path::Path;
 
 use clap::Args;
+use countersign_clients::Client;
 use countersign_consent::Result;
 use countersign_consent::time::Seconds;
 use countersign_control::parse_duration;
@@ -31,12 +32,14 @@ struct HostOptions {
 impl HostOptions {
     fn gate(&self, home: &Path) -> Gate {
         let token = self.session.clone().filter(|token| !token.is_empty()).map(Into::into);
-        Gate::new(Launch {
-            home: home.to_owned(),
-            actor: self.actor.clone(),
-            token,
-            agent_token: None,
-        })
+        let launch =
+            Launch { home: home.to_owned(), actor: self.actor.clone(), token, agent_token: None };
+        // `install` names the client as the actor. Hosts that a script starts have one parent too, and
+        // may well serve different agents.
+        match self.actor.parse::<Client>() {
+            Ok(_) => Gate::started_by_client(launch),
+            Err(_) => Gate::new(launch),
+        }
     }
 }
 

@@ -10,7 +10,7 @@ use crate::output::{self, Format, cell};
 
 #[derive(Subcommand)]
 pub(super) enum Session {
-    /// List the open sessions
+    /// List the open sessions, with what each has read
     List(Format),
     /// Open a session, and print the token by which hosts join it
     #[command(
@@ -72,7 +72,7 @@ fn print(opened: &Opened, format: Format) -> Result<()> {
 }
 
 fn list(control: &Control, format: Format) -> Result<()> {
-    let headings = ["ID", "ACTOR", "HELD BY", "PARENT", "AGE", "IDLE"];
+    let headings = ["ID", "ACTOR", "HELD BY", "PARENT", "AGE", "IDLE", "HAS READ"];
     output::listing(format, &control.sessions.list()?, "No session is open.", headings, |session| {
         [
             session.id.to_string(),
@@ -81,6 +81,7 @@ fn list(control: &Control, format: Format) -> Result<()> {
             cell(session.parent.as_ref()),
             session.age_seconds.roughly(),
             session.idle_seconds.roughly(),
+            session.history.summary(),
         ]
     })
 }

@@ -44,6 +44,9 @@ pub(super) fn of(event: &Event, project: Option<&str>) -> String {
             }
         }
         (Kind::SessionOpened, _) => format!("{actor} opened a session"),
+        (Kind::SessionLinked, _) => {
+            format!("{actor}'s session began to share what it reads with {subject}")
+        }
         (Kind::SessionEnded, _) => format!("{actor}'s session {}", ending(&outcome)),
         (Kind::SurfaceLocked, _) => format!("Too many wrong passphrases locked {subject}"),
         (Kind::Device, _) => format!("Device {} was paired, or its rule was set", device(event)),

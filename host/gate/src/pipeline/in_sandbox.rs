@@ -5,6 +5,7 @@
 
 use countersign_components::extra::EffectExtra;
 use countersign_consent::effect::{Category, Resource};
+use countersign_consent::session_history::web_search;
 use countersign_disk::paths::{self, FileSystem};
 
 use crate::classify::Declared;
@@ -26,6 +27,8 @@ pub(super) fn leave_to_sandbox(
     let (category, resource) = match (effect.category, &effect.resource) {
         (Category::Share, _) => return effect,
         (_, Some(Resource::Path(path))) if !is_shell && sees_same_file(path) => return effect,
+        // The model service does the searching, so the proxy would never tell the session's history of it.
+        (Category::Read, Some(item)) if *item == web_search() => (Category::Read, web_search()),
         (Category::Execute, Some(command)) => (Category::Execute, command.clone()),
         (Category::Unknown, _) if is_shell => {
             (Category::Execute, Resource::Command(ANY_SCRIPT.to_owned()))

@@ -139,6 +139,7 @@ fn ask_policy_with<S>(
         actor: target.actor.clone(),
         server: target.server.clone(),
         tool: call.name.clone(),
+        history: target.history().cloned().unwrap_or_default(),
         paths: analysis.paths.clone(),
         who_can_narrow,
     };

@@ -9,6 +9,7 @@ use countersign_policy::RestrictedFiles;
 
 use super::describe::Described;
 use super::narrow::{Judged, LeftOut, MadeBySession, judge_and_narrow};
+use super::session_history::HistoryRulings;
 use super::target::Live;
 use crate::classified;
 
@@ -22,6 +23,7 @@ pub struct Permitted<S = Live> {
     left_out: LeftOut,
     restricted: RestrictedFiles,
     listings: Vec<Listing>,
+    history: HistoryRulings,
 }
 
 /// `made_by_session` tells the files that the session could delete without losing anything.
@@ -40,11 +42,12 @@ pub fn permit<S>(described: Described<S>, made_by_session: MadeBySession) -> Res
     };
     let Judged { described, rulings, left_out, restricted, listings } =
         judge_and_narrow(described, made_by_session)?;
+    let history = HistoryRulings::of(&rulings, &described.target().judged_on);
     let charges = limit::total(rulings.iter().flat_map(|ruling| &ruling.limits));
     let needs = rulings.into_iter().map(|ruling| ruling.refusal.map_or(Ok(ruling.need), Err));
     let needs = needs.collect::<Result<Vec<_>>>().map_err(advised)?;
     let effects = needs.iter().map(|need| need.effect.clone()).collect();
-    Ok(Permitted { described, needs, effects, charges, left_out, restricted, listings })
+    Ok(Permitted { described, needs, effects, charges, left_out, restricted, listings, history })
 }
 
 impl<S> Permitted<S> {
@@ -63,6 +66,10 @@ impl<S> Permitted<S> {
     /// What the call would add to each limit that it matches.
     pub(crate) fn charges(&self) -> &[Charge] {
         &self.charges
+    }
+
+    pub(super) fn history(&self) -> &HistoryRulings {
+        &self.history
     }
 
     pub(super) fn left_out(&self) -> &LeftOut {

@@ -1,9 +1,12 @@
 //! Planning a provider's write, so that a person signs the very operation that the host would carry out.
 
+use std::sync::Arc;
+
 use countersign_consent::effect::{Effect, only_connects};
 use countersign_consent::intent::Plan;
 use countersign_consent::readset::{DescribedRead, ObservedSource};
 use countersign_consent::session::Session;
+use countersign_consent::session_history::SessionHistory;
 use countersign_consent::{Digest, Json, Result};
 use countersign_ledger::{CallRecord, Executor};
 use countersign_providers::{Provider, ProviderCall};
@@ -63,6 +66,11 @@ impl Planned {
         self.permitted.effects()
     }
 
+    /// The history that the call was judged on, if policy went by one.
+    pub(crate) fn history(&self) -> Option<&Arc<SessionHistory>> {
+        self.described().target().history()
+    }
+
     pub(super) fn plan(&self) -> Option<&Plan> {
         self.plan.as_ref()
     }
@@ -83,6 +91,7 @@ impl Planned {
                 Runner::Host if only_connects(self.effects()) => Executor::Proxy,
                 Runner::Host | Runner::Server | Runner::Provider => Executor::Host,
             },
+            history: self.permitted.history().for_ledger(),
             resumes: call.resumes.as_ref(),
             revises: call.revises.as_ref(),
         }

@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use countersign_consent::decide::{Gap, Verdict};
+use countersign_consent::decide::Verdict;
 use countersign_consent::effect::{Category, Effect, Resource};
 use countersign_consent::grant::Pin;
 use countersign_consent::intent::{self, Intent};
@@ -52,13 +52,14 @@ pub(super) fn draft(planned: &Planned, session: &Session, host: &Host) -> Result
         run_host: run_host.as_ref(),
     });
     let shown_roots = &host.run.as_ref().map_or(&live.binding, |run| &run.binding).identity.roots;
+    let history = planned.permitted().history();
     let asked_with = &described.call().arguments;
     Ok(Held {
         version: Held::VERSION,
         asked_with: (asked_with != described.arguments()).then(|| Json::clone(asked_with)),
         intent,
         preview,
-        reasons: gaps.iter().take(MAX_REASONS).map(Gap::sentence).collect(),
+        reasons: gaps.iter().take(MAX_REASONS).map(|gap| history.sentence(gap)).collect(),
         offers,
         suggested: described.suggested(),
         classification_offers: Vec::new(),

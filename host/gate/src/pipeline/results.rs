@@ -50,6 +50,7 @@ fn may_be_listed(listing: &Described, resource: &Json) -> bool {
     let Target { server, actor, runner, classifier, policy, confinement, .. } = listing.target();
     let mut target = Target::offline(server, actor, *runner, classifier.clone(), policy.clone());
     target.confinement.clone_from(confinement);
+    target.judged_on.clone_from(&listing.target().judged_on);
     let mut params = Json::Object(
         resource.get("uri").map(|uri| ("uri".to_owned(), uri.clone())).into_iter().collect(),
     );

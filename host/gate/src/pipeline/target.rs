@@ -2,10 +2,14 @@
 
 use std::sync::Arc;
 
+use countersign_consent::effect::{Effect, Resource};
+use countersign_consent::session_history::SessionHistory;
 use countersign_consent::{Reason, Refusal, Result};
 use countersign_ledger::View;
 use countersign_policy::Policy;
 
+use super::session_history::JudgedOn;
+use crate::action::HostAction;
 use crate::binding::Binding;
 use crate::call::{Call, Method};
 use crate::catalog::Catalog;
@@ -27,6 +31,7 @@ pub struct Target<S = Live> {
     pub(super) client: Option<Arc<ClientTraits>>,
     pub(super) classifier: Arc<Classifier>,
     pub(super) policy: Arc<Policy>,
+    pub(super) judged_on: JudgedOn,
     /// The folders that the server was started with. It may start a relative path at any of them.
     pub(super) named_folders: Arc<[String]>,
     /// Unknown offline.
@@ -97,13 +102,15 @@ pub fn target(
     let is_in_sandbox = runner != Runner::Provider && binding.config.remote.is_none();
     let confinement =
         host.run.as_ref().filter(|_| is_in_sandbox).map(|run| run.confinement.clone());
+    let policy = host.policy(view)?;
     Ok(Target {
         server: server.spec.name.clone(),
         actor: host.actor()?,
         runner,
         client: server.client.clone(),
         classifier: classified.as_ref().map_or(&binding.classifier, |it| &it.classifier).clone(),
-        policy: host.policy(view)?,
+        judged_on: current_history(host, &policy)?,
+        policy,
         named_folders: binding.named_folders.clone(),
         catalog: Some(catalog.clone()),
         tasks: server.tasks.clone(),
@@ -113,26 +120,36 @@ pub fn target(
 }
 
 /// The target of an action of the host's own.
-pub(crate) fn action_target(host: &Host, view: &Arc<View>) -> Result<Target> {
+pub(crate) fn action_target(host: &Host, view: &Arc<View>, action: &HostAction) -> Result<Target> {
     view.lineage.check_not_paused()?;
     let RunHost { binding, catalog, .. } = run_host(host)?;
     let (binding, catalog) = (binding.clone(), catalog.clone());
     on_run_host(
         host,
         view,
+        action,
         Live { view: view.clone(), binding, catalog, connection: None, classified: None },
     )
 }
 
-fn on_run_host<S>(host: &Host, view: &View, state: S) -> Result<Target<S>> {
-    let binding = &run_host(host)?.binding;
+fn on_run_host<S>(host: &Host, view: &View, action: &HostAction, state: S) -> Result<Target<S>> {
+    let (RunHost { binding, confinement, .. }, policy) = (run_host(host)?, host.policy(view)?);
+    let judged_on = match action.effects.as_slice() {
+        [Effect { resource: Some(Resource::Site(site)), .. }]
+            if confinement.is_model_service(site) =>
+        {
+            JudgedOn::ModelService
+        }
+        _ => current_history(host, &policy)?,
+    };
     Ok(Target {
         server: binding.identity.name.clone(),
         actor: host.actor()?,
         runner: Runner::Host,
         client: None,
         classifier: binding.classifier.clone(),
-        policy: host.policy(view)?,
+        policy,
+        judged_on,
         named_folders: binding.named_folders.clone(),
         catalog: None,
         tasks: Arc::default(),
@@ -141,12 +158,31 @@ fn on_run_host<S>(host: &Host, view: &View, state: S) -> Result<Target<S>> {
     })
 }
 
+fn current_history(host: &Host, policy: &Policy) -> Result<JudgedOn> {
+    if !policy.uses_history() {
+        return Ok(JudgedOn::Nothing);
+    }
+    Ok(JudgedOn::History(Arc::new(host.session_history()?)))
+}
+
 fn run_host(host: &Host) -> Result<&RunHost> {
     host.run.as_ref().ok_or_else(|| Reason::NotInRun.because("this host is not that of a run"))
 }
 
 pub(super) fn nothing_to_run() -> Refusal {
     Reason::ServerUnknown.because("this server has neither a command nor a provider")
+}
+
+impl<S> Target<S> {
+    /// Has the call judged as that of a session which has read this much.
+    pub fn with_history(self, history: Arc<SessionHistory>) -> Self {
+        Self { judged_on: JudgedOn::History(history), ..self }
+    }
+
+    /// None if the call's verdict does not depend on what its session has read.
+    pub(crate) fn history(&self) -> Option<&Arc<SessionHistory>> {
+        self.judged_on.history()
+    }
 }
 
 impl Target {
@@ -161,6 +197,7 @@ impl Target {
             client: self.client.clone(),
             classifier,
             policy: self.policy.clone(),
+            judged_on: self.judged_on.clone(),
             named_folders: self.named_folders.clone(),
             catalog: self.catalog.clone(),
             tasks: self.tasks.clone(),
@@ -173,8 +210,8 @@ impl Target {
 
 impl Target<Offline> {
     /// For asking policy about an action of the host's own.
-    pub(crate) fn for_checking(host: &Host, view: &View) -> Result<Self> {
-        on_run_host(host, view, Offline)
+    pub(crate) fn for_checking(host: &Host, view: &View, action: &HostAction) -> Result<Self> {
+        on_run_host(host, view, action, Offline)
     }
 
     /// The server is taken to have been started with exactly its roots, and a client to take the
@@ -196,6 +233,7 @@ impl Target<Offline> {
             named_folders: classifier.paths().roots.clone().into(),
             classifier,
             policy,
+            judged_on: JudgedOn::Nothing,
             catalog: None,
             tasks: Arc::default(),
             confinement: None,

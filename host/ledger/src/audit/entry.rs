@@ -7,6 +7,7 @@ use countersign_consent::effect::{Category, Effect, Extent, Resource};
 use countersign_consent::facts::Facts;
 use countersign_consent::ids::SessionId;
 use countersign_consent::limit::Counted;
+use countersign_consent::session_history::ReadKind;
 use countersign_consent::signed::{AuditHead, PublicKey, Signed};
 use countersign_consent::time::Moment;
 use countersign_consent::{Digest, Reason};
@@ -32,6 +33,8 @@ countersign_consent::words! {
         /// A tool was `classified` or `unclassified`, or its classification ended as `device-restricted`.
         Classification = "classification",
         SessionOpened = "session-opened",
+        /// From here on, the session shares its history with the one that is the subject.
+        SessionLinked = "session-linked",
         SessionEnded = "session-ended",
         SurfaceLocked = "surface-locked",
         Device = "device",
@@ -75,6 +78,9 @@ pub struct Event {
     pub tool: Option<String>,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub effects: Vec<AuditEffect>,
+    /// What a call reads, where its effects do not say.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub reads: Option<ReadKind>,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub covers: Vec<Cover>,
     /// What an allowed call added to each limit that it matched.
@@ -141,6 +147,7 @@ impl Event {
             server: None,
             tool: None,
             effects: Vec::new(),
+            reads: None,
             covers: Vec::new(),
             counted: Vec::new(),
             call: None,

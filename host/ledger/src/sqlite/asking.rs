@@ -48,7 +48,11 @@ fn find_answer(tx: &Tx, caller: &Caller, call: &CallRecord, question: &Question)
             return Ok(Answer::Denied { approval: last.id.clone(), why: last.denial.clone() });
         }
         if last.status == Status::Granted {
-            let intent = intent_for(last, question);
+            let mut intent = intent_for(last, question);
+            let signed = last.request.needs.iter().map(|need| &need.effect);
+            if let Some(effects) = call.history.effects_before.filter(|before| signed.eq(*before)) {
+                intent.effects = effects.to_vec();
+            }
             if verify_or_end(tx, last, &intent)? {
                 return Ok(Answer::Approved { id: last.id.clone(), intent: Box::new(intent) });
             }

@@ -11,6 +11,7 @@ use countersign_consent::readset::confirm::Readable;
 use countersign_consent::readset::receipt::Attempt;
 use countersign_consent::readset::{Draft, Origin};
 use countersign_consent::session::Session;
+use countersign_consent::session_history::SessionHistory;
 use countersign_consent::time::Moment;
 use countersign_consent::{Digest, Json, Reason, Result};
 
@@ -57,6 +58,10 @@ impl Calls for Sqlite {
         if let Err(refusal) = self.store.write(Durability::Buffered, |tx| tx.end_host(&host)) {
             tracing::warn!(reason = %refusal.reason, "the session could not be closed");
         }
+    }
+
+    fn session_history(&self, session: &SessionId) -> Result<SessionHistory> {
+        self.store.read(|tx| tx.history_of(&tx.session(session)?.id))
     }
 
     fn commit(&self, call: &CallRecord, by: Authorization) -> Result<Commit> {
@@ -222,6 +227,10 @@ impl ClientSessions for Sqlite {
         let durability =
             if takes_authority_away { Durability::Synced } else { Durability::Buffered };
         self.store.write(durability, |tx| clients::note(tx, client, event))
+    }
+
+    fn share_history(&self, session: &SessionId, client_process: &str) -> Result<()> {
+        self.store.write(Durability::Buffered, |tx| tx.share_history(session, client_process))
     }
 
     fn running_servers(&self) -> Result<Vec<RunningServer>> {

@@ -13,11 +13,13 @@ use countersign_consent::intent::Intent;
 use countersign_consent::readset::receipt::Attempt;
 use countersign_consent::request::over;
 use countersign_consent::session::Session;
+use countersign_consent::session_history::SessionHistory;
 use countersign_consent::text::excerpt;
 use countersign_consent::time::Moment;
 use countersign_consent::{Reason, Result, ensure};
 
 use super::store::Durability;
+use super::tables::session_histories::stored_history;
 use super::tx::Tx;
 use crate::approvals::Approval;
 use crate::audit::{Event, Kind};
@@ -50,6 +52,9 @@ pub(super) fn commit(
     if matches!(commit, Commit::Recorded(_) | Commit::Denied { .. }) {
         end_earlier_revisions(tx, call)?;
     }
+    if matches!(commit, Commit::Recorded(_)) {
+        tx.add_to_history(caller.history, call)?;
+    }
     Ok(commit)
 }
 
@@ -58,6 +63,7 @@ pub(super) struct Caller<'a> {
     pub(super) host: &'a HostId,
     /// Whether this session has a request for an identical call, open or ended.
     has_asked: bool,
+    history: SessionHistory,
 }
 
 /// The checks that every call begins with. Returns no caller if the call is out of date.
@@ -71,12 +77,17 @@ pub(super) fn check_caller<'a>(
     }
     tx.check_not_paused()?;
 
-    let sql = "SELECT used, EXISTS (SELECT 1 FROM approvals WHERE session = ?1 AND call = ?2)
+    let sql = "SELECT used, EXISTS (SELECT 1 FROM approvals WHERE session = ?1 AND call = ?2),
+                   (SELECT read FROM histories WHERE histories.id = history)
                FROM sessions
                WHERE id = ?1 AND ended IS NULL AND EXISTS (SELECT 1 FROM hosts WHERE id = ?3)";
     let params = (call.session.id.as_str(), call.key.to_string(), host.as_str());
-    let found = tx.one(sql, params, |row| Ok((Moment(row.get(0)?), row.get(1)?)))?;
-    let Some((used, has_asked)) = found else { return Ok(None) };
+    let found =
+        tx.one(sql, params, |row| Ok((Moment(row.get(0)?), row.get(1)?, stored_history(row, 2)?)))?;
+    let Some((used, has_asked, history)) = found else { return Ok(None) };
+    if call.history.judged_on.is_some_and(|judged_on| *judged_on != history) {
+        return Ok(None);
+    }
     if !tx.keep_session_alive(call.session, used)? {
         return Ok(None);
     }
@@ -87,7 +98,7 @@ pub(super) fn check_caller<'a>(
     {
         return Err(over(Status::Spent));
     }
-    Ok(Some(Caller { host, has_asked }))
+    Ok(Some(Caller { host, has_asked, history }))
 }
 
 impl Caller<'_> {
@@ -200,7 +211,9 @@ pub(super) fn check_intent(tx: &Tx, call: &CallRecord, intent: &Intent) -> Resul
         && intent.generation == lineage.generation
         && intent.snapshot == lineage.snapshot;
     ensure!(same_world, Reason::WorldMoved, "the intent was made under other settings or keys");
-    let same_call = intent.session == call.session.id && intent.effects == call.effects;
+    let same_effects =
+        intent.effects == call.effects || call.history.effects_before == Some(&intent.effects[..]);
+    let same_call = intent.session == call.session.id && same_effects;
     ensure!(same_call, Reason::IntentChanged, "the intent describes another call");
     Ok(())
 }
@@ -285,7 +298,8 @@ pub(super) fn end_earlier_revisions(tx: &Tx, call: &CallRecord) -> Result<()> {
 }
 
 pub(super) fn event_of(call: &CallRecord) -> Event {
-    call_event(Some(call.session), Some(call.server), call.tool, call.effects)
+    let event = call_event(Some(call.session), Some(call.server), call.tool, call.effects);
+    Event { reads: call.history.reads, ..event }
 }
 
 pub(super) fn call_event(

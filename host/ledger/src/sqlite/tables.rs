@@ -15,6 +15,7 @@ mod lineage;
 mod pairings;
 mod readsets;
 mod servers;
+pub(super) mod session_histories;
 pub(super) mod sessions;
 mod set_reads;
 mod sweep;

@@ -10,10 +10,11 @@ use countersign_consent::limit::Charge;
 use countersign_consent::offer::Offers;
 use countersign_consent::presentation::{Held, Preview};
 use countersign_consent::session::Session;
+use countersign_consent::session_history::{ReadKind, SessionHistory};
 use countersign_consent::{Digest, Json, Result};
 use countersign_ledger::{
-    Answer, Authorization, CallRecord, Commit, Committed, Executor, Identity, Ledger, Question,
-    SeenServer, Toolset, View, Waiter, fresh,
+    Answer, Authorization, CallHistory, CallRecord, Commit, Committed, Executor, Identity, Ledger,
+    Question, SeenServer, Toolset, View, Waiter, fresh,
 };
 use serde_json::json;
 
@@ -39,6 +40,9 @@ pub struct Call {
     pub arguments: Json,
     pub charges: Vec<Charge>,
     pub executor: Executor,
+    pub judged_on: Option<SessionHistory>,
+    pub reads: Option<ReadKind>,
+    pub effects_before: Option<Vec<Effect>>,
     pub resumes: Option<ApprovalId>,
     pub revises: Option<(RequestId, u32)>,
 }
@@ -57,6 +61,9 @@ pub fn call(category: Category, path: &str) -> Call {
         arguments: Json::of(&json!({"action": category, "path": path})),
         charges: Vec::new(),
         executor: Executor::Host,
+        judged_on: None,
+        reads: None,
+        effects_before: None,
         resumes: None,
         revises: None,
     }
@@ -99,6 +106,11 @@ impl Host {
             effects: &call.effects,
             charges: &call.charges,
             executor: call.executor,
+            history: CallHistory {
+                judged_on: call.judged_on.as_ref(),
+                reads: call.reads,
+                effects_before: call.effects_before.as_deref(),
+            },
             resumes: call.resumes.as_ref(),
             revises: call.revises.as_ref(),
         }

@@ -13,6 +13,7 @@ mod person;
 mod queue;
 mod read_sets;
 mod runs;
+mod session_histories;
 mod sessions;
 mod views;
 mod waiting;

@@ -54,15 +54,18 @@ impl Admission {
     }
 
     fn decide(&self, site: &Site, client: &Client) -> Result<Basis, Cause> {
-        if let Err(refusal) = self.check_loopback(site) {
+        if let Err(refusal) = self.check_loopback(site, &self.signed_for_this_sandbox) {
             self.log(site, &refusal);
             return Err(Cause::Refused(refusal));
         }
-        let before = self.gate.coverage(&connect(site));
-        if before.is_ok() && self.signed_for_this_sandbox.contains(site) {
+        if self.signed_for_this_sandbox.contains(site) && self.coverage_once_open(site).is_ok() {
             return Ok(Basis::Signature);
         }
+        let before = self.gate.coverage(&connect(site));
+        let mut needs_signature = false;
         if before == Ok(Coverage::Missing) {
+            // An earlier connection to this same site can be what makes a rule insist.
+            needs_signature = self.coverage_once_open(site).is_ok_and(|it| it != Coverage::Missing);
             if let Some(denial) = blocked::recent_denial(site) {
                 return Err(denial);
             }
@@ -79,10 +82,11 @@ impl Admission {
         // A page may have taken the port while the person was being asked.
         page::check_not_page(self.gate.home(), site).map_err(Cause::Refused)?;
         let coverage = match before {
-            Ok(Coverage::Missing) | Err(_) => self.gate.coverage(&connect(site)),
+            Ok(Coverage::Missing) | Err(_) => self.coverage_once_open(site),
             covered => covered,
         };
         Ok(match coverage.map_err(Cause::Refused)? {
+            _ if needs_signature => Basis::Signature,
             Coverage::Waived => Basis::Waiver,
             Coverage::Granted => Basis::Grant,
             Coverage::Missing => Basis::Signature,
@@ -106,20 +110,30 @@ impl Admission {
         }
     }
 
+    /// The sites that are in the session's history because of this very connection, or of the command
+    /// that makes it. They do not count against it.
+    fn own_sites(&self, site: &Site) -> Vec<Site> {
+        self.signed_for_this_sandbox.iter().chain([site]).cloned().collect()
+    }
+
+    fn coverage_once_open(&self, site: &Site) -> Result<Coverage> {
+        self.gate.coverage_apart_from(&connect(site), &self.own_sites(site))
+    }
+
     /// The refusals that no grant or signature lifts.
-    fn check_loopback(&self, site: &Site) -> Result<()> {
+    fn check_loopback(&self, site: &Site, own_sites: &[Site]) -> Result<()> {
         page::check_not_page(self.gate.home(), site)?;
-        self.check_as_localhost(site)
+        self.check_as_localhost(site, own_sites)
     }
 
     /// `app.localhost` and `127.0.0.2` are sites of their own, but they reach the servers that
     /// `localhost` does, so a `forbid` on that holds for them too.
-    fn check_as_localhost(&self, site: &Site) -> Result<()> {
+    fn check_as_localhost(&self, site: &Site, own_sites: &[Site]) -> Result<()> {
         let localhost = Site::new("localhost", site.port().unwrap_or(80)).ok();
         let Some(localhost) = localhost.filter(|other| site.is_loopback() && other != site) else {
             return Ok(());
         };
-        match self.gate.check(&connect(&localhost)) {
+        match self.gate.coverage_apart_from(&connect(&localhost), own_sites) {
             Err(refusal) if refusal.reason != Reason::PolicyNoPermit => Err(refusal),
             _ => Ok(()),
         }
@@ -141,8 +155,9 @@ impl Admission {
         drop(open);
 
         for (site, connections) in to_check {
-            let coverage =
-                self.check_loopback(&site).and_then(|()| self.gate.coverage(&connect(&site)));
+            let coverage = self
+                .check_loopback(&site, &self.own_sites(&site))
+                .and_then(|()| self.coverage_once_open(&site));
             for Admitted { permit, basis } in connections {
                 let is_allowed = match &coverage {
                     Ok(Coverage::Waived | Coverage::Granted) => true,
@@ -160,7 +175,7 @@ impl Admission {
     /// The loopback sites that were granted after a request, perhaps when its client had given up.
     pub(super) fn take_newly_granted(&self) -> Vec<Site> {
         let mut sites = Vec::from_iter(self.asked_about.lock().clone());
-        sites.retain(|site| self.gate.coverage(&connect(site)) == Ok(Coverage::Granted));
+        sites.retain(|site| self.coverage_once_open(site) == Ok(Coverage::Granted));
         self.asked_about.lock().retain(|site| !sites.contains(site));
         sites
     }
@@ -182,7 +197,7 @@ impl Gatekeeper for Admission {
     }
 
     fn is_signed_for(&self, site: &Site) -> bool {
-        self.gate.coverage(&connect(site)).is_ok_and(|coverage| {
+        self.coverage_once_open(site).is_ok_and(|coverage| {
             coverage == Coverage::Granted || self.signed_for_this_sandbox.contains(site)
         })
     }

@@ -64,4 +64,5 @@ fn session(session: &SessionListing) -> Row {
         .details("actor", [&session.actor])
         .details("held", [holders])
         .details("parent", &session.parent)
+        .details("read", [session.history.summary()])
 }

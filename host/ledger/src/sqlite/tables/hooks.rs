@@ -26,7 +26,8 @@ impl Tx<'_> {
         }
     }
 
-    /// The session of this token. If that is over, the token passes to a new, empty one.
+    /// The session of this token. If that is over, the token passes to a new one. That has no grants, but
+    /// keeps the history, because a conversation that is resumed still holds what it has read.
     pub(crate) fn keep_session(
         &self,
         actor: &str,
@@ -36,11 +37,18 @@ impl Tx<'_> {
         if let Some(id) = self.open_session_of(token)? {
             return Ok(id);
         }
-        if let Ok(over) = self.session_of(token) {
-            self.end_session(&over, "idle")?;
+        let over = self.session_of(token).ok();
+        if let Some(over) = &over {
+            self.end_session(over, "idle")?;
             self.run("UPDATE sessions SET token = NULL WHERE id = ?", [over.as_str()])?;
         }
-        self.open_session(actor, Holder::Token(token), parent)
+        let session = self.open_session(actor, Holder::Token(token), parent)?;
+        if let Some(over) = &over
+            && !self.history_of(over)?.is_empty()
+        {
+            self.link_sessions(&session, over)?;
+        }
+        Ok(session)
     }
 
     /// The own sessions of the hosts that have the same parent process as this one.

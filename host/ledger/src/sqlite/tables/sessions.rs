@@ -68,7 +68,8 @@ impl Tx<'_> {
             Holder::Token(token) => (Some(Digest::of(token.as_str()).to_string()), None, None),
         };
         let (session, from): (SessionId, _) = (fresh(), parent.map(SessionId::as_str));
-        let sql = "INSERT INTO sessions VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?6, NULL, ?7)";
+        let sql = "INSERT INTO sessions VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?6, NULL, ?7,
+                       coalesce((SELECT history FROM sessions WHERE id = ?5), ?1), NULL)";
         self.run(sql, (session.as_str(), actor, token, host, from, self.now().0, agent_token))?;
         self.record(Event {
             actor: Some(actor.to_owned()),

@@ -22,6 +22,7 @@ impl Tx<'_> {
         let old = [now.saturating_sub(KEPT_MS)];
         self.run("DELETE FROM approvals WHERE deadline IS NULL AND changed < ?", old)?;
         self.run("DELETE FROM tickets WHERE issued < ?", old)?;
+        self.sweep_histories(now.saturating_sub(KEPT_MS))?;
         self.remove_strays(
             approvals::FOLDER,
             "SELECT id FROM approvals WHERE deadline IS NOT NULL",
