@@ -146,9 +146,19 @@ fn on_item(rule: &Rule, category: Category, values: &Values) -> Result<Vec<Effec
     Ok(effects.map(|effect| if is_complete { effect } else { effect.subtree() }).collect())
 }
 
+/// `docs.rs:8080` does not count, because a server could take `docs.rs` for its scheme.
+fn starts_with_host(url: &str) -> bool {
+    let first = url.split(['/', '?', '#']).next().unwrap_or_default();
+    first.starts_with(|c: char| c.is_ascii_alphanumeric()) && !first.contains(':')
+}
+
 fn on_url(rule: &Rule, category: Category, url: &str, values: &Values) -> Result<Vec<Effect>> {
-    // Without a scheme, the server decides whether this is a site, a page or a file.
-    let destination = if url.contains(':') { destination(url)? } else { Destination::Other };
+    let destination = match rule.default_scheme {
+        Some(scheme) if starts_with_host(url) => destination(&format!("{scheme}://{url}"))?,
+        _ if url.contains(':') => destination(url)?,
+        // Without a scheme, the server decides whether this is a site, a page or a file.
+        _ => Destination::Other,
+    };
     Ok(match destination {
         Destination::Site(host, 80 | 443) if rule.own_sites.contains(&host.as_str()) => {
             on_item(rule, category, values)?

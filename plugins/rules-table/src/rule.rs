@@ -26,6 +26,7 @@ pub(crate) const KEYS: &[&str] = &[
     "as-typed",
     "own-sites",
     "browser",
+    "default-scheme",
     "optional",
     "when",
     "facts",
@@ -54,6 +55,8 @@ pub(crate) struct Rule<'a> {
     pub(crate) own_sites: Vec<&'a str>,
     /// Whether the table says that the server opens a `file:` URL without loading what the file refers to.
     pub(crate) is_no_browser: bool,
+    /// The scheme that the server puts before a URL that starts with its host.
+    pub(crate) default_scheme: Option<&'a str>,
     /// If there are any and the call has none of them, there is no effect.
     pub(crate) skipped_unless_given: Vec<Argument>,
     pub(crate) when: Vec<Condition<'a>>,
@@ -96,6 +99,7 @@ impl<'a> Rule<'a> {
             as_typed: entry.optional("as-typed")?.unwrap_or(false),
             own_sites: one_or_more(entry, "own-sites")?,
             is_no_browser: entry.optional("browser")? == Some(false),
+            default_scheme: entry.optional("default-scheme")?,
             skipped_unless_given: Vec::new(),
             when: when.map_err(within("in `when`"))?,
             facts: facts.map_err(within("in `facts`"))?,
@@ -139,6 +143,10 @@ impl<'a> Rule<'a> {
             "give `url` or `item`, not both; put the other in `also`",
         )?;
         require(is_url || !self.is_no_browser, "`browser` needs a `url`")?;
+        require(
+            self.default_scheme.is_none_or(|scheme| is_url && matches!(scheme, "http" | "https")),
+            "`default-scheme` needs a `url`, and must be `http` or `https`",
+        )?;
         let is_host = |host: &&str| {
             let is_plain = |c: char| matches!(c, 'a'..='z' | '0'..='9' | '.' | '-');
             !host.is_empty() && host.chars().all(is_plain)
