@@ -59,3 +59,16 @@ fn a_fetch_connects_and_a_tool_that_nobody_knows_is_unknown() {
         .call("Artifact", json!({"file_path": world.path("docs/a.md")}))
         .blocks("Signed each time");
 }
+
+#[test]
+fn a_site_signed_as_wider_covers_later_conversations_and_no_other_site() {
+    let world = project();
+    let fetch = |session, url| {
+        let claude = Claude { session, ..Claude::new(&world) };
+        claude.call("WebFetch", json!({"url": url, "prompt": "Sum it up"}))
+    };
+    world.approve(&fetch("first", "https://docs.example/a").leaves_request(), "wider");
+    fetch("second", "https://docs.example/b").allows();
+    fetch("second", "https://secret.docs.example/").leaves_request();
+    fetch("second", "https://docs.example:8443/").leaves_request();
+}

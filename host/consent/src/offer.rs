@@ -125,10 +125,13 @@ fn same_effects_in_session(context: &OfferContext) -> Offer {
     Ok(terms(GrantKind::Session, context, reach))
 }
 
-/// The project's files, if the call touches any, and the commands that it runs.
+/// The project's files, if the call touches any, and the commands that it runs. A call that only
+/// connects gets those very sites, so that the next conversation does not ask about them again.
 fn wider(context: &OfferContext) -> Offer {
-    let (commands, others): (Vec<_>, Vec<_>) =
-        context.effects.iter().partition(|effect| effect.category == Category::Execute);
+    let by_name =
+        if only_connects(context.effects) { Category::Connect } else { Category::Execute };
+    let (named, others): (Vec<_>, Vec<_>) =
+        context.effects.iter().partition(|effect| effect.category == by_name);
     let project = context.project.as_ref();
     if project.is_none() && !others.is_empty() {
         return Err("the call is not within one project");
@@ -138,8 +141,8 @@ fn wider(context: &OfferContext) -> Offer {
         Mode::Auto if only_reads(context.effects) => &[Category::Read],
         Mode::Auto => return Err("in auto mode no grant covers a write"),
     };
-    let run = |command| Reach { category: Category::Execute, target: Target::Itself(command) };
-    let mut reach: Vec<_> = commands.into_iter().filter_map(Effect::anchor).map(run).collect();
+    let itself = |resource| Reach { category: by_name, target: Target::Itself(resource) };
+    let mut reach: Vec<_> = named.into_iter().filter_map(Effect::anchor).map(itself).collect();
     for &category in categories {
         let beneath = |(top, _): &(Resource, _)| Target::Subtree(top.clone());
         reach.extend(project.map(beneath).map(|target| Reach { category, target }));

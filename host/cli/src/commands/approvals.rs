@@ -104,8 +104,8 @@ pub(super) struct Approve {
     all: bool,
     /// once: this call. session: the same effects until the session ends. similar: the grant that is
     /// suggested after several such approvals. wider: reading, creating and updating in the whole
-    /// project, for hours. lease: in auto mode, the next few reads [default: once, but session for a
-    /// connection from a run]
+    /// project, or connecting to this site, for hours. lease: in auto mode, the next few reads
+    /// [default: once, but session for a connection from a run]
     #[arg(long, requires = "requests", value_parser = one_of(ScopeKind::ALL, ScopeKind::word))]
     scope: Option<ScopeKind>,
     /// Also classify the request's unknown tool, for this call and later ones

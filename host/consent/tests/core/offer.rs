@@ -122,3 +122,18 @@ fn wider_has_a_calls_commands_and_the_project_only_if_the_call_touches_it() {
     );
     assert_eq!(kinds(&["execute command:make"], Mode::Auto, false), "once");
 }
+
+#[test]
+fn wider_has_the_very_sites_of_a_call_that_only_connects() {
+    let offers = offered(&["connect site:docs.rs"], Mode::Manual, false);
+    let for_a_day = Terms {
+        lasts: Some(Seconds(8 * 3600)),
+        ..terms(GrantKind::Timed, &["connect site:docs.rs"])
+    };
+    assert_eq!(terms_of(offers, ScopeKind::Wider), for_a_day);
+    assert_eq!(
+        kinds(&["connect site:docs.rs", "read /etc/a"], Mode::Manual, false),
+        "once session"
+    );
+    assert_eq!(kinds(&["connect site:docs.rs"], Mode::Auto, false), "once");
+}

@@ -90,7 +90,7 @@ fn offered(text: &str, mode: Mode, server: &Pin, run_host: Option<&Pin>) -> Offe
 
 #[test]
 fn a_new_site_in_a_run_is_offered_until_the_run_ends_first_and_in_either_mode() {
-    use ScopeKind::{Once, Session};
+    use ScopeKind::{Once, Session, Wider};
     let kinds =
         |offers: &Offers| offers.scopes.iter().map(|scope| scope.kind()).collect::<Vec<_>>();
     let (host, connect) = (run_host(), "connect site:localhost");
@@ -109,6 +109,6 @@ fn a_new_site_in_a_run_is_offered_until_the_run_ends_first_and_in_either_mode() 
     let offers = offered(connect, Mode::Manual, &pin("fetch"), Some(&host));
     assert_eq!(offers.scopes[0].terms().unwrap().servers, [pin("fetch"), host]);
 
-    assert_eq!(kinds(&offered(connect, Mode::Manual, &pin("run"), None)), [Once, Session]);
+    assert_eq!(kinds(&offered(connect, Mode::Manual, &pin("run"), None)), [Once, Session, Wider]);
     assert_eq!(kinds(&offered(connect, Mode::Auto, &pin("run"), None)), [Once]);
 }

@@ -13,7 +13,7 @@ pub(super) fn lines() -> Lines {
         ("o", "once: this call only"),
         ("s", "session: the same effects, until the session or run ends"),
         ("m", "similar: a grant that is suggested after repeated approvals"),
-        ("w", "wider: the whole project, for hours"),
+        ("w", "wider: the project or site, for hours"),
         ("l", "lease: the next few reads, in auto mode"),
         ("c", "classify an unknown tool, and then choose a scope"),
         ("d", "deny, with a reason for the agent"),
