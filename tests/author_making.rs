@@ -1,6 +1,8 @@
 //! Writing, building, adding and swapping plugins.
 
 mod adding;
+mod author;
+mod every_role;
 mod frozen;
 mod inspecting;
 mod languages;

@@ -1,3 +1,4 @@
 import js from "@eslint/js";
 
-export default [js.configs.recommended];
+// QuickJS has `atob`, beside the language's own globals.
+export default [js.configs.recommended, { languageOptions: { globals: { atob: "readonly" } } }];

@@ -40,6 +40,7 @@ fn a_new_plugin_carries_the_whole_sdk_and_wit_and_needs_no_init() {
         world.run(&["plugin", "new", language, "--lang", language]).ok();
         let copy = world.top.join(language);
         assert_copied(&repository.join("wit"), &copy.join("wit"));
+        assert_copied(&repository.join("plugins/templates").join(language), &copy);
     }
     assert!(!world.home.exists());
 }

@@ -3,7 +3,9 @@
 mod build;
 mod inspect;
 mod scaffold;
+mod templates;
 mod toolchain;
+mod world;
 
 use std::path::Path;
 
@@ -23,6 +25,13 @@ countersign_consent::words! {
     }
 }
 
+/// What a new plugin starts as.
+#[derive(Clone, Copy)]
+pub enum Template {
+    Categorizer,
+    Provider,
+}
+
 impl Language {
     /// The file that an author edits.
     pub fn source(self) -> &'static str {
@@ -30,6 +39,24 @@ impl Language {
             Self::Rust => "src/lib.rs",
             Self::Python => "plugin.py",
             Self::JavaScript => "plugin.js",
+        }
+    }
+
+    /// What must be on the machine before `setup`.
+    fn prerequisite(self) -> &'static str {
+        match self {
+            Self::Rust => "Rust from rustup",
+            Self::Python => "Python 3.10 or later",
+            Self::JavaScript => "Node.js 20 or later",
+        }
+    }
+
+    /// The command, for the plugin's folder, that checks its types.
+    fn check(self) -> &'static str {
+        match self {
+            Self::Rust => "cargo clippy -- -D warnings",
+            Self::Python => ".venv/bin/mypy",
+            Self::JavaScript => "npm run check",
         }
     }
 

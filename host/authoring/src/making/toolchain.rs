@@ -1,8 +1,8 @@
 //! Running each language's own tools. They run the author's code, outside the sandbox.
 
-use std::io;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
+use std::{fs, io};
 
 use countersign_components::read_component;
 use countersign_consent::{Reason, Refusal, Result, ensure};
@@ -11,9 +11,9 @@ use serde::Deserialize;
 use wit_component::ComponentEncoder;
 
 use super::Language;
+use super::world::World;
 
 const RUST_TARGET: &str = "wasm32-unknown-unknown";
-const WORLD: &str = "categorizer-plugin";
 
 /// Compiles the plugin and returns the component. Tools that need an output file write to
 /// `scratch`.
@@ -24,21 +24,43 @@ pub(super) fn compile(language: Language, folder: &Path, scratch: &Path) -> Resu
         Language::Python => project.run(
             project
                 .local(".venv/bin", "componentize-py")
-                .args(["--quiet", "--wit-path", "wit", "--world", WORLD])
+                .args(["--quiet", "--wit-path", "wit", "--world", World::of(folder)?.name()])
                 .args(["componentize", "plugin", "--output"])
                 .arg(scratch),
         )?,
         // QuickJS is far smaller than the default engine, and imports no HTTP, which the sandbox
         // would refuse.
-        Language::JavaScript => project.run(
-            project
-                .local("node_modules/.bin", "jco")
-                .args(["componentize", language.source(), "--wit", "wit", "--world-name", WORLD])
-                .args(["--backend", "quickjs", "--backend-qjs-disable-async", "--out"])
-                .arg(scratch),
-        )?,
+        Language::JavaScript => {
+            let world = World::of(folder)?;
+            project.run(
+                project
+                    .local("node_modules/.bin", "jco")
+                    .arg("componentize")
+                    .arg(entry_module(&world, scratch)?)
+                    .args(["--cwd", ".", "--wit", "wit", "--world-name", world.name()])
+                    .args(["--backend", "quickjs", "--backend-qjs-disable-async", "--out"])
+                    .arg(scratch),
+            )?
+        }
     };
     read_component(scratch)
+}
+
+/// The module that jco starts from. It exports what plugin.js does, and fails the build unless those
+/// are the listed roles. `scratch` lies one folder beneath the plugin's.
+fn entry_module(world: &World, scratch: &Path) -> Result<PathBuf> {
+    let World::Listed(roles) = world else { return Ok(Language::JavaScript.source().into()) };
+    let file = scratch.with_file_name("entry.js");
+    let text = format!(
+        "import * as plugin from '../plugin.js';\n\
+         import {{ checkRoles }} from '../countersign/world.js';\n\
+         export * from '../plugin.js';\n\
+         checkRoles(plugin, {});\n",
+        serde_json::json!(roles)
+    );
+    fs::write(&file, text)
+        .map_err(|error| io_refusal(format!("cannot write {}", file.display()), &error))?;
+    Ok(file)
 }
 
 struct Project<'a> {
@@ -104,11 +126,7 @@ impl Project<'_> {
     }
 
     fn missing(&self, what: &str) -> Refusal {
-        let base = match self.language {
-            Language::Rust => "Rust from rustup",
-            Language::Python => "Python 3.9 or later",
-            Language::JavaScript => "Node.js 20 or later",
-        };
+        let base = self.language.prerequisite();
         Reason::IoFailed.because(format!(
             "{what} is not installed. With {base}, run this in {}: {}",
             self.folder.display(),

@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use clap::Subcommand;
-use countersign_authoring::making::{self, Inspection, Language, Role};
+use countersign_authoring::making::{self, Inspection, Language, Role, Template};
 use countersign_components::{names_a_component, read_component};
 use countersign_consent::text::{count, quoted, visible};
 use countersign_consent::{Reason, Result};
@@ -17,8 +17,9 @@ use crate::output::{self, Format};
 
 #[derive(Subcommand)]
 pub(in crate::commands) enum Making {
-    /// Start a plugin: a folder with a working categorizer and its cases
-    #[command(after_help = "Example:\n  countersign plugin new careful --lang python")]
+    /// Start a plugin: a folder that builds, with cases, a scenario and a CI workflow
+    #[command(after_help = "Examples:\n  countersign plugin new careful --lang python\n  \
+        countersign plugin new wiki --provider")]
     New {
         /// The folder to make, which also gives the plugin its name
         #[arg(value_name = "NAME", value_parser = real_path)]
@@ -26,6 +27,9 @@ pub(in crate::commands) enum Making {
         /// The language to write it in
         #[arg(long, default_value = "rust", value_parser = one_of(Language::ALL, Language::word))]
         lang: Language,
+        /// Start a provider, which brings its own tools, in place of a categorizer
+        #[arg(long)]
+        provider: bool,
     },
     /// Build a plugin's folder into NAME.wasm there. This runs its code outside the sandbox
     Build {
@@ -61,7 +65,11 @@ pub(in crate::commands) enum Making {
 impl Making {
     pub(super) fn run(self, home: &Path) -> Result<()> {
         match self {
-            Self::New { folder, lang } => new(&folder, lang),
+            Self::New { folder, lang, provider } => new(
+                &folder,
+                lang,
+                if provider { Template::Provider } else { Template::Categorizer },
+            ),
             Self::Build { folder } => {
                 let (file, built) = making::build(home, Path::new(&folder))?;
                 output::note(&format!("Built sha256:{}", built.sha256));
@@ -86,11 +94,11 @@ fn component(text: &str) -> Result<String, String> {
     names_a_component(text).then(|| text.to_owned()).ok_or_else(advice)
 }
 
-fn new(folder: &str, language: Language) -> Result<()> {
-    making::scaffold(Path::new(folder), language)?;
+fn new(folder: &str, language: Language, template: Template) -> Result<()> {
+    making::scaffold(Path::new(folder), language, template)?;
     output::note(&format!(
-        "Made {}. The categorizer is {}, and its cases are cases.toml. In that folder, run:\n  \
-         {}\n  countersign plugin build\n  countersign plugin test",
+        "Made {}. The plugin is {}, and README.md describes the rest. In that folder, run:\n  \
+         {}\n  countersign plugin build\n  countersign plugin test\n  countersign test",
         visible(folder),
         language.source(),
         language.setup()
