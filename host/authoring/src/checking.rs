@@ -6,6 +6,7 @@
 
 mod accepted;
 mod bundled;
+mod case_network;
 mod case_path;
 mod cases;
 mod compare;

@@ -37,6 +37,8 @@ pub(crate) enum Lent {
     Nothing,
     Facts(Arc<dyn PathFacts>),
     Reads(ReaderImports),
+    /// A preparer may read from its service, and no local file.
+    Http(Arc<dyn HttpRead>),
 }
 
 pub(crate) struct State {
@@ -97,7 +99,10 @@ impl file_read::Host for State {
 
 impl http_read::Host for State {
     fn send(&mut self, request: Request, body: Vec<u8>) -> Result<Result<Response, String>> {
-        let http = self.reads("http-read")?.http.clone();
+        let http = match &self.lent {
+            Lent::Http(http) => http.clone(),
+            _ => self.reads("http-read")?.http.clone(),
+        };
         Ok(self.budget.excuse(|| http.send(request, body)))
     }
 }

@@ -14,9 +14,9 @@ use crate::limits::{MAX_CONTENT_BYTES, MAX_DESCRIPTION_BYTES, Running};
 use crate::spare::Fresh;
 use crate::wit::{
     Call, Declaration, Effect, Extra, Failure, KnownTool, Narrowing, Operand, Operation, Outline,
-    Resource, Source,
+    Preparation, Resource, Source, Step,
 };
-use crate::{PathFacts, Plugin, ReaderImports, Role};
+use crate::{HttpRead, PathFacts, Plugin, ReaderImports, Role};
 
 /// How much of a plugin's own message is passed on.
 const MAX_MESSAGE_CHARS: usize = 2000;
@@ -158,6 +158,14 @@ impl Instance<'_> {
         self.ask("plan", Lent::Nothing, MAX_CONTENT_BYTES, (call,))
     }
 
+    pub fn prepare(&mut self, http: Arc<dyn HttpRead>, call: &Call) -> Result<Preparation> {
+        self.ask("prepare", Lent::Http(http), MAX_CONTENT_BYTES, (call,))
+    }
+
+    pub fn plan_sequence(&mut self, call: &Call) -> Result<Vec<Step>> {
+        self.ask("plan-sequence", Lent::Nothing, MAX_CONTENT_BYTES, (call,))
+    }
+
     pub fn declare(&mut self, settings: &str) -> Result<Declaration> {
         self.ask("declare", Lent::Nothing, MAX_DESCRIPTION_BYTES, (settings,))
     }
@@ -187,6 +195,10 @@ impl Instance<'_> {
                     self.function::<(&Call, &[String], &str), String>("filter")?;
                 }
                 Role::Planner => drop(self.function::<(&Call,), Operation>("plan")?),
+                Role::Preparer => drop(self.function::<(&Call,), Preparation>("prepare")?),
+                Role::SequencePlanner => {
+                    self.function::<(&Call,), Vec<Step>>("plan-sequence")?;
+                }
                 Role::Provider => drop(self.function::<(&str,), Declaration>("declare")?),
             }
         }

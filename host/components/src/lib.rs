@@ -42,9 +42,11 @@ pub mod wit {
     pub use crate::bindings::exports::countersign::plugin::categorizer::KnownTool;
     pub use crate::bindings::exports::countersign::plugin::narrower::Narrowing;
     pub use crate::bindings::exports::countersign::plugin::planner::Operation;
+    pub use crate::bindings::exports::countersign::plugin::preparer::{Preparation, RemoteChange};
     pub use crate::bindings::exports::countersign::plugin::provider::{Declaration, Route, SignIn};
     pub use crate::bindings::exports::countersign::plugin::reader::Source;
     pub use crate::bindings::exports::countersign::plugin::resolver::{Change, Field, Outline};
+    pub use crate::bindings::exports::countersign::plugin::sequence_planner::{BodyPart, Step};
 }
 
 mod bindings {

@@ -21,9 +21,9 @@ use crate::{Runtime, wasi};
 pub const WIT_VERSION: &str = "1.1.0";
 /// Each version only adds to the one before it, so one set of bindings serves them all.
 const WIT_VERSIONS: [&str; 2] = ["1.0.0", WIT_VERSION];
-/// The WIT defines these roles, and this host does not ask their questions.
-const UNSUPPORTED_ROLES: [&str; 2] = ["preparer", "sequence-planner"];
-const PROVIDER_ROLES: [Role; 4] = [Role::Categorizer, Role::Resolver, Role::Reader, Role::Planner];
+const PROVIDER_ROLES: [Role; 3] = [Role::Categorizer, Role::Resolver, Role::Reader];
+/// A provider needs at least one of these too.
+const PLANNING_ROLES: [Role; 2] = [Role::Planner, Role::SequencePlanner];
 const PACKAGE: &str = "countersign:plugin/";
 
 /// How any WebAssembly file starts, and how a core module does.
@@ -36,10 +36,12 @@ countersign_consent::words! {
         Resolver = "resolver",
         Reader = "reader",
         Planner = "planner",
-        /// Declares tools. It goes with the four roles above.
+        /// Declares tools. It goes with the roles above.
         Provider = "provider",
         RequestCategorizer = "request-categorizer",
         Narrower = "narrower",
+        Preparer = "preparer",
+        SequencePlanner = "sequence-planner",
     }
 }
 
@@ -50,7 +52,8 @@ impl Role {
                 matches!(interface, "path-facts" | "folder-names")
             }
             Self::Reader => matches!(interface, "file-read" | "http-read"),
-            Self::Planner | Self::Provider => false,
+            Self::Preparer => interface == "http-read",
+            Self::Planner | Self::SequencePlanner | Self::Provider => false,
         }
     }
 }
@@ -183,9 +186,6 @@ fn exports(engine: &Engine, component: &Component) -> Result<(Vec<Role>, Functio
     let (mut roles, mut functions) = (Vec::new(), Functions::new());
     for (name, export) in component.component_type().exports(engine) {
         let interface = our_interface(name)?;
-        if let Some(role) = interface.filter(|role| UNSUPPORTED_ROLES.contains(role)) {
-            return Err(format!("its role `{role}` needs a newer Countersign."));
-        }
         let role = interface.and_then(|interface| interface.parse::<Role>().ok());
         let (Some(role), ComponentItem::ComponentInstance(interface)) = (role, export.ty) else {
             continue;
@@ -203,10 +203,12 @@ fn exports(engine: &Engine, component: &Component) -> Result<(Vec<Role>, Functio
             "it exports no role. Build it against countersign:plugin@{WIT_VERSION}."
         ));
     }
-    if roles.contains(&Role::Provider) && !PROVIDER_ROLES.iter().all(|role| roles.contains(role)) {
-        return Err(
-            "a provider must export a categorizer, a resolver, a reader and a planner.".into()
-        );
+    let is_whole = PROVIDER_ROLES.iter().all(|role| roles.contains(role))
+        && PLANNING_ROLES.iter().any(|role| roles.contains(role));
+    if roles.contains(&Role::Provider) && !is_whole {
+        return Err("a provider must export a categorizer, a resolver, a reader and a planner or \
+                    sequence-planner."
+            .into());
     }
     Ok((roles, functions))
 }

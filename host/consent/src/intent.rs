@@ -2,9 +2,10 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::effect::Effect;
+use crate::effect::{Effect, Resource};
 use crate::ids::{InstallationId, RequestId, SessionId};
 use crate::route::Request;
+use crate::sequence::Sequence;
 use crate::{Digest, Json};
 
 pub const SCHEMA: &str = "countersign/intent/1";
@@ -36,6 +37,9 @@ pub struct Intent {
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub continuation: Option<Json>,
     pub plan: Option<Plan>,
+    /// What the provider read from its service to make the plan.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub preparation: Option<Preparation>,
     /// The local files that the call would overwrite, delete or upload, as they are now.
     pub contents: Vec<Content>,
 }
@@ -53,7 +57,22 @@ pub struct Content {
     pub digest: Option<Digest>,
 }
 
-/// The one operation that the host would carry out for a provider. Its paths are real ones.
+/// A preparer's answer.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Preparation {
+    pub value: Json,
+    pub changes: Vec<RemoteContent>,
+}
+
+/// What an item holds before the call and after it. It has no digest while it does not exist.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct RemoteContent {
+    pub target: Resource,
+    pub before: Option<Digest>,
+    pub after: Option<Digest>,
+}
+
+/// What the host would carry out for a provider. Its paths are real ones.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
 pub enum Plan {
@@ -61,6 +80,7 @@ pub enum Plan {
     Move { source: String, destination: String },
     Delete { path: String },
     Http { request: Request, body: Vec<Part>, account: Option<Connection> },
+    Sequence(Sequence),
 }
 
 /// An account as it is connected now. Reconnecting it makes another intent.

@@ -31,6 +31,7 @@ pub mod remote;
 pub mod request;
 pub mod route;
 pub mod run;
+pub mod sequence;
 pub mod session;
 pub mod session_history;
 pub mod signed;

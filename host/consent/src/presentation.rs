@@ -23,7 +23,7 @@ pub use self::held::{Held, Preview};
 pub use self::line::{Line, Mark, Span, legible};
 pub use self::paths::relative;
 use self::paths::{delimited, in_sentence, is_outside};
-pub use self::plan::describe;
+pub use self::plan::{ShownStep, describe};
 pub use self::room::Room;
 pub use self::value::Value;
 use crate::classification::ClassificationOffer;
@@ -61,6 +61,9 @@ pub struct Presentation {
     pub fields: Vec<Value>,
     pub diffs: Vec<ShownDiff>,
     pub plan: Option<String>,
+    /// The requests of a plan that is a sequence.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub steps: Vec<ShownStep>,
     pub arguments: Vec<Value>,
     pub choices: Vec<Choice>,
     pub withheld: Vec<(ScopeKind, String)>,
@@ -139,6 +142,7 @@ impl Presentation {
                 .plan
                 .as_ref()
                 .map(|plan| value::one_line(&plan::describe_in(plan, project))),
+            steps: plan::steps(intent.plan.as_ref(), project),
             arguments: value::arguments(held),
             choices: offers.scopes.iter().map(|scope| Choice::of(scope, held)).collect(),
             withheld: offers.withheld.iter().map(|(kind, why)| (*kind, visible(why))).collect(),

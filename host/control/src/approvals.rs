@@ -107,7 +107,12 @@ impl Approvals {
         self.describe(id, |approval, held| {
             let mut held = held.clone();
             held.preview.diffs.clear();
-            Ok(Presentation::of(&approval.id, &held))
+            let mut presentation = Presentation::of(&approval.id, &held);
+            // A plan that was made from a read can hold what was read.
+            if held.intent.preparation.is_some() {
+                (presentation.plan, presentation.steps) = (None, Vec::new());
+            }
+            Ok(presentation)
         })
     }
 

@@ -380,7 +380,7 @@ impl<'a> Examination<'a> {
     }
 
     /// What the server would act on for an operand. A path may still hold links.
-    pub(crate) fn resolve(&mut self, operand: &wit::Operand) -> Result<Option<Resource>> {
+    pub fn resolve(&mut self, operand: &wit::Operand) -> Result<Option<Resource>> {
         if let Some(resource) = self.resolved.get(operand) {
             return Ok(resource.clone());
         }

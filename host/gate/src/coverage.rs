@@ -41,7 +41,7 @@ impl Gate {
         }
         let permitted = pipeline::permit(pipeline::describe_action(target, action)?, &|_| false)?;
         let is_waived = permitted.needs().iter().all(|need| need.waived);
-        Ok(match pipeline::cover(pipeline::plan(permitted, &host)?, &host)? {
+        Ok(match pipeline::cover(pipeline::plan(permitted, &host)?.done()?, &host)? {
             Cover::Found(_) if is_waived => Coverage::Waived,
             Cover::Found(_) => Coverage::Granted,
             Cover::Missing(_) => Coverage::Missing,

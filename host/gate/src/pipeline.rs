@@ -5,7 +5,7 @@
 //! | [`target`] | [`Target`] | The very process that will get the call, with its plugins and the policy |
 //! | [`describe`] | [`Described`] | The call's effects, and the arguments that will be sent |
 //! | [`permit`] | [`Permitted`] | Policy allows each effect, and restricted files are left out |
-//! | [`plan`] | [`Planned`] | For a provider's write, the operation that the host would carry out |
+//! | [`plan`] | [`Planned`] | For a provider's write, what it read first, and what the host would carry out |
 //! | [`cover`], or else [`ask`] | [`Covered`] | A waiver, a grant or a person's signature covers each effect |
 //! | [`record`] | [`Recorded`] | The ledger has checked that again, spent it, and logged the call |
 //! | [`execute`] | An outcome | The call is sent once, a read's result is filtered, and a write gets its receipt |
@@ -16,7 +16,7 @@
 //! fn run(host: &Host, target: Target, call: Call) -> Result<()> {
 //!     let described = describe(target, call)?;
 //!     let permitted = permit(described, &|_| false)?;
-//!     let planned = plan(permitted, host)?;
+//!     let Planning::Done(planned) = plan(permitted, host)? else { return Ok(()) };
 //!     let Cover::Found(covered) = cover(planned, host)? else { return Ok(()) };
 //!     let Record::Done(recorded) = record(covered, host)? else { return Ok(()) };
 //!     execute(recorded, host, Box::new(drop));
@@ -120,6 +120,7 @@ mod paths;
 mod permit;
 mod pinned;
 mod plan;
+mod prepare;
 mod preview;
 mod prompt;
 mod record;
@@ -139,7 +140,7 @@ pub(crate) use execute::{execute_and_wait, perform};
 pub(crate) use narrow::{Judged, hidden_from_provider, judge_and_narrow};
 pub use paths::locate;
 pub use permit::{Permitted, permit};
-pub use plan::{Planned, plan};
+pub use plan::{Planned, Planning, plan};
 pub use record::{Record, Recorded, record};
 pub(crate) use release::release;
 pub(crate) use target::action_target;

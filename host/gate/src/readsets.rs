@@ -119,9 +119,10 @@ fn plan_read(
         target = target.with_history(history);
     }
     let described = pipeline::describe(target, call)?;
-    let planned = pipeline::plan(pipeline::permit(described, &|_| false)?, host)?;
-    planned.as_read().check()?;
-    Ok(planned)
+    let permitted = pipeline::permit(described, &|_| false)?;
+    // A write is refused before it is planned, since planning it could contact the service.
+    permitted.as_read().check()?;
+    pipeline::plan(permitted, host)?.done()
 }
 
 fn check_terms(

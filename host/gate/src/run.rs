@@ -11,7 +11,7 @@ use countersign_ledger::{StopWaiting, View, Waiter};
 use crate::action::HostAction;
 use crate::call::{Call, Caller, Interruption, Outcome};
 use crate::host::Host;
-use crate::pipeline::{self, Asked, Cover, Record, Recorded};
+use crate::pipeline::{self, Asked, Cover, Planning, Record, Recorded};
 use crate::server::Server;
 use crate::upstream::Upstream;
 use crate::waiting::{HeldCall, Waited, cancelled};
@@ -139,7 +139,9 @@ impl Run<'_> {
             Request::Call { .. } | Request::Action(_) => host.has_made(path),
         };
         let permitted = pipeline::permit(described, &is_own)?;
-        let planned = pipeline::plan(permitted, host)?;
+        let Planning::Done(planned) = pipeline::plan(permitted, host)? else {
+            return Ok(Pass::OutOfDate);
+        };
         if (self.caller.interruption)() == Some(Interruption::Cancelled) {
             return Err(cancelled());
         }

@@ -19,6 +19,7 @@ mod calls;
 mod clock;
 mod decisions;
 mod directory;
+mod plans;
 mod queries;
 mod random;
 pub mod readsets;
@@ -45,6 +46,7 @@ pub use decisions::{
     PairingChange, Pause, Presented, Revocation, Signature, SignedFor,
 };
 pub use directory::{PreparedFile, StateDir};
+pub use plans::Plans;
 pub use queries::{Pairing, Queries, SigningState, StoredRequest, StoredSet, Summary};
 pub use random::{fresh, random};
 pub use servers::{Definitions, RunningServer, SeenServer, Toolset, UnknownTool, UnknownTools};
@@ -54,7 +56,7 @@ pub use view::{Lineage, Revision, View};
 
 /// The agent's side of the ledger. A handle that joins is one host, which lives until it leaves or the
 /// handle is dropped.
-pub trait Ledger: Calls + SetReads + ClientSessions + Send + Sync {}
+pub trait Ledger: Calls + Plans + SetReads + ClientSessions + Send + Sync {}
 
 /// The whole ledger, for the person's side.
 pub trait ControlLedger: Ledger + Decisions + Queries {}

@@ -17,6 +17,7 @@ mod history;
 mod lock_holder;
 mod mirror;
 mod pause_request;
+mod plans;
 mod queries;
 mod releasing;
 mod revoking;

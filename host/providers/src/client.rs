@@ -8,7 +8,8 @@ use countersign_consent::{Reason, Refusal, Result};
 use url::{Position, Url};
 
 use crate::credential::Credential;
-use crate::exchange::{Socket, TransportError, exchange};
+use crate::exchange::exchange;
+use crate::transport::{Purpose, TransportError};
 
 /// Headers that hold a credential of their own.
 const PRIVATE: [&str; 5] =
@@ -27,11 +28,11 @@ impl ServiceClient {
         &mut self,
         request: &Request,
         body: Vec<u8>,
-        socket: Socket,
+        purpose: Purpose,
     ) -> Result<Result<Response, TransportError>> {
         let header = self.credential.as_mut().map(|own| own.header(self.deadline)).transpose()?;
         let mut reply =
-            match exchange(request, header.unwrap_or_default(), body, socket, self.deadline) {
+            match exchange(request, header.unwrap_or_default(), body, purpose, self.deadline) {
                 Ok(reply) => reply,
                 Err(error) => return Ok(Err(error)),
             };

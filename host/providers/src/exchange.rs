@@ -14,52 +14,30 @@ use reqwest::header::HeaderMap;
 use url::Url;
 
 use crate::network;
+use crate::transport::{self, Purpose, TransportError};
 
 const MAX_REPLY_BYTES: u64 = 32 << 20;
 
 /// The shared clients, keyed by whether they go to this machine and whether they pool connections.
 static CLIENTS: LazyLock<Mutex<HashMap<(bool, bool), Client>>> = LazyLock::new(Mutex::default);
 
-/// Why there is no reply. The text holds nothing of the request.
-pub(crate) enum TransportError {
-    NotSent(String),
-    /// The service may have got the request.
-    Lost(String),
-    TooLarge,
-}
-
-impl std::fmt::Display for TransportError {
-    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        match self {
-            Self::NotSent(why) => write!(f, "could not be reached ({why})"),
-            Self::Lost(why) => write!(f, "gave no whole reply ({why})"),
-            Self::TooLarge => write!(f, "sent a reply past the limit of 32 MiB"),
-        }
-    }
-}
-
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub(crate) enum Socket {
-    /// A connection that may be kept open and used again.
-    Pooled,
-    /// For what is sent only once: a pooled connection may be closing, which would lose the reply.
-    Fresh,
-}
-
 pub(crate) fn exchange(
     request: &Request,
     credential: HeaderMap,
     body: Vec<u8>,
-    socket: Socket,
+    purpose: Purpose,
     deadline: Instant,
 ) -> Result<Response, TransportError> {
+    if let Some(replacement) = transport::replacement() {
+        return replacement.exchange(request, &body, purpose);
+    }
     let not_sent = |error: &dyn Error| TransportError::NotSent(cause(error));
     let mut url = network::address(&request.url).map_err(TransportError::NotSent)?;
     if !request.query.is_empty() {
         url.query_pairs_mut().extend_pairs(&request.query);
     }
     let method = request.method.word().parse().map_err(|error| not_sent(&error))?;
-    let mut builder = client(&url, socket).map_err(|e| not_sent(&e))?.request(method, url);
+    let mut builder = client(&url, purpose).map_err(|e| not_sent(&e))?.request(method, url);
     for (name, value) in &request.headers {
         builder = builder.header(name, value);
     }
@@ -88,8 +66,9 @@ pub(crate) fn exchange(
     Ok(Response { status, headers, body })
 }
 
-fn client(url: &Url, socket: Socket) -> reqwest::Result<Client> {
-    let (mut clients, keeps) = (CLIENTS.lock(), socket == Socket::Pooled);
+fn client(url: &Url, purpose: Purpose) -> reqwest::Result<Client> {
+    // A pooled connection may be closing, which would lose the reply to what is sent only once.
+    let (mut clients, keeps) = (CLIENTS.lock(), purpose != Purpose::Write);
     let key = (network::is_loopback(url), keeps);
     if let Some(client) = clients.get(&key) {
         return Ok(client.clone());

@@ -18,9 +18,10 @@ use oauth2::{
 };
 use reqwest::header::HeaderMap;
 
-use crate::exchange::{Socket, exchange};
+use crate::exchange::exchange;
 use crate::network::address;
 use crate::redirect::{Expected, Issuer, RedirectListener};
+use crate::transport::Purpose;
 
 /// How long the token service may take to exchange a code.
 const EXCHANGE_TIME: Duration = Duration::from_secs(30);
@@ -197,7 +198,7 @@ fn post(form: HttpRequest, deadline: Instant) -> Result<HttpResponse> {
     let url = form.uri().to_string();
     let request = Request { method: Method::Post, url, query: Vec::new(), headers: Vec::new() };
     let headers: HeaderMap = form.headers().clone();
-    let reply = exchange(&request, headers, form.into_body(), Socket::Fresh, deadline)
+    let reply = exchange(&request, headers, form.into_body(), Purpose::Write, deadline)
         .map_err(|error| failed(format!("the token service {error}")))?;
     let response = oauth2::http::Response::builder().status(reply.status).body(reply.body);
     response.map_err(|error| failed(error.to_string()))

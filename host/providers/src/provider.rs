@@ -2,21 +2,24 @@
 
 use std::sync::Arc;
 
-use countersign_components::{Configured, Instance, ReaderImports, wit};
-use countersign_consent::effect::{Category, Effect};
+use countersign_components::{Configured, Instance, Plugin, ReaderImports, wit};
+use countersign_consent::effect::Effect;
 use countersign_consent::intent::{Connection, Part, Plan};
+use countersign_consent::sequence::SentStep;
 use countersign_consent::text::{listed, quoted};
 use countersign_consent::{Delivery, Json, Reason, Reply, Result, ensure};
 use countersign_disk::contents;
 use countersign_disk::paths::{self, PathContext};
-use countersign_ledger::{Committed, StateDir};
+use countersign_ledger::{Committed, Ledger, StateDir};
 
 use crate::atomic_write;
 use crate::credential::Credential;
 use crate::folders::Folders;
 use crate::plan::{self, Bounds, Locate};
+use crate::prepare::{Prepared, Resolve, WriteContext};
 use crate::read_scope::{ReadScope, Restricted};
 use crate::reads::{ReadLimits, Reads};
+use crate::sequence::Sender;
 use crate::service::Service;
 use crate::writes::{self, Writer};
 
@@ -56,10 +59,14 @@ impl Provider {
         Ok(Self { plugin: configured, version: declared.version, tools, service })
     }
 
-    /// The checked plan of a write, or none for a read. Nobody is asked about a call whose account is
-    /// not connected.
-    pub fn plan(&self, call: &ProviderCall, locate: &mut Locate) -> Result<Option<Plan>> {
-        let ProviderCall { arguments, effects, .. } = *call;
+    pub fn plugin(&self) -> &Plugin {
+        &self.plugin.plugin
+    }
+
+    /// Refuses a call that is outside the provider's folders, or whose account is not connected. This
+    /// contacts nobody.
+    pub fn check(&self, call: &ProviderCall) -> Result<()> {
+        let effects = call.effects;
         let roots = &call.paths.roots;
         for path in effects.iter().filter_map(Effect::path) {
             let folders = if roots.is_empty() {
@@ -73,15 +80,40 @@ impl Provider {
                 format!("{} is outside this provider's folders: {folders}", quoted(path))
             );
         }
-        let credential = self.credential(call)?;
-        let account = credential.as_ref().map(Credential::connection);
-        use Category::{Connect, Execute, Read, Unknown};
-        if effects.iter().all(|e| matches!(e.category, Read | Connect | Execute | Unknown)) {
+        self.credential(call).map(drop)
+    }
+
+    /// Asks the preparer, which reads from the service.
+    pub fn prepare(
+        &self,
+        call: &ProviderCall,
+        earlier: &[SentStep],
+        resolve: &mut Resolve,
+    ) -> Result<Prepared> {
+        let reads = Reads::new(self.service.clone(), self.credential(call)?, ReadLimits::READ);
+        let asked = WriteContext { earlier, prepared: None }.add_to(self.component_call(call));
+        let ProviderCall { arguments, effects, .. } = *call;
+        let answer =
+            Prepared::ask(self.plugin(), &asked, reads.clone(), arguments, effects, resolve);
+        reads.unless_refused(answer)
+    }
+
+    /// The checked plan of a write, or none for a read.
+    pub fn plan(
+        &self,
+        call: &ProviderCall,
+        context: WriteContext,
+        locate: &mut Locate,
+    ) -> Result<Option<Plan>> {
+        let ProviderCall { arguments, effects, .. } = *call;
+        if !plan::needs_plan(effects) {
             return Ok(None);
         }
+        let credential = self.credential(call)?;
+        let account = credential.as_ref().map(Credential::connection);
         let (service, digest) = (&*self.service, &contents::digest);
         let bounds = Bounds { arguments, effects, service, account, digest };
-        let plan = bounds.plan(&self.plugin.plugin, &self.component_call(call), locate)?;
+        let plan = bounds.plan(self.plugin(), self.component_call(call), context, locate)?;
         if let Plan::Write { path, .. } = &plan
             && let Ok(file) = std::fs::symlink_metadata(path)
         {
@@ -89,51 +121,80 @@ impl Provider {
                 plan::refused(&format!("cannot overwrite {} ({why})", quoted(path)))
             })?;
         }
-        if let (Plan::Http { request, .. }, Some(credential)) = (&plan, &credential) {
-            credential.check_scopes(request.route(&service.routes).map_err(plan::unsendable)?)?;
+        let requests = match &plan {
+            Plan::Http { request, .. } => vec![request],
+            Plan::Sequence(sequence) => sequence.steps.iter().map(|step| &step.request).collect(),
+            Plan::Write { .. } | Plan::Move { .. } | Plan::Delete { .. } => Vec::new(),
+        };
+        if let Some(credential) = &credential {
+            for request in requests {
+                credential
+                    .check_scopes(request.route(&service.routes).map_err(plan::unsendable)?)?;
+            }
         }
         Ok(Some(plan))
     }
 
     /// Carries out a call: its plan if it has one, or else its read. It uses up the ledger's proof that
     /// the call was recorded.
-    pub fn execute(&self, _: Committed, call: &ProviderCall, plan: Option<&Plan>) -> Delivery {
+    pub fn execute(
+        &self,
+        committed: Committed,
+        call: &ProviderCall,
+        plan: Option<&Plan>,
+        ledger: &dyn Ledger,
+    ) -> Delivery {
         let delivery = match plan {
             None => self.read(call).map(Delivery::Answered),
-            Some(plan) => self.write(call, plan),
+            Some(plan) => self.write(call, plan, ledger, committed.entry()),
         };
         delivery.unwrap_or_else(Delivery::NotSent)
     }
 
-    fn write(&self, call: &ProviderCall, plan: &Plan) -> Result<Delivery> {
+    fn write(
+        &self,
+        call: &ProviderCall,
+        plan: &Plan,
+        ledger: &dyn Ledger,
+        entry: u64,
+    ) -> Result<Delivery> {
         let (folders, arguments) = (call.folders(), call.arguments);
+        let content = |part: &Part| {
+            let bytes = folders.join(std::slice::from_ref(part), arguments);
+            bytes.map_err(|error| plan::refused(&format!("cannot be sent ({error})")))
+        };
         let done = match plan {
             Plan::Write { path, body } => folders.write(path, body, arguments),
             Plan::Move { source, destination } => folders.move_path(source, destination),
             Plan::Delete { path } => folders.delete(path),
             Plan::Http { request, body, account } => {
-                let credential = self.credential(call)?;
-                if let Some(now) =
-                    credential.as_ref().filter(|now| Some(now.connection()) != *account)
-                {
-                    return Err(now.changed());
-                }
-                let join = |parts: &[Part]| {
-                    let bytes = folders.join(parts, arguments);
-                    bytes.map_err(|error| plan::refused(&format!("cannot be sent ({error})")))
-                };
-                let mut writer = Writer::new(credential, &self.service.routes, call.effects);
-                let Some(content_type) = request.upload_type() else {
-                    return writer.send(request, join(body)?);
-                };
-                let (metadata, content) = body.split_at(body.len().saturating_sub(1));
-                return writer.upload(request, join(metadata)?, content_type, join(content)?);
+                let mut writer = self.writer(call, account.as_ref())?;
+                let parts = body.iter().map(content).collect::<Result<_>>()?;
+                return writer.send_parts(request, parts);
+            }
+            Plan::Sequence(sequence) => {
+                let writer = self.writer(call, sequence.account.as_ref())?;
+                let sender = Sender { writer, ledger, entry };
+                return sender.send(sequence, |part| content(&part.content));
             }
         };
         Ok(match done {
             Ok(text) => writes::success(&text),
             Err(error) => writes::failure(&format!("It could not be done: {error}")),
         })
+    }
+
+    /// Refuses if the account is no longer connected as it was when the call was planned.
+    fn writer<'a>(
+        &'a self,
+        call: &ProviderCall<'a>,
+        planned: Option<&Connection>,
+    ) -> Result<Writer<'a>> {
+        let credential = self.credential(call)?;
+        if let Some(now) = credential.as_ref().filter(|now| Some(&now.connection()) != planned) {
+            return Err(now.changed());
+        }
+        Ok(Writer::new(credential, &self.service.routes, call.effects))
     }
 
     /// Whose data a read would see, as the service says now. Reconnecting the account changes it too.

@@ -12,8 +12,8 @@ use parking_lot::Mutex;
 
 use crate::client::{ServiceClient, header_of, relocated, unavailable};
 use crate::credential::Credential;
-use crate::exchange::{Socket, TransportError};
 use crate::service::{Service, request_of};
+use crate::transport::{Purpose, TransportError, wait_before_retry};
 
 const MAX_REQUESTS: u32 = 200;
 const MAX_REDIRECTS: usize = 3;
@@ -25,13 +25,16 @@ const LONGEST_WAIT: Duration = Duration::from_secs(30);
 pub(crate) struct ReadLimits {
     time: Duration,
     tries: u32,
+    purpose: Purpose,
 }
 
 impl ReadLimits {
-    /// For a read that an agent has called.
-    pub(crate) const READ: Self = Self { time: Duration::from_secs(120), tries: 4 };
+    /// For a read that an agent has called, or that prepares its write.
+    pub(crate) const READ: Self =
+        Self { time: Duration::from_secs(120), tries: 4, purpose: Purpose::Read };
     /// For the names of resources, which a person is waiting to see.
-    pub(crate) const LABELS: Self = Self { time: Duration::from_secs(3), tries: 1 };
+    pub(crate) const LABELS: Self =
+        Self { time: Duration::from_secs(3), tries: 1, purpose: Purpose::Label };
 }
 
 pub(crate) struct Reads(Mutex<State>);
@@ -40,6 +43,7 @@ struct State {
     service: Arc<Service>,
     client: ServiceClient,
     tries: u32,
+    purpose: Purpose,
     requests: u32,
     refusal: Option<Refusal>,
 }
@@ -48,10 +52,17 @@ impl Reads {
     pub(crate) fn new(
         service: Arc<Service>,
         credential: Option<Credential>,
-        ReadLimits { time, tries }: ReadLimits,
+        ReadLimits { time, tries, purpose }: ReadLimits,
     ) -> Arc<Self> {
         let client = ServiceClient { credential, deadline: Instant::now() + time };
-        Arc::new(Self(Mutex::new(State { service, client, tries, requests: 0, refusal: None })))
+        Arc::new(Self(Mutex::new(State {
+            service,
+            client,
+            tries,
+            purpose,
+            requests: 0,
+            refusal: None,
+        })))
     }
 
     /// The reader's answer, unless the host has refused it something: a reader can neither hide that
@@ -104,7 +115,7 @@ impl State {
                 Reason::PluginFailed,
                 format!("the provider passed the limit of {MAX_REQUESTS} requests a call")
             );
-            let reply = self.client.send(request, body.to_vec(), Socket::Pooled)?;
+            let reply = self.client.send(request, body.to_vec(), self.purpose)?;
             let (trouble, asked) = match (reply, &mut self.client.credential) {
                 (Ok(Response { status: 401, .. }), Some(credential)) => {
                     if std::mem::replace(&mut renewed, true) {
@@ -134,7 +145,7 @@ impl State {
                     when.map_or("later".to_owned(), |wait| format!("in {} s", wait.as_secs()));
                 return Err(unavailable(format!("{trouble}. Try again {when}.")));
             }
-            std::thread::sleep(wait);
+            wait_before_retry(wait);
         }
     }
 }

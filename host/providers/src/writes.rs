@@ -1,4 +1,4 @@
-//! Sends an allowed plan's request. Nothing is retried, and no redirect is followed.
+//! Sends an allowed plan's requests. Nothing is retried, and no redirect is followed.
 
 use std::time::{Duration, Instant};
 
@@ -9,8 +9,8 @@ use countersign_consent::{Delivery, Reason, Reply, Result, ensure};
 
 use crate::client::{ServiceClient, header_of, relocated, unavailable};
 use crate::credential::Credential;
-use crate::exchange::{Socket, TransportError};
 use crate::plan::unsendable;
+use crate::transport::{Purpose, TransportError};
 
 const WRITE_TIME: Duration = Duration::from_secs(300);
 
@@ -30,11 +30,23 @@ impl<'a> Writer<'a> {
         Self { client, routes, effects }
     }
 
-    /// An error means that the service did nothing.
-    pub(crate) fn send(&mut self, request: &Request, body: Vec<u8>) -> Result<Delivery> {
+    /// Sends a planned request, whose body is these parts. An error means that the service did nothing.
+    pub(crate) fn send_parts(
+        &mut self,
+        request: &Request,
+        mut parts: Vec<Vec<u8>>,
+    ) -> Result<Delivery> {
+        let Some(content_type) = request.upload_type() else {
+            return self.send(request, joined(parts));
+        };
+        let content = parts.pop().unwrap_or_default();
+        self.upload(request, joined(parts), content_type, content)
+    }
+
+    fn send(&mut self, request: &Request, body: Vec<u8>) -> Result<Delivery> {
         // The plan was checked without the content of its files, which the body now holds.
         request.check_body(self.routes, &body).map_err(unsendable)?;
-        match self.client.send(request, body, Socket::Fresh)? {
+        match self.client.send(request, body, Purpose::Write)? {
             Ok(reply) => self.delivery(&reply),
             Err(error @ TransportError::NotSent(_)) => Err(unavailable(error)),
             Err(error) => Ok(Delivery::Lost(unavailable(error))),
@@ -44,7 +56,7 @@ impl<'a> Writer<'a> {
     /// A resumable upload: `request` with `metadata` opens a session, and `content` goes to the
     /// session's address. The service changes nothing until it has the content, so every failure of
     /// the first request leaves nothing done.
-    pub(crate) fn upload(
+    fn upload(
         &mut self,
         request: &Request,
         metadata: Vec<u8>,
@@ -52,7 +64,7 @@ impl<'a> Writer<'a> {
         content: Vec<u8>,
     ) -> Result<Delivery> {
         request.check_body(self.routes, &metadata).map_err(unsendable)?;
-        let reply = self.client.send(request, metadata, Socket::Fresh)?.map_err(unavailable)?;
+        let reply = self.client.send(request, metadata, Purpose::Write)?.map_err(unavailable)?;
         let location = match (reply.status, header_of(&reply, "location")) {
             (200..300, Some(location)) => location,
             (200..300, None) => return Err(unavailable("gave no address to upload to")),
@@ -85,6 +97,15 @@ impl<'a> Writer<'a> {
             _ => failure(&format!("The service answered {status}: {text}")),
         })
     }
+}
+
+/// Each part is freed once it is copied, since a body can be large.
+fn joined(parts: Vec<Vec<u8>>) -> Vec<u8> {
+    let append = |mut whole: Vec<u8>, part: Vec<u8>| {
+        whole.extend(part);
+        whole
+    };
+    parts.into_iter().reduce(append).unwrap_or_default()
 }
 
 pub(crate) fn success(text: &str) -> Delivery {

@@ -16,10 +16,13 @@ import { sentence } from "./dom.js";
  * @typedef {{path: string, summary: string, notes: string[], lines: DiffLine[]}} Diff
  * @typedef {{category: string, target: string, each_time: boolean, outside: boolean,
  *   label?: string | null}} Effect
+ * @typedef {{number: number, name: string, state: string, note: string | null,
+ *   request: string}} Step
  * @typedef {{approval_id: string, revision: number, request_hash: string, headline: string,
  *   summary: string, session: string, placement: string, effects: Effect[], reasons: string[],
  *   project: string | null,
  *   code: Line[], fields: Value[], diffs: Diff[], plan: string | null, arguments: Value[],
+ *   steps?: Step[],
  *   choices: {kind: string, sentence: string}[], withheld: [string, string][],
  *   suggested: string | null, classify_as?: [string, string][],
  *   classification?: {category: string, sentence: string}}} Presentation

@@ -6,7 +6,7 @@ import { chip, pathView } from "./labels.js";
 import { textView } from "./lines.js";
 import { MAX_CHARS, excerpt, shortened } from "./shortened.js";
 
-/** @import { Effect, Presentation, Value } from "./api.js" */
+/** @import { Effect, Presentation, Step, Value } from "./api.js" */
 
 const MAX_EFFECTS = 6;
 
@@ -33,6 +33,12 @@ function jsonRow(value) {
   const { name, text } = value;
   const draw = (/** @type {boolean} */ whole) => h("div", "raw", whole ? text : excerpt(text));
   return row(prose(name), shortened(text.length > MAX_CHARS && sizeOf(value), draw));
+}
+
+/** One request of a plan. One that is left out is shown by its name alone. @param {Step} step */
+function stepRow({ number, name, state, note, request }) {
+  const heading = h("div", "", note !== null && h("strong", "", `${note}: `), h("q", "", name));
+  return row(`Step ${number}`, h("div", "", heading, state !== "done" && prose(request)));
 }
 
 /** @param {Effect} effect */
@@ -82,6 +88,7 @@ export function detailView(request, heading = "h1", action) {
       "",
       project !== null && row("Project", pathView(project)),
       plan !== null && row("Plan", prose(plan)),
+      ...(request.steps ?? []).map(stepRow),
       row("Why it asks", prose(reasons.join(" "))),
     ),
     ...request.diffs.map(diffView),

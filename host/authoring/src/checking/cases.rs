@@ -94,6 +94,13 @@ pub(super) struct Case {
     /// Fragments of a write's plan.
     #[serde(default, deserialize_with = "one_or_more")]
     pub(super) plan: Vec<String>,
+    /// A fragment of the preparer's value, and every changed line of its diffs.
+    pub(super) prepared: Option<String>,
+    pub(super) diff: Option<Vec<String>>,
+    /// The names of the steps that would be sent, once those in `steps-done` have run.
+    pub(super) steps: Option<Vec<String>>,
+    #[serde(default, rename = "steps-done")]
+    pub(super) steps_done: Vec<String>,
     pub(super) verdict: Option<Verdict>,
     pub(super) grantable: Option<bool>,
     pub(super) rule: Option<String>,
@@ -233,7 +240,7 @@ impl Case {
         self.effects.is_some()
             || self.result.is_some()
             || !self.fields.is_empty()
-            || !self.plan.is_empty()
+            || self.expects_plan()
     }
 
     /// Why the case could never fail, or never pass.
@@ -253,10 +260,17 @@ impl Case {
                 "has no effects, and every call has one. A call that is not understood has \"unknown\".",
             ),
             (
-                is_blank(&self.invalid) || is_blank(&self.result) || self.plan.contains(&String::new()),
+                is_blank(&self.invalid) || is_blank(&self.result) || is_blank(&self.prepared) || self.plan.contains(&String::new()),
                 "expects empty text, which anything would match. Give a part of the text.",
             ),
-            (!self.http.is_empty() && self.result.is_none(), "has `http` replies and no `result`"),
+            (
+                !self.http.is_empty() && self.result.is_none() && !self.may_be_planned(),
+                "has `http` replies and no `result`, `prepared`, `diff`, `steps`, `plan` or `invalid`",
+            ),
+            (
+                !self.steps_done.is_empty() && !self.may_be_planned(),
+                "has `steps-done` and no `prepared`, `diff`, `steps`, `plan` or `invalid`",
+            ),
         ]
         .into_iter()
         .find_map(|(applies, why)| applies.then_some(why))

@@ -10,10 +10,10 @@ use countersign_gate::Catalog;
 use countersign_gate::explain::Explanation;
 use serde::Serialize;
 
+use super::case_network::Answered;
 use super::cases::Case;
 use super::coverage::ServerComparison;
 use super::harness::Observation;
-use super::reading::Reading;
 use super::{Report, TestHarness, used};
 
 /// How much of a result is shown when it is not what was expected.
@@ -70,7 +70,10 @@ fn differences(case: &Case, observed: &Observation) -> Vec<String> {
     if let Some((expected, reading)) = case.result.as_ref().zip(observed.reading.as_ref()) {
         diff.extend(result_differences(expected, reading));
     }
-    diff.extend(observed.plan.iter().flat_map(|found| plan_differences(&case.plan, found)));
+    if let Some(Answered { result, requests }) = &observed.plan {
+        diff.extend(requests.iter().cloned());
+        diff.extend(result.iter().flat_map(|write| write.differences(case)));
+    }
     diff.extend(verdict_differences(case, &observed.explanation));
     diff
 }
@@ -131,26 +134,14 @@ fn plugin_differences(case: &Case, observed: &Observation) -> Vec<String> {
     diff
 }
 
-fn result_differences(expected: &str, reading: &Reading) -> Vec<String> {
-    let unsent = reading.unsent.iter().map(|request| format!("- request: {request}"));
-    let unanswered = reading.unanswered.iter().map(|request| format!("+ request: {request}"));
-    let mut diff: Vec<_> = unsent.chain(unanswered).collect();
+fn result_differences(expected: &str, reading: &Answered<String>) -> Vec<String> {
+    let mut diff = reading.requests.clone();
     let found = match &reading.result {
         Ok(text) if text.contains(expected) => return diff,
         Ok(text) => format!("+ result: {}", excerpt(text, SHOWN_CHARS)),
         Err(refusal) => refused(refusal),
     };
     diff.extend([format!("- result: {expected}"), found]);
-    diff
-}
-
-fn plan_differences(expected: &[String], found: &Result<String>) -> Vec<String> {
-    let missing = expected.iter().filter(|part| !found.as_ref().is_ok_and(|t| t.contains(*part)));
-    let mut diff: Vec<_> = missing.map(|part| format!("- plan: {part}")).collect();
-    diff.extend((!diff.is_empty()).then(|| match found {
-        Ok(text) => format!("+ plan: {}", excerpt(text, 4 * SHOWN_CHARS)),
-        Err(refusal) => refused(refusal),
-    }));
     diff
 }
 

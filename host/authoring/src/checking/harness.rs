@@ -7,7 +7,7 @@ use std::sync::Arc;
 
 use countersign_components::extra::{self, OutlineExtra};
 use countersign_components::{Configured, Plugin, Role, names_a_component, table, wit};
-use countersign_consent::effect::Effect;
+use countersign_consent::effect::{Effect, only_reads};
 use countersign_consent::snapshot::ServerConfig;
 use countersign_consent::text::quoted;
 use countersign_consent::{Json, Reason, Refusal, Result, run};
@@ -21,9 +21,11 @@ use countersign_gate::pipeline::{Target, describe};
 use countersign_policy::Policy;
 use toml::{Spanned, Value};
 
+use super::case_network::Answered;
 use super::case_path::whole_path;
 use super::cases::Case;
-use super::reading::{self, Reach, Reading};
+use super::planning::PlannedWrite;
+use super::reading::{self, Reach};
 use super::stand_in::Paths;
 use super::subject::read_settings;
 use super::{PolicySource, Subject, Suite, planning, used};
@@ -57,9 +59,9 @@ pub(super) struct Observation {
     pub(super) fields: Result<Vec<(String, String)>>,
     pub(super) explanation: Explanation,
     /// For a case that expects a `result`.
-    pub(super) reading: Option<Reading>,
+    pub(super) reading: Option<Answered<String>>,
     /// For a case that expects a `plan`.
-    pub(super) plan: Option<Result<String>>,
+    pub(super) plan: Option<Answered<PlannedWrite>>,
 }
 
 impl Observation {
@@ -212,7 +214,7 @@ impl<'a> TestHarness<'a> {
         let command = case.command.as_ref().unwrap_or(&self.suite.file.command);
         let classifier = classifier.with_program(command, &case.variables);
         let provider = stack.reader.as_ref();
-        if provider.is_none() && (case.result.is_some() || !case.plan.is_empty()) {
+        if provider.is_none() && (case.result.is_some() || case.expects_plan()) {
             let why = "expects a `result` or a `plan`, which only a provider has";
             return Err(self.suite.invalid_case(spanned, why));
         }
@@ -232,11 +234,14 @@ impl<'a> TestHarness<'a> {
 
         let effects = described.declared_effects();
         let outline = described.examine().outline();
-        let fields =
+        let mut fields =
             outline.map(|it| it.map_or_else(Vec::new, |it| fields_of(it, described.arguments())));
-        let planner = provider.filter(|_| !case.plan.is_empty());
-        let plan =
-            planner.map(|planner| planning::plan(planner, &described, &case.tool, &disk, &effects));
+        let is_planned = case.expects_plan() || (case.may_be_planned() && !only_reads(&effects));
+        let planner = provider.filter(|_| is_planned);
+        let plan = planner.map(|it| planning::plan(it, &described, case, &disk, &effects));
+        if let Some(Answered { result: Err(refusal), .. }) = &plan {
+            fields = Err(refusal.clone());
+        }
         let mut explanation = used::apply(case, &self.policy, explain(described));
         let reader = provider.filter(|_| case.result.is_some());
         let reach =

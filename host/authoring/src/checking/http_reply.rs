@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use countersign_consent::route::{self, Request};
 use serde::Deserialize;
 
-/// One request that a reader must send, and what it gets back.
+/// One request that a reader or a preparer must send, and what it gets back.
 #[derive(Clone, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub(super) struct Reply {

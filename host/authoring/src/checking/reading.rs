@@ -1,54 +1,36 @@
 //! Running a provider's read against the files and the HTTP replies that a case describes.
 
 use std::path::Path;
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::Arc;
 
-use countersign_components::{Configured, FileRead, HttpRead, ReaderImports, wit};
+use countersign_components::{Configured, FileRead, ReaderImports, wit};
 use countersign_consent::effect::{Effect, Extent, only_reads};
-use countersign_consent::{Json, Reason, Refusal, Result, ensure};
+use countersign_consent::{Json, Reason, Result, ensure};
 use countersign_disk::paths::{self, FileSystem, Kind, Node, PathContext};
-use countersign_providers::{Service, request_of};
 
+use super::case_network::{Answered, with_replies};
 use super::cases::Case;
-use super::http_reply::Reply;
 use super::stand_in::Paths;
 
-pub(super) struct Reading {
-    /// The result's text content, or why there is none.
-    pub(super) result: Result<String>,
-    /// Requests that the case has a reply for and that were not sent, and the other way round.
-    pub(super) unsent: Vec<String>,
-    pub(super) unanswered: Vec<String>,
-}
-
+/// The result is the text content of the reader's answer.
 pub(super) fn read(
     reader: &Configured,
     case: &Case,
     context: &PathContext,
     reach: Reach,
-) -> Reading {
-    let service = Service::of(reader);
-    let refusal = service.as_ref().err().cloned();
-    let traffic = Mutex::new(Traffic { left: case.http.clone(), unanswered: Vec::new(), refusal });
-    let network = Arc::new(Network { service: service.unwrap_or_default(), traffic });
-    let files = Arc::new(reach);
+) -> Answered<String> {
     let call = reader.call(&case.tool, &case.arguments, context);
-    let run = || {
+    with_replies(reader, &case.http, |http| {
         ensure!(
-            only_reads(&files.effects),
+            only_reads(&reach.effects),
             Reason::CallInvalid,
             "only a read is given to a reader"
         );
-        let imports = ReaderImports { files, http: network.clone() };
+        let imports = ReaderImports { files: Arc::new(reach), http };
         let result = reader.plugin.instantiate()?.read(imports, &call)?;
         text_content(&result)
             .ok_or_else(|| reader.plugin.failed("its result is not an MCP tool result"))
-    };
-    let result = run();
-    let Traffic { left, unanswered, refusal } =
-        network.traffic.lock().unwrap_or_else(PoisonError::into_inner).clone();
-    let unsent = left.iter().map(|reply| reply.request().to_string()).collect();
-    Reading { result: refusal.map_or(result, Err), unsent, unanswered }
+    })
 }
 
 /// The text of each part of a result, or the JSON of a part that has none.
@@ -57,36 +39,6 @@ fn text_content(result: &str) -> Option<String> {
     let text =
         |part: &Json| part.get("text").and_then(Json::as_str).map_or(part.text(), str::to_owned);
     Some(parts.iter().map(text).collect::<Vec<_>>().join("\n"))
-}
-
-/// As at the gate, a request must lie on the provider's routes.
-struct Network {
-    service: Service,
-    traffic: Mutex<Traffic>,
-}
-
-#[derive(Clone)]
-struct Traffic {
-    /// The replies that are still to be used, and the requests that had none.
-    left: Vec<Reply>,
-    unanswered: Vec<String>,
-    refusal: Option<Refusal>,
-}
-
-impl HttpRead for Network {
-    fn send(&self, request: wit::Request, body: Vec<u8>) -> Result<wit::Response, String> {
-        let Traffic { left: replies, unanswered, refusal } =
-            &mut *self.traffic.lock().unwrap_or_else(PoisonError::into_inner);
-        let request = self.service.admit_read(request_of(request), &body);
-        let request = request.map_err(|why| refusal.get_or_insert(why).to_string())?;
-        let Some(index) = replies.iter().position(|reply| reply.answers(&request)) else {
-            unanswered.push(request.to_string());
-            return Err("the case has no reply for this request".to_owned());
-        };
-        let Reply { status, headers, body, .. } = replies.remove(index);
-        let headers = headers.into_iter().collect();
-        Ok(wit::Response { status: status.unwrap_or(200), headers, body: body.into_bytes() })
-    }
 }
 
 /// As at the gate, a reader reaches only what the call's effects name, less what policy leaves out.

@@ -81,6 +81,10 @@ fn describe_role(role: Role) -> &'static str {
         }
         Role::RequestCategorizer => "It says what reading a resource or getting a prompt would do.",
         Role::Narrower => "It keeps searches and diffs away from the files that they may not show.",
+        Role::Preparer => "It reads from its service to plan a write, before you are asked.",
+        Role::SequencePlanner => {
+            "It describes a write as steps, which the host checks and sends once they are allowed."
+        }
         Role::Provider => "It offers tools of its own.",
     }
 }

@@ -25,6 +25,13 @@ pub(super) fn of(event: &Event, project: Option<&str>) -> String {
         (Kind::Call, "denied") => format!("{actor} was told that it may not {}", action()),
         (Kind::Call, _) => format!("{actor} was not allowed to {}", action()),
         (Kind::Receipt, _) => format!("{actor}'s call to {} {}", action(), result(&outcome)),
+        (Kind::StepReceipt, _) => {
+            let (number, of) = event.step.map_or((0, 0), |step| (step.number, step.of));
+            format!("Step {number} of {of} of {actor}'s call to {} {}", action(), result(&outcome))
+        }
+        (Kind::Preparation, _) => {
+            format!("To prepare {actor}'s write, the provider was allowed to {}", action())
+        }
         (Kind::Decision, "refused") => format!("A signature on {} was refused", request()),
         (Kind::Decision, _) => format!("{} was {outcome}", request()),
         (Kind::ApprovalEnded, _) => format!("{} {}", request(), ending(&outcome)),
@@ -113,6 +120,7 @@ fn result(outcome: &str) -> String {
     match outcome {
         "done" => "succeeded".to_owned(),
         "failed" => "failed".to_owned(),
+        "partly-done" => "stopped half-way".to_owned(),
         "unfinished" => "did not finish".to_owned(),
         "outcome-unknown" => "was sent and never answered".to_owned(),
         other => format!("ended as {other}"),

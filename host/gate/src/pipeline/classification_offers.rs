@@ -86,7 +86,7 @@ fn judge(
     let in_force = live.classified.as_ref().and_then(|it| it.classification.entry.as_ref());
     let replaces = in_force.map(summary::line).or_else(|| (!old.is_empty()).then(|| listed(&old)));
     let again = describe(described.target().with_classifier(classifier), described.call().clone())?;
-    let again = plan(permit(again, &|path| host.has_made(path))?, host)?;
+    let again = plan(permit(again, &|path| host.has_made(path))?, host)?.done()?;
     let Held { intent, offers, .. } = prompt::draft(&again, session, host)?;
     let arguments = Some(intent.arguments).filter(|sent| *sent != **described.arguments());
     let (effects, contents) = (intent.effects, intent.contents);

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use countersign_consent::decide::{self, CallContext, Verdict, decide};
+use countersign_consent::decide::{self, CallContext, Need, Verdict, decide};
 use countersign_consent::grant::GrantState;
 use countersign_consent::ids::{ApprovalId, Selector};
 use countersign_consent::intent::Intent;
@@ -44,8 +44,7 @@ pub struct Uncovered {
 
 pub fn cover(planned: Planned, host: &Host) -> Result<Cover> {
     let _span = tracing::debug_span!("cover").entered();
-    let only_in_sets = "this source is read through read sets alone. Suggest one with countersign_readset_suggest, for the person to approve.";
-    ensure!(!planned.live().binding.config.sets_only, Reason::SetsOnly, only_in_sets);
+    check_not_sets_only(&planned)?;
     let session = host.session()?;
     Ok(match verdict(&planned, &session, host, Vec::new()) {
         Verdict::Covered(covers) => {
@@ -53,6 +52,24 @@ pub fn cover(planned: Planned, host: &Host) -> Result<Cover> {
         }
         Verdict::Ask(_) => Cover::Missing(Uncovered { planned, session, is_covered: false }),
     })
+}
+
+pub(super) fn check_not_sets_only(planned: &Planned) -> Result<()> {
+    let only_in_sets = "this source is read through read sets alone. Suggest one with countersign_readset_suggest, for the person to approve.";
+    ensure!(!planned.live().binding.config.sets_only, Reason::SetsOnly, only_in_sets);
+    Ok(())
+}
+
+/// Whether waivers and grants cover these needs of the call, whatever its others.
+pub(super) fn verdict_on(
+    needs: &[Need],
+    planned: &Planned,
+    session: &Session,
+    host: &Host,
+) -> Verdict {
+    let effects: Vec<_> = needs.iter().map(|need| &need.effect).collect();
+    let grants = planned.live().view.grants_near(session, &effects);
+    in_context(planned, session, host, |context| decide(needs, &grants, context))
 }
 
 /// Whether waivers and grants cover the call. `grants` are any to consider besides those that

@@ -86,7 +86,9 @@ pub(crate) fn execute_and_wait(recorded: Recorded, host: &Host) -> Delivery {
 fn deliver(planned: &Planned, committed: Committed, host: &Host) -> Delivery {
     let Some(connection) = &planned.live().connection else {
         return match planned.provider(host) {
-            Ok((provider, call)) => provider.execute(committed, &call, planned.plan()),
+            Ok((provider, call)) => {
+                provider.execute(committed, &call, planned.plan(), &*host.ledger)
+            }
             Err(refusal) => Delivery::NotSent(refusal),
         };
     };

@@ -1,7 +1,7 @@
 //! Permitting a call. Policy comes first, so nobody is asked about a call that it would refuse.
 
 use countersign_consent::decide::Need;
-use countersign_consent::effect::Effect;
+use countersign_consent::effect::{Category, Effect};
 use countersign_consent::limit::{self, Charge};
 use countersign_consent::{Reason, Refusal, Result};
 use countersign_disk::git::Listing;
@@ -20,6 +20,7 @@ pub struct Permitted<S = Live> {
     /// The effects of `needs`, which carry policy's each-time marks.
     effects: Vec<Effect>,
     charges: Vec<Charge>,
+    read_charges: Vec<Charge>,
     left_out: LeftOut,
     restricted: RestrictedFiles,
     listings: Vec<Listing>,
@@ -44,10 +45,22 @@ pub fn permit<S>(described: Described<S>, made_by_session: MadeBySession) -> Res
         judge_and_narrow(described, made_by_session)?;
     let history = HistoryRulings::of(&rulings, &described.target().judged_on);
     let charges = limit::total(rulings.iter().flat_map(|ruling| &ruling.limits));
+    let reads = rulings.iter().filter(|ruling| ruling.need.effect.category == Category::Read);
+    let read_charges = limit::total(reads.flat_map(|ruling| &ruling.limits));
     let needs = rulings.into_iter().map(|ruling| ruling.refusal.map_or(Ok(ruling.need), Err));
     let needs = needs.collect::<Result<Vec<_>>>().map_err(advised)?;
     let effects = needs.iter().map(|need| need.effect.clone()).collect();
-    Ok(Permitted { described, needs, effects, charges, left_out, restricted, listings, history })
+    Ok(Permitted {
+        described,
+        needs,
+        effects,
+        charges,
+        read_charges,
+        left_out,
+        restricted,
+        listings,
+        history,
+    })
 }
 
 impl<S> Permitted<S> {
@@ -66,6 +79,19 @@ impl<S> Permitted<S> {
     /// What the call would add to each limit that it matches.
     pub(crate) fn charges(&self) -> &[Charge] {
         &self.charges
+    }
+
+    /// The part of that which is due to its reads.
+    pub(super) fn read_charges(&self) -> &[Charge] {
+        &self.read_charges
+    }
+
+    /// Has each effect that changes something signed for, whatever has been granted or waived.
+    pub(super) fn insist_on_signature(&mut self, why: &str) {
+        let effects = self.needs.iter_mut().map(|need| &mut need.effect).chain(&mut self.effects);
+        for effect in effects.filter(|effect| effect.category != Category::Read) {
+            effect.each_time.get_or_insert_with(|| why.to_owned());
+        }
     }
 
     pub(super) fn history(&self) -> &HistoryRulings {

@@ -9,6 +9,7 @@ use countersign_consent::presentation::{Diff, Hints, Preview, Room};
 use countersign_consent::{Json, Reason, Refusal, Result, run};
 use countersign_disk::diff::{self, Edit};
 use countersign_disk::paths;
+use countersign_providers::Prepared;
 
 use super::paths::locate;
 use super::plan::Planned;
@@ -32,6 +33,7 @@ pub(super) fn preview(planned: &Planned, hints: &Hints) -> Result<Preview> {
     if preview.diffs.is_empty() {
         preview.diffs.extend(planned_write(planned));
     }
+    preview.diffs.extend(planned.prepared().into_iter().flat_map(Prepared::diffs));
     preview.diffs.extend(losses(planned.effects(), hints));
     Ok(preview)
 }

@@ -12,6 +12,7 @@ use countersign_consent::session::Session;
 use countersign_consent::{Json, Result};
 use countersign_disk::{contents, paths};
 use countersign_ledger::{SeenServer, fresh};
+use countersign_providers::Prepared;
 
 use super::cover::verdict;
 use super::plan::Planned;
@@ -91,6 +92,7 @@ fn intent(planned: &Planned, session: &Session) -> Result<Intent> {
         arguments: Json::clone(described.arguments()),
         continuation: call.continuation.clone(),
         plan: planned.plan().cloned(),
+        preparation: planned.prepared().map(Prepared::for_intent),
         contents: contents::of(planned.effects())?,
     })
 }

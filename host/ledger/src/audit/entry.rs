@@ -7,6 +7,7 @@ use countersign_consent::effect::{Category, Effect, Extent, Resource};
 use countersign_consent::facts::Facts;
 use countersign_consent::ids::SessionId;
 use countersign_consent::limit::Counted;
+use countersign_consent::sequence::StepNumber;
 use countersign_consent::session_history::ReadKind;
 use countersign_consent::signed::{AuditHead, PublicKey, Signed};
 use countersign_consent::time::Moment;
@@ -22,8 +23,12 @@ countersign_consent::words! {
         Trust = "trust",
         /// A call reached the gate. Its outcome is `allowed`, `released`, `asked`, `denied` or `refused`.
         Call = "call",
-        /// How an allowed write went: `done`, `failed`, `unfinished` or `outcome-unknown`.
+        /// How an allowed write went: `done`, `failed`, `partly-done`, `unfinished` or `outcome-unknown`.
         Receipt = "receipt",
+        /// How one request of a plan went: `done`, `failed` or `outcome-unknown`.
+        StepReceipt = "step-receipt",
+        /// A provider was let read from its service, to plan a write that nothing may have covered yet.
+        Preparation = "preparation",
         /// A person `approved` or `denied` a request, or a signature was `refused`.
         Decision = "decision",
         /// A request ended without being spent or denied.
@@ -89,6 +94,9 @@ pub struct Event {
     /// For a receipt, the entry of its call.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub call: Option<u64>,
+    /// For a step's receipt, its place in the plan.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub step: Option<StepNumber>,
     /// The grant, classification or device record that has no force after this entry.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub ends: Option<String>,
@@ -151,6 +159,7 @@ impl Event {
             covers: Vec::new(),
             counted: Vec::new(),
             call: None,
+            step: None,
             ends: None,
             key: None,
             signed: None,
@@ -191,7 +200,8 @@ impl Event {
             .as_ref()
             .filter(|_| call.is_empty())
             .map(|id| id.to_string()));
-        let parts = [call, effects.join(", ")]
+        let step = self.step.map(|StepNumber { number, of }| format!("step {number} of {of}"));
+        let parts = [call, step.unwrap_or_default(), effects.join(", ")]
             .into_iter()
             .chain(covers)
             .chain(about.filter(|_| self.covers.is_empty()));

@@ -33,6 +33,8 @@ pub(super) fn ask(
     let Some(caller) = check_caller(tx, host, call)? else { return Ok(Answer::OutOfDate) };
     check_intent(tx, call, &question.draft.intent)?;
     tx.sweep()?;
+    let explained = with_changed_preparation(tx, &caller, call, question.draft)?;
+    let question = &Question { draft: explained.as_ref().unwrap_or(question.draft), ..*question };
     let answer = find_answer(tx, &caller, call, question)?;
     if matches!(answer, Answer::Waiting { .. } | Answer::Denied { .. }) {
         end_earlier_revisions(tx, call)?;
@@ -84,6 +86,25 @@ fn find_answer(tx: &Tx, caller: &Caller, call: &CallRecord, question: &Question)
     }
     let (id, held) = open_request(tx, call, question, last.as_ref(), repeats_unknown, &exceeded)?;
     wait(tx, caller, id, &held)
+}
+
+/// The draft with one more reason, if the open request for this call was prepared from another answer.
+fn with_changed_preparation(
+    tx: &Tx,
+    caller: &Caller,
+    call: &CallRecord,
+    draft: &Held,
+) -> Result<Option<Held>> {
+    if draft.intent.preparation.is_none() {
+        return Ok(None);
+    }
+    let open = caller.last_request(tx, call)?.filter(|last| last.status.is_open());
+    let held = open.and_then(|open| tx.held(&open).ok().flatten());
+    Ok(held.filter(|held| held.intent.preparation != draft.intent.preparation).map(|_| {
+        let mut draft = draft.clone();
+        draft.reasons.insert(0, "What it read from the service is no longer the same.".to_owned());
+        draft
+    }))
 }
 
 /// The call's intent as it would be if it were this stored request.

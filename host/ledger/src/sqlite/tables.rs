@@ -13,6 +13,7 @@ pub(super) mod hosts;
 mod limits;
 mod lineage;
 mod pairings;
+mod plan_steps;
 mod readsets;
 mod servers;
 pub(super) mod session_histories;

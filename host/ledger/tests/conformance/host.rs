@@ -96,7 +96,7 @@ impl Host {
         near.iter().map(|state| state.grant.id().clone()).collect()
     }
 
-    fn record<'a>(&'a self, call: &'a Call) -> CallRecord<'a> {
+    pub fn record<'a>(&'a self, call: &'a Call) -> CallRecord<'a> {
         CallRecord {
             revision: self.view.revision,
             session: &self.session,

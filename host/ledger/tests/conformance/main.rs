@@ -10,6 +10,7 @@ mod history;
 mod host;
 mod limits;
 mod person;
+mod plans;
 mod queue;
 mod read_sets;
 mod runs;

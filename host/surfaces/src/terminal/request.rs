@@ -68,14 +68,17 @@ impl Screen {
     fn background(&self, request: &Presentation) -> Vec<Part> {
         let Presentation { approval_id, tool, placement, request_hash, .. } = request;
         let call = format!("{approval_id}, {tool} on {placement}, {}", request_hash.short());
+        let steps: Vec<_> = request.steps.iter().map(|it| (it.label(), it.sentence())).collect();
         let rows = [
             (Background, "request", call),
             (Detail, "project", request.project.clone().unwrap_or_default()),
             (Background, "summary", request.summary.clone()),
             (Detail, "plan", request.plan.clone().unwrap_or_default()),
-            (Detail, "why", request.reasons.join(" ")),
         ];
-        let given = rows.into_iter().filter(|(_, _, text)| !text.is_empty());
+        let steps = steps.iter().map(|(label, text)| (Detail, label.as_str(), text.clone()));
+        let why = (Detail, "why", request.reasons.join(" "));
+        let given =
+            rows.into_iter().chain(steps).chain([why]).filter(|(_, _, text)| !text.is_empty());
         given
             .map(|(importance, label, text)| importance.part(self.rows(label, None, &text)))
             .collect()

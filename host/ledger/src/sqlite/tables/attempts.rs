@@ -30,6 +30,7 @@ impl Tx<'_> {
     }
 
     pub(crate) fn add_receipt(&self, seq: u64, receipt: Receipt) -> Result<()> {
+        let outcome = self.settle_steps(seq, receipt)?;
         let sql = match receipt {
             Receipt::Done | Receipt::Failed | Receipt::InputRequired => {
                 "DELETE FROM attempts WHERE seq = ?"
@@ -40,7 +41,7 @@ impl Tx<'_> {
         };
         // A restore may have replaced the log that the attempt was in.
         if self.run(sql, [seq])? == 1 {
-            let call = self.entry(seq)?.event.outcome(receipt.word());
+            let call = self.entry(seq)?.event.outcome(outcome);
             self.record(Event {
                 kind: Kind::Receipt,
                 call: Some(seq),

@@ -90,6 +90,7 @@ impl LineBuilder {
         self.row("why".dim(), &request.reasons.join(" "));
         self.row("summary".dim(), &request.summary);
         request.plan.iter().for_each(|plan| self.row("plan".dim(), plan));
+        request.steps.iter().for_each(|step| self.row(step.label().dim(), &step.sentence()));
         if let Some(scope) = request.suggested {
             self.row("agent".dim(), &format!("suggests \"{scope}\"; the choice is yours"));
         }
