@@ -5,6 +5,7 @@ use std::sync::{Arc, mpsc};
 use std::time::Instant;
 
 use countersign_consent::decide::Need;
+use countersign_consent::effect::Effect;
 use countersign_consent::grant::Ending;
 use countersign_consent::ids::{ApprovalId, GrantId};
 use countersign_consent::session::Session;
@@ -118,8 +119,21 @@ impl Gate {
         caller: &Caller,
         work: impl FnOnce() -> Delivery,
     ) -> Outcome {
+        self.perform_as_judged(action, caller, |_| work())
+    }
+
+    /// As [`Gate::perform`]. `work` is given the effects as they were recorded, with policy's marks.
+    pub fn perform_as_judged(
+        &self,
+        action: HostAction,
+        caller: &Caller,
+        work: impl FnOnce(&[Effect]) -> Delivery,
+    ) -> Outcome {
         match self.decide(Request::Action(&action), caller) {
-            Ok((recorded, host)) => pipeline::perform(*recorded, &host, work),
+            Ok((recorded, host)) => {
+                let effects = recorded.planned().effects().to_vec();
+                pipeline::perform(*recorded, &host, || work(&effects))
+            }
             Err(outcome) => outcome,
         }
     }

@@ -1,10 +1,10 @@
-//! Rules on what a session has read, at a run's proxy.
+//! Rules on what a session has read, in a run.
 
 use serde_json::json;
 
 use super::peers::{Peer, Relay, Server};
-use crate::support::assert_has;
 use crate::support::run::Project;
+use crate::support::{assert_has, assert_lacks};
 
 const POLICY: &str = r#"
 @id("after-the-web") @consent("each-time")
@@ -55,4 +55,22 @@ fn a_page_makes_later_connections_ask_and_spares_its_own_and_the_models() {
         open.assert_echoes();
     }
     relay.end();
+}
+
+#[test]
+fn a_file_that_a_history_could_forbid_is_hidden_from_the_start() {
+    let Some(project) = Project::offline("a run's mounts under rules on the history") else {
+        return;
+    };
+    project.file("customers/list.csv", "names");
+    project.file("drafts/plan.md", "ideas");
+    project.trust_policy(
+        r#"forbid (principal, action == Action::"read", resource in Path::"$W/customers")
+           unless { context.session.sites.isEmpty() };
+           forbid (principal, action == Action::"read", resource in Path::"$W/drafts")
+           unless { context.session.sites.isEmpty() } unless { context.tool == "start" };"#,
+    );
+    let shown = project.run(&[], "cat customers/list.csv drafts/plan.md").out;
+    assert_has(&shown, "ideas");
+    assert_lacks(&shown, "names");
 }

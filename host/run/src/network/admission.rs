@@ -62,10 +62,7 @@ impl Admission {
             return Ok(Basis::Signature);
         }
         let before = self.gate.coverage(&connect(site));
-        let mut needs_signature = false;
         if before == Ok(Coverage::Missing) {
-            // An earlier connection to this same site can be what makes a rule insist.
-            needs_signature = self.coverage_once_open(site).is_ok_and(|it| it != Coverage::Missing);
             if let Some(denial) = blocked::recent_denial(site) {
                 return Err(denial);
             }
@@ -78,7 +75,7 @@ impl Admission {
         {
             return Err(denial);
         }
-        self.perform(site, client)?;
+        let is_signed_each_time = self.put_to_gate(site, client)?;
         // A page may have taken the port while the person was being asked.
         page::check_not_page(self.gate.home(), site).map_err(Cause::Refused)?;
         let coverage = match before {
@@ -86,24 +83,30 @@ impl Admission {
             covered => covered,
         };
         Ok(match coverage.map_err(Cause::Refused)? {
-            _ if needs_signature => Basis::Signature,
+            _ if is_signed_each_time => Basis::Signature,
             Coverage::Waived => Basis::Waiver,
             Coverage::Granted => Basis::Grant,
             Coverage::Missing => Basis::Signature,
         })
     }
 
-    fn perform(&self, site: &Site, client: &Client) -> Result<(), Cause> {
+    /// Returns whether a rule had a person sign for this very connection. Its coverage does not always
+    /// show that, since it changes with what the session has read.
+    fn put_to_gate(&self, site: &Site, client: &Client) -> Result<bool, Cause> {
         // `Cancelled` would withdraw the request, and a late approval should cover the client's retry.
         let interruption = || client.has_left().then_some(Interruption::Leaving);
         let has_room = HELD.fetch_add(1, Ordering::SeqCst) < MAX_HELD;
         let hold = if has_room { None } else { Some(Seconds(0)) };
         let caller = Caller { hold, deadline: None, interruption: &interruption };
-        let let_through = || Delivery::Answered(Reply::Result("{}".to_owned()));
-        let outcome = self.gate.perform(connect(site), &caller, let_through);
+        let mut is_signed_each_time = false;
+        let let_through = |effects: &[Effect]| {
+            is_signed_each_time = !effects.iter().all(Effect::is_eligible);
+            Delivery::Answered(Reply::Result("{}".to_owned()))
+        };
+        let outcome = self.gate.perform_as_judged(connect(site), &caller, let_through);
         HELD.fetch_sub(1, Ordering::SeqCst);
         match outcome {
-            Outcome::Ran(_) => Ok(()),
+            Outcome::Ran(_) => Ok(is_signed_each_time),
             Outcome::Pending { approval, .. } => Err(Cause::Waiting(approval)),
             Outcome::Denied { why, .. } => Err(Cause::denied_now(why)),
             Outcome::Refused(refusal) | Outcome::Unknown(refusal) => Err(Cause::Refused(refusal)),
