@@ -20,6 +20,7 @@ mod clients;
 mod components;
 mod conformance;
 mod credentials;
+mod facts;
 mod files;
 mod gate;
 mod google;

@@ -17,12 +17,15 @@ macro_rules! suite {
     )+};
 }
 
+mod facts;
 mod page;
 mod prompt;
 mod readable;
 mod review;
 #[cfg(target_os = "linux")]
 mod run_scene;
+
+pub use facts::facts_are_in_view_and_stay_text;
 
 /// A person at one surface.
 pub trait Surface {

@@ -191,6 +191,7 @@ mod with_the_passphrase {
         the_queue_holds_no_arguments,
         markup_and_escapes_stay_text,
         a_command_is_shown_line_by_line_above_its_effects,
+        facts_are_in_view_and_stay_text,
     );
 }
 

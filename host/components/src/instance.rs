@@ -86,6 +86,7 @@ type Answer<T> = (Result<T, Failure>,);
 impl Instance<'_> {
     pub fn tools(&mut self, settings: &str) -> Result<Vec<KnownTool>> {
         self.ask("tools", Lent::Nothing, MAX_DESCRIPTION_BYTES, (settings,))
+            .map_err(|refusal| self.plugin.with_table_line(refusal, settings))
     }
 
     pub fn categorize(

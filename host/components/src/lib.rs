@@ -16,6 +16,7 @@ mod limits;
 mod plugin;
 mod spare;
 pub mod table;
+mod table_lines;
 mod wasi;
 
 use std::path::PathBuf;

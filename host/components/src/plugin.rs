@@ -68,6 +68,8 @@ pub struct Plugin {
     pub imports: Vec<String>,
     /// For a named table, its content.
     pub(crate) table: Option<Map<String, Value>>,
+    /// The same as it was written, for finding the line of a mistake.
+    pub(crate) table_text: String,
     pub(crate) supply: Arc<Supply>,
     /// By function name, which no two roles share.
     pub(crate) functions: HashMap<String, ComponentExportIndex>,
@@ -134,8 +136,17 @@ impl Runtime {
                 .any(|(name, _)| name.starts_with(PACKAGE) && name.ends_with(&suffix))
         };
         let wit_version = WIT_VERSIONS.into_iter().rfind(exports_version).unwrap_or(WIT_VERSION);
-        let plugin =
-            Plugin { name, digest, roles, wit_version, imports, table: None, supply, functions };
+        let plugin = Plugin {
+            name,
+            digest,
+            roles,
+            wit_version,
+            imports,
+            table: None,
+            table_text: String::new(),
+            supply,
+            functions,
+        };
         plugin.instantiate()?.check_types().map_err(|error| invalid(mismatch(&error)))?;
         Ok(plugin)
     }

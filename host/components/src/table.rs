@@ -66,6 +66,7 @@ impl Runtime {
             name: name.to_owned(),
             digest: table.pin(&plugin.digest),
             table: Some(members(name, &table.text)?),
+            table_text: table.text.clone(),
             ..plugin
         })
     }

@@ -10,6 +10,9 @@ use crate::effect::Effect;
 /// The value of a fact that cannot be known before the call runs.
 pub const UNKNOWN: &str = "?";
 
+/// The fact that says whom a share reaches.
+pub const RECIPIENT: &str = "to";
+
 /// Facts are kept in the audit log, which must stay small and hold no content.
 pub const MAX_FACTS: usize = 32;
 pub const MAX_NAME_BYTES: usize = 64;

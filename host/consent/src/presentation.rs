@@ -5,6 +5,7 @@
 
 mod contents;
 mod diff;
+mod facts;
 mod headline;
 mod held;
 mod line;
@@ -94,6 +95,9 @@ pub struct EffectLine {
     pub each_time: bool,
     /// What the provider says that the resource is called. A surface says whose word it is.
     pub label: Option<String>,
+    /// Each of its facts, such as `to=ana@example.com`.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub facts: Vec<String>,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
@@ -223,6 +227,15 @@ impl EffectLine {
             outside,
             each_time: !effect.is_eligible(),
             label: label.map(|(_, label)| visible(&excerpt(label, MAX_LABEL_CHARS))),
+            facts: facts::shown(&effect.facts),
+        }
+    }
+
+    /// Its target and then its facts, for a terminal.
+    pub fn with_facts(&self) -> String {
+        match &self.facts[..] {
+            [] => self.target.clone(),
+            facts => format!("{} [{}]", self.target, facts.join(", ")),
         }
     }
 
@@ -235,14 +248,15 @@ impl EffectLine {
 impl Choice {
     pub fn of(scope: &Scope, held: &Held) -> Self {
         let project = held.project.as_deref();
+        let any_facts = facts::not_bound_by_a_grant(&held.intent.effects);
+        let allows = |terms: &Terms| terms.allows_in(project).join("; ") + &any_facts;
         let mut sentence = match (scope.terms(), is_connection_in_run(&held.intent)) {
             (None, true) => "this one connection only".to_owned(),
             (None, false) => "this call only".to_owned(),
             (Some(terms), true) => terms.sentence_in(project),
-            (Some(terms), false) => format!("this call, and {}", terms.sentence_in(project)),
+            (Some(terms), false) => format!("this call, and {}, {}", allows(terms), terms.bounds()),
         };
-        let allows = scope.terms().map(|terms| terms.allows_in(project).join("; "));
-        let allows = allows.unwrap_or_else(|| sentence.clone());
+        let allows = scope.terms().map_or_else(|| sentence.clone(), allows);
         sentence.extend(scope.terms().and_then(Terms::caution).map(|text| format!(". {text}")));
         Self { kind: scope.kind(), sentence, allows, scope: scope.clone() }
     }

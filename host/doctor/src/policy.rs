@@ -12,7 +12,7 @@ use countersign_policy::{MANIFEST, without_connect_or_execute};
 /// Checks the files as they are now, which is what the next `trust` would sign.
 pub(crate) fn examine(machine: &Machine, proposal: &Proposal, report: &mut Report) {
     const MEND: &str = "Mend the rule, and run `countersign trust`.";
-    match policy_warnings(&proposal.snapshot) {
+    match policy_warnings(Path::new(&machine.state), &proposal.snapshot) {
         Ok(warnings) => {
             for warning in warnings {
                 report.warn(format!("the rule {} {}", warning.rule, warning.detail), MEND);

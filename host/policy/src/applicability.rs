@@ -1,4 +1,4 @@
-//! Whether a rule could match some connection or command, when the site or the command is not known.
+//! Whether a rule could match some connection, command or file, when it is not known which.
 //!
 //! What is known is put into the rule's syntax tree. Any part that cannot be worked out from that may be
 //! true or false.
@@ -9,7 +9,7 @@ use serde_json::{Value, json};
 use crate::rules::Rule;
 use crate::syntax::{names_type, nodes, tree};
 
-/// What is known of the effects in question. `action` is `connect` or `execute`.
+/// What is known of the effects in question. An action on data is taken to be on a path.
 #[derive(Clone, Copy)]
 pub(crate) struct Known<'a> {
     pub(crate) action: Category,
@@ -42,7 +42,11 @@ impl Known<'_> {
     }
 
     fn resource_type(&self) -> &'static str {
-        if self.action == Category::Connect { "Site" } else { "Command" }
+        match self.action {
+            Category::Connect => "Site",
+            Category::Execute => "Command",
+            _ => "Path",
+        }
     }
 
     fn fits_principal(&self, scope: &Value) -> bool {

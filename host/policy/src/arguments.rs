@@ -3,6 +3,7 @@
 use std::collections::BTreeSet;
 
 use countersign_consent::effect::{Category, Effect, Extent, Resource};
+use countersign_consent::facts::Facts;
 use countersign_consent::text::quoted;
 use countersign_consent::{Json, Reason, Refusal};
 use countersign_disk::paths::{self, Kind};
@@ -37,7 +38,7 @@ pub(crate) fn forbidden_path(
         .flat_map(|(text, is_named_path)| places(evaluator, text, is_named_path, bases))
         .take(MAX_PATHS + 1)
         .collect();
-    first_forbidden(evaluator, &candidates, &[])
+    first_forbidden(evaluator, &candidates, &[], &Facts::default())
 }
 
 /// Makes the ruling on an opaque command as strict as policy is about the paths that its words could name.
@@ -47,16 +48,17 @@ pub(crate) fn check_mentions(
     ruling: &mut Ruling,
 ) {
     let roots = &evaluator.request.paths.roots;
+    let facts = ruling.need.effect.facts.clone();
     let spelled = mentions.iter().take(MAX_PATHS + 1);
     let candidates: Vec<_> =
         spelled.flat_map(|path| places(evaluator, path, true, &["/".to_owned()])).collect();
-    if let Some((refusal, rules)) = first_forbidden(evaluator, &candidates, roots) {
+    if let Some((refusal, rules)) = first_forbidden(evaluator, &candidates, roots, &facts) {
         return ruling.refuse(refusal, rules);
     }
     ruling.reads_secret |=
-        candidates.iter().any(|(typed, real)| why_secret(evaluator, typed, real).is_some());
+        candidates.iter().any(|(typed, real)| why_secret(evaluator, typed, real, &facts).is_some());
     for (typed, real) in &candidates {
-        if let Some(why) = needs_signature(evaluator, typed, real) {
+        if let Some(why) = needs_signature(evaluator, typed, real, &facts) {
             return ruling.require_signature(format!("it names {} ({why})", quoted(real)));
         }
     }
@@ -64,13 +66,19 @@ pub(crate) fn check_mentions(
 
 /// Why reading or changing this path would be signed each time, if it is a secret or a rule singles it
 /// out. A protected file does not count, since programs are mostly given those to read.
-fn needs_signature(evaluator: &EffectEvaluator, typed: &str, real: &str) -> Option<String> {
-    if let Some(why) = why_secret(evaluator, typed, real) {
+fn needs_signature(
+    evaluator: &EffectEvaluator,
+    typed: &str,
+    real: &str,
+    facts: &Facts,
+) -> Option<String> {
+    if let Some(why) = why_secret(evaluator, typed, real, facts) {
         return Some(why);
     }
     [Category::Read, Category::Update].into_iter().find_map(|category| {
-        let insists =
-            |path, typed| evaluator.by_rules(&on_path(category, path, typed), false).0.insists;
+        let insists = |path, typed| {
+            evaluator.by_rules(&on_path(category, path, typed, facts), false).0.insists
+        };
         let is_general = |why: &String| {
             general_places(&evaluator.request.paths.roots).any(|it| insists(it, None).contains(why))
         };
@@ -78,18 +86,23 @@ fn needs_signature(evaluator: &EffectEvaluator, typed: &str, real: &str) -> Opti
     })
 }
 
-fn why_secret(evaluator: &EffectEvaluator, typed: &str, real: &str) -> Option<String> {
+fn why_secret(
+    evaluator: &EffectEvaluator,
+    typed: &str,
+    real: &str,
+    facts: &Facts,
+) -> Option<String> {
     if evaluator.kind_at(real) != Kind::File {
         return None;
     }
-    let read = on_path(Category::Read, real, Some(typed));
+    let read = on_path(Category::Read, real, Some(typed), facts);
     let (_, why) = evaluator.safeguards(&read.clone().into()).into_iter().next()?;
     (!evaluator.lifts(Safeguard::Secret, &read)).then_some(why)
 }
 
-fn on_path(category: Category, real: &str, typed: Option<&str>) -> Effect {
+fn on_path(category: Category, real: &str, typed: Option<&str>, facts: &Facts) -> Effect {
     let effect = Effect::new(category, Some(Resource::Path(real.to_owned())), Extent::Itself);
-    Effect { typed: typed.map(str::to_owned), ..effect }
+    Effect { typed: typed.map(str::to_owned), facts: facts.clone(), ..effect }
 }
 
 fn general_places(roots: &[String]) -> impl Iterator<Item = &str> {
@@ -102,6 +115,7 @@ fn first_forbidden(
     evaluator: &EffectEvaluator,
     candidates: &[(String, String)],
     roots: &[String],
+    facts: &Facts,
 ) -> Option<(Refusal, Vec<String>)> {
     if candidates.len() > MAX_PATHS {
         let limit =
@@ -109,7 +123,7 @@ fn first_forbidden(
         return Some((Reason::TooManyEffects.because(limit), Vec::new()));
     }
     let forbids = |category, real: &str, typed: Option<&str>| {
-        Some(evaluator.evaluate(&on_path(category, real, typed).into()))
+        Some(evaluator.evaluate(&on_path(category, real, typed, facts).into()))
             .filter(Ruling::is_forbidden)
     };
     for (typed, real) in candidates {

@@ -2,6 +2,7 @@
 //!
 //! These are warnings and not errors of the loader, so that a policy which has been signed always loads.
 
+pub mod facts;
 mod paths;
 mod session;
 mod sites;
@@ -59,6 +60,7 @@ pub fn check(rules: &[Rule], servers: &[KnownServer]) -> Vec<Warning> {
     for rule in rules {
         let tree = tree(rule);
         let mut details = annotation_problems(rule, &tree);
+        details.extend(facts::problems(&tree));
         if rule.impossible {
             details.push("can never match: no call meets all of its conditions".to_owned());
         } else {

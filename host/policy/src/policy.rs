@@ -14,7 +14,7 @@ use crate::applicability::Known;
 use crate::manifest::{MANIFEST, Manifest, parse_manifest};
 use crate::rule_set::{RuleSet, leads_to};
 use crate::rules::{Rule, RuleKind, parse};
-use crate::syntax::{fact_names, tree};
+use crate::syntax::{fact_names, reads_attribute, tree};
 
 pub struct Policy {
     pub(crate) user_rules: RuleSet,
@@ -47,14 +47,7 @@ impl Policy {
     pub fn command_rules(&self, actor: &str, project: &str) -> CommandRules {
         let (actor, server, tool) = (Some(actor), Some(run::SERVER), Some(run::START));
         let known = Known { action: Category::Execute, actor, server, tool };
-        let project = paths::fold(project);
-        let overlaps = |manifest: &&Manifest| {
-            let own = paths::fold(&manifest.project);
-            paths::is_within(&project, &own) || paths::is_within(&own, &project)
-        };
-        let manifests = self.manifests.iter().filter(overlaps).map(|manifest| &manifest.rules);
-        let rules =
-            [&self.user_rules].into_iter().chain(manifests).flat_map(|set| &set.on_commands);
+        let rules = self.rule_sets_of(project).flat_map(|set| &set.on_commands);
         let mut found = CommandRules::default();
         for rule in rules.filter(|rule| known.could_match(rule)) {
             let is_forbid = rule.kind == RuleKind::Forbid;
@@ -67,6 +60,32 @@ impl Policy {
     /// Whether some rule goes by what the session has read. If not, a call need not look that up.
     pub fn uses_history(&self) -> bool {
         self.rule_sets().any(|rules| rules.reads.session)
+    }
+
+    /// The rules that go by facts and could restrict this actor's use of files in a run. No plugin
+    /// describes what the agent does to files there, so no such effect has any facts.
+    pub fn fact_rules_on_files(&self, actor: &str, project: &str) -> Vec<String> {
+        let (actor, server, tool) = (Some(actor), Some(run::SERVER), Some(run::START));
+        let could_match = |rule: &Rule| {
+            let mut actions = Category::ALL.iter().filter(|action| action.is_on_data());
+            actions.any(|&action| Known { action, actor, server, tool }.could_match(rule))
+        };
+        let rules =
+            self.rule_sets_of(project).filter(|set| set.reads.facts).flat_map(|set| &set.all);
+        let on_facts =
+            rules.filter(|rule| rule.can_make_harder() && reads_attribute(&tree(rule), "facts"));
+        on_facts.filter(|rule| could_match(rule)).map(|rule| rule.name.clone()).collect()
+    }
+
+    /// The account's rules, and those of the manifests that are in this project or above it.
+    fn rule_sets_of(&self, project: &str) -> impl Iterator<Item = &RuleSet> {
+        let project = paths::fold(project);
+        let overlaps = move |manifest: &&Manifest| {
+            let own = paths::fold(&manifest.project);
+            paths::is_within(&project, &own) || paths::is_within(&own, &project)
+        };
+        let manifests = self.manifests.iter().filter(overlaps).map(|manifest| &manifest.rules);
+        [&self.user_rules].into_iter().chain(manifests)
     }
 
     /// The policy as it holds whatever a session reads, for what is decided once and cannot be taken

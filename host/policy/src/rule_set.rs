@@ -222,6 +222,13 @@ impl RuleSet {
             let mut strictest = rule.clone();
             strictest.policy = bounded(tree(rule), Unknown::Session, bound)?;
             set.add(strictest)?;
+            // A rule with a limit both permits and restricts, and past its limit it is an each-time rule.
+            if rule.limit.is_some() && Reads::of(&tree(rule)).session {
+                let mut used_up = rule.clone();
+                (used_up.kind, used_up.limit, used_up.lifts) = (RuleKind::Insist, None, None);
+                used_up.policy = bounded(tree(rule), Unknown::Session, Bound::May)?;
+                set.add(used_up)?;
+            }
         }
         Ok(set)
     }

@@ -38,6 +38,8 @@ pub enum RuleKind {
 pub struct Rule {
     /// Its `@id` if it has one, with its file and line.
     pub name: String,
+    /// The line of its file on which it starts.
+    pub line: usize,
     pub kind: RuleKind,
     pub policy: Policy,
     /// Whether the schema shows that no call can match it.
@@ -150,6 +152,7 @@ impl Source<'_> {
         let (kind, literals) = (kind_of(policy)?, policy.entity_literals());
         let rule = Rule {
             name,
+            line,
             kind,
             policy: policy.clone(),
             impossible: false,
@@ -187,6 +190,9 @@ impl Source<'_> {
             error.labels().into_iter().flatten().filter_map(|l| l.label().map(str::to_owned));
         for hint in labels.take(1).chain(error.help().map(|help| help.to_string())) {
             message += &format!("; {hint}");
+        }
+        if message.contains("on entity type `Facts`") {
+            message += "; facts are tags, so use `context.facts.hasTag(\"NAME\")` and `getTag`";
         }
         self.invalid(offset_of(error), &message)
     }

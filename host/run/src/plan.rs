@@ -45,6 +45,9 @@ pub struct Plan {
     pub exposed_history: Vec<String>,
     /// Rules that would ask each time, where the kernel cannot stop to ask.
     pub unenforced_rules: Vec<String>,
+    /// The rules that go by facts. They hold for tool calls, and not for what the agent does directly.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub rules_on_facts: Vec<String>,
     pub checkpoint_leaves_out: LeftOut,
 }
 

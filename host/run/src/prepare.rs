@@ -73,6 +73,7 @@ impl Run {
         let is_project_writable = policy_checks::check_folders(&mut rules, &folders)?;
         let command_rules = policy.command_rules(&actor, &folders.project);
         policy_checks::check_commands(&command_rules.forbids)?;
+        let rules_on_facts = policy.fact_rules_on_files(&actor, &folders.project);
         let sites = policy_checks::permitted_sites(&gate, &request.sites, &needs.sites)?;
         policy_checks::check_project_sites(&needs.project_sites, &sites)?;
         needs.drop_copies_of(|path| rules.rulings(path, false).forbids_reading());
@@ -142,6 +143,7 @@ impl Run {
                 .cloned()
                 .chain(command_rules.each_time)
                 .collect(),
+            rules_on_facts,
             checkpoint_leaves_out: checkpoints.check(pending_check)?,
         };
         policy_checks::check_program(&gate, plan.program())?;

@@ -126,6 +126,13 @@ impl Plan {
             ("Namespaces", if self.user_namespaces { user_namespaces } else { "" }.to_owned()),
             ("EXPOSED", described("git's history shows the forbidden", some_of(exposed, limit))),
             ("Not enforced", described("nothing will ask under", self.unenforced_rules.join(", "))),
+            (
+                "Not enforced",
+                described(
+                    "what the agent does directly has no facts for",
+                    self.rules_on_facts.join(", "),
+                ),
+            ),
             ("Checkpoint", self.checkpoint_leaves_out.sentence()),
         ]
     }

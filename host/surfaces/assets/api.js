@@ -15,7 +15,7 @@ import { sentence } from "./dom.js";
  *   folded: boolean}} DiffLine
  * @typedef {{path: string, summary: string, notes: string[], lines: DiffLine[]}} Diff
  * @typedef {{category: string, target: string, each_time: boolean, outside: boolean,
- *   label?: string | null}} Effect
+ *   label?: string | null, facts?: string[]}} Effect
  * @typedef {{number: number, name: string, state: string, note: string | null,
  *   request: string}} Step
  * @typedef {{approval_id: string, revision: number, request_hash: string, headline: string,

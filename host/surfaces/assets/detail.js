@@ -42,15 +42,16 @@ function stepRow({ number, name, state, note, request }) {
 }
 
 /** @param {Effect} effect */
-function effectRow({ category, target, each_time, outside, label }) {
+function effectRow({ category, target, each_time, outside, label, facts = [] }) {
   const named =
     typeof label === "string" && h("span", "named", h("q", "", label), " (the provider's word)");
+  const tags = facts.map((fact) => h("bdi", "fact", pathView(fact)));
   const mark = each_time && h("span", "quiet", "Signed each time");
   return h(
     "li",
     outside ? "outside" : "",
     chip(category),
-    h("span", "", pathView(target), named, mark),
+    h("span", "", pathView(target), ...tags, named, mark),
   );
 }
 

@@ -299,14 +299,14 @@ impl Stack {
 
 impl Suite {
     /// The file of a component or a table is found from the suite's own folder.
-    fn plugin_path(&self, plugin: &str) -> String {
+    pub(super) fn plugin_path(&self, plugin: &str) -> String {
         let is_file = names_a_component(plugin) || table::names_a_file(plugin);
         let folder = if is_file { &self.folder } else { Path::new("") };
         folder.join(plugin).to_string_lossy().into_owned()
     }
 
     /// A table, or the name of a file that holds one, as JSON text.
-    fn settings(&self, settings: &Value) -> Result<String> {
+    pub(super) fn settings(&self, settings: &Value) -> Result<String> {
         match settings {
             Value::Table(table) => Ok(Json::of(table).text()),
             Value::String(file) => read_settings(&self.folder.join(file)),

@@ -1,18 +1,21 @@
 //! `policy check`: mistakes in a set of policies, found without any call.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::path::Path;
 
 use countersign_components::bundled::TABLES;
 use countersign_components::table::{self, RULES};
 use countersign_consent::snapshot::Snapshot;
-use countersign_consent::text::count;
+use countersign_consent::text::{count, quoted};
 use countersign_consent::{Json, Reason, Result, ensure};
 use countersign_disk::text_file;
 use countersign_gate::explain::Workbench;
 use countersign_policy as policy;
+use countersign_policy::lint::facts::FactUse;
 use countersign_policy::lint::{self, KnownServer, Warning};
 use serde::Serialize;
 
+use super::facts::DeclaredFacts;
 use super::{PolicySource, Report, bundled};
 
 /// The bundled plugins whose servers have no accounts to choose between.
@@ -21,25 +24,47 @@ const WITH_ONE_ACCOUNT: [&str; 4] = ["github", "memory", "playwright", "sql"];
 #[derive(Default, Serialize)]
 pub struct Findings {
     rules: usize,
-    /// The first mistake in each file, with its line.
+    /// The first mistake in each file and each undeclared fact, with its line.
     errors: Vec<String>,
     warnings: Vec<Warning>,
     /// Part of the `--json` format. It is always empty, because whether a `forbid` stops a recursive
     /// call depends on what the folder holds when the call is made.
     blocked: [(); 0],
+    #[serde(skip)]
+    has_undeclared_facts: bool,
 }
 
-pub fn check(bench: &Workbench, source: &PolicySource) -> Result<Findings> {
-    let (mut findings, mut rules) = (Findings::default(), Vec::new());
-    for file in source.files(bench)? {
-        match policy::parse(&BTreeMap::from([file]), None) {
-            Ok(parsed) => rules.extend(parsed),
+/// `plugins` are further plugins and tables whose facts the rules may read.
+pub fn check(
+    bench: &Workbench,
+    home: &Path,
+    source: &PolicySource,
+    plugins: &[String],
+) -> Result<Findings> {
+    let (mut findings, mut rules, mut uses) = (Findings::default(), Vec::new(), Vec::new());
+    for (file, text) in source.files(bench)? {
+        match policy::parse(&BTreeMap::from([(file.clone(), text.clone())]), None) {
+            Ok(parsed) => {
+                uses.extend(lint::facts::uses(&file, &text, &parsed));
+                rules.extend(parsed);
+            }
             Err(refusal) => findings.errors.push(refusal.detail),
         }
     }
     findings.rules = rules.len();
     if findings.errors.is_empty() {
         findings.warnings = lint::check(&rules, &known_servers(&bench.snapshot)?);
+    }
+    if !uses.is_empty() || !plugins.is_empty() {
+        let declared = DeclaredFacts::for_author(bench, home, source.cases()?.as_ref(), plugins)?;
+        findings.warnings.extend(declared.near_misses(&uses));
+        for FactUse { name, place, .. } in &uses {
+            let Some(why) = declared.undeclared(name) else { continue };
+            findings
+                .errors
+                .push(format!("{place}: the rule reads the fact {}, which {why}", quoted(name)));
+            findings.has_undeclared_facts = true;
+        }
     }
     if let PolicySource::Folder(folder) = source {
         for file in text_file::ignored_policies(folder) {
@@ -51,9 +76,21 @@ pub fn check(bench: &Workbench, source: &PolicySource) -> Result<Findings> {
     Ok(findings)
 }
 
-/// The same check on a snapshot's policies and manifests, for `trust` and `doctor`.
-pub fn policy_warnings(snapshot: &Snapshot) -> Result<Vec<Warning>> {
-    lint::check_snapshot(snapshot, &known_servers(snapshot)?)
+/// The same check on a snapshot's policies and manifests, for `trust` and `doctor`. An undeclared fact
+/// is only a warning here, since a project's manifest may be about a plugin that this person lacks.
+pub fn policy_warnings(home: &Path, snapshot: &Snapshot) -> Result<Vec<Warning>> {
+    let mut warnings = lint::check_snapshot(snapshot, &known_servers(snapshot)?)?;
+    let uses = lint::facts::uses_in_snapshot(snapshot)?;
+    if !uses.is_empty() {
+        let declared = DeclaredFacts::of_proposal(home, snapshot)?;
+        warnings.extend(declared.near_misses(&uses));
+        for FactUse { rule, name, place } in uses {
+            let Some(why) = declared.undeclared(&name) else { continue };
+            let detail = format!("reads the fact {} at {place}, which {why}", quoted(&name));
+            warnings.push(Warning { rule, detail });
+        }
+    }
+    Ok(warnings)
 }
 
 /// The trusted servers, and one named after each table and each bundled plugin that has tools.
@@ -123,6 +160,11 @@ impl Report for Findings {
     }
 
     fn outcome(&self) -> Result<()> {
+        ensure!(
+            !self.has_undeclared_facts,
+            Reason::PolicyInvalid,
+            "a rule reads a fact that nothing declares. If a plugin of yours does, give `--plugin FILE`."
+        );
         let detail = format!("{} cannot be trusted as written", count(self.errors.len(), "file"));
         ensure!(self.errors.is_empty(), Reason::PolicyInvalid, detail);
         Ok(())

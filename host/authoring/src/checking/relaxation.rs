@@ -78,6 +78,12 @@ fn identity(effect: &Effect) -> String {
     }
 }
 
+/// A plugin that starts to give a fact has not dropped the effect. One that stops has, for any rule on it.
+fn only_adds_facts(before: &Effect, after: &Effect) -> bool {
+    identity(&before.without_facts()) == identity(&after.without_facts())
+        && before.facts.iter().all(|(name, value)| after.facts.get(name) == Some(value))
+}
+
 fn relaxations(old: &Observation, new: &Observation) -> Vec<Relaxation> {
     let (from, to) = (old.explanation.verdict, new.explanation.verdict);
     let mut relaxations = Vec::from_iter((to < from).then_some(Relaxation::Verdict { from, to }));
@@ -94,12 +100,13 @@ fn relaxations(old: &Observation, new: &Observation) -> Vec<Relaxation> {
     let (old_decisions, new_decisions) = (decisions(old), decisions(new));
     for before in old_effects {
         let name = identity(before);
-        let Some(after) = new_effects.get(&name) else {
+        let extended = || new_effects.values().find(|after| only_adds_facts(before, after));
+        let Some(after) = new_effects.get(&name).or_else(extended) else {
             relaxations.push(Relaxation::Dropped(name));
             continue;
         };
         // If policy refuses the whole call, the verdicts on its single effects do not matter.
-        let decided = old_decisions.get(&name).zip(new_decisions.get(&name));
+        let decided = old_decisions.get(&name).zip(new_decisions.get(&identity(after)));
         let decided = decided.filter(|_| from != Verdict::Refuse && to != Verdict::Refuse);
         // Losing a plugin's each-time mark counts, even if this policy also marks the effect.
         if (after.is_eligible() && !before.is_eligible())

@@ -6,6 +6,7 @@ use std::sync::Arc;
 use countersign_components::{Configured, Plugin, Role, Runtime, user_cache};
 use countersign_consent::text::{quoted, visible};
 use countersign_consent::{Json, Result};
+use countersign_gate::facts_declared_by;
 use countersign_ledger::StateDir;
 use countersign_providers::Service;
 use serde::Serialize;
@@ -19,6 +20,8 @@ pub struct Inspection {
     pub roles: Vec<Role>,
     /// The interfaces that it imports functions from.
     pub imports: Vec<String>,
+    /// The facts that it declares when it has no settings.
+    pub facts: Vec<String>,
     /// A provider's default routes and sign-in. It is absent if the provider needs settings first.
     pub service: Option<Service>,
     /// What the plugin can do, as escaped sentences. The host enforces each of these limits.
@@ -63,10 +66,17 @@ impl Inspection {
             wit_version: plugin.wit_version,
             roles: plugin.roles.clone(),
             imports: plugin.imports.clone(),
+            facts: declared_facts(plugin),
             service: service.flatten(),
             reach,
         }
     }
+}
+
+fn declared_facts(plugin: &Arc<Plugin>) -> Vec<String> {
+    let Configured { plugin, settings } = Configured::new(plugin.clone(), None);
+    let tools = plugin.has(Role::Categorizer).then(|| plugin.instantiate()?.tools(&settings));
+    facts_declared_by(&tools.and_then(Result::ok).unwrap_or_default()).into_iter().collect()
 }
 
 fn describe_role(role: Role) -> &'static str {

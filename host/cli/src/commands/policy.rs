@@ -15,9 +15,15 @@ use crate::output::{self, Format};
 #[derive(Subcommand)]
 pub(super) enum Policy {
     /// Find mistakes in policies, rules that can never match, and files that are not loaded
+    #[command(
+        after_help = "Example:\n  countersign policy check --policies policies --plugin notes.wasm"
+    )]
     Check {
         #[command(flatten)]
         policies: Policies,
+        /// The file of a plugin or a table that is not trusted yet, whose facts the rules may read
+        #[arg(long = "plugin", value_name = "FILE")]
+        plugins: Vec<String>,
         #[command(flatten)]
         format: Format,
     },
@@ -122,8 +128,8 @@ impl Policy {
     pub(super) fn run(self, home: &Path) -> Result<()> {
         let bench = Workbench::open(home)?;
         match self {
-            Self::Check { policies, format } => {
-                report(&checking::check(&bench, &policies.source(home)?)?, format)
+            Self::Check { policies, plugins, format } => {
+                report(&checking::check(&bench, home, &policies.source(home)?, &plugins)?, format)
             }
             Self::Test { policies, cases, all_rules, format } => {
                 let source = policies.source(home)?;

@@ -33,7 +33,7 @@ impl Init {
         };
         say(&visible(&format!("Setting up Countersign in {}", home.display())))?;
         say(&format!("The policy is `{}`: {meaning}.", self.policy))?;
-        show(&proposal, &warnings(&proposal)?)?;
+        show(&proposal, &warnings(home, &proposal)?)?;
         countersign_control::init(home, &proposal, &terminal::ask_new_passphrase()?)?;
         output::note(
             "Done. In a project, `countersign run -- AGENT` starts an agent in a sandbox, and\n\
@@ -45,9 +45,9 @@ impl Init {
 }
 
 /// What `policy check` finds, and the files that would not be loaded.
-fn warnings(proposal: &Proposal) -> Result<Vec<String>> {
+fn warnings(home: &Path, proposal: &Proposal) -> Result<Vec<String>> {
     let mut warnings = Vec::new();
-    for warning in policy_warnings(&proposal.snapshot)? {
+    for warning in policy_warnings(home, &proposal.snapshot)? {
         warnings.push(format!("the rule {} {}", warning.rule, warning.detail));
     }
     for file in &proposal.ignored {
@@ -99,7 +99,7 @@ impl Trust {
             .chain(nearest.map(|folder| folder.display().to_string()))
             .collect();
         let proposal = control.snapshots.propose(&Projects { add, forget: self.forget })?;
-        sign_with_warnings(control, &proposal, &warnings(&proposal)?)
+        sign_with_warnings(control, &proposal, &warnings(control.home(), &proposal)?)
     }
 }
 

@@ -10,7 +10,7 @@ use std::path::Path;
 
 use serde::{Deserialize, Serialize};
 
-use self::objects::{Naming, name, objects};
+use self::objects::{Naming, name, objects, recipients};
 use super::paths::is_outside;
 use crate::effect::{Category, DEFAULT_ACCOUNT, Effect, Extent, Resource};
 use crate::run;
@@ -175,7 +175,11 @@ impl Headline<'_> {
             Category::Create => "create",
             Category::Read => "read",
         };
-        format!("{verb} {objects}")
+        match recipients(effects).filter(|_| category == Category::Share) {
+            Some(recipients) if verb == "share" => format!("share {objects} with {recipients}"),
+            Some(recipients) => format!("share something with {recipients} through {objects}"),
+            None => format!("{verb} {objects}"),
+        }
     }
 
     /// The end of the sentence, such as " using `git_commit`". It names the tool, the server and the

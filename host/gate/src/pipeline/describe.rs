@@ -131,7 +131,7 @@ fn analyse<S>(target: &Target<S>, call: &Call) -> Result<Analysis> {
 
 fn analyse_as_known<S>(target: &Target<S>, call: &Call) -> Result<Analysis> {
     let mut examination = target.classifier.examine(&call.name, &call.arguments);
-    let (resolved, judged) = resolve(target, call, &mut examination)?;
+    let (mut resolved, judged) = resolve(target, call, &mut examination)?;
     let rewritten =
         if target.runner == Runner::Server { resolved.rewrite(&call.arguments)? } else { None };
     let mut arguments = call.arguments.clone();
@@ -149,6 +149,7 @@ fn analyse_as_known<S>(target: &Target<S>, call: &Call) -> Result<Analysis> {
             Reason::PathUnresolvable,
             "a path's absolute spelling would mean another file to this server"
         );
+        resolved.take_facts_of(&again);
     }
     let Resolved { declared: mut effects, implied, .. } = resolved;
     let declared = effects.len();

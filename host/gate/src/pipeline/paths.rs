@@ -144,14 +144,40 @@ impl Resolved {
         Ok(rewritten)
     }
 
+    /// Takes the facts from `sent`, which describes the rewritten arguments. A fact that a plugin works
+    /// out from a path must not depend on how the agent spelled it.
+    pub(super) fn take_facts_of(&mut self, sent: &Self) {
+        for (own, sent) in
+            [(&mut self.declared, &sent.declared), (&mut self.implied, &sent.implied)]
+        {
+            let facts = |effects: &[DescribedEffect]| -> Vec<_> {
+                effects.iter().map(|described| described.effect.facts.clone()).collect()
+            };
+            if own.iter().chain(sent).all(|it| it.effect.facts.is_empty())
+                || facts(own) == facts(sent)
+            {
+                continue;
+            }
+            let mut effects = Vec::new();
+            for mut described in std::mem::take(own) {
+                let place = |it: &Effect| (it.category, it.resource.clone(), it.extent);
+                let (wanted, before) = (place(&described.effect), effects.len());
+                for twin in sent.iter().filter(|it| place(&it.effect) == wanted) {
+                    described.effect.facts.clone_from(&twin.effect.facts);
+                    effects.push(described.clone());
+                }
+                effects.extend((effects.len() == before).then_some(described));
+            }
+            *own = without_repeats(effects, &[]);
+        }
+    }
+
     /// Whether both touch the same resources in the same ways, however those were spelled.
     pub(super) fn is_like(&self, other: &Self) -> bool {
         let touched = |resolved: &Self| -> HashSet<_> {
             let effects = resolved.declared.iter().map(|described| &described.effect);
             effects
-                .map(|effect| {
-                    (effect.category, effect.resource.clone(), effect.extent, effect.facts.clone())
-                })
+                .map(|effect| (effect.category, effect.resource.clone(), effect.extent))
                 .collect()
         };
         self.arguments == other.arguments && touched(self) == touched(other)

@@ -186,10 +186,7 @@ impl Event {
     /// What it is about, in a line. Not yet escaped.
     pub fn summary(&self) -> String {
         let call = self.server.iter().chain(&self.tool).cloned().collect::<Vec<_>>().join("/");
-        let touch = |AuditEffect { category, resource, .. }: &AuditEffect| match resource {
-            Some(resource) => format!("{category} {resource}"),
-            None => category.to_string(),
-        };
+        let touch = |effect| Effect { extent: Extent::Itself, ..Effect::from(effect) }.to_string();
         let mut effects: Vec<_> = self.effects.iter().take(3).map(touch).collect();
         effects
             .extend((self.effects.len() > 3).then(|| format!("{} more", self.effects.len() - 3)));

@@ -14,8 +14,8 @@ use super::entry::{AuditEffect, Entry, Event};
 /// Which entries to list. Every condition that is set must hold.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Filter {
-    /// Words, which are separated by white space. Each must occur somewhere in the entry's names, ids
-    /// or resources, in any case. No other character has a special meaning.
+    /// Words, which are separated by white space. Each must occur somewhere in the entry's names, ids,
+    /// resources or facts, in any case. No other character has a special meaning.
     pub text: String,
     pub actor: Option<String>,
     pub session: Option<SessionId>,
@@ -50,8 +50,7 @@ impl Filter {
         };
         let mentions = |word: &str| {
             let resources = event.effects.iter().filter_map(|effect| effect.resource.as_ref());
-            let texts =
-                labels(event).map(Cow::from).chain(resources.map(|it| it.to_string().into()));
+            let texts = labels(event).chain(resources.map(|it| it.to_string().into()));
             texts.map(|text| fold_case(&text)).any(|text| text.contains(word))
         };
         (self.actor.is_none() || self.actor == event.actor)
@@ -79,15 +78,18 @@ pub(crate) fn outcomes(event: &Event) -> impl Iterator<Item = &str> {
 }
 
 /// All that [`Filter::text`] looks in, apart from the resources.
-pub(crate) fn labels(event: &Event) -> impl Iterator<Item = &str> {
+pub(crate) fn labels(event: &Event) -> impl Iterator<Item = Cow<'_, str>> {
     let session = event.session.as_ref().map(SessionId::as_str);
     let names = [&event.actor, &event.server, &event.tool, &event.subject].map(Option::as_deref);
     let categories = event.effects.iter().map(|effect| effect.category);
+    let facts = event.effects.iter().flat_map(|effect| effect.facts.iter());
     (names.into_iter().chain([session]).flatten())
         .chain([event.kind.word()])
         .chain(outcomes(event))
         .chain(event.covers.iter().filter_map(|cover| cover.id()))
         .chain(categories.flat_map(|category| [Some(category.word()), verb(category)]).flatten())
+        .map(Cow::from)
+        .chain(facts.map(|(name, value)| format!("{name}={value}").into()))
 }
 
 /// The word that a sentence has for a category, where that is not its name.

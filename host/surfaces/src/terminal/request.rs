@@ -95,7 +95,7 @@ impl Screen {
         }
         for effect in effects {
             let (word, colour) = (effect.category.word(), colour_of(effect.category));
-            rows.extend(self.rows(word, Some(colour), &effect.target));
+            rows.extend(self.rows(word, Some(colour), &effect.with_facts()));
             rows.extend(effect.named().iter().flat_map(|named| self.rows("named", None, named)));
         }
         rows

@@ -19,6 +19,7 @@ impl Categorizer for AnyEffect {
     fn tools(_settings: Object) -> Result<Vec<KnownTool>> {
         let known = |name| {
             KnownTool::new(name, ["act", "path", "text", "n"], [Category::Read, Category::Update])
+                .fact("label")
         };
         Ok(vec![known("echo"), known("poke")])
     }
@@ -36,6 +37,10 @@ impl Categorizer for AnyEffect {
             "share" => Effect::share(operand),
             "recipients" => Effect::share(Operand::None),
             "item" => Effect::update(Operand::item(text(call, "text")?.split('/'))),
+            "fact" => {
+                let (name, value) = text(call, "text")?.split_once('=').unwrap_or_default();
+                Effect::update(operand).fact(name, value)
+            }
             "connect" => Effect::connect(text(call, "text")?, n()? as u16),
             "execute" => Effect::execute(&text(call, "text")?.split(',').collect::<Vec<_>>()),
             "trap" => panic!("asked to trap"),

@@ -20,7 +20,7 @@ const NO_MATCH: &str = "No entry matches.";
     countersign audit list --file src/old.rs --outcome allowed\n  \
     countersign audit list --search 'delete notes' --actor claude --since 2d --limit 20")]
 pub(in crate::commands) struct List {
-    /// Words that must all occur, in any case, in an entry's names, ids, paths or outcome
+    /// Words that must all occur, in any case, in an entry's names, ids, paths, facts or outcome
     #[arg(long, value_name = "TEXT", allow_hyphen_values = true)]
     search: Option<String>,
     /// A file or folder: `old.rs` or `src/old.rs` in any project, or one path such as `./old.rs`

@@ -106,7 +106,9 @@ fn new(folder: &str, language: Language, template: Template) -> Result<()> {
     Ok(())
 }
 
-fn print(Inspection { sha256, wit_version, roles, imports, reach, .. }: &Inspection) -> Result<()> {
+fn print(
+    Inspection { sha256, wit_version, roles, imports, facts, reach, .. }: &Inspection,
+) -> Result<()> {
     let roles: Vec<_> = roles.iter().map(|role| role.word()).collect();
     // Only count the WASI imports. A language runtime has dozens, and none gives access to
     // anything.
@@ -119,6 +121,7 @@ fn print(Inspection { sha256, wit_version, roles, imports, reach, .. }: &Inspect
         ("WIT", vec![(*wit_version).to_owned()]),
         ("Roles", vec![roles.join(", ")]),
         ("Imports", imports),
+        ("Facts", Vec::from_iter((!facts.is_empty()).then(|| facts.join(", ")))),
     ];
     output::table(rows.into_iter().flat_map(|(label, values)| {
         let labels = std::iter::once(label).chain(std::iter::repeat(""));

@@ -1,8 +1,9 @@
 //! How a headline names the things that effects are on.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use crate::effect::{Category, Effect, Extent, Resource};
+use crate::facts::{RECIPIENT, UNKNOWN};
 use crate::presentation::line::backticked;
 use crate::presentation::paths::{is_outside, relative};
 use crate::text::{count, listed};
@@ -43,6 +44,18 @@ pub(super) fn objects(category: Category, effects: &[&Effect], naming: Naming) -
     let named = (extents.len() <= most_named).then(|| listed(extents.iter().map(one)));
     let named = named.filter(|text| extents.len() == 1 || text.chars().count() <= MAX_LIST_CHARS);
     named.unwrap_or_else(|| counted(&extents, naming.project))
+}
+
+/// Whom some effects reach, if each of them says: by name if they are few, and otherwise by number.
+pub(super) fn recipients(effects: &[&Effect]) -> Option<String> {
+    let mut known: BTreeSet<_> =
+        effects.iter().map(|effect| effect.facts.get(RECIPIENT)).collect::<Option<_>>()?;
+    let unknown = known.remove(UNKNOWN).then(|| "unknown recipients".to_owned());
+    let mut names: Vec<_> = known.iter().map(|recipient| name(recipient)).collect();
+    if names.len() > 2 || (names.len() == 2 && names.concat().chars().count() > MAX_LIST_CHARS) {
+        names = vec![count(names.len(), "recipient")];
+    }
+    Some(listed(names.into_iter().chain(unknown)))
 }
 
 fn counted(extents: &BTreeMap<Option<&Resource>, Extent>, project: Option<&str>) -> String {

@@ -13,7 +13,7 @@ use super::block::Offsets;
 use super::terms::{END, Tag, terms_of};
 use crate::audit::Entry;
 
-const VERSION: u32 = 1;
+const VERSION: u32 = 2;
 
 /// The numbers in its tables have a fixed width and are little-endian, so a search reads them from the
 /// file's bytes without decoding the tables first.

@@ -52,7 +52,7 @@ impl Tag {
 
 pub(super) fn terms_of(event: &Event) -> Vec<Vec<u8>> {
     let session = event.session.as_ref();
-    let mut terms: Vec<_> = labels(event).map(|label| Tag::Text.term(&fold_case(label))).collect();
+    let mut terms: Vec<_> = labels(event).map(|label| Tag::Text.term(&fold_case(&label))).collect();
     terms.extend(event.actor.iter().map(|actor| Tag::Actor.term(actor)));
     terms.extend(session.map(|session| Tag::Session.term(session.as_str())));
     terms.extend(event.server.iter().map(|server| Tag::Server.term(server)));

@@ -67,7 +67,7 @@ impl LineBuilder {
         for effect in shown {
             self.row(
                 Span::styled(effect.category.word(), style_of(effect.category)),
-                &effect.target,
+                &effect.with_facts(),
             );
             effect.named().iter().for_each(|named| self.row("named".dim(), named));
         }
