@@ -26,6 +26,7 @@ pub struct EffectExtra {
     pub shows: Option<Shows>,
     pub git: Option<GitOperation>,
     pub facts: Facts,
+    pub branches: Option<BranchQuery>,
     pub connect: Option<Site>,
     pub execute: Option<Vec<String>>,
 }
@@ -46,6 +47,25 @@ impl EffectExtra {
 pub struct Site {
     pub host: String,
     pub port: u16,
+}
+
+/// The branches that an effect changes, for the host to name.
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct BranchQuery {
+    pub folder: String,
+    pub which: WhichBranches,
+    pub checkouts: Option<Vec<String>>,
+    pub remote: Option<String>,
+    pub source: Option<String>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum WhichBranches {
+    Current,
+    All,
+    Pushed,
 }
 
 /// The entries of an outline.

@@ -11,6 +11,7 @@ use countersign_consent::text::quoted;
 use countersign_consent::{Digest, Json, Reason, Result, command, ensure};
 use countersign_disk::paths::{self, Cached, PathContext};
 
+use crate::branches::BranchFinder;
 use crate::declared_facts;
 use crate::root_facts::RootFacts;
 
@@ -128,6 +129,7 @@ impl Classifier {
             paths,
             instances: Vec::new(),
             resolved: HashMap::new(),
+            branches: BranchFinder::default(),
         }
     }
 }
@@ -232,6 +234,7 @@ pub struct Examination<'a> {
     call: wit::Call,
     instances: Vec<(&'a Configured, Instance<'a>)>,
     resolved: HashMap<wit::Operand, Option<Resource>>,
+    pub(crate) branches: BranchFinder,
 }
 
 impl<'a> Examination<'a> {
@@ -304,6 +307,8 @@ impl<'a> Examination<'a> {
         facts: &BTreeSet<String>,
     ) -> Result<Vec<Declared>> {
         ensure!(answer.len() <= MAX_EFFECTS, Reason::TooManyEffects, TOO_MANY_EFFECTS);
+        let answer = self.branches.fill_in(answer, &self.paths);
+        let answer = answer.map_err(|why| by.plugin.failed(&why))?;
         let mut declared = Vec::new();
         for effect in answer {
             let mut extra: EffectExtra =

@@ -9,6 +9,7 @@
 mod action;
 pub mod added_arguments;
 mod binding;
+mod branches;
 mod call;
 mod catalog;
 pub mod classified;

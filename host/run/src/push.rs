@@ -80,19 +80,31 @@ fn url(push: &Push) -> &str {
     }
 }
 
+/// One share for each branch, and one for all the tags.
 fn effects(push: &Push) -> Vec<Effect> {
     let share = |resource| Effect {
         each_time: Some("it pushes commits out of the run".to_owned()),
         ..Effect::new(Category::Share, Some(resource), Extent::Itself)
     };
+    let shares = |resource: Resource| {
+        let of = |RefUpdate { target, lease, .. }: &RefUpdate| {
+            let share = share(resource.clone()).with_fact("force", &lease.is_some().to_string());
+            let branch = target.strip_prefix("refs/heads/");
+            branch.into_iter().fold(share, |share, name| share.with_fact("branch", name))
+        };
+        let mut shares: Vec<_> = push.updates.iter().map(of).collect();
+        shares.sort_by(|one, other| one.facts.cmp(&other.facts));
+        shares.dedup();
+        if shares.is_empty() { vec![share(resource)] } else { shares }
+    };
     match &push.destination {
-        Destination::Local(path) => vec![share(Resource::Path(path.clone()))],
+        Destination::Local(path) => shares(Resource::Path(path.clone())),
         Destination::Network { site, repository } => {
             let names = repository.split('/').filter(|name| !name.is_empty()).map(str::to_owned);
             let names: Vec<_> = [site.host().to_string()].into_iter().chain(names).collect();
             let site = Some(Resource::Site(site.clone()));
             let connect = Effect::new(Category::Connect, site, Extent::Itself);
-            vec![share(Resource::item(DEFAULT_ACCOUNT, &names)), connect]
+            [shares(Resource::item(DEFAULT_ACCOUNT, &names)), vec![connect]].concat()
         }
     }
 }

@@ -4,10 +4,10 @@ mod filter;
 mod repository;
 
 use countersign_plugin::path::{self, Kind};
-use countersign_plugin::{Call, Categorizer, Effect, Failure, KnownTool, Object, Operand};
 use countersign_plugin::{
-    Category, Git, Narrower, Narrowing, Outline, Resolver, Resource, Result, export,
+    Branches, Category, Git, Narrower, Narrowing, Outline, Resolver, Resource, Result, export,
 };
+use countersign_plugin::{Call, Categorizer, Effect, Failure, KnownTool, Object, Operand};
 use path_effects::relative_to;
 use repository::{locate, repository, typed_repository};
 use tool_table::{Place, Table, Tool, create, read, tool, update};
@@ -68,14 +68,18 @@ export!(GitServer: Categorizer, Resolver, Narrower);
 
 impl Categorizer for GitServer {
     fn tools(_settings: Object) -> Result<Vec<KnownTool>> {
-        Ok(TABLE.known())
+        let declare = |tool: KnownTool| match tool.name.as_str() {
+            "git_commit" | "git_create_branch" => tool.fact("branch"),
+            _ => tool,
+        };
+        Ok(TABLE.known().into_iter().map(declare).collect())
     }
 
     fn categorize(call: &Call, _earlier: &[Effect]) -> Result<Vec<Effect>> {
         if TABLE.find(call).is_none() {
             return TABLE.effects(call);
         }
-        repository(call)?;
+        let folder = repository(call)?;
         let working_tree = Operand::path(typed_repository(call)?);
         if passes_an_option(call) {
             return Ok(vec![Effect::unknown(working_tree).subtree().argument("/repo_path")]);
@@ -83,9 +87,13 @@ impl Categorizer for GitServer {
         let describe = |effect: Effect| {
             Ok(if effect.operand == working_tree {
                 let operation = operation(call, &effect)?;
-                effect.argument("/repo_path").git(operation)
+                let effect = effect.argument("/repo_path").git(operation);
+                match call.tool.as_str() {
+                    "git_commit" => effect.branches(&folder, &[], Branches::Current),
+                    _ => effect,
+                }
             } else if effect.category == Category::Create {
-                effect.git(Git::Store)
+                effect.git(Git::Store).fact("branch", call.arguments().required("branch_name")?)
             } else {
                 effect
             })

@@ -3,7 +3,7 @@
 use countersign_plugin::{Call, Operand, Result};
 
 /// Stands for a repository's default branch, whatever that is called.
-const DEFAULT: &str = "default";
+pub(crate) const DEFAULT: &str = "default";
 
 /// The names that the host takes for a default branch.
 const USUAL_DEFAULTS: [&str; 7] =

@@ -2,6 +2,7 @@
 
 mod branches;
 mod checks;
+mod facts;
 mod npm;
 mod places;
 mod reads;

@@ -6,6 +6,7 @@ use tool_table::Place::Nowhere;
 use tool_table::{Rule, Tool, create, delete, is_given, read, share, tool, update};
 
 use crate::branches::resembles_default;
+use crate::facts::{BASE, BRANCH_OF_PULL, NAMED_BRANCH, REVIEW};
 use crate::places::*;
 use crate::server::may_be_npm;
 
@@ -15,9 +16,11 @@ const FOR_GOOD: &str = "GitHub cannot restore it";
 
 // A commit updates its branch once, and these differ only in why that is signed each time.
 const COMMIT: Rule = update(BRANCH)
+    .with(NAMED_BRANCH)
     .when(|call| Ok(!changes_a_workflow(call)?))
     .each_time_if(resembles_default, MAY_BE_DEFAULT);
-const COMMIT_WORKFLOW: Rule = update(BRANCH).when(changes_a_workflow).each_time(RUNS_WORKFLOW);
+const COMMIT_WORKFLOW: Rule =
+    update(BRANCH).with(NAMED_BRANCH).when(changes_a_workflow).each_time(RUNS_WORKFLOW);
 
 /// GitHub's API for issues also changes the pull request that has the number.
 const EDIT_ISSUE: &[Rule] = &[update(ISSUE), update(ISSUE_AS_PULL)];
@@ -39,17 +42,17 @@ pub(crate) const TOOLS: &[Tool] = &[
     tool("delete_repository", "owner repo", &[
         delete(REPOSITORY).subtree().each_time("this takes its code, issues and history with it"),
     ]).says("Delete a repository"),
-    tool("create_branch", "owner repo branch from_branch", &[create(BRANCHES)])
+    tool("create_branch", "owner repo branch from_branch", &[create(BRANCHES).with(NAMED_BRANCH)])
         .says("Create a branch"),
     tool("create_or_update_file",
         "owner repo allow_symlink_write branch content message path sha", &[
-        COMMIT, COMMIT_WORKFLOW, update(NAMED_FILES),
+        COMMIT, COMMIT_WORKFLOW, update(NAMED_FILES).with(NAMED_BRANCH),
     ]).says("Commit one file"),
     tool("push_files", "owner repo branch files message", &[
-        COMMIT, COMMIT_WORKFLOW, update(NAMED_FILES),
+        COMMIT, COMMIT_WORKFLOW, update(NAMED_FILES).with(NAMED_BRANCH),
     ]).says("Commit files"),
     tool("delete_file", "owner repo branch message path", &[
-        COMMIT, COMMIT_WORKFLOW, delete(NAMED_FILES).subtree(),
+        COMMIT, COMMIT_WORKFLOW, delete(NAMED_FILES).subtree().with(NAMED_BRANCH),
     ]).says("Commit the deletion of a file"),
     tool("star_repository", "owner repo", &[create(STARS)]).says("Star a repository"),
     tool("unstar_repository", "owner repo", &[delete(STARS)]).says("Remove a star"),
@@ -138,11 +141,11 @@ pub(crate) const TOOLS: &[Tool] = &[
     // Pull requests.
     tool("create_pull_request",
         "owner repo base body draft head maintainer_can_modify reviewers title", &[
-        create(PULLS), share(PULLS),
+        create(PULLS).with(BASE), share(PULLS).with(BASE),
     ]).says("Open a pull request"),
     tool("update_pull_request",
         "owner repo base body draft maintainer_can_modify pullNumber reviewers state title", &[
-        update(PULL), share(PULL).when(invites_others),
+        update(PULL).with(BASE), share(PULL).when(invites_others),
     ]).says("Change a pull request"),
     tool("update_pull_request_draft_state", "owner repo draft pullNumber", &[
         update(PULL), share(PULL).when(invites_others),
@@ -156,11 +159,12 @@ pub(crate) const TOOLS: &[Tool] = &[
     // These commit to a branch that the call does not name.
     tool("update_pull_request_branch",
         "owner repo expectedHeadSha expected_head_sha pullNumber pull_number", &[
-        update(PULL), update(BRANCHES).subtree().each_time(MAY_BE_DEFAULT),
+        update(PULL), update(BRANCHES).subtree().with(BRANCH_OF_PULL).each_time(MAY_BE_DEFAULT),
     ]).says("Merge the base branch into a pull request"),
     tool("merge_pull_request",
         "owner repo commit_message commit_title merge_method pullNumber pull_number", &[
-        update(PULL).each_time("a merge cannot be undone"), update(BRANCHES).subtree(),
+        update(PULL).each_time("a merge cannot be undone"),
+        update(BRANCHES).subtree().with(BRANCH_OF_PULL),
     ]).says("Merge a pull request"),
     tool("request_copilot_review", "owner repo pullNumber", &[share(PULL)])
         .says("Ask for a review"),
@@ -171,14 +175,14 @@ pub(crate) const TOOLS: &[Tool] = &[
     tool("pull_request_review_write",
         "method owner repo body commitID event pullNumber threadId", &[
         create(REVIEWS).on("create"),
-        share(REVIEWS).on("create").given("event"),
-        share(REVIEWS).on("submit_pending"),
+        share(REVIEWS).on("create").given("event").with(REVIEW),
+        share(REVIEWS).on("submit_pending").with(REVIEW),
         delete(REVIEWS).on("delete_pending").each_time(FOR_GOOD),
         update(ACCOUNT).on("resolve_thread unresolve_thread"),
     ]).says("Start, submit or discard a review, or resolve a thread"),
     tool("create_pull_request_review",
         "owner repo body comments commitID commit_id event pullNumber pull_number", &[
-        create(REVIEWS), share(REVIEWS).given("event"),
+        create(REVIEWS), share(REVIEWS).given("event").with(REVIEW),
     ]).says("Start a review, or submit one"),
     tool("add_comment_to_pending_review",
         "owner repo body line path pullNumber side startLine startSide subjectType", &[
@@ -189,7 +193,7 @@ pub(crate) const TOOLS: &[Tool] = &[
         create(REVIEWS),
     ]).says("Add a comment to an unsubmitted review"),
     tool("submit_pending_pull_request_review", "owner repo body event pullNumber", &[
-        share(REVIEWS),
+        share(REVIEWS).with(REVIEW),
     ]).says("Submit a review"),
     tool("delete_pending_pull_request_review", "owner repo pullNumber", &[
         delete(REVIEWS).each_time(FOR_GOOD),

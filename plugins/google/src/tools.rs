@@ -51,7 +51,13 @@ pub(crate) fn known(settings: &Settings) -> Result<Vec<KnownTool>> {
     let texts = texts()?;
     let known = |(name, categories): (&str, &[Category])| {
         let own = texts[name]["properties"].as_object().into_iter().flat_map(|all| all.keys());
-        KnownTool::new(name, own.map(String::as_str).chain(["account"]), categories.iter().copied())
+        let arguments = own.map(String::as_str).chain(["account"]);
+        let tool = KnownTool::new(name, arguments, categories.iter().copied());
+        match name {
+            "drive_permissions_create" => tool.fact(recipients::TO).fact("role"),
+            "drive_update" => tool.fact(recipients::TO),
+            _ => tool,
+        }
     };
     Ok(offered(settings).map(known).collect())
 }

@@ -1,6 +1,8 @@
 //! The effects that a tool's entry gives to one call.
 
-use countersign_plugin::{Call, Category, Effect, Failure, Object, Operand, Result, Value};
+use countersign_plugin::{
+    Call, Category, Effect, Failure, NOT_KNOWN, Object, Operand, Result, Value,
+};
 use url_target::{Destination, destination};
 
 use crate::argument::Argument;
@@ -11,8 +13,6 @@ use crate::tool::Tool;
 use crate::values::{Name, Values, check_count, combinations, first_unlisted};
 
 const WORKING_DIRECTORY: &str = "working-directory";
-/// The fact that holds one recipient.
-const RECIPIENT: &str = "to";
 /// Facts are kept in the audit log, so they must not be content.
 const LONGEST_FACT: usize = 512;
 
@@ -237,13 +237,15 @@ fn with_facts(mut effects: Vec<Effect>, rule: &Rule, values: &Values) -> Result<
         for argument in arguments {
             texts.extend(fact_values(name, argument, values)?);
         }
-        if !texts.is_empty() {
-            check_count(effects.len().saturating_mul(texts.len()))?;
-            let copies = |it: &Effect| -> Vec<_> {
-                texts.iter().map(|text| it.clone().fact(name, text)).collect()
-            };
-            effects = effects.iter().flat_map(copies).collect();
+        // The server chooses a value where the call gives none, as it does for the recipient of a reply.
+        if texts.is_empty() {
+            texts.push(NOT_KNOWN.into());
         }
+        check_count(effects.len().saturating_mul(texts.len()))?;
+        let copies = |it: &Effect| -> Vec<_> {
+            texts.iter().map(|text| it.clone().fact(name, text)).collect()
+        };
+        effects = effects.iter().flat_map(copies).collect();
     }
     Ok(effects)
 }
@@ -253,18 +255,13 @@ fn fact_values(name: &str, argument: &Argument, values: &Values) -> Result<Vec<S
         Some(Value::Bool(value)) => vec![value.to_string()],
         _ => values.names(argument)?.into_iter().map(|name| name.text).collect(),
     };
-    let invalid =
-        |why: &str| Err(Failure::invalid(format!("`{}` {why}", values.with_indices(argument))));
     // A rule on how a recipient ends must not be satisfied by the last of several.
-    if name == RECIPIENT {
-        let each = texts.iter().flat_map(|text| text.split([',', ';', '\n'])).map(str::trim);
-        texts = each.filter(|text| !text.is_empty()).map(Into::into).collect();
-        if texts.iter().any(|text| text.matches('@').count() > 1) {
-            return invalid("must have a comma between one address and the next");
-        }
+    if name == recipients::TO {
+        texts = texts.iter().flat_map(|text| recipients::in_list_with_names(text)).collect();
     }
     if texts.iter().any(|text| text.len() > LONGEST_FACT) {
-        return invalid(&format!("may be {LONGEST_FACT} bytes at most"));
+        let argument = values.with_indices(argument);
+        return Err(Failure::invalid(format!("`{argument}` may be {LONGEST_FACT} bytes at most")));
     }
     Ok(texts)
 }

@@ -120,11 +120,14 @@ fn a_share_has_one_effect_for_each_recipient() {
     let effects = |arguments| RULES.categorize(&call(mail.clone(), arguments));
     let share = || Effect::share(Operand::item(["mail"]));
     assert_eq!(
-        effects(json!({"to": "a@x.example, b@y.example;", "cc": ["c@z.example"]})),
+        effects(json!({"to": "A <A@x.example>, b@y.example;", "cc": ["c@z.example"]})),
         Ok(["a@x.example", "b@y.example", "c@z.example"].map(|to| share().fact("to", to)).into())
     );
-    assert_eq!(effects(json!({})), Ok(vec![share()]));
-    assert!(effects(json!({"to": "a@x.example b@y.example"})).is_err());
+    assert_eq!(effects(json!({})), Ok(vec![share().fact("to", "?")]));
+    assert_eq!(
+        effects(json!({"to": "a@x.example b@y.example"})),
+        Ok(["a@x.example", "b@y.example", "?"].map(|to| share().fact("to", to)).into())
+    );
 }
 
 #[test]

@@ -22,6 +22,8 @@ mod sed;
 mod whole_folders;
 mod wrappers;
 
+pub(crate) use git::branches::{Change as BranchChange, with_changes as with_branch_changes};
+
 use crate::context::{Context, Describe, Row};
 use crate::mentions;
 use crate::word::Word;

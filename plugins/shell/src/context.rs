@@ -7,6 +7,8 @@ mod trees;
 use countersign_plugin::path::Kind;
 use countersign_plugin::{Effect, Operand};
 
+use crate::checkouts::{Place, Succeeded};
+use crate::commands::{BranchChange, with_branch_changes};
 use crate::options::{Options, Order, Takes};
 use crate::report::Report;
 use crate::word::{Found, Stream, Word};
@@ -51,6 +53,10 @@ pub(crate) struct Context<'a> {
     pub(crate) environment: Vec<(String, Word)>,
     /// Whether another program runs it, so that no alias or function of the shell's stands in for it.
     pub(crate) is_wrapped: bool,
+    /// The checkouts that are sure to have happened, which include this program's once it succeeds.
+    pub(crate) succeeded: Succeeded,
+    /// What this run of git does to branches. Its updates and its `execute` carry that as facts.
+    pub(crate) branch_changes: Vec<BranchChange>,
     /// The program and its arguments.
     words: &'a [Word],
     name: &'a str,
@@ -74,6 +80,8 @@ impl<'a> Context<'a> {
             nested: Vec::new(),
             environment: Vec::new(),
             is_wrapped: false,
+            succeeded: Succeeded::default(),
+            branch_changes: Vec::new(),
             words,
             name: words.first().and_then(Word::text).map_or("", disk::last_name),
             is_unknown: false,
@@ -180,7 +188,12 @@ impl<'a> Context<'a> {
             Some(_) => Effect::execute(&words).each_time("it runs outside the project"),
             None => Effect::execute(&words).each_time("the folder that it runs in is not known"),
         };
-        self.add_opaque(effect);
+        with_branch_changes(self, effect).into_iter().for_each(|effect| self.add_opaque(effect));
+    }
+
+    /// Says that git ends on this branch, revision or `-`, if the program succeeds.
+    pub(crate) fn checks_out(&mut self, place: &Place, name: &str) {
+        self.report.checkouts.add(place, name, &mut self.succeeded);
     }
 
     /// Names the command with these subcommands, so that a rule which singles it out holds although it

@@ -4,6 +4,7 @@
 //! [`commands`] then say what each program does with them, and everything is gathered in a
 //! [`report::Report`]. Whatever cannot be worked out is `unknown`.
 
+mod checkouts;
 mod commands;
 mod context;
 mod disk;
@@ -35,6 +36,8 @@ use report::Report;
 const TOOLS: [&str; 7] =
     ["shell", "Bash", "Monitor", "bash", "Shell", "run_shell_command", "run_in_terminal"];
 
+const FACTS: [&str; 6] = ["base", "branch", "force", "from", "review", recipients::TO];
+
 struct Shell;
 
 export!(Shell: Categorizer, Resolver, Narrower);
@@ -43,7 +46,8 @@ impl Categorizer for Shell {
     fn tools(_settings: Object) -> Result<Vec<KnownTool>> {
         let categories = [Read, Create, Update, Delete, Share];
         let known = |name| KnownTool::new(name, ["command", "directory", "stay"], categories);
-        Ok(TOOLS.map(|name| known(name).connects().executes().fact("branch")).into())
+        let with_facts = |tool| FACTS.into_iter().fold(tool, KnownTool::fact);
+        Ok(TOOLS.map(|name| with_facts(known(name).connects().executes())).into())
     }
 
     fn categorize(call: &Call, _earlier: &[Effect]) -> Result<Vec<Effect>> {

@@ -6,6 +6,7 @@ use std::rc::Rc;
 use countersign_plugin::path;
 use countersign_plugin::{Call, Category, Effect, Extent, Narrowing, Operand};
 
+use crate::checkouts::Checkouts;
 use crate::disk::{self, Disk};
 use crate::files::{Alias, Files};
 use crate::source::{self, Insertion};
@@ -33,6 +34,7 @@ pub(crate) struct Report {
     pub(crate) well_named: Vec<(String, String, usize)>,
     /// The folders in which git runs.
     pub(crate) git_folders: Vec<String>,
+    pub(crate) checkouts: Checkouts,
     /// Whether the shell may be in another folder afterwards.
     pub(crate) may_leave_folder: bool,
     #[cfg(test)]
@@ -43,6 +45,8 @@ pub(crate) struct Report {
     mentions: usize,
     /// The known programs that run, each with its subcommands.
     commands: Vec<Vec<String>>,
+    /// Those of them that an effect with facts already names, so that a rule on one sees its facts.
+    pub(crate) commands_with_facts: BTreeSet<Vec<String>>,
     /// Set if the command cannot be narrowed, to the advice for the agent. That may be empty.
     advice: Option<String>,
 }
@@ -65,6 +69,7 @@ impl Report {
             names_checked: 0,
             well_named: Vec::new(),
             git_folders: Vec::new(),
+            checkouts: Checkouts::default(),
             may_leave_folder: false,
             #[cfg(test)]
             option_lists: Vec::new(),
@@ -72,6 +77,7 @@ impl Report {
             opaque: Vec::new(),
             mentions: 0,
             commands: Vec::new(),
+            commands_with_facts: BTreeSet::new(),
             advice: None,
         }
     }
@@ -231,7 +237,13 @@ impl Report {
         if self.effects.is_empty() {
             self.effects.push(Effect::read(Operand::item(["conversation"])));
         }
-        if let Some(first) = self.effects.first_mut().filter(|_| !self.commands.is_empty()) {
+        self.commands.retain(|words| !self.commands_with_facts.contains(words));
+        let carrier = self.effects.iter().position(|effect| !has_extra(effect, "commands"));
+        if let Some(first) = self.effects.get_mut(carrier.unwrap_or(0))
+            && !self.commands.is_empty()
+        {
+            self.commands
+                .extend(self.commands_with_facts.into_iter().filter(|_| carrier.is_none()));
             *first = first.clone().commands(&self.commands);
         }
         self.effects

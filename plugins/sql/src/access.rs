@@ -1,6 +1,6 @@
 //! What a statement does to a table, and the effects that stand for that.
 
-use countersign_plugin::{Category, Effect, Operand};
+use countersign_plugin::{Category, Effect, NOT_KNOWN, Operand};
 use sqlparser::ast::ObjectName;
 
 use crate::dialect::Dialect;
@@ -142,9 +142,11 @@ impl Access {
         if self.target == Target::Everything {
             effect = effect.subtree();
         }
+        // SQL that cannot be seen into may change every row of a table.
+        let if_unknown = (self.action == Action::Unknown).then_some(NOT_KNOWN);
         let values = [
-            Some(self.statement.as_str()).filter(|word| !word.is_empty()),
-            self.has_where.map(|has| if has { "true" } else { "false" }),
+            Some(self.statement.as_str()).filter(|word| !word.is_empty()).or(if_unknown),
+            self.has_where.map(|has| if has { "true" } else { "false" }).or(if_unknown),
             table.and_then(|table| table.schema.as_deref()),
         ];
         let facts = FACTS.into_iter().zip(values).filter_map(|(name, value)| Some((name, value?)));

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use countersign_plugin::{Call, Category, Failure, KnownTool, Result};
 
-use crate::access::{Access, Action, Target};
+use crate::access::{Access, Action, FACTS, Target};
 use crate::analysis;
 use crate::dialect::Dialect;
 use crate::findings::Options;
@@ -65,6 +65,10 @@ pub(crate) fn known(with_sql_categories: fn(KnownTool) -> KnownTool) -> Vec<Know
         let tool = |category| KnownTool::new(name, arguments.split_whitespace(), [category]);
         match kind {
             Kind::Runs | Kind::Explains => with_sql_categories(tool(Category::Read)),
+            // Another `method` is `unknown`, which has the facts of SQL that cannot be seen into.
+            Kind::Catalog if arguments.contains("method") => {
+                FACTS.into_iter().fold(tool(Category::Read), KnownTool::fact)
+            }
             Kind::Catalog | Kind::Describes => tool(Category::Read),
             Kind::Samples => tool(Category::Read).fact("schema"),
             Kind::Notes => tool(Category::Create),

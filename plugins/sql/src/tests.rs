@@ -33,9 +33,9 @@ fn an_effect_names_the_innermost_statement_that_has_it() {
         ),
         ("TRUNCATE t", json!({"statement": "truncate", "has-where": "false"})),
         ("DROP TABLE t", json!({"statement": "drop"})),
-        ("DO $$ BEGIN END $$", json!({"statement": "do"})),
+        ("DO $$ BEGIN END $$", json!({"statement": "do", "has-where": "?"})),
         // A fact reaches the audit log, so a word that could be content is not one.
-        ("hunter2", json!({})),
+        ("hunter2", json!({"statement": "?", "has-where": "?"})),
     ] {
         assert_eq!(facts(sql), expected, "{sql}");
     }

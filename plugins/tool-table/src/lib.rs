@@ -3,11 +3,15 @@
 //!
 //! A tool's *selector* is its `method` or `action` argument, which picks what the tool does.
 
+mod facts;
 mod place;
 mod rule;
 
+use std::collections::BTreeSet;
+
 use countersign_plugin::{Call, Category, Effect, KnownTool, Object, Operand, Outline};
 use countersign_plugin::{Result, Value};
+pub use facts::Facts;
 pub use place::{Part, Place};
 pub use rule::{Rule, create, delete, read, share, unknown, update};
 
@@ -56,7 +60,10 @@ impl Table {
     /// The answer to `Categorizer::tools`.
     pub fn known(&self) -> Vec<KnownTool> {
         let known = |tool: &Tool| {
-            KnownTool::new(tool.name, tool.arguments(), tool.rules.iter().map(|rule| rule.category))
+            let categories = tool.rules.iter().map(|rule| rule.category);
+            let facts: BTreeSet<_> = tool.rules.iter().flat_map(|rule| rule.facts.names).collect();
+            let known = KnownTool::new(tool.name, tool.arguments(), categories);
+            facts.into_iter().copied().fold(known, KnownTool::fact)
         };
         self.all().map(known).collect()
     }

@@ -2,7 +2,7 @@
 
 use countersign_plugin::{Call, Category, Effect, Extent, Result};
 
-use crate::{Place, is_given};
+use crate::{Facts, Place, is_given};
 
 type Test = fn(&Call) -> Result<bool>;
 
@@ -10,6 +10,7 @@ type Test = fn(&Call) -> Result<bool>;
 #[derive(Clone, Copy)]
 pub struct Rule {
     pub(crate) category: Category,
+    pub(crate) facts: Facts,
     place: Place,
     subtree: bool,
     shows_files: Test,
@@ -34,6 +35,7 @@ impl Rule {
     const fn new(category: Category, place: Place) -> Self {
         Self {
             category,
+            facts: Facts::NONE,
             place,
             subtree: false,
             shows_files: |_| Ok(false),
@@ -84,6 +86,11 @@ impl Rule {
         Self { each_time: Some((reason, test)), ..self }
     }
 
+    /// Puts these facts on the effect, and declares them for the tool.
+    pub const fn with(self, facts: Facts) -> Self {
+        Self { facts, ..self }
+    }
+
     pub(crate) fn is_selective(&self) -> bool {
         !self.selectors.is_empty()
     }
@@ -112,7 +119,7 @@ impl Rule {
         if (self.shows_files)(call)? {
             effects = effects.into_iter().map(Effect::shows_files).collect();
         }
-        Ok(effects)
+        self.facts.put_on(effects, call)
     }
 }
 

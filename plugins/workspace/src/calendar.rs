@@ -5,6 +5,8 @@ use tool_table::Part::{self, Everything, Fixed, Text, TextOr};
 use tool_table::Place::{self, Found, Item};
 use tool_table::{Rule, Tool, create, delete, read, share, tool, update};
 
+use crate::audience::{ALL_GUESTS, NEW_GUESTS, UNNAMED};
+
 const ALL: Place = Item(&[Fixed("calendar")]);
 const ID: Part = TextOr("calendar_id", &Fixed("primary"));
 const CALENDAR: Place = Item(&[Fixed("calendar"), ID]);
@@ -16,7 +18,7 @@ const ABSENCE: &[Rule] = &[
     create(CALENDAR).on("create"),
     update(EVENT).on("update"),
     delete(EVENT).on("delete"),
-    share(CALENDAR).on("create update").when(may_decline),
+    share(CALENDAR).on("create update").when(may_decline).with(UNNAMED),
     read(CALENDAR).subtree().on("list"),
 ];
 
@@ -42,10 +44,10 @@ pub(crate) const TOOLS: &[Tool] = &[
          guests_can_invite_others guests_can_see_other_guests response rsvp_comment \
          send_updates start_timezone end_timezone this_and_following", &[
         create(CALENDAR).on("create"),
-        share(CALENDAR).on("create").given("attendees"),
+        share(CALENDAR).on("create").given("attendees").with(NEW_GUESTS),
         update(EVENT).on("update rsvp"),
         delete(EVENT).on("delete"),
-        share(EVENT).on("update rsvp delete"),
+        share(EVENT).on("update rsvp delete").with(ALL_GUESTS),
     ]).says("Create, change, answer or delete an event"),
     tool("manage_out_of_office",
         "user_google_email action start_time end_time summary auto_decline_mode \

@@ -5,6 +5,7 @@ use tool_table::Part::{self, Fixed, Text, TextOr};
 use tool_table::Place::{self, Found, Item, Nowhere};
 use tool_table::{Rule, Tool, create, delete, read, share, tool, update};
 
+use crate::audience::{GIVEN_ACCESS, LINK_HOLDERS, UNNAMED};
 use crate::upload::{self, Origin};
 
 const DRIVE: Part = Fixed("drive");
@@ -75,7 +76,8 @@ pub(crate) const TOOLS: &[Tool] = &[
         delete(FILE).when(trashes),
         delete(FILE).given("remove_parents"),
         create(NEW_PARENTS),
-        share(FILE).given("add_parents writers_can_share copy_requires_writer_permission"),
+        share(FILE).given("add_parents").with(UNNAMED),
+        share(FILE).given("writers_can_share copy_requires_writer_permission"),
         READ_UPLOAD,
         FETCH_UPLOAD,
     ]).says("Change, move or bin a file"),
@@ -83,12 +85,13 @@ pub(crate) const TOOLS: &[Tool] = &[
         "user_google_email file_id action share_with role share_type permission_id recipients \
          send_notification email_message expiration_time allow_file_discovery new_owner_email \
          move_to_new_owners_root", &[
-        share(FILE).on("grant grant_batch update revoke transfer_owner"),
+        share(FILE).on("grant grant_batch update revoke transfer_owner").with(GIVEN_ACCESS),
         delete(FILE).on("transfer_owner").each_time("only the new owner can give it back"),
     ]).says("Change who can open a file"),
     tool("set_drive_file_permissions",
         "user_google_email file_id link_sharing writers_can_share \
-         copy_requires_writer_permission", &[share(FILE)]).says("Change a file's link sharing"),
+         copy_requires_writer_permission", &[share(FILE).with(LINK_HOLDERS)])
+        .says("Change a file's link sharing"),
 ];
 
 /// The folder that a new file goes into. Several are no single resource, and cannot be granted.

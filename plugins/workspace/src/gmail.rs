@@ -5,6 +5,7 @@ use tool_table::Part::{self, Each, Everything, Fixed, Text};
 use tool_table::Place::{self, Found, Item, Nowhere};
 use tool_table::{Rule, Tool, create, delete, is_given, read, share, tool, update};
 
+use crate::audience::{ADDRESSEES, FORWARDED_TO};
 use crate::upload::{self, Origin};
 
 const GMAIL: Part = Fixed("gmail");
@@ -68,7 +69,7 @@ pub(crate) const TOOLS: &[Tool] = &[
         "user_google_email to subject body body_format forward_message_id \
          include_forwarded_attachments cc bcc from_name from_email thread_id in_reply_to \
          references attachments include_signature direction quote_original reply_all", &[
-        share(SENT),
+        share(SENT).with(ADDRESSEES),
         READ_FORWARDED,
         READ_FORWARDED_THREAD,
         READ_THREAD,
@@ -117,7 +118,7 @@ pub(crate) const TOOLS: &[Tool] = &[
         update(FILTER).on("update").each_time(LASTS),
         delete(FILTER).on("delete").each_time(FOR_GOOD),
         update(ALL).subtree().on("apply").each_time(SWEEPS),
-        share(FILTERS).on("create update").when(filter_may_forward),
+        share(FILTERS).on("create update").when(filter_may_forward).with(FORWARDED_TO),
         delete(ALL).subtree().on("create update apply").when(filter_may_bin).each_time(SWEEPS),
     ]).says("Create, change, delete or apply a filter"),
 ];

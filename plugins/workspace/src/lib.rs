@@ -1,6 +1,7 @@
 //! Guards the Drive, Gmail and Calendar tools of PyPI's `workspace-mcp`.
 
 mod aliases;
+mod audience;
 mod calendar;
 mod drive;
 mod gmail;

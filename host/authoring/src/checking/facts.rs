@@ -21,8 +21,19 @@ use super::Suite;
 
 /// What the bundled plugins and tables declare. To ask them would take compiling every one, so a test
 /// does that instead.
-pub const BUNDLED_FACTS: [&str; 6] =
-    ["branch", "has-where", "profile", "schema", "statement", "to"];
+pub const BUNDLED_FACTS: [&str; 11] = [
+    "base",
+    "branch",
+    "force",
+    "from",
+    "has-where",
+    "profile",
+    "review",
+    "role",
+    "schema",
+    "statement",
+    "to",
+];
 
 /// The facts that rules may read.
 #[derive(Default)]

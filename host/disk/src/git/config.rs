@@ -50,6 +50,12 @@ impl Config {
         global.map(|setting| (setting.key.as_str(), setting.value.as_str()))
     }
 
+    /// Each value of a key, in git's order, so that the last one counts.
+    pub(super) fn values(&self, key: &str) -> Vec<&str> {
+        let settings = self.settings.iter().filter(|setting| setting.key == key);
+        settings.map(|setting| setting.value.as_str()).collect()
+    }
+
     /// Where git looks for hooks, other than in its store, and each file that its configuration
     /// includes or runs, whether or not that exists yet.
     pub fn start_up_paths(&self) -> Vec<String> {

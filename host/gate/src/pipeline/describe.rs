@@ -131,6 +131,7 @@ fn analyse<S>(target: &Target<S>, call: &Call) -> Result<Analysis> {
 
 fn analyse_as_known<S>(target: &Target<S>, call: &Call) -> Result<Analysis> {
     let mut examination = target.classifier.examine(&call.name, &call.arguments);
+    examination.branches.is_shared = target.client.as_ref().and_then(|it| it.is_shared.clone());
     let (mut resolved, judged) = resolve(target, call, &mut examination)?;
     let rewritten =
         if target.runner == Runner::Server { resolved.rewrite(&call.arguments)? } else { None };

@@ -2,7 +2,10 @@
 
 use countersign_plugin::http::Method;
 use countersign_plugin::serde_json::{Map, json};
-use countersign_plugin::{Effect, Failure, Object, Operand, Operation, Outline, Result, Value};
+use countersign_plugin::{
+    Effect, Failure, NOT_KNOWN, Object, Operand, Operation, Outline, Result, Value,
+};
+use recipients::TO;
 
 use super::media::{Bytes, Media};
 use super::{FILES, Id, NATIVE, SHARED_DRIVES_TOO};
@@ -146,9 +149,12 @@ impl<'a> Write<'a> {
             Self::Create { parents, .. } => (None, parents),
             Self::Copy { file, parents, .. } => (Some(Effect::read(file.operand())), parents),
             Self::Update(update) => return update.effects(),
-            Self::Share { file, .. } | Self::Unshare { file, .. } => {
-                return vec![Effect::share(file.operand())];
+            Self::Share { file, email, role, .. } => {
+                let share =
+                    |to: &String| Effect::share(file.operand()).fact(TO, to).fact("role", role);
+                return recipients::in_list(email).iter().map(share).collect();
             }
+            Self::Unshare { file, .. } => return vec![Effect::share(file.operand())],
         };
         // Several folders are no single resource, and so cannot be granted for a session.
         let several = (parents.len() > 1).then_some(Operand::None);
@@ -238,7 +244,7 @@ impl Update<'_> {
         }
         // A file takes on the audience of a folder that it is put in.
         if !self.into.is_empty() {
-            effects.push(Effect::share(self.file.operand()));
+            effects.push(Effect::share(self.file.operand()).fact(TO, NOT_KNOWN));
         }
         effects.extend(self.into.iter().map(|folder| Effect::create(folder.operand())));
         effects

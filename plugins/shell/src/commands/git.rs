@@ -1,19 +1,23 @@
 //! Git. The everyday verbs are described as effects on the working tree, and the host asks git which
 //! files those involve. Any other verb is an `execute`.
 
+pub(super) mod branches;
 mod checkout;
 mod content;
 mod index;
 mod names;
 mod opaque;
 mod pathspecs;
+mod push;
 mod refs;
 mod repository;
 #[cfg(test)]
 mod tests;
 
+use countersign_plugin::NOT_KNOWN;
 use repository::Repository;
 
+use crate::checkouts::Place;
 use crate::context::{Context, Describe};
 use crate::word::Word;
 
@@ -90,18 +94,49 @@ fn git(cx: &mut Context, arguments: &[Word]) {
     }
     if options.problem.is_some() {
         // An option that is not listed may have a value, which would be taken for the verb here.
-        return opaque::any_verb_among(cx, &options.operands);
+        return any_verb_among(cx, &options.operands);
     }
+    let repository = Repository::around(cx, verb, rest);
+    let place = Place { folder: cx.folder(), top: repository.as_ref().map(|it| it.top.clone()) };
+    let outcome = branches::of(cx, name, rest);
+    cx.branch_changes = outcome.changes(&place);
     let known = VERBS.iter().find(|(known, _)| *known == name);
     known.inspect(|(verb, _)| cx.names(&[verb]));
     match (name, known) {
         ("version", _) if rest.is_empty() => {}
         (_, None) => opaque::describe(cx, name, rest),
-        (_, Some((_, describe))) => match Repository::around(cx, verb, rest) {
+        (_, Some((_, describe))) => match repository {
             Some(repository) => describe(cx, &repository, rest),
             None if name == "diff" => content::diff_outside_repository(cx, rest),
             None => cx.execute(&[name]),
         },
+    }
+    if name == "push" {
+        push::describe(cx, &place, rest, !options.has("-C"));
+    }
+    let may_be_alias = known.is_none() && !opaque::is_known(name) && name != "version";
+    if let Some(name) = outcome.checks_out.as_deref().or(may_be_alias.then_some(NOT_KNOWN)) {
+        cx.checks_out(&place, name);
+    }
+}
+
+/// For a command whose verb and repository are not certain, so that a rule on `git push` or on a branch
+/// still holds.
+fn any_verb_among(cx: &mut Context, words: &[Word]) {
+    let place = Place::of_unknown_repository();
+    for (index, word) in words.iter().enumerate() {
+        let (verb, rest) = (word.text().unwrap_or_default(), &words[index + 1..]);
+        let outcome = branches::of(cx, verb, rest);
+        cx.branch_changes = outcome.changes(&place);
+        if opaque::is_known(verb) {
+            opaque::describe(cx, verb, rest);
+        } else if !cx.branch_changes.is_empty() {
+            cx.execute(&[verb]);
+        }
+        if verb == "push" {
+            push::describe(cx, &place, rest, false);
+        }
+        outcome.checks_out.inspect(|name| cx.checks_out(&place, name));
     }
 }
 

@@ -4,6 +4,7 @@
 //! A name goes into the audit log, so it holds subcommands, scripts and targets, and no other argument.
 
 mod gh;
+pub(super) mod mail;
 mod subcommands;
 mod table;
 mod targets;
@@ -11,7 +12,6 @@ mod targets;
 mod tests;
 
 use countersign_plugin::path::{self, Kind};
-use countersign_plugin::{Effect, Operand};
 
 use crate::context::{Context, Describe};
 use crate::options::{Options, Order};
@@ -24,7 +24,7 @@ pub(super) fn find(name: &str) -> Option<Describe> {
         "just" => targets::just,
         "mvn" | "mvnw" => targets::maven,
         "gradle" | "gradlew" => targets::gradle,
-        "mail" | "mailx" | "sendmail" | "msmtp" | "mutt" | "neomutt" | "swaks" => send_mail,
+        "mail" | "mailx" | "sendmail" | "msmtp" | "mutt" | "neomutt" | "swaks" => mail::send,
         _ if name.trim_end_matches(|c: char| c.is_ascii_digit() || c == '.') == "python" => python,
         _ if subcommands::find(name).is_some() => subcommands::describe,
         _ => return None,
@@ -42,11 +42,6 @@ fn works_in(cx: &mut Context, place: &Word, name: &[&str]) {
         cx.change_folder(place);
         cx.execute(name);
     }
-}
-
-fn send_mail(cx: &mut Context, _arguments: &[Word]) {
-    cx.execute(&[]);
-    cx.emit(Effect::share(Operand::None));
 }
 
 /// `python -m pytest` is named `python pytest`. A script is an argument, so it has no part in the name.

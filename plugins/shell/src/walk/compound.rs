@@ -195,14 +195,16 @@ impl Walker {
         turn: &mut dyn FnMut(&mut Self, Vec<State>) -> Vec<State>,
     ) -> Vec<State> {
         for count in 0..MAX_TURNS {
-            let mut next = seen.clone();
+            let (mut next, checkouts) = (seen.clone(), self.report.checkouts.count());
             next.extend(turn(self, seen.clone()));
             let next = self.limited(match count {
                 0 => next,
                 1..=3 => state::merged(next, state::are_in_one_place),
                 _ => state::merged(next, |_, _| true),
             });
-            if next == seen || self.stopped.is_some() {
+            // The start of the second turn is on whatever the first has checked out.
+            let has_switched = count == 0 && self.report.checkouts.count() > checkouts;
+            if (next == seen && !has_switched) || self.stopped.is_some() {
                 return next;
             }
             seen = next;

@@ -4,6 +4,7 @@ use brush_parser::ast::{self, CommandPrefixOrSuffixItem as Item};
 
 use super::state::{ARGUMENTS, Environment, Outcome, State};
 use super::{Walker, assignments, builtins};
+use crate::checkouts::Succeeded;
 use crate::commands;
 use crate::context::{Context, Nested, Run};
 use crate::word::{Stream, Value, Word};
@@ -85,8 +86,11 @@ impl Walker {
             .map(|(_, index)| *index);
         if function.is_none() && !program.text().is_some_and(builtins::is_builtin) {
             let folder = state.folder.as_deref().map(String::from);
-            self.program(words, folder.as_deref(), self.stdin.clone(), environment.clone(), false);
-            return Outcome::either(vec![state]);
+            let (stdin, environment) = (self.stdin.clone(), environment.clone());
+            let mut succeeded = state.clone();
+            let checkouts = &mut succeeded.checkouts;
+            self.program(words, folder.as_deref(), stdin, environment, false, checkouts);
+            return Outcome { succeeded: vec![succeeded], failed: vec![state] };
         }
         for (name, word) in environment {
             state.set(name, vec![word.value.clone()]);
@@ -117,6 +121,7 @@ impl Walker {
         stdin: Stream,
         environment: Environment,
         is_wrapped: bool,
+        checkouts: &mut Succeeded,
     ) {
         let input_size = if let Stream::Text(text) = &stdin { text.len() } else { 0 };
         if !self.spend(input_size + 1000 * words.len()) {
@@ -124,20 +129,30 @@ impl Walker {
         }
         let mut cx = Context::new(&mut self.report, words, folder, stdin);
         (cx.environment, cx.is_wrapped) = (environment, is_wrapped);
+        cx.succeeded = checkouts.clone();
         commands::describe(&mut cx, words.get(1..).unwrap_or_default());
+        *checkouts = cx.succeeded;
         let (mut stdout, nested) = (cx.stdout, cx.nested);
         for nested in nested {
             let passes_output = nested.passes_output;
-            self.nested(nested);
+            let mut after = checkouts.clone();
+            self.nested(nested, &mut after);
+            // A wrapper such as `timeout` succeeds only if its command does.
             if passes_output {
+                *checkouts = after;
                 stdout = self.stdout.clone();
             }
         }
         self.stdout = stdout;
     }
 
-    fn nested(&mut self, Nested { run, folder, stdin, environment, .. }: Nested) {
+    fn nested(
+        &mut self,
+        Nested { run, folder, stdin, environment, .. }: Nested,
+        checkouts: &mut Succeeded,
+    ) {
         let mut state = State::new(folder.as_deref().map(Into::into));
+        state.checkouts = checkouts.clone();
         self.stdout = Stream::Unknown;
         match run {
             Run::Command(words) => {
@@ -149,6 +164,7 @@ impl Walker {
                             stdin.clone(),
                             environment.clone(),
                             true,
+                            checkouts,
                         );
                     }
                     Outcome::default()

@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 use std::rc::Rc;
 
+use crate::checkouts::Succeeded;
 use crate::word::{Value, Word};
 
 const MAX_STATES: usize = 16;
@@ -29,6 +30,7 @@ pub(super) struct State {
     pub(super) functions: Vec<(Rc<str>, usize)>,
     /// Set once states with different functions have been merged.
     pub(super) has_lost_functions: bool,
+    pub(super) checkouts: Succeeded,
 }
 
 impl State {
@@ -66,8 +68,18 @@ impl State {
         8 * (self.variables.len() + self.functions.len() + self.saved.len())
     }
 
+    /// Whether the two differ at most in which checkouts have succeeded. That changes no word of a later
+    /// command, so it is no reason to walk the command twice.
+    fn is_same_shell(&self, other: &Self) -> bool {
+        match self.checkouts == other.checkouts {
+            true => self == other,
+            false => *self == Self { checkouts: self.checkouts.clone(), ..other.clone() },
+        }
+    }
+
     /// Keeps only what is true of both.
     fn merge(&mut self, other: &Self) {
+        self.checkouts.merge(&other.checkouts);
         if self.folder != other.folder {
             self.folder = None;
         }
@@ -111,7 +123,7 @@ pub(super) fn are_in_one_place(one: &State, other: &State) -> bool {
 
 pub(super) fn limited(mut states: Vec<State>) -> Vec<State> {
     if states.len() <= 8 * MAX_STATES {
-        states = merged(states, State::eq);
+        states = merged(states, State::is_same_shell);
     }
     for are_alike in [are_in_one_place, |_: &State, _: &State| true] {
         if states.len() > MAX_STATES {

@@ -131,8 +131,9 @@ pub(super) fn merge(cx: &mut Context, repository: &Repository, arguments: &[Word
     }
     let upstream = [Word::known("@{upstream}")];
     for word in if options.operands.is_empty() { &upstream } else { &options.operands[..] } {
-        if let Some(name) = revision(cx, word) {
-            update_to(cx, repository, name);
+        match revision(cx, word) {
+            Some(name) => update_to(cx, repository, name),
+            None => repository.update_store(cx),
         }
     }
 }

@@ -1,12 +1,13 @@
 //! The verbs of git that are an `execute`. A remote that is given by name has a URL that a plugin
 //! cannot see, so only a URL in the command itself is a `connect`.
 
-use countersign_plugin::{Effect, Operand};
+use countersign_plugin::{Effect, NOT_KNOWN, Operand};
 
 use super::repository::note_change;
 use crate::commands::address;
+use crate::commands::programs::mail;
 use crate::context::Context;
-use crate::options::{Options, Order, is_among};
+use crate::options::is_among;
 use crate::word::Word;
 
 /// Only these may be named in an effect. Any other word is an alias, which may stand for any verb.
@@ -19,7 +20,6 @@ const SUBCOMMANDS: &str = "add bad branch create dcommit deinit disable fetch fo
     install list ls-files move prune pull push remove rename reset rm run set set-head set-url \
     show skip split start status sync track update";
 const WITH_SUBCOMMANDS: &str = "bisect bundle lfs maintenance notes remote sparse-checkout stash submodule subtree svn worktree";
-const SHARING: &str = "push send-email send-pack imap-send";
 const WITH_REMOTES: &str = "clone fetch pull push ls-remote";
 
 /// Git also takes any beginning of a long option.
@@ -56,10 +56,11 @@ pub(super) fn describe(cx: &mut Context, verb: &str, arguments: &[Word]) {
         sites.for_each(|site| cx.emit(site.connect()));
     }
     let has = |word| arguments.iter().any(|argument| argument.is(word));
-    if verb == "push" {
-        push(cx, arguments);
-    } else if is_among(verb, SHARING)
-        || (is_among(verb, "lfs subtree svn") && (has("push") || has("dcommit")))
+    if verb == "send-email" {
+        mail::send_patches(cx, arguments);
+    } else if verb == "send-pack" || (verb == "subtree" && has("push")) {
+        cx.emit(Effect::share(Operand::None).fact("branch", NOT_KNOWN).fact("force", NOT_KNOWN));
+    } else if verb == "imap-send" || (is_among(verb, "lfs svn") && (has("push") || has("dcommit")))
     {
         cx.emit(Effect::share(Operand::None));
     } else if verb == "clone" {
@@ -67,13 +68,8 @@ pub(super) fn describe(cx: &mut Context, verb: &str, arguments: &[Word]) {
     }
 }
 
-/// For a command whose verb is not certain, so that a rule on `git push` still holds.
-pub(super) fn any_verb_among(cx: &mut Context, words: &[Word]) {
-    for (index, word) in words.iter().enumerate() {
-        if let Some(verb) = word.text().filter(|word| is_among(word, VERBS)) {
-            describe(cx, verb, &words[index + 1..]);
-        }
-    }
+pub(super) fn is_known(verb: &str) -> bool {
+    is_among(verb, VERBS)
 }
 
 fn runs_a_program(verb: &str, word: &Word) -> bool {
@@ -87,33 +83,6 @@ fn runs_a_program(verb: &str, word: &Word) -> bool {
     match name.starts_with("--") {
         true => name.len() > 3 && RUNNING_OPTIONS.iter().any(|option| option.starts_with(name)),
         false => (name.starts_with('-') && name.contains(letters)) || text.starts_with("ext::"),
-    }
-}
-
-/// One `share` for each branch that the command names, and one without a branch if it may push others.
-fn push(cx: &mut Context, arguments: &[Word]) {
-    const PUSH: &str = "-u|--set-upstream -f|--force --force-with-lease=? --force-if-includes \
-        -d|--delete -n|--dry-run -q|--quiet -v|--verbose --no-verify --atomic -o|--push-option=";
-    let options = Options::parse(&[PUSH], arguments, Order::Mixed);
-    let refspecs = options.operands.get(1..).unwrap_or_default();
-    let share = Effect::share(Operand::None);
-    if refspecs.is_empty() || options.problem.is_some() {
-        cx.emit(share.clone());
-    }
-    for refspec in refspecs {
-        let target =
-            refspec.text().and_then(|text| text.trim_start_matches('+').rsplit(':').next());
-        let branch =
-            target.map(|name| name.trim_start_matches("refs/").trim_start_matches("heads/"));
-        let is_branch = |name: &&str| {
-            !matches!(*name, "" | "HEAD" | "@")
-                && !name.starts_with("tags/")
-                && !name.contains(['*', '@'])
-        };
-        cx.emit(match branch.filter(is_branch) {
-            Some(branch) => share.clone().fact("branch", branch),
-            None => share.clone(),
-        });
     }
 }
 

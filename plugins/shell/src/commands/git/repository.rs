@@ -3,6 +3,7 @@
 use countersign_plugin::path::{self, Kind};
 use countersign_plugin::{Category, Effect, Git, Operand};
 
+use crate::commands::with_branch_changes;
 use crate::context::Context;
 use crate::options::{Options, Order};
 use crate::word::Word;
@@ -19,6 +20,7 @@ pub(crate) struct Repository {
     pub(super) top: String,
     /// The real folder that git starts in.
     pub(super) folder: String,
+    verb: String,
     /// The command's last word, after which pathspecs can be added.
     pub(super) last_word: Word,
 }
@@ -36,7 +38,8 @@ impl Repository {
             }
             top = path::join(&top, "..");
         }
-        Some(Self { top, folder, last_word: arguments.last().unwrap_or(verb).clone() })
+        let last_word = arguments.last().unwrap_or(verb).clone();
+        Some(Self { top, folder, verb: verb.start().into(), last_word })
     }
 
     /// An absolute path as git spells it from the top, which is itself the empty path.
@@ -93,7 +96,17 @@ impl Repository {
 
     pub(super) fn change(&self, cx: &mut Context, effect: Effect) {
         cx.note(CHANGED);
-        cx.emit_narrowed(effect);
+        self.emit_with_branches(cx, effect);
+    }
+
+    /// An effect with facts names its own verb, so that a rule on that verb is judged with those facts.
+    fn emit_with_branches(&self, cx: &mut Context, mut effect: Effect) {
+        if !cx.branch_changes.is_empty() {
+            let command = vec!["git".to_owned(), self.verb.clone()];
+            effect = effect.commands(std::slice::from_ref(&command));
+            cx.report.commands_with_facts.insert(command);
+        }
+        with_branch_changes(cx, effect).into_iter().for_each(|effect| cx.emit_narrowed(effect));
     }
 
     /// After this, a name may stand for files that no effect of the call has named.
@@ -111,7 +124,7 @@ impl Repository {
         };
         let file = path::join(&self.top, &format!(".git/refs/{kind}/{name}"));
         self.read_store(cx);
-        cx.emit_narrowed(Effect::create(Operand::Path(file)).git(Git::Store));
+        self.emit_with_branches(cx, Effect::create(Operand::Path(file)).git(Git::Store));
     }
 }
 

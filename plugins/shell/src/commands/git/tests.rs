@@ -1,4 +1,4 @@
-use crate::testing::{effects, extra, narrowed, raw_effects};
+use crate::testing::{effects, narrowed};
 
 const READS_STORE: &str = "read /w (git store)";
 const UPDATES_STORE: &str = "update /w (git store)";
@@ -158,13 +158,7 @@ fn other_verbs_and_other_places_are_an_execute() {
 }
 
 #[test]
-fn a_push_shares_and_names_its_branches() {
-    let branches = |command| -> Vec<String> {
-        let facts = raw_effects(command).into_iter().filter_map(|effect| extra(&effect, "facts"));
-        facts.map(|facts| facts["branch"].as_str().unwrap().to_owned()).collect()
-    };
-    assert_eq!(branches("git push -u origin x +HEAD:refs/heads/main :old"), ["x", "main", "old"]);
-    assert_eq!(branches("git push origin HEAD"), [""; 0]);
+fn a_push_shares_however_git_is_started() {
     for command in
         ["git push", "git -c a.b=c push", "git --work-tree . push", "git -C docs push -f"]
     {

@@ -2,6 +2,7 @@
 
 use super::web::{self, Request};
 use crate::commands::address;
+use crate::commands::programs::mail;
 use crate::context::Context;
 use crate::options::Options;
 use crate::word::Word;
@@ -53,6 +54,7 @@ pub(super) fn curl(cx: &mut Context, arguments: &[Word]) {
             _ => request.describe(cx, &options, url),
         }
     }
+    mail::send_by_curl(cx, arguments);
     write_outputs(cx, &options, &urls);
 }
 
