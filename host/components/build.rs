@@ -7,7 +7,9 @@ use std::{env, fs};
 type Result<T> = std::result::Result<T, Box<dyn Error>>;
 
 fn main() -> Result<()> {
-    write_list("bundled", ".wasm", |name, path| format!("({name:?}, include_bytes!({path:?})),"))?;
+    let component = |name: &str, path: &Path| format!("({name:?}, include_bytes!({path:?})),");
+    write_list("bundled", ".wasm", component)?;
+    write_list("fixtures", ".wasm", component)?;
     write_list("tables", ".toml", |name, path| {
         let cases = path.with_extension("cases.toml");
         format!(

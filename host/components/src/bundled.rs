@@ -7,6 +7,14 @@ pub fn plugin(name: &str) -> Option<&'static [u8]> {
     PLUGINS.iter().find(|(known, _)| *known == name).map(|(_, bytes)| *bytes)
 }
 
+/// The components for tests, by name. `trust` never looks here, so no installation has one unless a
+/// person adds its file.
+pub static FIXTURES: &[(&str, &[u8])] = include!(concat!(env!("OUT_DIR"), "/fixtures.rs"));
+
+pub fn fixture(name: &str) -> Option<&'static [u8]> {
+    FIXTURES.iter().find(|(known, _)| *known == name).map(|(_, bytes)| *bytes)
+}
+
 pub struct BundledTable {
     pub name: &'static str,
     pub text: &'static str,

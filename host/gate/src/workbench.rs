@@ -75,7 +75,9 @@ impl Workbench {
 
     /// Whether this is the name of a plugin or a table.
     pub fn has(&self, name: &str) -> bool {
-        self.names().contains(name) || self.table_file(name).is_some()
+        self.names().contains(name)
+            || self.table_file(name).is_some()
+            || bundled::fixture(name).is_some()
     }
 
     fn is_component(&self, name: &str) -> bool {
@@ -96,7 +98,10 @@ impl Workbench {
             Some((state, digest)) => {
                 read_component(&state.path().join(StateDir::trusted_file(digest)))
             }
-            None => Ok(bundled::plugin(given).ok_or_else(|| self.no_such_plugin(given))?.to_vec()),
+            None => {
+                let built_in = bundled::plugin(given).or_else(|| bundled::fixture(given));
+                Ok(built_in.ok_or_else(|| self.no_such_plugin(given))?.to_vec())
+            }
         }
     }
 

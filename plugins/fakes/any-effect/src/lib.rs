@@ -1,4 +1,4 @@
-//! A categorizer and resolver that misbehaves in the way that its `act` argument names.
+//! A categorizer and resolver that gives the effect, or misbehaves in the way, that its `act` argument names.
 
 #![allow(clippy::panic, reason = "trapping is what this component is for")]
 
@@ -6,6 +6,7 @@ use std::hint::black_box;
 use std::sync::atomic::{AtomicU32, Ordering};
 
 use countersign_plugin::path::{self, Kind, Matching};
+use countersign_plugin::serde_json::Value;
 use countersign_plugin::{Call, Categorizer, Category, Effect, Failure, Item, KnownTool, Object};
 use countersign_plugin::{Operand, Outline, Resolver, Resource, Result, export};
 
@@ -16,10 +17,12 @@ struct AnyEffect;
 export!(AnyEffect: Categorizer, Resolver);
 
 impl Categorizer for AnyEffect {
-    fn tools(_settings: Object) -> Result<Vec<KnownTool>> {
+    fn tools(settings: Object) -> Result<Vec<KnownTool>> {
+        let declared: Vec<&str> = settings.optional("facts")?.unwrap_or_default();
         let known = |name| {
-            KnownTool::new(name, ["act", "path", "text", "n"], [Category::Read, Category::Update])
-                .fact("label")
+            let arguments = ["act", "path", "text", "n", "facts"];
+            let tool = KnownTool::new(name, arguments, [Category::Read, Category::Update]);
+            declared.iter().fold(tool.fact("label"), |tool, fact| tool.fact(fact))
         };
         Ok(vec![known("echo"), known("poke")])
     }
@@ -73,7 +76,12 @@ impl Categorizer for AnyEffect {
             "count" => return Err(Failure::invalid(format!("count: {count}"))),
             other => return Err(Failure::invalid(format!("there is no act `{other}`"))),
         };
-        Ok(vec![effect])
+        let facts = call.arguments().optional::<Object>("facts")?;
+        let facts = facts.into_iter().flat_map(Object::entries);
+        let with_fact = |effect: Effect, (name, value): (&str, &Value)| {
+            effect.fact(name, value.as_str().unwrap_or_default())
+        };
+        Ok(vec![facts.fold(effect, with_fact)])
     }
 }
 
