@@ -43,6 +43,7 @@ mod real_servers;
 mod relay;
 mod remote;
 mod run;
+mod scenarios;
 mod sdks;
 mod serve;
 mod services;

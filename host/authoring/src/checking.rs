@@ -30,7 +30,7 @@ use countersign_consent::Result;
 use serde::Serialize;
 
 pub use accepted::Accepted;
-pub use cases::Suite;
+pub use cases::{Suite, json as json_of_toml};
 pub use compare::{Comparison, RuleChanges, compare};
 pub use default_cases::default_cases;
 pub use draft::{draft, how_to_use_draft};

@@ -26,6 +26,7 @@ mod review;
 mod run;
 mod serve;
 mod sessions;
+mod test;
 mod trust;
 mod web;
 
@@ -156,6 +157,8 @@ enum Command {
         countersign policy test --policies policies --cases cases.toml\n  \
         countersign policy diff strict reads-pass")]
     Policy(policy::Policy),
+    /// Play scenarios of calls and decisions in a throwaway installation
+    Test(test::Test),
     /// List, verify and export the audit log
     #[command(subcommand)]
     #[command(after_help = "Examples:\n  \
@@ -210,6 +213,7 @@ impl Cli {
             Command::Web(web) => web.run(home),
             Command::Plugin(plugin) => plugin.run(home),
             Command::Policy(policy) => policy.run(home),
+            Command::Test(test) => test.run(),
             Command::Classify(classify) => classify.run(home),
             Command::Grant(grant) => grant.run(&control()?),
             Command::Grants(list) => list.run(&control()?),

@@ -1,7 +1,4 @@
 //! `demo`: a scripted agent, the real gate and the `files` provider, in a folder made for the purpose.
-//!
-//! This is the only place that signs without a passphrase being typed. It can do so only with the key
-//! that it has just made, for the folder that it is about to remove.
 
 mod agent;
 #[cfg(target_os = "linux")]
@@ -11,12 +8,12 @@ mod failure;
 use std::path::{Path, PathBuf};
 
 use countersign_consent::grant::ScopeKind;
-use countersign_consent::ids::{ApprovalId, Nonce};
+use countersign_consent::ids::ApprovalId;
 use countersign_consent::signed::{Channel, Signed};
 use countersign_consent::text::visible;
 use countersign_consent::{Json, Reason, Result};
-use countersign_control::{Control, Passphrase, Proposal, Signer};
-use countersign_ledger::fresh;
+use countersign_control::{Control, Signer, Throwaway};
+use countersign_ledger::StateDir;
 use countersign_policy::Preset;
 use countersign_surfaces::terminal::{self, Screen};
 use serde_json::{Value, json};
@@ -25,10 +22,10 @@ use crate::output::print;
 use agent::Agent;
 use failure::{check, failed};
 
-struct Demo {
+struct Demo<'a> {
     agent: Agent,
-    control: Control,
-    signer: Signer,
+    control: &'a Control,
+    signer: &'a Signer,
     project: PathBuf,
     screen: Screen,
     /// Whether a person is there to decide.
@@ -56,13 +53,13 @@ enum Decision {
 
 pub(crate) fn run() -> Result<()> {
     let folder = tempfile::Builder::new().prefix("countersign-demo-").tempdir().map_err(failed)?;
-    Demo::set_up(&folder.path().canonicalize().map_err(failed)?)?.run_script()?;
+    let path = folder.path().canonicalize().map_err(failed)?;
+    Demo::set_up(&Throwaway::create(&path, None)?, path.join("project"))?.run_script()?;
     print("\nThe folder and its key are gone now. To set up your own: countersign init")
 }
 
-impl Demo {
-    fn set_up(folder: &Path) -> Result<Self> {
-        let (home, project) = (folder.join("state"), folder.join("project"));
+impl<'a> Demo<'a> {
+    fn set_up(installation: &'a Throwaway, project: PathBuf) -> Result<Self> {
         let literal = |path: &Path| Json::of(&path.to_string_lossy()).text();
         let config =
             format!("[servers.files]\nprovider = \"files\"\nroots = [{}]\n", literal(&project));
@@ -71,8 +68,6 @@ impl Demo {
             "@id(\"no-secrets\")\nforbid (principal, action, resource in Path::{secrets});\n"
         );
         for (path, text) in [
-            (home.join("config.toml"), config.as_str()),
-            (home.join("policies/demo.cedar"), &rule),
             (project.join("notes/README"), "Notes go here.\n"),
             (project.join("src/main.rs"), "fn main() {}\n"),
             (project.join("secrets/token"), "not for agents\n"),
@@ -83,12 +78,14 @@ impl Demo {
                 .and_then(|_| std::fs::write(&path, text))
                 .map_err(failed)?;
         }
-        let passphrase = Passphrase::new(fresh::<Nonce>().as_str());
-        countersign_control::init(&home, &Proposal::first(&home, Preset::Strict)?, &passphrase)?;
-        let control = Control::open(&home)?;
+        installation.write(StateDir::CONFIG, config.as_bytes())?;
+        let mut policies = Preset::Strict.files();
+        policies.insert("demo.cedar".to_owned(), rule);
+        installation.trust(&policies, None)?;
+        let Throwaway { control, signer, .. } = installation;
         Ok(Self {
-            agent: Agent::connect(&home).map_err(failed)?,
-            signer: control.key.unlock(Channel::Cli, &passphrase)?,
+            agent: Agent::connect(control.home()).map_err(failed)?,
+            signer,
             control,
             project,
             screen: Screen::of(&std::io::stdout(), false),
@@ -139,7 +136,7 @@ impl Demo {
 
         self.step("6. One signature confines a whole program: `countersign run`")?;
         #[cfg(target_os = "linux")]
-        confined::show(&self.control, &self.signer, &self.project)?;
+        confined::show(self.control, self.signer, &self.project)?;
         #[cfg(not(target_os = "linux"))]
         print("   SKIPPED: a run needs Linux.")?;
 

@@ -31,6 +31,10 @@ fn main() -> ExitCode {
     if let Some(served) = countersign_surfaces::web::serve_if_started_by_run() {
         return exit_code(served);
     }
+    if let Some(played) = countersign_scenarios::play_if_started_by_test() {
+        countersign_mcp::Diagnostics::drain();
+        return exit_code(played);
+    }
     let matches = commands::help::grouped(Cli::command()).get_matches();
     let cli = Cli::from_arg_matches(&matches).unwrap_or_else(|error| error.exit());
     let done = match log::start().and_then(|()| check_party(&matches)).and_then(|()| home()) {

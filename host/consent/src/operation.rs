@@ -39,7 +39,7 @@ pub const COMMANDS: &[Operation] = operations! {
     Agent Read: "explain", "plugin inspect", "plugin test", "plugin diff", "policy check",
         "policy test", "policy diff", "completions";
     Agent Mutation: "demo", "wrap", "mcp", "session open", "session delegate", "session close",
-        "plugin new", "plugin build", "plugin draft", "serve", "bridge", "hook", "elevate";
+        "plugin new", "plugin build", "plugin draft", "test", "serve", "bridge", "hook", "elevate";
     Human Read: "pending", "show", "grants", "status", "session list", "audit list", "audit verify",
         "config list", "key show", "plugin list", "doctor", "token list", "readset list",
         "readset show", "readset receipts", "turn list", "checkpoint list";

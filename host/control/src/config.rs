@@ -148,6 +148,16 @@ pub(crate) fn set(settings: &mut Settings, key: &str, value: &str) -> Result<Out
     Ok(Outcome::Set)
 }
 
+/// Refuses a setting that is unknown, or a value that would not be used.
+pub fn check_setting(key: &str, value: &str) -> Result<()> {
+    match set(&mut Settings::default(), key, value)? {
+        Outcome::Set => Ok(()),
+        Outcome::Unreadable { expected } => {
+            Err(Reason::ConfigInvalid.because(format!("{} is not {expected}", quoted(value))))
+        }
+    }
+}
+
 /// Seconds, or a number with a unit: `90s`, `1h 30m`.
 pub fn parse_duration(text: &str) -> Result<Seconds, String> {
     let text = text.trim();

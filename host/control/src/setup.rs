@@ -26,6 +26,11 @@ pub fn check_fresh(home: &Path) -> Result<()> {
 
 /// Seals a new key and trusts the first snapshot.
 pub fn init(home: &Path, proposal: &Proposal, passphrase: &Passphrase) -> Result<()> {
+    install(home, proposal, passphrase).map(drop)
+}
+
+/// As [`init`], and returns the new key.
+pub(crate) fn install(home: &Path, proposal: &Proposal, passphrase: &Passphrase) -> Result<Signer> {
     let signer = Signer { key: key::generate(), channel: Channel::Cli };
     let sealed = Sealed::seal(&signer.key, passphrase)?;
     let lineage = Lineage {
@@ -46,5 +51,5 @@ pub fn init(home: &Path, proposal: &Proposal, passphrase: &Passphrase) -> Result
     let dir = StateDir::open(home)?;
     proposal.write_components(&dir)?;
     proposal.prepare_files(&dir)?.place()?;
-    staged.install().map(drop)
+    staged.install().map(|_| signer)
 }

@@ -34,13 +34,20 @@ pub struct Gate {
     confinement: Option<Arc<dyn Confinement>>,
     /// Set if an agent's client started this process.
     client_process: Option<String>,
+    observer: Option<pipeline::Observer>,
     /// Opened at first need, so that a host that was started before `init` works after it.
     host: Mutex<Option<Arc<Host>>>,
 }
 
 impl Gate {
     pub fn new(launch: Launch) -> Self {
-        Self { launch, confinement: None, client_process: None, host: Mutex::default() }
+        Self {
+            launch,
+            confinement: None,
+            client_process: None,
+            observer: None,
+            host: Mutex::default(),
+        }
     }
 
     /// The gate of a hook, or of a host that an agent's client has started. One agent sees the results of
@@ -53,6 +60,12 @@ impl Gate {
     /// client's call, promises that this runs inside one of the run's sandboxes.
     pub fn for_run(launch: Launch, confinement: Arc<dyn Confinement>) -> Self {
         Self { confinement: Some(confinement), ..Self::new(launch) }
+    }
+
+    /// For a scenario, which checks effects and rules that an agent is not told of.
+    #[must_use]
+    pub fn observed_by(self, observer: pipeline::Observer) -> Self {
+        Self { observer: Some(observer), ..self }
     }
 
     /// Takes one call from request to result, and waits for that. `upstream` is none for a provider.
@@ -162,7 +175,8 @@ impl Gate {
             Request::Action(action) => (run::SERVER, action.tool),
         };
         let decided = self.host().map_err(Outcome::Refused).and_then(|host| {
-            let mut run = Run { host: &host, request, caller, effects: Vec::new() };
+            let observer = self.observer.as_ref();
+            let mut run = Run { host: &host, request, caller, observer, effects: Vec::new() };
             match run.until_decided(began) {
                 Ok(Decided::Recorded(recorded)) => Ok((recorded, host)),
                 Ok(Decided::NotRun(outcome)) => Err(outcome),

@@ -42,6 +42,7 @@ pub(crate) struct Run<'a> {
     pub(crate) host: &'a Host,
     pub(crate) request: Request<'a>,
     pub(crate) caller: &'a Caller<'a>,
+    pub(crate) observer: Option<&'a pipeline::Observer>,
     /// What the call was last found to do, for the log if it is refused.
     pub(crate) effects: Vec<Effect>,
 }
@@ -138,7 +139,7 @@ impl Run<'_> {
             Request::ClientCall { .. } => host.has_let_client_make(path),
             Request::Call { .. } | Request::Action(_) => host.has_made(path),
         };
-        let permitted = pipeline::permit(described, &is_own)?;
+        let permitted = pipeline::permit_observed(described, &is_own, self.observer)?;
         let Planning::Done(planned) = pipeline::plan(permitted, host)? else {
             return Ok(Pass::OutOfDate);
         };

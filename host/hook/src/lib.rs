@@ -11,6 +11,7 @@ mod adapter;
 mod adapters;
 mod answer;
 mod client;
+mod client_call;
 mod event;
 mod in_run;
 mod judge;
@@ -28,6 +29,7 @@ mod watch;
 
 pub use answer::Output;
 pub use client::Client;
+pub use client_call::ClientCall;
 pub use in_run::{RunHook, answer_through_run};
 pub use options::Hook;
 pub use run::answer_failure;

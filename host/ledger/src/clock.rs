@@ -4,9 +4,10 @@
 //! that has passed since, sleep included. Stepping the wall clock back therefore neither revives
 //! what has expired nor prolongs what has not.
 
+use std::sync::atomic::{AtomicU64, Ordering};
 use std::time::{SystemTime, UNIX_EPOCH};
 
-use countersign_consent::time::Moment;
+use countersign_consent::time::{Moment, Seconds};
 use rustix::time::{ClockId, clock_gettime};
 
 /// What the host's clock read when the machine had been up for so long.
@@ -37,10 +38,19 @@ impl Reading {
     }
 }
 
+/// How many seconds this process has skipped. It is zero unless the process plays a scenario.
+static SKIPPED: AtomicU64 = AtomicU64::new(0);
+
+/// Puts the wall clock ahead, for this process alone.
+pub fn skip_ahead(span: Seconds) {
+    SKIPPED.fetch_add(span.0, Ordering::Relaxed);
+}
+
 /// The time of day, for people to read.
 pub fn wall_time() -> Moment {
     let since = SystemTime::now().duration_since(UNIX_EPOCH).unwrap_or_default();
-    Moment(since.as_millis().try_into().unwrap_or(u64::MAX))
+    let skipped = Seconds(SKIPPED.load(Ordering::Relaxed));
+    Moment(since.as_millis().try_into().unwrap_or(u64::MAX)).plus(skipped)
 }
 
 fn uptime_ms() -> u64 {

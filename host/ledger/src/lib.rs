@@ -40,7 +40,7 @@ pub use calls::{
     ClientSessions, Commit, Committed, Executor, Identity, PromptFacts, Question, ReadEnding,
     Receipt, RefusedCall, SetReads, StopWaiting, Subscription, TakenUp, WaitState, Waiter,
 };
-pub use clock::wall_time;
+pub use clock::{skip_ahead, wall_time};
 pub use decisions::{
     AccountChange, Admission, Decisions, Guess, Handover, IssuedTicket, NewSession, NewSet,
     PairingChange, Pause, Presented, Revocation, Signature, SignedFor,

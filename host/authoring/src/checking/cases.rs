@@ -134,7 +134,8 @@ fn arguments<'de, D: Deserializer<'de>>(value: D) -> Result<Json, D::Error> {
     Some(arguments.map_err(de::Error::custom)?).filter(Json::is_object).ok_or_else(not_an_object)
 }
 
-fn json(value: &Value) -> Result<Json, String> {
+/// TOML as JSON, with each date as a string.
+pub fn json(value: &Value) -> Result<Json, String> {
     Ok(match value {
         Value::Float(number) if !number.is_finite() => return Err(format!("JSON has no {number}")),
         Value::Datetime(moment) => Json::String(moment.to_string()),

@@ -19,7 +19,7 @@ const GROUPS: &[(&str, &[&str])] = &[
         &["trust", "config", "account", "device", "token", "key", "backup", "restore"],
     ),
     ("For agents and their clients", &["wrap", "mcp", "serve", "bridge", "hook", "elevate"]),
-    ("For authors of plugins and policies", &["explain", "plugin", "policy"]),
+    ("For authors of plugins and policies", &["explain", "plugin", "policy", "test"]),
 ];
 
 pub(crate) fn grouped(root: Command) -> Command {

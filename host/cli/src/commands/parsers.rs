@@ -3,12 +3,8 @@
 use std::str::FromStr;
 
 use clap::builder::{PossibleValuesParser, TypedValueParser};
-use countersign_consent::command;
-use countersign_consent::effect::Resource;
-use countersign_consent::grant::Target;
-use countersign_consent::site::Site;
 use countersign_consent::text::check_name;
-use countersign_disk::paths;
+pub(super) use countersign_control::places::{real_path, resource, target as grant_target};
 
 /// Parses one of a fixed set of words, and lists them in `--help`.
 pub(super) fn one_of<T>(
@@ -24,37 +20,4 @@ where
 /// Parses the name of a server or an actor.
 pub(super) fn plain_name(name: &str) -> Result<String, String> {
     check_name("a server or an actor", name).map(|()| name.to_owned())
-}
-
-/// Parses `item:ACCOUNT/…`, `site:HOST`, `command:PROGRAM`, or else a path as [`real_path`] does.
-pub(super) fn resource(text: &str) -> Result<Resource, String> {
-    match text.split_once(':') {
-        Some(("item", _)) => {
-            text.trim_end_matches('/').to_owned().try_into().map_err(str::to_owned)
-        }
-        Some(("site", site)) => site.parse().map(Resource::Site),
-        Some(("command", name)) => command::parse_name(name).map(Resource::Command),
-        _ => real_path(text).map(Resource::Path),
-    }
-}
-
-/// Parses what a grant is on: a resource with everything beneath it, except that a site stands only for
-/// itself unless it is written `site:*.DOMAIN`.
-pub(super) fn grant_target(text: &str) -> Result<Target, String> {
-    if let Some(domain) = text.strip_prefix("site:*.") {
-        let domain: Site = domain.parse()?;
-        if domain.port().is_some() {
-            return Err("`site:*.DOMAIN` covers every port, so leave the port out".to_owned());
-        }
-        return Ok(Target::Subtree(Resource::Site(domain)));
-    }
-    Ok(match resource(text)? {
-        site @ Resource::Site(_) => Target::Itself(site),
-        other => Target::Subtree(other),
-    })
-}
-
-/// Parses a path, making it absolute and resolving its links.
-pub(super) fn real_path(text: &str) -> Result<String, String> {
-    paths::from_command_line(text).map_err(|refusal| refusal.detail)
 }

@@ -1,11 +1,13 @@
 //! Permitting a call. Policy comes first, so nobody is asked about a call that it would refuse.
 
+use std::sync::Arc;
+
 use countersign_consent::decide::Need;
 use countersign_consent::effect::{Category, Effect};
 use countersign_consent::limit::{self, Charge};
 use countersign_consent::{Reason, Refusal, Result};
 use countersign_disk::git::Listing;
-use countersign_policy::RestrictedFiles;
+use countersign_policy::{RestrictedFiles, Ruling};
 
 use super::describe::Described;
 use super::narrow::{Judged, LeftOut, MadeBySession, judge_and_narrow};
@@ -29,6 +31,17 @@ pub struct Permitted<S = Live> {
 
 /// `made_by_session` tells the files that the session could delete without losing anything.
 pub fn permit<S>(described: Described<S>, made_by_session: MadeBySession) -> Result<Permitted<S>> {
+    permit_observed(described, made_by_session, None)
+}
+
+/// Is shown policy's ruling on each effect of a call, whether or not the call is refused.
+pub type Observer = Arc<dyn Fn(&[Ruling]) + Send + Sync>;
+
+pub(crate) fn permit_observed<S>(
+    described: Described<S>,
+    made_by_session: MadeBySession,
+    observer: Option<&Observer>,
+) -> Result<Permitted<S>> {
     let _span = tracing::debug_span!("permit").entered();
     if let Some(confinement) = &described.target().confinement {
         let mut on_paths = described.effects().filter(|effect| effect.path().is_some());
@@ -47,6 +60,7 @@ pub fn permit<S>(described: Described<S>, made_by_session: MadeBySession) -> Res
     let charges = limit::total(rulings.iter().flat_map(|ruling| &ruling.limits));
     let reads = rulings.iter().filter(|ruling| ruling.need.effect.category == Category::Read);
     let read_charges = limit::total(reads.flat_map(|ruling| &ruling.limits));
+    observer.inspect(|observer| observer(&rulings));
     let needs = rulings.into_iter().map(|ruling| ruling.refusal.map_or(Ok(ruling.need), Err));
     let needs = needs.collect::<Result<Vec<_>>>().map_err(advised)?;
     let effects = needs.iter().map(|need| need.effect.clone()).collect();

@@ -53,6 +53,11 @@ impl Screen {
         Self { width, height, colour: stream.is_terminal() && wants_colour, in_full }
     }
 
+    /// For text that a program reads: nothing is shortened or coloured, and only a vast line is wrapped.
+    pub fn unwrapped() -> Self {
+        Self { width: 1 << 20, height: usize::MAX, colour: false, in_full: true }
+    }
+
     pub fn width(&self) -> usize {
         self.width
     }

@@ -1,0 +1,44 @@
+//! Making a scenario's project a git repository.
+
+use std::process::{Command, Stdio};
+
+use countersign_consent::{Reason, Result, ensure};
+
+/// Nothing contacts it, and the name is reserved for examples.
+const ORIGIN: &str = "https://git.example/team/app.git";
+
+/// Commits every file on this branch.
+pub(crate) fn init(project: &str, branch: &str) -> Result<()> {
+    run(project, &["init", "--quiet", "--template=", &format!("--initial-branch={branch}")])?;
+    run(project, &["config", "user.name", "Scenario"])?;
+    run(project, &["config", "user.email", "scenario@git.example"])?;
+    run(project, &["remote", "add", "origin", ORIGIN])?;
+    run(project, &["add", "--all"])?;
+    run(project, &["commit", "--quiet", "--allow-empty", "--message=Start"])?;
+    track(project, branch)
+}
+
+pub(crate) fn check_out(project: &str, branch: &str) -> Result<()> {
+    run(project, &["switch", "--quiet", "--force-create", branch])?;
+    track(project, branch)
+}
+
+/// Sets the branch up as if it had been pushed, so that a bare `git push` has somewhere to go.
+fn track(project: &str, branch: &str) -> Result<()> {
+    run(project, &["update-ref", &format!("refs/remotes/origin/{branch}"), "HEAD"])?;
+    run(project, &["branch", "--quiet", &format!("--set-upstream-to=origin/{branch}")])
+}
+
+fn run(project: &str, arguments: &[&str]) -> Result<()> {
+    let mut git = Command::new("git");
+    // From `/`, a relative entry of PATH cannot find a `git` among the scenario's files.
+    git.current_dir("/").args(["-C", project]).stdin(Stdio::null());
+    git.args(["-c", "core.hooksPath=/dev/null", "-c", "maintenance.auto=false"]).args(arguments);
+    // The scenario's home folder may hold settings that name programs.
+    let output = git.env("GIT_CONFIG_GLOBAL", "/dev/null").output().map_err(|error| {
+        Reason::GitFailed.because(format!("`branch` needs git, which cannot be started: {error}"))
+    })?;
+    let said = String::from_utf8_lossy(&output.stderr);
+    ensure!(output.status.success(), Reason::GitFailed, format!("git failed: {}", said.trim()));
+    Ok(())
+}

@@ -1,0 +1,145 @@
+//! Finding what is wrong with a scenario before any of it runs.
+
+mod steps;
+
+use std::collections::BTreeMap;
+
+use countersign_consent::Result;
+use countersign_consent::text::{check_name, quoted};
+use countersign_control::check_setting;
+use countersign_gate::client::is_client_plugin;
+use toml::Spanned;
+
+use crate::format::{Entry, Files, Recording, Server};
+use crate::scenario::{Scenario, invalid};
+use crate::{plugins, policies};
+
+/// Refuses with the first mistake.
+pub(crate) fn check(scenario: &Scenario, may_start_servers: bool) -> Result<()> {
+    let file = &scenario.file;
+    check_policies(scenario, file.policy.as_ref())?;
+    for (key, value) in &file.settings {
+        let given = value.get_ref();
+        let text = given.as_str().map_or_else(|| given.to_string(), str::to_owned);
+        check_setting(key, &text).map_err(|refusal| scenario.mistake(value, refusal.detail))?;
+    }
+    check_files(scenario, &file.files)?;
+    let mut sources = BTreeMap::new();
+    for (name, server) in &file.servers {
+        let wrong = |why| scenario.mistake(server, format!("server {}: {why}", quoted(name)));
+        check_server(scenario, name, server.get_ref(), may_start_servers).map_err(wrong)?;
+        for given in server.get_ref().all_plugins() {
+            let (plugin, source) = (plugins::name_of(given), plugins::find(scenario, given));
+            let source = source.map_err(wrong)?;
+            if sources.get(plugin).is_some_and(|earlier| *earlier != source) {
+                return Err(wrong(format!(
+                    "two plugins are named {}. Rename one.",
+                    quoted(plugin)
+                )));
+            }
+            sources.insert(plugin, source);
+        }
+    }
+    check_recordings(scenario, &file.http)?;
+    if let Some(counted) = file.http.iter().find(|it| it.get_ref().times.is_some()) {
+        let why = "`times` is for a step's replies. An `[[http]]` answers any number of requests.";
+        return Err(scenario.mistake(counted, why));
+    }
+    steps::check(scenario)?;
+    if scenario.steps().all(|step| step.expected().is_none() && step.files.is_empty()) {
+        let why = "the scenario expects nothing. Add a `[[step]]` that has `expect` or `files`.";
+        return Err(invalid(format!("{}:1: {why}", scenario.source)));
+    }
+    Ok(())
+}
+
+fn check_policies(scenario: &Scenario, inline: Option<&Spanned<String>>) -> Result<()> {
+    let files = policies::files(scenario, inline)?;
+    countersign_policy::parse(&files, None).map(drop).map_err(|refusal| {
+        refusal.reason.because(refusal.detail.replace(policies::INLINE_FILE, &scenario.source))
+    })
+}
+
+fn check_server(
+    scenario: &Scenario,
+    name: &str,
+    server: &Server,
+    may_start: bool,
+) -> Result<(), String> {
+    check_name("a server", name)?;
+    for root in server.roots.iter().flatten() {
+        scenario.folders.whole(root)?;
+    }
+    server.accounts.iter().flatten().try_for_each(|name| check_name("an account", name))?;
+    let is_provider = server.provider.is_some();
+    let has_more_than_plugins = is_provider
+        || server.roots.is_some()
+        || !(server.command.is_empty() && server.categorizers.is_empty())
+        || !(server.settings.is_empty() && server.env.is_empty());
+    let mistakes = [
+        (
+            is_client_plugin(name) && has_more_than_plugins,
+            "this is a hook's server, so it takes only `plugins`, which are stacked on its own",
+        ),
+        (
+            is_provider && (server.stand_in || !server.command.is_empty()),
+            "a provider has no `command`, and is not a `stand-in`",
+        ),
+        (!is_provider && server.accounts.is_some(), "only a provider has `accounts`"),
+        (
+            server.is_started() && !may_start,
+            "its `command` would run unconfined. Give `--start-servers` to allow that, or add \
+             `stand-in = true`.",
+        ),
+    ];
+    first_of(mistakes).map_or(Ok(()), |why| Err(why.to_owned()))
+}
+
+fn check_files(scenario: &Scenario, files: &Files) -> Result<()> {
+    for (name, entry) in files {
+        let wrong = |why: String| scenario.mistake(entry, why);
+        let path = scenario.folders.whole(name).map_err(wrong)?;
+        // Git runs programs that its own files name, and `branch` runs git.
+        if scenario.file.branch.is_some() && is_git_setting(&path) {
+            return Err(wrong(
+                "with `branch`, the repository's own files cannot be changed".into(),
+            ));
+        }
+        match entry.get_ref() {
+            Entry::Copy { from } if !scenario.beside(from).is_file() => {
+                return Err(wrong(format!(
+                    "there is no file {} beside the scenario",
+                    quoted(from)
+                )));
+            }
+            Entry::Exists(true) | Entry::Folder { folder: false } => {
+                return Err(wrong("give the file's text, or `{ folder = true }`".into()));
+            }
+            _ => {}
+        }
+    }
+    Ok(())
+}
+
+fn is_git_setting(path: &str) -> bool {
+    let path = path.to_lowercase();
+    path.ends_with("/.git") || path.contains("/.git/config")
+}
+
+fn check_recordings(scenario: &Scenario, recordings: &[Spanned<Recording>]) -> Result<()> {
+    for recording in recordings {
+        if let Some(why) = recording.get_ref().mistake() {
+            return Err(scenario.mistake(recording, why));
+        }
+        let file = recording.get_ref().body_file.as_ref();
+        if let Some(file) = file.filter(|file| !scenario.beside(file).is_file()) {
+            let why = format!("there is no file {} beside the scenario", quoted(file));
+            return Err(scenario.mistake(recording, why));
+        }
+    }
+    Ok(())
+}
+
+fn first_of<T>(mistakes: impl IntoIterator<Item = (bool, T)>) -> Option<T> {
+    mistakes.into_iter().find_map(|(applies, why)| applies.then_some(why))
+}
