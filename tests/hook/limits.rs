@@ -71,6 +71,7 @@ fn a_command_counts_every_file_that_it_deletes_however_it_names_them() {
         ("find logs -delete", 12),
         ("find logs -type f | xargs rm", 12),
         ("mv logs ../elsewhere", 12),
+        ("mv logs x && rm -r x", 13),
     ] {
         asks(&world, claude.bash(command), &format!("this call counts as {count}."));
     }
@@ -82,6 +83,17 @@ fn a_command_counts_every_file_that_it_deletes_however_it_names_them() {
     world.approve(&id, "once");
     claude.bash(two).allows();
     asks(&world, claude.bash("rm src/6.txt"), "7 are used");
+}
+
+#[test]
+fn moving_a_file_and_then_deleting_it_in_one_command_is_a_permanent_delete() {
+    let world = project("");
+    world.file("notes/draft.md", "not in git");
+    let claude = Claude::new(&world);
+    for command in ["mv notes/draft.md x && rm x", "mv notes src/ && rm -r src"] {
+        asks(&world, claude.bash(command), "it deletes for good");
+    }
+    claude.bash("mv notes/draft.md x && rm logs/0.txt").passes();
 }
 
 #[test]

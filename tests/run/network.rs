@@ -1,6 +1,7 @@
 //! A run's network. Each test has a network with only loopback, so its own servers are all that exists.
 
 mod history;
+mod limits;
 mod peers;
 
 use std::io::{BufRead, Write};

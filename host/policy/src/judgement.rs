@@ -3,9 +3,7 @@
 use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 
-use countersign_consent::effect::{
-    Category, DescribedEffect, Effect, Extent, Resource, Shows, is_move,
-};
+use countersign_consent::effect::{Category, DescribedEffect, Effect, Extent, Resource, Shows};
 use countersign_consent::text::{listed, quoted};
 use countersign_consent::{Json, Refusal, Result};
 use countersign_disk::git::{Listing, Repository, Store};
@@ -17,7 +15,7 @@ use crate::request::{PolicyRequest, WhoCanNarrow};
 use crate::restriction::{Folder, Restricted, Restriction};
 use crate::ruling::{Narrowable, Ruling};
 use crate::safeguards::Safeguard;
-use crate::{arguments, commands, deletion, limits, repositories, walk};
+use crate::{arguments, commands, deletion, limits, moves, repositories, walk};
 
 /// What a call would do.
 pub struct Description<'a> {
@@ -278,9 +276,9 @@ impl CallEvaluator<'_> {
     }
 
     fn deletes_for_good(&self, described: &DescribedEffect, path: &str) -> bool {
-        let (effect, all) = (&described.effect, self.call.effects.iter().map(|it| &it.effect));
+        let effect = &described.effect;
         effect.category == Category::Delete
-            && (described.not_moved || !is_move(all))
+            && !moves::is_moved(self.call.effects, described)
             && !self.evaluator.lifts(Safeguard::Permanent, effect)
             && deletion::is_permanent(
                 path,

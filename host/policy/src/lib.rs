@@ -21,6 +21,7 @@ mod lists;
 mod loosening;
 mod manifest;
 mod matched;
+mod moves;
 mod name_test;
 mod policy;
 mod presets;

@@ -7,13 +7,14 @@ use std::collections::BTreeSet;
 use std::path::Path;
 
 use countersign_consent::effect::{
-    Category, DescribedEffect, Effect, Extent, GitOperation, Resource, is_move,
+    Category, DescribedEffect, Effect, Extent, GitOperation, Resource,
 };
 use countersign_consent::limit::{Charge, Limit};
 use countersign_disk::git::Repository;
 use countersign_disk::paths::{self, Kind, Node};
 
 use crate::evaluator::EffectEvaluator;
+use crate::moves::{arrivals, is_moved};
 use crate::repositories;
 use crate::ruling::Ruling;
 
@@ -55,12 +56,6 @@ pub(crate) fn count_contents(
     }
 }
 
-fn is_moved(call: &[DescribedEffect], described: &DescribedEffect) -> bool {
-    described.effect.category == Category::Delete
-        && !described.not_moved
-        && is_move(call.iter().map(|it| &it.effect))
-}
-
 /// Whether a folder is only moved to where this limit would count its deletion too. That is a rename,
 /// which counts once. A move to anywhere else takes every file out of the limit's reach.
 fn stays_under(
@@ -73,8 +68,7 @@ fn stays_under(
         let deletion = Effect { category: Category::Delete, typed: None, ..arrival.clone() };
         evaluator.by_rules(&deletion, false).0.limits.iter().any(|charge| charge.limit == *limit)
     };
-    let is_arrival = |it: &&Effect| matches!(it.category, Category::Create | Category::Update);
-    is_moved(call, described) && call.iter().map(|it| &it.effect).filter(is_arrival).all(is_limited)
+    is_moved(call, described) && arrivals(call).all(is_limited)
 }
 
 /// The folders that the call may copy to `top`. Those with its name are the ones, if there are any.
