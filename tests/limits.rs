@@ -180,14 +180,13 @@ fn a_wrong_limit_is_named_with_its_file_and_line_and_cannot_be_trusted() {
 }
 
 #[test]
-fn cases_say_how_much_of_a_limit_is_used_and_no_limit_waives_a_share() {
+fn cases_say_how_much_of_a_limit_is_used() {
     let world = World::bare();
     let rule =
         r#"@id("few") @limit("3/1h") @consent("none") permit (principal, action, resource);"#;
     world.file("p.cedar", rule);
     let table = "tools.close = { category = 'update', item = ['id'] }\n\
-                 tools.purge = { category = 'delete', item = ['id'], subtree = true }\n\
-                 tools.send = { category = 'share', item = ['id'] }";
+                 tools.purge = { category = 'delete', item = ['id'], subtree = true }";
     world.file("tracker.toml", table);
     let test = |cases: &[(&str, &str)]| {
         let mut text = "server = 't'\n[servers.t]\nplugins = ['tracker.toml']\n".to_owned();
@@ -202,13 +201,46 @@ fn cases_say_how_much_of_a_limit_is_used_and_no_limit_waives_a_share() {
         ("close", "used.few = 2; verdict = 'allow'"),
         ("close", "used.few = 3; verdict = 'ask'; grantable = false; rule = 'few'"),
         ("purge", "verdict = 'ask'; grantable = false; rule = 'few'"),
-        ("send", "used.few = 0; verdict = 'ask'; grantable = false"),
-        ("send", "used.few = 3; verdict = 'ask'; grantable = false"),
     ]);
-    assert_has(&passing.ok().out, "5 cases passed");
+    assert_has(&passing.ok().out, "3 cases passed");
     let failing = test(&[("close", "used.few = 3; verdict = 'allow'")]).refused("check-failed");
     assert_has(&failing.out, "allows 3 in 1h, and 3 are used");
     let misspelt = test(&[("close", "used.fwe = 3; verdict = 'ask'")]).refused("config-invalid");
     assert_has(&misspelt.err, "cases.toml:4: ");
     assert_has(&misspelt.err, "did you mean `few`?");
+}
+
+/// Each waiver matches both tools, as the verdicts on the update show.
+#[test]
+fn no_fact_history_or_limit_waives_a_share() {
+    let world = World::bare();
+    let tool = |name| format!("[tools.{name}]\ncategory = '{name}'\nfacts = {{ to = 'to' }}\n");
+    world.file("mail.toml", &(tool("share") + &tool("update")));
+    let by_fact =
+        r#"context.facts.hasTag("to") && context.facts.getTag("to") like "*@example.com""#;
+    let by_history = "context.session.sites.isEmpty()";
+    let conditions = ["true", by_fact, by_history, &format!("{by_fact} && {by_history}")];
+    let mut rules = String::new();
+    let mut cases = "server = 'mail'\n[servers.mail]\nplugins = ['mail.toml']\n".to_owned();
+    for (number, condition) in conditions.into_iter().enumerate() {
+        let actor = format!("agent{number}");
+        rules += &format!(
+            r#"@id("{actor}") @consent("none") @limit("2/1h")
+               permit (principal == Agent::"{actor}", action in [Action::"share", Action::"update"], resource)
+               when {{ {condition} }};"#
+        );
+        for (tool, used, verdict) in
+            [("update", 1, "allow"), ("update", 2, "ask"), ("share", 1, "ask"), ("share", 2, "ask")]
+        {
+            cases += &format!(
+                "[[case]]\nname = '{tool} after {used}'\nactor = '{actor}'\ntool = '{tool}'\n\
+                 arguments.to = 'ana@example.com'\nused.{actor} = {used}\nverdict = '{verdict}'\n\
+                 grantable = {}\n",
+                verdict == "allow"
+            );
+        }
+    }
+    world.file("p.cedar", &rules);
+    world.file("cases.toml", &cases);
+    assert_has(&world.run(&["policy", "test", "--policies", "w"]).ok().out, "16 cases passed");
 }
