@@ -107,12 +107,12 @@ impl Exceeded {
         let Rate { most, window } = limit.rate;
         let are = if used == 1 { "is" } else { "are" };
         let state = match (is_partial, used, count) {
-            (true, ..) => "not all that this call reaches can be counted".to_owned(),
-            (_, 0, _) => format!("this call counts as {count}"),
-            (.., 1) => format!("{used} {are} used"),
+            (true, ..) => "and not all that this call reaches can be counted".to_owned(),
+            (_, 0, _) => format!("and this call counts as {count}"),
+            (.., 1) => format!("and {used} {are} used"),
             _ => format!("{used} {are} used, and this call counts as {count}"),
         };
-        format!("the rule {} allows {most} in {window}, and {state}", quoted(&limit.rule))
+        format!("the rule {} allows {most} in {window}, {state}", quoted(&limit.rule))
     }
 
     /// The reason as a prompt gives it. A prompt may be read long after `now`, so it has the time of day.
