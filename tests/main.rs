@@ -42,6 +42,7 @@ mod readsets;
 mod real_servers;
 mod relay;
 mod remote;
+mod replay;
 mod run;
 mod scenarios;
 mod sdks;

@@ -44,6 +44,7 @@ fn every_kind_of_loosening_fails_and_its_reverse_passes() {
     let tools = |list| read("forbid", &format!(") when {{ [{list}].contains(context.tool) }}"));
     let unless = " in Path::\"/w\") unless { principal == Agent::\"a\" }";
     let both = "forbid (principal, action in [Action::\"read\", Action::\"update\"], resource);";
+    let limit = |rate| format!("@limit(\"{rate}\") permit");
     let steps = [
         (read("forbid", wide), read("forbid", narrow), "forbid-removed"),
         (read("forbid", wide), read("forbid", unless), "forbid-removed"),
@@ -52,6 +53,9 @@ fn every_kind_of_loosening_fails_and_its_reverse_passes() {
         (named("*.pem"), named("key*.pem"), "forbid-removed"),
         (tools("\"a\", \"b\""), tools("\"b\""), "forbid-removed"),
         (read(insist, wide), String::new(), "each-time-removed"),
+        (read(&limit("2/1h"), wide), read("permit", wide), "limit-removed"),
+        (read(&limit("2/1h"), wide), read(&limit("3/1h"), wide), "limit-removed"),
+        (read(&limit("2/1h"), wide), read(&limit("2/1m"), wide), "limit-removed"),
         (read("permit", narrow), read("permit", wide), "permit-added"),
         (read("permit", unless), read("permit", wide), "permit-added"),
         (read("permit", wide), read(waive, wide), "waiver-added"),

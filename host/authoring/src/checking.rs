@@ -21,6 +21,7 @@ mod lint;
 mod planning;
 mod reading;
 mod relaxation;
+mod replaying;
 mod stand_in;
 mod subject;
 mod unreached;
@@ -38,6 +39,7 @@ pub use expect::{TestReport, test};
 pub use facts::BUNDLED_FACTS;
 pub use harness::TestHarness;
 pub use lint::{Findings, check, policy_warnings};
+pub use replaying::replay;
 pub use subject::{PolicySource, Subject};
 pub use unreached::{PolicyReport, test_policy};
 

@@ -12,7 +12,7 @@ use parking_lot::Mutex;
 const MACOS_DATA_VOLUME: &str = "/System/Volumes/Data";
 
 /// What is at a path, once links are followed.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Kind {
     Missing,
     File,

@@ -60,7 +60,7 @@ impl Gate {
     /// Logs a refusal of an action that the host has made by itself, outside the pipeline.
     pub fn record_stopped(&self, action: &HostAction, reason: Reason) -> Result<()> {
         let (server, tool, effects) = (Some(run::SERVER), action.tool, &action.effects);
-        self.host()?.record_refusal(&RefusedCall { server, tool, effects, reason });
+        self.host()?.record_refusal(&RefusedCall { server, tool, effects, details: None, reason });
         Ok(())
     }
 }

@@ -176,13 +176,15 @@ impl Gate {
         };
         let decided = self.host().map_err(Outcome::Refused).and_then(|host| {
             let observer = self.observer.as_ref();
-            let mut run = Run { host: &host, request, caller, observer, effects: Vec::new() };
+            let mut run =
+                Run { host: &host, request, caller, observer, effects: Vec::new(), details: None };
             match run.until_decided(began) {
                 Ok(Decided::Recorded(recorded)) => Ok((recorded, host)),
                 Ok(Decided::NotRun(outcome)) => Err(outcome),
                 Err(refusal) => {
                     let (server, effects, reason) = (Some(server), &run.effects, refusal.reason);
-                    host.record_refusal(&RefusedCall { server, tool, effects, reason });
+                    let details = run.details.as_ref();
+                    host.record_refusal(&RefusedCall { server, tool, effects, details, reason });
                     Err(Outcome::Refused(refusal))
                 }
             }
@@ -273,6 +275,7 @@ impl Gate {
             server: Some(server),
             tool,
             effects: &[],
+            details: None,
             reason,
         });
         Ok(())

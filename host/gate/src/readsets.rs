@@ -187,5 +187,11 @@ fn without_detail(set: &SetId, refusal: Refusal) -> Refusal {
 }
 
 fn record_refusal(host: &Host, tool: &str, refusal: &Refusal) {
-    host.record_refusal(&RefusedCall { server: None, tool, effects: &[], reason: refusal.reason });
+    host.record_refusal(&RefusedCall {
+        server: None,
+        tool,
+        effects: &[],
+        details: None,
+        reason: refusal.reason,
+    });
 }

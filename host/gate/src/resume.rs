@@ -32,6 +32,7 @@ impl Gate {
                     server: None,
                     tool: "countersign_resume",
                     effects: &[],
+                    details: None,
                     reason: refusal.reason,
                 });
             })

@@ -6,6 +6,7 @@ use std::time::{Duration, Instant};
 use countersign_consent::effect::Effect;
 use countersign_consent::ids::ApprovalId;
 use countersign_consent::{Reason, Refusal, Result};
+use countersign_ledger::audit::CallDetails;
 use countersign_ledger::{StopWaiting, View, Waiter};
 
 use crate::action::HostAction;
@@ -45,6 +46,7 @@ pub(crate) struct Run<'a> {
     pub(crate) observer: Option<&'a pipeline::Observer>,
     /// What the call was last found to do, for the log if it is refused.
     pub(crate) effects: Vec<Effect>,
+    pub(crate) details: Option<CallDetails>,
 }
 
 pub(crate) enum Decided {
@@ -135,6 +137,7 @@ impl Run<'_> {
             }
         };
         self.effects = described.effects().cloned().collect();
+        self.details = Some(pipeline::details_of(&described, &[]));
         let is_own = |path: &str| match self.request {
             Request::ClientCall { .. } => host.has_let_client_make(path),
             Request::Call { .. } | Request::Action(_) => host.has_made(path),

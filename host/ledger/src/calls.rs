@@ -29,6 +29,7 @@ use countersign_consent::session_history::{ReadKind, SessionHistory};
 use countersign_consent::time::Moment;
 use countersign_consent::{Digest, Json, Reason, Refusal, Result};
 
+use crate::audit::CallDetails;
 use crate::readsets::SetRow;
 use crate::servers::{Definitions, RunningServer, SeenServer, Toolset, UnknownTools};
 use crate::tokens::Token;
@@ -179,6 +180,8 @@ pub struct CallRecord<'a> {
     pub charges: &'a [Charge],
     pub executor: Executor,
     pub history: CallHistory<'a>,
+    /// None if there is nothing to add to the effects.
+    pub details: Option<&'a CallDetails>,
     /// The approval that this call takes up again.
     pub resumes: Option<&'a ApprovalId>,
     /// The request that this call revises, and the number of this revision.
@@ -368,6 +371,7 @@ pub struct RefusedCall<'a> {
     pub server: Option<&'a str>,
     pub tool: &'a str,
     pub effects: &'a [Effect],
+    pub details: Option<&'a CallDetails>,
     pub reason: Reason,
 }
 

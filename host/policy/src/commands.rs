@@ -32,6 +32,9 @@ pub(crate) fn check(evaluator: &EffectEvaluator, names: &[String], ruling: &mut 
         }
         ruling.history_reasons.extend(found.history_reasons);
         for why in found.insists.into_iter().filter(|why| !general.insists.contains(why)) {
+            if ruling.refusal.is_none() && ruling.insists.is_empty() {
+                ruling.rules.clone_from(&found.rules);
+            }
             ruling.require_signature(why);
         }
     }

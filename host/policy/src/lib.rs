@@ -11,6 +11,7 @@ mod bounds;
 mod commands;
 mod context;
 mod deletion;
+mod distinctions;
 mod evaluator;
 mod file_rules;
 mod formula;
@@ -37,6 +38,7 @@ mod slice;
 mod syntax;
 mod walk;
 
+pub use distinctions::{Distinctions, Likeness};
 pub use file_rules::{FileRules, Protection, Rulings};
 pub use judgement::{Description, Judgement, RestrictedFiles};
 pub use lists::is_secret_file;

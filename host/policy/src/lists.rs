@@ -25,9 +25,11 @@ pub(crate) struct List {
     dependency_folders: Vec<Pattern>,
     #[serde(rename = "kind")]
     kinds: Vec<FileKind>,
-    /// The last name of each pattern: those with no `*`, and the two sides of those with one.
+    /// The last name of each pattern, and the first.
     #[serde(skip)]
-    last_names: (HashSet<String>, Vec<NamePattern>),
+    last_names: Names,
+    #[serde(skip)]
+    first_names: Names,
 }
 
 #[derive(Default, Deserialize)]
@@ -52,6 +54,14 @@ struct Pattern {
 
 /// A whole name, or what comes before and after its `*`.
 type NamePattern = (String, Option<String>);
+
+/// The names that have no `*`, and the two sides of those that have one.
+type Names = (HashSet<String>, Vec<NamePattern>);
+
+fn sorted_names<'a>(all: impl Iterator<Item = &'a NamePattern>) -> Names {
+    let (whole, partial): (Vec<_>, _) = all.cloned().partition(|(_, end)| end.is_none());
+    (whole.into_iter().map(|(name, _)| name).collect(), partial)
+}
 
 fn fits(((start, end), name): (&NamePattern, &&str)) -> bool {
     match end {
@@ -95,12 +105,8 @@ impl List {
     fn parse(text: &str) -> Self {
         let mut list: Self = toml::from_str(text).expect("a valid list");
         let patterns = list.kinds.iter().flat_map(|kind| kind.files.iter().chain(&kind.paths));
-        for last in patterns.filter_map(|pattern| pattern.folded.last()) {
-            match last {
-                (name, None) => drop(list.last_names.0.insert(name.clone())),
-                (_, Some(_)) => list.last_names.1.push(last.clone()),
-            }
-        }
+        list.last_names = sorted_names(patterns.clone().filter_map(|it| it.folded.last()));
+        list.first_names = sorted_names(patterns.filter_map(|it| it.folded.first()));
         list
     }
 
@@ -108,6 +114,15 @@ impl List {
     pub(crate) fn has_pattern_ending_in(&self, name: &str) -> bool {
         let (whole, partial) = &self.last_names;
         whole.contains(name) || partial.iter().any(|pattern| fits((pattern, &name)))
+    }
+
+    /// A quick test of a path's folded names. A path that fails it is not on the list.
+    pub(crate) fn may_hold(&self, names: &[&str]) -> bool {
+        let is_first = |name: &&str| {
+            let (whole, partial) = &self.first_names;
+            whole.contains(*name) || partial.iter().any(|pattern| fits((pattern, name)))
+        };
+        names.iter().any(is_first) && names.iter().any(|name| self.has_pattern_ending_in(name))
     }
 
     /// Whether the path ends in the first names of a longer pattern. Those such as `Code/User` do not

@@ -107,9 +107,11 @@ impl Compared {
     }
 
     fn lost_restriction(&self, new: &[Self]) -> Option<Loosening> {
+        let rate = self.rule.limit.as_ref().map(|limit| limit.rate);
         let change = match self.rule.kind {
             RuleKind::Forbid => Loosening::ForbidRemoved,
             RuleKind::Insist => Loosening::EachTimeRemoved,
+            RuleKind::Permit | RuleKind::Waive if rate.is_some() => Loosening::LimitRemoved,
             RuleKind::Permit | RuleKind::Waive => return None,
         };
         let is_as_strict = |other: &Rule| match other.kind {
@@ -124,7 +126,15 @@ impl Compared {
         let keeps = |other: &Rule| {
             is_as_strict(other) && (names_command(other) || !names_command(&self.rule))
         };
-        (!self.actions().all(|action| self.is_covered(action, new, keeps))).then_some(change)
+        let is_kept = self.actions().all(|action| self.is_covered(action, new, keeps));
+        // One limit has to cover it all, since two would each allow the whole count.
+        let keeps_limit = |other: &Self| {
+            let rates = other.rule.limit.as_ref().map(|limit| limit.rate).zip(rate);
+            let alone = std::slice::from_ref(other);
+            rates.is_some_and(|(new, old)| new.is_as_strict_as(old))
+                && self.actions().all(|action| self.is_covered(action, alone, |_| true))
+        };
+        (!is_kept && !new.iter().any(keeps_limit)).then_some(change)
     }
 
     fn gained_permission(&self, old: &[Self], new: &[Self]) -> Option<Loosening> {

@@ -27,6 +27,11 @@ impl NameTest {
         Self(vec![text.to_owned()])
     }
 
+    /// The one text that passes, if it has no wildcard.
+    pub(crate) fn as_exact(&self) -> Option<&str> {
+        if let [text] = self.0.as_slice() { Some(text) } else { None }
+    }
+
     /// A text that passes.
     pub(crate) fn example(&self) -> String {
         self.0.join("x")

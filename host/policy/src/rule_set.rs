@@ -99,6 +99,10 @@ pub(crate) struct Alias {
 }
 
 impl Alias {
+    pub(crate) fn place(&self) -> &str {
+        &self.place
+    }
+
     /// How Cedar knows a folded path that is at or beneath this place.
     pub(crate) fn respell(&self, path: &str) -> Option<String> {
         Some(paths::join(&self.known_as, paths::relative(path, &self.place)?))

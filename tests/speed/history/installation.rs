@@ -170,6 +170,7 @@ impl Installation {
                 effects: &[effect(Category::Read, path)],
                 charges: &[],
                 executor: Executor::Host,
+                details: None,
                 history: Default::default(),
                 resumes: None,
                 revises: None,

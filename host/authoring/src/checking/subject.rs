@@ -119,7 +119,7 @@ impl PolicySource {
     }
 
     /// Cedar text, by file name.
-    pub fn files(&self, bench: &Workbench) -> Result<BTreeMap<String, String>> {
+    pub(super) fn files(&self, bench: &Workbench) -> Result<BTreeMap<String, String>> {
         match self {
             Self::Trusted => Ok(bench.snapshot.policies.clone()),
             Self::Preset(preset) => Ok(preset.files()),

@@ -8,6 +8,8 @@ use countersign_authoring::checking::{
 };
 use countersign_consent::Result;
 use countersign_consent::text::visible;
+use countersign_consent::time::Moment;
+use countersign_control::history::parse_time;
 use countersign_gate::explain::Workbench;
 
 use crate::output::{self, Format};
@@ -43,7 +45,8 @@ pub(super) enum Policy {
     /// List the calls that a change of policy makes easier or harder; fail if any is easier
     #[command(after_help = "Examples:\n  \
         countersign policy diff trusted ./policies\n  \
-        countersign policy diff ./released ./policies --accept")]
+        countersign policy diff ./released ./policies --accept\n  \
+        countersign audit export | countersign policy diff trusted ./policies --audit - --since 7d")]
     Diff {
         /// A folder of Cedar files, a preset's name, or `trusted` for the policy in force
         old: PolicySource,
@@ -53,6 +56,12 @@ pub(super) enum Policy {
         cases: Cases,
         #[command(flatten)]
         review: Review,
+        /// Compare the calls in this audit export, in place of any cases. `-` is the standard input
+        #[arg(long, value_name = "FILE", conflicts_with_all = ["cases", "accept", "accepted"])]
+        audit: Option<PathBuf>,
+        /// Compare only the export's calls from then on: how long ago (`7d`), or a time in UTC
+        #[arg(long, value_name = "TIME", value_parser = parse_time, requires = "audit")]
+        since: Option<Moment>,
         #[command(flatten)]
         format: Format,
     },
@@ -137,7 +146,10 @@ impl Policy {
                     report(&checking::test_policy(&bench, suite, &source, all_rules)?, format)
                 })
             }
-            Self::Diff { old, new, cases, review, format } => {
+            Self::Diff { old, new, audit: Some(export), since, format, .. } => {
+                report(&checking::replay(&bench, &old, &new, &export, since)?, format)
+            }
+            Self::Diff { old, new, cases, review, format, .. } => {
                 review.report(compare(&bench, &old, &new, &cases)?, new.folder(), format)
             }
         }

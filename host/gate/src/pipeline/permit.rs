@@ -7,9 +7,11 @@ use countersign_consent::effect::{Category, Effect};
 use countersign_consent::limit::{self, Charge};
 use countersign_consent::{Reason, Refusal, Result};
 use countersign_disk::git::Listing;
+use countersign_ledger::audit::CallDetails;
 use countersign_policy::{RestrictedFiles, Ruling};
 
 use super::describe::Described;
+use super::details::details_of;
 use super::narrow::{Judged, LeftOut, MadeBySession, judge_and_narrow};
 use super::session_history::HistoryRulings;
 use super::target::Live;
@@ -27,6 +29,7 @@ pub struct Permitted<S = Live> {
     restricted: RestrictedFiles,
     listings: Vec<Listing>,
     history: HistoryRulings,
+    details: CallDetails,
 }
 
 /// `made_by_session` tells the files that the session could delete without losing anything.
@@ -57,6 +60,7 @@ pub(crate) fn permit_observed<S>(
     let Judged { described, rulings, left_out, restricted, listings } =
         judge_and_narrow(described, made_by_session)?;
     let history = HistoryRulings::of(&rulings, &described.target().judged_on);
+    let details = details_of(&described, &rulings);
     let charges = limit::total(rulings.iter().flat_map(|ruling| &ruling.limits));
     let reads = rulings.iter().filter(|ruling| ruling.need.effect.category == Category::Read);
     let read_charges = limit::total(reads.flat_map(|ruling| &ruling.limits));
@@ -74,6 +78,7 @@ pub(crate) fn permit_observed<S>(
         restricted,
         listings,
         history,
+        details,
     })
 }
 
@@ -110,6 +115,10 @@ impl<S> Permitted<S> {
 
     pub(super) fn history(&self) -> &HistoryRulings {
         &self.history
+    }
+
+    pub(super) fn details(&self) -> &CallDetails {
+        &self.details
     }
 
     pub(super) fn left_out(&self) -> &LeftOut {

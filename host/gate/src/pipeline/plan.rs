@@ -158,6 +158,7 @@ impl Planned {
                 Runner::Host if only_connects(self.effects()) => Executor::Proxy,
                 Runner::Host | Runner::Server | Runner::Provider => Executor::Host,
             },
+            details: Some(self.permitted.details()),
             history: self.permitted.history().for_ledger(),
             resumes: call.resumes.as_ref(),
             revises: call.revises.as_ref(),

@@ -64,7 +64,7 @@ impl PreparingReads {
         let write = planned.for_ledger(session);
         let key = Digest::of_value(&("preparation", write.key));
         let charges = planned.permitted().read_charges();
-        CallRecord { key, effects: &self.effects, charges, revises: None, ..write }
+        CallRecord { key, effects: &self.effects, charges, details: None, revises: None, ..write }
     }
 }
 

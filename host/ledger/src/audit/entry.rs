@@ -14,6 +14,8 @@ use countersign_consent::time::Moment;
 use countersign_consent::{Digest, Reason};
 use serde::{Deserialize, Serialize};
 
+use super::details::CallDetails;
+
 /// What the first entry follows.
 pub const GENESIS: AuditHead = AuditHead { seq: 0, hash: Digest([0; 32]) };
 
@@ -86,6 +88,9 @@ pub struct Event {
     /// What a call reads, where its effects do not say.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub reads: Option<ReadKind>,
+    /// Every call with effects has these, unless an earlier release logged it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub details: Option<CallDetails>,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub covers: Vec<Cover>,
     /// What an allowed call added to each limit that it matched.
@@ -156,6 +161,7 @@ impl Event {
             tool: None,
             effects: Vec::new(),
             reads: None,
+            details: None,
             covers: Vec::new(),
             counted: Vec::new(),
             call: None,

@@ -16,12 +16,24 @@ const FORMAT: &str = "countersign/audit-export";
 const VERSION: u32 = 1;
 
 #[derive(Serialize, Deserialize)]
-struct Header {
+pub(super) struct Header {
     format: String,
     version: u32,
     installation: InstallationId,
     key: KeyId,
-    head: AuditHead,
+    pub(super) head: AuditHead,
+}
+
+impl Header {
+    pub(super) fn parse(line: &str) -> Result<Self> {
+        let header = serde_json::from_str::<Self>(line.trim_start_matches('\u{feff}')).ok();
+        let advice = "this is not an audit export. `countersign audit export` makes one.";
+        let header = header.filter(|header| header.format == FORMAT);
+        let header = header.ok_or(Reason::AuditBroken.because(advice))?;
+        let is_known = header.version <= VERSION;
+        ensure!(is_known, Reason::HostOutdated, "a newer Countersign made this export");
+        Ok(header)
+    }
 }
 
 #[derive(Deserialize)]
@@ -64,14 +76,7 @@ pub fn verify_export(export: impl BufRead) -> Result<Report> {
         .map(|line| line.map_err(|error| io_refusal("cannot read the export", &error)))
         .filter(|line| !line.as_ref().is_ok_and(|line| line.trim().is_empty()));
     let first = lines.next().transpose()?.unwrap_or_default();
-    let header = serde_json::from_str::<Header>(first.trim_start_matches('\u{feff}')).ok();
-    let header = header.filter(|header| header.format == FORMAT);
-    let header = header.ok_or(Reason::AuditBroken.because("this is not an audit export"))?;
-    ensure!(
-        header.version <= VERSION,
-        Reason::HostOutdated,
-        "a newer Countersign made this export"
-    );
+    let header = Header::parse(&first)?;
 
     let mut verifier = Verifier::new();
     for (seq, line) in (1..).zip(lines) {

@@ -100,9 +100,9 @@ impl Calls for Sqlite {
         }
         self.store.write(Durability::Buffered, |tx| {
             let session = self.find_or_open_session(tx, who).ok();
-            let event =
-                committing::call_event(session.as_ref(), call.server, call.tool, call.effects);
-            tx.record(event.refused(call.reason)).map(drop)
+            let RefusedCall { server, tool, effects, details, reason } = *call;
+            let event = committing::call_event(session.as_ref(), server, tool, effects, details);
+            tx.record(event.refused(reason)).map(drop)
         })
     }
 

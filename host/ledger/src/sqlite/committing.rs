@@ -22,7 +22,7 @@ use super::store::Durability;
 use super::tables::session_histories::stored_history;
 use super::tx::Tx;
 use crate::approvals::Approval;
-use crate::audit::{Event, Kind};
+use crate::audit::{CallDetails, Event, Kind};
 use crate::calls::{Authorization, CallRecord, Commit, Committed, Executor};
 use crate::clock::wall_time;
 
@@ -298,7 +298,8 @@ pub(super) fn end_earlier_revisions(tx: &Tx, call: &CallRecord) -> Result<()> {
 }
 
 pub(super) fn event_of(call: &CallRecord) -> Event {
-    let event = call_event(Some(call.session), Some(call.server), call.tool, call.effects);
+    let event =
+        call_event(Some(call.session), Some(call.server), call.tool, call.effects, call.details);
     Event { reads: call.history.reads, ..event }
 }
 
@@ -307,6 +308,7 @@ pub(super) fn call_event(
     server: Option<&str>,
     tool: &str,
     effects: &[Effect],
+    details: Option<&CallDetails>,
 ) -> Event {
     Event {
         actor: session.map(|session| session.actor.clone()),
@@ -314,6 +316,7 @@ pub(super) fn call_event(
         server: server.map(str::to_owned),
         tool: Some(excerpt(tool, MAX_TOOL_NAME_CHARS)),
         effects: effects.iter().map(Into::into).collect(),
+        details: (!effects.is_empty()).then(|| details.cloned().unwrap_or_default()),
         ..Event::new(Kind::Call)
     }
 }

@@ -6,6 +6,7 @@ use countersign_consent::decide::Cover;
 use countersign_consent::effect::Category;
 use countersign_consent::grant::{Ending, GrantKind, Scope, Terms};
 use countersign_consent::ids::GrantId;
+use countersign_ledger::audit::CallDetails;
 use countersign_ledger::{Authorization, Commit, RefusedCall, Revocation, Signature, fresh};
 
 use crate::host::{Host, call, race, read, recorded, write};
@@ -140,9 +141,13 @@ fn a_refusal_is_logged_by_name_with_the_session_that_met_it() {
     on_each_backend(|person| {
         let (host, effects) = (person.host(), read("/w/a").effects);
         let reason = Reason::PolicyForbids;
-        let refused = RefusedCall { server: Some("fs"), tool: "tool", effects: &effects, reason };
+        let details = CallDetails { confined: true, effects: Vec::new() };
+        let (server, tool) = (Some("fs"), "tool");
+        let refused =
+            RefusedCall { server, tool, effects: &effects, details: Some(&details), reason };
         host.ledger.record_refusal(&host.who, &refused).unwrap();
         let event = person.logged("policy-forbids").remove(0).event;
         assert_eq!((event.session, event.effects.len()), (Some(host.session.id), 1));
+        assert_eq!(event.details, Some(details));
     });
 }

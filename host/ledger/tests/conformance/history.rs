@@ -101,7 +101,7 @@ fn fill(person: &Person, rng: &mut Rng) {
         let who = Identity { actor: pick(rng, ACTORS).to_owned(), token: None, agent_token: None };
         let reason = if rng.bool() { Reason::StoreBusy } else { Reason::PluginFailed };
         let (server, tool) = (Some(pick(rng, SERVERS)), pick(rng, NAMES));
-        let call = RefusedCall { server, tool, effects: &effects, reason };
+        let call = RefusedCall { server, tool, effects: &effects, details: None, reason };
         host.ledger.record_refusal(&who, &call).unwrap();
     }
 }

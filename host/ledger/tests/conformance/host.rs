@@ -106,6 +106,7 @@ impl Host {
             effects: &call.effects,
             charges: &call.charges,
             executor: call.executor,
+            details: None,
             history: CallHistory {
                 judged_on: call.judged_on.as_ref(),
                 reads: call.reads,
