@@ -48,6 +48,5 @@ pub use policy::{CommandRules, Policy, links, without_connect_or_execute};
 pub use presets::Preset;
 pub use request::{PolicyRequest, WhoCanNarrow};
 pub use rules::{Rule, RuleKind, parse};
-pub use ruling::{Narrowable, Ruling, Verdict};
+pub use ruling::{HistoryReason, Narrowable, Ruling, Verdict};
 pub use safeguards::Safeguard;
-pub use session_history::HistoryReason;

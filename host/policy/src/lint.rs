@@ -66,7 +66,7 @@ pub fn check(rules: &[Rule], servers: &[KnownServer]) -> Vec<Warning> {
         } else {
             details.extend(paths::problems(rule, &tree, servers.iter().map(|s| s.name.as_str())));
             details.extend(sites::problems(rule, &tree));
-            details.extend(session::problems(&tree, servers));
+            details.extend(session::problems(&tree));
             details.extend(name_problems(&tree, servers));
             details.extend(overridden(rule, rules));
         }
@@ -112,7 +112,9 @@ fn name_problems(tree: &Value, servers: &[KnownServer]) -> Vec<String> {
     for item in entities(tree, "Item").into_iter().filter(|item| !item.contains('*')) {
         problems.extend(item_problem(item, servers));
     }
+    let read_from = session::named(tree, "servers");
     let named_servers = compared_with(tree, "context", "server").into_iter();
+    let named_servers = named_servers.chain(read_from.iter().map(String::as_str));
     for server in named_servers.filter(|server| *server != run::SERVER) {
         problems.extend(server_problem(server, servers));
     }

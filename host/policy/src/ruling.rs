@@ -8,7 +8,6 @@ use countersign_consent::{Reason, Refusal, Result};
 
 use crate::rule_set::{RuleMatches, Undecided};
 use crate::safeguards::Safeguard;
-use crate::session_history::HistoryReason;
 
 countersign_consent::words! {
     /// From the weakest to the strictest.
@@ -36,6 +35,7 @@ pub struct Ruling {
     pub history_reasons: Vec<HistoryReason>,
     /// Whether the effect shows the agent what a secret file holds.
     pub reads_secret: bool,
+    /// Whether it was waived as a request that only keeps the conversation going.
     pub is_routine: bool,
 }
 
@@ -45,6 +45,16 @@ pub struct Narrowable {
     pub restricted: Vec<String>,
     /// The ruling once they are.
     pub without_them: Ruling,
+}
+
+/// A reason to sign each time that holds because of what the session has read.
+#[derive(Clone, Debug)]
+pub struct HistoryReason {
+    /// The reason as an effect is marked with it. It leaves the history out, because an effect is part
+    /// of what is signed, and one more page must not make a signature stale.
+    pub mark: String,
+    /// "this session has read docs.rs"
+    pub cause: String,
 }
 
 impl Ruling {
@@ -180,6 +190,16 @@ impl Ruling {
     /// Whether this safeguard is among the rules that decided.
     pub fn meets(&self, safeguard: Safeguard) -> bool {
         self.rules.contains(&format!("{safeguard} (built in)"))
+    }
+
+    /// The effect as it was marked before the history made a rule insist.
+    pub fn effect_before_history(&self) -> Effect {
+        let mut effect = self.need.effect.clone();
+        let is_from_history = |why: &String| self.history_reasons.iter().any(|it| it.mark == *why);
+        if effect.each_time.as_ref().is_some_and(is_from_history) {
+            effect.each_time = self.insists.iter().find(|why| !is_from_history(why)).cloned();
+        }
+        effect
     }
 
     /// Whether it is refused for more than the lack of a `permit`.

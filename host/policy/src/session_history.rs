@@ -3,12 +3,10 @@
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 
 use cedar_policy::{ExpressionConstructionError, RestrictedExpression};
-use countersign_consent::effect::Effect;
 use countersign_consent::session_history::SessionHistory;
 use serde_json::Value;
 
 use crate::rules::Rule;
-use crate::ruling::Ruling;
 use crate::syntax::{nodes, reads_attribute, tree};
 
 /// The value of `context.session`.
@@ -43,16 +41,6 @@ pub(crate) struct NamesTested {
     pub(crate) sought: BTreeSet<String>,
     /// As in `["a"].containsAll(context.session.sites)`.
     pub(crate) exempt: BTreeSet<String>,
-}
-
-/// A reason to sign each time that holds because of what the session has read.
-#[derive(Clone, Debug)]
-pub struct HistoryReason {
-    /// The reason as an effect is marked with it. It leaves the history out, because an effect is part
-    /// of what is signed, and one more page must not make a signature stale.
-    pub mark: String,
-    /// "this session has read docs.rs"
-    pub cause: String,
 }
 
 impl HistoryRules {
@@ -125,16 +113,4 @@ impl NamesTested {
 /// Whether the node is `context.session.PART`.
 fn is_part(node: &Value, part: &str) -> bool {
     node["."]["attr"] == part && node["."]["left"]["."]["attr"] == "session"
-}
-
-impl Ruling {
-    /// The effect as it was marked before the history made a rule insist.
-    pub fn effect_before_history(&self) -> Effect {
-        let mut effect = self.need.effect.clone();
-        let is_from_history = |why: &String| self.history_reasons.iter().any(|it| it.mark == *why);
-        if effect.each_time.as_ref().is_some_and(is_from_history) {
-            effect.each_time = self.insists.iter().find(|why| !is_from_history(why)).cloned();
-        }
-        effect
-    }
 }

@@ -50,11 +50,7 @@ fn find_answer(tx: &Tx, caller: &Caller, call: &CallRecord, question: &Question)
             return Ok(Answer::Denied { approval: last.id.clone(), why: last.denial.clone() });
         }
         if last.status == Status::Granted {
-            let mut intent = intent_for(last, question);
-            let signed = last.request.needs.iter().map(|need| &need.effect);
-            if let Some(effects) = call.history.effects_before.filter(|before| signed.eq(*before)) {
-                intent.effects = effects.to_vec();
-            }
+            let intent = intent_to_verify(last, call, question);
             if verify_or_end(tx, last, &intent)? {
                 return Ok(Answer::Approved { id: last.id.clone(), intent: Box::new(intent) });
             }
@@ -111,6 +107,16 @@ fn with_changed_preparation(
 fn intent_for(approval: &Approval, question: &Question) -> Intent {
     let (request_id, revision) = (approval.request.id.clone(), approval.request.revision);
     Intent { request_id, revision, ..question.draft.intent.clone() }
+}
+
+/// As [`intent_for`], without the marks that the session's history has added since the request was made.
+fn intent_to_verify(approval: &Approval, call: &CallRecord, question: &Question) -> Intent {
+    let mut intent = intent_for(approval, question);
+    let asked = approval.request.needs.iter().map(|need| &need.effect);
+    if let Some(effects) = call.history.effects_before.filter(|before| asked.eq(*before)) {
+        intent.effects = effects.to_vec();
+    }
+    intent
 }
 
 /// Returns a pending request's content if the call would still do what it shows.

@@ -1,22 +1,20 @@
-//! Rules on `context.session` that name a site or a server which no history can hold.
+//! Rules on `context.session` that name something which no history can hold.
 
-use countersign_consent::run;
 use countersign_consent::session_history::host_of;
 use countersign_consent::text::quoted;
 use serde_json::Value;
 
-use super::{KnownServer, server_problem};
 use crate::session_history::NamesTested;
 
+/// The strings that a rule compares `servers` or `sites` with.
+pub(super) fn named(tree: &Value, part: &str) -> Vec<String> {
+    let NamesTested { sought, exempt } = NamesTested::of(tree, part).unwrap_or_default();
+    sought.into_iter().chain(exempt).collect()
+}
+
 /// Each is the rest of a sentence that starts with the rule's name.
-pub(super) fn problems(tree: &Value, servers: &[KnownServer]) -> Vec<String> {
-    let named = |part| {
-        let NamesTested { sought, exempt } = NamesTested::of(tree, part).unwrap_or_default();
-        sought.into_iter().chain(exempt)
-    };
-    let named_servers = named("servers").filter(|server| server != run::SERVER);
-    let problems = named_servers.filter_map(|server| server_problem(&server, servers));
-    problems.chain(named("sites").filter_map(|site| site_problem(&site))).collect()
+pub(super) fn problems(tree: &Value) -> Vec<String> {
+    named(tree, "sites").iter().filter_map(|site| site_problem(site)).collect()
 }
 
 fn site_problem(site: &str) -> Option<String> {
