@@ -89,6 +89,9 @@ fn fill(person: &Person, rng: &mut Rng) {
             Effect::new(category, (rng.u8(..10) > 0).then(|| resource(rng)), extent)
         };
         let mut effects: Vec<_> = (0..rng.u8(..3)).map(|_| effect(rng)).collect();
+        if let Some(effect) = effects.first_mut().filter(|_| number % 10 == 2) {
+            effect.facts.insert("to", if number % 20 == 2 { "Ana@example.com" } else { "Straße" });
+        }
         if number == 500 {
             let path = Resource::Path(format!("/huge/{}", "x".repeat(40_000)));
             effects.push(Effect::new(Category::Read, Some(path), Extent::Itself));
@@ -159,6 +162,10 @@ fn a_search_finds_exactly_what_a_scan_finds() {
             ..Filter::default()
         };
         let mut filters: Vec<_> = ["huge", "STRASSE", "\0", "e"].iter().map(word).collect();
+        for fact in ["to=ana@", "@EXAMPLE.com", "to=strasse"].iter().map(word) {
+            assert!(!scan(&log, &fact).is_empty(), "{fact:?}");
+            filters.push(fact);
+        }
         filters.extend(OTHER_RESOURCES.iter().map(place));
         filters.extend((0..120).map(|_| any_filter(&mut rng, &log)));
         let mut fruitful = 0;

@@ -50,12 +50,13 @@ pub(super) fn objects(category: Category, effects: &[&Effect], naming: Naming) -
 pub(super) fn recipients(effects: &[&Effect]) -> Option<String> {
     let mut known: BTreeSet<_> =
         effects.iter().map(|effect| effect.facts.get(RECIPIENT)).collect::<Option<_>>()?;
-    let unknown = known.remove(UNKNOWN).then(|| "unknown recipients".to_owned());
+    let has_unknown = known.remove(UNKNOWN);
+    let unknown = if known.is_empty() { "unknown recipients" } else { "unknown others" };
     let mut names: Vec<_> = known.iter().map(|recipient| name(recipient)).collect();
     if names.len() > 2 || (names.len() == 2 && names.concat().chars().count() > MAX_LIST_CHARS) {
         names = vec![count(names.len(), "recipient")];
     }
-    Some(listed(names.into_iter().chain(unknown)))
+    Some(listed(names.into_iter().chain(has_unknown.then(|| unknown.to_owned()))))
 }
 
 fn counted(extents: &BTreeMap<Option<&Resource>, Extent>, project: Option<&str>) -> String {
