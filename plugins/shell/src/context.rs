@@ -57,6 +57,8 @@ pub(crate) struct Context<'a> {
     pub(crate) succeeded: Succeeded,
     /// What this run of git does to branches. Its updates and its `execute` carry that as facts.
     pub(crate) branch_changes: Vec<BranchChange>,
+    /// The options whose next word is only a message, so that a path in it is not taken to be opened.
+    pub(crate) message_options: &'static [&'static str],
     /// The program and its arguments.
     words: &'a [Word],
     name: &'a str,
@@ -82,6 +84,7 @@ impl<'a> Context<'a> {
             is_wrapped: false,
             succeeded: Succeeded::default(),
             branch_changes: Vec::new(),
+            message_options: &[],
             words,
             name: words.first().and_then(Word::text).map_or("", disk::last_name),
             is_unknown: false,
@@ -232,7 +235,15 @@ impl<'a> Context<'a> {
     }
 
     fn add_opaque(&mut self, effect: Effect) {
-        let words = self.environment.iter().map(|(_, value)| value).chain(self.words);
+        let is_message = |index: usize, word: &Word| {
+            let before = index.checked_sub(1).and_then(|index| self.words.get(index));
+            before.and_then(Word::text).is_some_and(|flag| self.message_options.contains(&flag))
+                // The option before it could itself be a value, and this word an option.
+                && word.text().is_some_and(|text| text.starts_with("- ") || !text.starts_with('-'))
+        };
+        let own = self.words.iter().enumerate().filter(|(index, word)| !is_message(*index, word));
+        let words =
+            self.environment.iter().map(|(_, value)| value).chain(own.map(|(_, word)| word));
         let mut texts: Vec<&str> = Vec::new();
         for word in words {
             texts.extend(word.text().map_or([word.start(), &word.typed], |text| [text, ""]));

@@ -45,8 +45,8 @@ pub(crate) struct Report {
     mentions: usize,
     /// The known programs that run, each with its subcommands.
     commands: Vec<Vec<String>>,
-    /// Those of them that an effect with facts already names, so that a rule on one sees its facts.
-    pub(crate) commands_with_facts: BTreeSet<Vec<String>>,
+    /// Each effect with facts that one of those has, and which that is.
+    commands_with_facts: Vec<(Effect, Vec<String>)>,
     /// Set if the command cannot be narrowed, to the advice for the agent. That may be empty.
     advice: Option<String>,
 }
@@ -77,7 +77,7 @@ impl Report {
             opaque: Vec::new(),
             mentions: 0,
             commands: Vec::new(),
-            commands_with_facts: BTreeSet::new(),
+            commands_with_facts: Vec::new(),
             advice: None,
         }
     }
@@ -167,6 +167,15 @@ impl Report {
         }
     }
 
+    /// Says that this effect, which has facts, comes from that command.
+    pub(crate) fn name_command_of(&mut self, effect: &Effect, words: Vec<String>) {
+        let pair = (effect.clone(), words);
+        if !self.commands_with_facts.contains(&pair) && self.commands_with_facts.len() < MAX_EFFECTS
+        {
+            self.commands_with_facts.push(pair);
+        }
+    }
+
     pub(crate) fn reads_environment(&mut self) {
         let effect = Effect::read(Operand::item(["environment"]));
         self.add(effect.each_time("environment variables can hold credentials"), false);
@@ -237,14 +246,21 @@ impl Report {
         if self.effects.is_empty() {
             self.effects.push(Effect::read(Operand::item(["conversation"])));
         }
-        self.commands.retain(|words| !self.commands_with_facts.contains(words));
-        let carrier = self.effects.iter().position(|effect| !has_extra(effect, "commands"));
-        if let Some(first) = self.effects.get_mut(carrier.unwrap_or(0))
-            && !self.commands.is_empty()
-        {
-            self.commands
-                .extend(self.commands_with_facts.into_iter().filter(|_| carrier.is_none()));
-            *first = first.clone().commands(&self.commands);
+        // A rule on a command is judged with the facts of the effect that names it.
+        let with_facts = &self.commands_with_facts;
+        let is_named = |words: &Vec<String>| {
+            with_facts.iter().any(|(effect, its)| its == words && self.effects.contains(effect))
+        };
+        self.commands.retain(|words| !is_named(words));
+        let carrier =
+            self.effects.iter().position(|it| with_facts.iter().all(|(its, _)| its != it));
+        for (index, effect) in self.effects.iter_mut().enumerate() {
+            let own = with_facts.iter().filter(|(its, _)| its == effect).map(|(_, words)| words);
+            let others = self.commands.iter().filter(|_| index == carrier.unwrap_or(0));
+            let commands = Vec::from_iter(own.chain(others).cloned());
+            if !commands.is_empty() {
+                *effect = effect.clone().commands(&commands);
+            }
         }
         self.effects
     }

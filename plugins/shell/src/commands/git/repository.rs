@@ -99,14 +99,13 @@ impl Repository {
         self.emit_with_branches(cx, effect);
     }
 
-    /// An effect with facts names its own verb, so that a rule on that verb is judged with those facts.
-    fn emit_with_branches(&self, cx: &mut Context, mut effect: Effect) {
-        if !cx.branch_changes.is_empty() {
-            let command = vec!["git".to_owned(), self.verb.clone()];
-            effect = effect.commands(std::slice::from_ref(&command));
-            cx.report.commands_with_facts.insert(command);
+    fn emit_with_branches(&self, cx: &mut Context, effect: Effect) {
+        for effect in with_branch_changes(cx, effect) {
+            if !cx.branch_changes.is_empty() {
+                cx.report.name_command_of(&effect, vec!["git".into(), self.verb.clone()]);
+            }
+            cx.emit_narrowed(effect);
         }
-        with_branch_changes(cx, effect).into_iter().for_each(|effect| cx.emit_narrowed(effect));
     }
 
     /// After this, a name may stand for files that no effect of the call has named.

@@ -48,6 +48,9 @@ pub(super) fn gh(cx: &mut Context, arguments: &[Word]) {
         "co" => "checkout",
         other => other,
     };
+    if is_among(group, "issue pr") && is_among(verb, "comment create edit review") {
+        cx.message_options = &["-t", "--title", "-b", "--body"];
+    }
     if group == "auth" && (verb != "status" || !rest.is_empty()) {
         cx.execute(&["auth"]);
         cx.unknown("it may show or change the credentials for GitHub");
