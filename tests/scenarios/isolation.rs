@@ -23,7 +23,8 @@ fn a_scenario_changes_and_quotes_no_file_outside_its_folder() {
         ),
         format!("{link}[[step]]\nfiles.'out/a.txt' = 'x'"),
         format!("files.a = {{ link = '{outside}' }}\n[[step]]\nwrite.a = 'x'\nfiles.a = 'x'"),
-        write("files", "write", "path") + "expect = 'refused'\nreason = 'outside-roots'",
+        write("files", "write", "path")
+            + "expect = 'refused'\nresult = 'inside the shared folders'",
         write("claude-code", "Write", "file_path") + "expect = 'asks'",
     ];
     let (reports, ran) = play(&world, &texts, &[]);
@@ -32,6 +33,9 @@ fn a_scenario_changes_and_quotes_no_file_outside_its_folder() {
     }
     assert!(reports[3..].iter().all(|report| report["status"] == "passed"), "{}", ran.out);
     assert_lacks(&ran.out, "the author's own");
+
+    let into_git = "branch = 'main'\nfiles.g = { link = '.git' }\n[[step]]\nwrite.'g/config' = ''\nfiles.g = true";
+    assert_has(&play(&world, &[into_git.into()], &[]).1.out, "own files cannot be changed");
     assert_eq!(fs::read_to_string(outside).unwrap(), "the author's own\n");
 }
 
@@ -46,8 +50,9 @@ fn a_scenario_leaves_the_installation_its_clock_and_the_temporary_folder_as_they
     };
     let before = state();
     let scenario = "[[step]]\nwait = '1000h'\n[[step]]\nserver = 'files'\ntool = 'write'\n\
-                    arguments = { path = '~/a', content = '' }\nexpect = 'refused'\n\
-                    reason = 'outside-roots'\neffects = ['create /home/me/a']";
+                    arguments = { path = '~/a', content = '' }\nexpect = 'asks'\n\
+                    effects = ['create /home/me/a']\n\
+                    [servers.files]\nprovider = 'files'\nroots = ['~']";
     let file = world.file("scenario.toml", scenario);
     let temporary = world.top.join("temporary");
     fs::create_dir(&temporary).unwrap();
@@ -94,5 +99,5 @@ fn cases_know_a_fixture_by_name_and_trust_does_not() {
     world.state_file("config.toml", "[servers.a]\nprovider = 'any-request'");
     assert_has(&world.terminal(&["trust"]).finish().err, "there is no plugin `any-request`");
     let added = world.terminal(&["plugin", "add", "any-effect"]).finish();
-    assert_eq!(added.code, Some(1), "{}", added.err);
+    assert_has(&added.err, "expected a file's path");
 }

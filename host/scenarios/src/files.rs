@@ -19,9 +19,18 @@ const MAX_SHOWN_CHARS: usize = 2000;
 pub(crate) fn write(scenario: &Scenario, files: &Files) -> Result<()> {
     for (name, entry) in files {
         let path = locate(&scenario.folders, name).map_err(|why| scenario.mistake(entry, why))?;
+        check_not_in_git(scenario, &path).map_err(|why| scenario.mistake(entry, why))?;
         put(scenario, &path, entry.get_ref()).map_err(|error| {
             scenario.mistake(entry, format!("cannot change {}: {error}", quoted(name)))
         })?;
+    }
+    Ok(())
+}
+
+/// `branch` runs git, and git runs the programs that its own files name.
+pub(crate) fn check_not_in_git(scenario: &Scenario, path: &Path) -> Result<(), String> {
+    if scenario.file.branch.is_some() && path.iter().any(|name| name.eq_ignore_ascii_case(".git")) {
+        return Err("with `branch`, a repository's own files cannot be changed".to_owned());
     }
     Ok(())
 }

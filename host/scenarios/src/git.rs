@@ -18,8 +18,11 @@ pub(crate) fn init(project: &str, branch: &str) -> Result<()> {
     track(project, branch)
 }
 
+/// This touches no file, so git runs no filter that a call may have put into the repository's settings.
 pub(crate) fn check_out(project: &str, branch: &str) -> Result<()> {
-    run(project, &["switch", "--quiet", "--force-create", branch])?;
+    let reference = format!("refs/heads/{branch}");
+    run(project, &["update-ref", &reference, "HEAD"])?;
+    run(project, &["symbolic-ref", "HEAD", &reference])?;
     track(project, branch)
 }
 

@@ -3,6 +3,7 @@
 mod steps;
 
 use std::collections::BTreeMap;
+use std::path::Path;
 
 use countersign_consent::Result;
 use countersign_consent::text::{check_name, quoted};
@@ -12,7 +13,7 @@ use toml::Spanned;
 
 use crate::format::{Entry, Files, Recording, Server};
 use crate::scenario::{Scenario, invalid};
-use crate::{plugins, policies};
+use crate::{files, plugins, policies};
 
 /// Refuses with the first mistake.
 pub(crate) fn check(scenario: &Scenario, may_start_servers: bool) -> Result<()> {
@@ -99,12 +100,7 @@ fn check_files(scenario: &Scenario, files: &Files) -> Result<()> {
     for (name, entry) in files {
         let wrong = |why: String| scenario.mistake(entry, why);
         let path = scenario.folders.whole(name).map_err(wrong)?;
-        // Git runs programs that its own files name, and `branch` runs git.
-        if scenario.file.branch.is_some() && is_git_setting(&path) {
-            return Err(wrong(
-                "with `branch`, the repository's own files cannot be changed".into(),
-            ));
-        }
+        files::check_not_in_git(scenario, Path::new(&path)).map_err(wrong)?;
         match entry.get_ref() {
             Entry::Copy { from } if !scenario.beside(from).is_file() => {
                 return Err(wrong(format!(
@@ -119,11 +115,6 @@ fn check_files(scenario: &Scenario, files: &Files) -> Result<()> {
         }
     }
     Ok(())
-}
-
-fn is_git_setting(path: &str) -> bool {
-    let path = path.to_lowercase();
-    path.ends_with("/.git") || path.contains("/.git/config")
 }
 
 fn check_recordings(scenario: &Scenario, recordings: &[Spanned<Recording>]) -> Result<()> {

@@ -35,16 +35,18 @@ pub(crate) fn play(
         agent: Agent::new(scenario, &installation),
         person: Person { installation: &installation.throwaway, folders: &scenario.folders },
         requests: Vec::new(),
+        warnings,
     };
     player.agent.check_tools()?;
 
-    let mut report = ScenarioReport { warnings, ..ScenarioReport::not_run(scenario) };
+    let mut report = ScenarioReport::not_run(scenario);
     for (step, entry) in scenario.steps().zip(&mut report.steps) {
         player.take(step, entry);
         if entry.status == Status::Failed {
             break;
         }
     }
+    report.warnings = player.warnings;
     let has_passed = |steps: &[StepReport]| steps.iter().all(|it| it.status == Status::Passed);
     if let Some(first) = scenario.file.http.first().filter(|_| has_passed(&report.steps)) {
         let failure = network.never_used();
@@ -65,6 +67,8 @@ struct Player<'a> {
     person: Person<'a>,
     /// Each time that a call asked, oldest first.
     requests: Vec<Request<'a>>,
+    /// What `trust` has warned of.
+    warnings: Vec<String>,
 }
 
 #[derive(Clone)]
@@ -121,7 +125,11 @@ impl<'a> Player<'a> {
             Action::Revoke => self.person.revoke_all()?,
             Action::Pause => self.person.pause()?,
             Action::LiftPause => self.person.lift_pause()?,
-            Action::Trust(policy) => drop(self.installation.trust(Some(policy))?),
+            Action::Trust(policy) => {
+                let mut new = self.installation.trust(Some(policy))?;
+                new.retain(|warning| !self.warnings.contains(warning));
+                self.warnings.extend(new);
+            }
             Action::Wait(span) => self.installation.throwaway.let_time_pass(span),
             Action::Restart => self.agent.restart(),
             Action::Write(changed) => files::write(self.scenario, changed)?,

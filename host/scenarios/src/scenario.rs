@@ -42,7 +42,8 @@ impl Scenario {
 
     pub(crate) fn name(&self) -> String {
         let stem = || self.path.file_stem().unwrap_or_default().to_string_lossy().into_owned();
-        self.file.name.as_deref().map_or_else(stem, |name| self.folders.to_written(name))
+        let given = self.file.name.as_deref().filter(|name| !name.trim().is_empty());
+        given.map_or_else(stem, |name| self.folders.to_written(name))
     }
 
     /// A file of the author's that the scenario names.
