@@ -34,6 +34,7 @@ mod logs;
 mod model;
 mod network;
 mod policy;
+mod policy_examples;
 mod product;
 mod providers;
 mod queue;

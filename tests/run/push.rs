@@ -103,3 +103,21 @@ fn a_push_that_cannot_be_made_safely_is_refused_before_anyone_is_asked() {
     ended(&mut run);
     assert_eq!(on_remote(&project), "main Start the project\n");
 }
+
+#[test]
+fn a_rule_on_a_branch_holds_for_a_push_from_a_run() {
+    let Some(project) = Project::new("push: a rule on a branch") else { return };
+    outside(&project, ADD_REMOTE);
+    let rules = crate::policy_examples::example("protect-main/protect-main.cedar");
+    project.world.trust_policy(&std::fs::read_to_string(rules).unwrap());
+    let mut run = start(
+        &project,
+        r#"git switch -qc topic; commit one
+        fails countersign elevate -- git push origin topic HEAD:main > /tmp/said 2>&1
+        grep -q protect-main /tmp/said; countersign elevate -- git push origin topic"#,
+    );
+    let request = project.waiting(1).remove(0);
+    project.approve(&request, "once");
+    ended(&mut run);
+    assert_eq!(on_remote(&project), "main Start the project\ntopic one\n");
+}
