@@ -15,7 +15,7 @@ use crate::request::{PolicyRequest, WhoCanNarrow};
 use crate::restriction::{Folder, Restricted, Restriction};
 use crate::ruling::{Narrowable, Ruling};
 use crate::safeguards::Safeguard;
-use crate::{arguments, commands, deletion, limits, moves, repositories, walk};
+use crate::{arguments, commands, deletion, folder_counts, moves, repositories, walk};
 
 /// What a call would do.
 pub struct Description<'a> {
@@ -114,7 +114,7 @@ impl CallEvaluator<'_> {
         }
         commands::check(self.evaluator, &described.commands, &mut ruling);
         arguments::check_mentions(self.evaluator, &described.mentions, &mut ruling);
-        limits::count_contents(self.evaluator, self.call.effects, described, &mut ruling);
+        folder_counts::count_contents(self.evaluator, self.call.effects, described, &mut ruling);
         let Some(path) = described.effect.path() else {
             self.check_remote_files(described, &mut ruling);
             return ruling;

@@ -17,7 +17,7 @@ use countersign_disk::{paths, text_file};
 use miette::Diagnostic;
 use serde_json::Value;
 
-use crate::limits;
+use crate::limit_annotation::limit_of;
 use crate::name_test::NameTest;
 use crate::safeguards::Safeguard;
 
@@ -178,7 +178,8 @@ impl Source<'_> {
             }
         }
         let rule = rule.substituted(plain)?;
-        Ok(Rule { lifts: lifted_by(&rule)?, limit: limits::of_rule(&rule, self.project)?, ..rule })
+        let limit = limit_of(&rule.policy, &rule.name, self.project)?;
+        Ok(Rule { lifts: lifted_by(&rule)?, limit, ..rule })
     }
 
     fn diagnosis(&self, error: &dyn Diagnostic) -> Refusal {
