@@ -42,6 +42,13 @@ impl Author {
         World::finish(self.in_folder(self.world.program("sh").args(["-c", line])))
     }
 
+    /// Unlike `Ran::ok`, this shows the standard output, where a failed case or step is reported.
+    #[track_caller]
+    pub(super) fn passes(&self, line: &str) {
+        let ran = self.shell(line);
+        assert_eq!(ran.code, Some(0), "{line}\n{}{}", ran.out, ran.err);
+    }
+
     pub(super) fn build(&self) -> Ran {
         self.shell("countersign plugin build")
     }
@@ -51,7 +58,7 @@ impl Author {
         let workflow = self.read(".github/workflows/test.yml");
         let steps = workflow.lines().filter_map(|line| line.trim().strip_prefix("- run: "));
         for step in steps.filter(|step| !step.starts_with("cargo clippy")) {
-            self.shell(step).ok();
+            self.passes(step);
         }
         assert!(self.read("report.xml").contains("<testcase"));
     }

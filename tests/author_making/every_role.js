@@ -51,8 +51,11 @@ export const categorizer = countersign.defineCategorizer({
         ];
       case "visit":
         return [{ category: "connect", site: { host: "docs.rs", port: 443 } }];
-      case "run":
-        return [{ category: "execute", program: ["cargo", "test"], mentions: [call.absolute(path)] }];
+      case "run": {
+        // The host finds a path in the arguments by itself, so this one is not among them.
+        const mentions = call.arguments.values.has("how") ? [call.absolute("private/key.txt")] : [];
+        return [{ category: "execute", program: ["cargo", "test"], mentions }];
+      }
       case "commit": {
         const commands = [["git", call.arguments.optional("how", "string") ?? "commit"]];
         const folder = call.roots[0];
@@ -70,7 +73,8 @@ export const categorizer = countersign.defineCategorizer({
         const real = paths.lookUp(call.absolute(path), { unicodeEquivalent: true })?.real;
         const inside = real !== undefined && paths.isWithin(real, `${call.roots[0]}/caf\u00e9`);
         const where = inside ? "inside" : "outside";
-        return [{ category: "read", item: [...call.command, ...call.variables, where] }];
+        const colour = call.variables.filter((name) => name === "COLOUR");
+        return [{ category: "read", item: [...call.command, ...colour, where] }];
       }
       case "send":
         return [{ category: "share", item: ["mail"], facts: { to: to ?? NOT_KNOWN } }];

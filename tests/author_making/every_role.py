@@ -93,7 +93,9 @@ def categorize(call: Call, earlier: list[Effect]) -> list[Effect]:
         case "visit":
             return [Effect("connect", site=("docs.rs", 443))]
         case "run":
-            return [Effect("execute", program=["cargo", "test"], mentions=[call.absolute(path)])]
+            # The host finds a path in the arguments by itself, so this one is not among them.
+            mentions = [call.absolute("private/key.txt")] if "how" in call.arguments.values else []
+            return [Effect("execute", program=["cargo", "test"], mentions=mentions)]
         case "commit":
             branches = Branches(call.roots[0], "current")
             commands = [["git", call.arguments.optional("how", str) or "commit"]]
@@ -107,7 +109,8 @@ def categorize(call: Call, earlier: list[Effect]) -> list[Effect]:
             real = paths.look_up(call.absolute(path), unicode_equivalent=True)
             inside = real is not None and paths.is_within(real.real, f"{call.roots[0]}/caf\u00e9")
             where = "inside" if inside else "outside"
-            return [Effect("read", item=[*call.command, *call.variables, where])]
+            colour = [name for name in call.variables if name == "COLOUR"]
+            return [Effect("read", item=[*call.command, *colour, where])]
         case "send":
             return [Effect("share", item=["mail"], facts={"to": to or NOT_KNOWN})]
         case "mistake":

@@ -18,7 +18,7 @@ fn plays_every_role(author: &Author) {
     author.write("guarding.toml", include_str!("guarding.toml"));
     author.write("providing.toml", include_str!("providing.toml"));
     author.write("large.txt", &"é".repeat(1_200_000));
-    author.shell("countersign test guarding.toml providing.toml").ok();
+    author.passes("countersign test guarding.toml providing.toml");
     author.add();
     categorizes_requests_and_pins_definitions(author);
     declares_and_observes(author);
