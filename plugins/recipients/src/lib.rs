@@ -56,20 +56,24 @@ pub fn whole_domain(domain: &str) -> String {
 fn entries(list: &str) -> Vec<&str> {
     let (mut entries, mut start, mut closing) = (Vec::new(), 0, None);
     for (at, letter) in list.char_indices() {
-        match (closing, letter) {
-            (Some(end), _) if letter == end => closing = None,
-            (None, '"') => closing = Some('"'),
-            (None, '(') => closing = Some(')'),
-            (None, ',' | ';' | '\n') => {
-                entries.push(list[start..at].trim());
-                start = at + 1;
-            }
-            _ => {}
+        closing = awaited_after(closing, letter);
+        if closing.is_none() && matches!(letter, ',' | ';' | '\n') {
+            entries.push(list[start..at].trim());
+            start = at + 1;
         }
     }
     entries.push(list[start..].trim());
     entries.retain(|entry| !entry.is_empty());
     entries
+}
+
+/// The letter that would end the quotes or brackets that are open after this one.
+fn awaited_after(closing: Option<char>, letter: char) -> Option<char> {
+    match (closing, letter) {
+        (None, '"') => Some('"'),
+        (None, '(') => Some(')'),
+        _ => closing.filter(|end| *end != letter),
+    }
 }
 
 fn in_entry(entry: &str) -> Vec<String> {
@@ -101,7 +105,8 @@ fn only_address(entry: &str) -> Option<String> {
     // A server that decodes a name, or drops its quotes, would find any address that the name holds.
     let is_only_a_name = !name.contains(['@', '<', '>', '\\', '\r', '\n']) && !name.contains("=?");
     let repeats_address = name.trim().trim_matches('"').eq_ignore_ascii_case(&address);
-    (is_only_a_name || repeats_address).then_some(address)
+    let is_closed = name.chars().fold(None, awaited_after).is_none();
+    (is_closed && (is_only_a_name || repeats_address)).then_some(address)
 }
 
 fn plain_address(text: &str) -> Option<String> {
@@ -158,6 +163,7 @@ mod tests {
             ("\"eve@y.org\"@x.org", "eve@y.org ?"),
             ("eve%y.org@x.org", "y.org@x.org ?"),
             ("eve@\u{ff59}.org", "?"),
+            ("\"Ana <ana@x.org>", "ana@x.org ?"),
             ("root", "?"),
         ] {
             assert_eq!(in_list(list).join(" "), expected, "{list}");
