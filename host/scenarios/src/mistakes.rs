@@ -1,19 +1,19 @@
 //! Finding what is wrong with a scenario before any of it runs.
 
+mod parts;
 mod steps;
 
 use std::collections::BTreeMap;
-use std::path::Path;
 
 use countersign_consent::Result;
 use countersign_consent::text::{check_name, quoted};
 use countersign_control::check_setting;
 use countersign_gate::client::is_client_plugin;
-use toml::Spanned;
 
-use crate::format::{Entry, Files, Recording, Server};
+use self::parts::{check_files, check_policies, check_recordings, first_of};
+use crate::format::Server;
+use crate::plugins;
 use crate::scenario::{Scenario, invalid};
-use crate::{files, plugins, policies};
 
 /// Refuses with the first mistake.
 pub(crate) fn check(scenario: &Scenario, may_start_servers: bool) -> Result<()> {
@@ -54,13 +54,6 @@ pub(crate) fn check(scenario: &Scenario, may_start_servers: bool) -> Result<()> 
     Ok(())
 }
 
-fn check_policies(scenario: &Scenario, inline: Option<&Spanned<String>>) -> Result<()> {
-    let files = policies::files(scenario, inline)?;
-    countersign_policy::parse(&files, None).map(drop).map_err(|refusal| {
-        refusal.reason.because(refusal.detail.replace(policies::INLINE_FILE, &scenario.source))
-    })
-}
-
 fn check_server(
     scenario: &Scenario,
     name: &str,
@@ -94,43 +87,4 @@ fn check_server(
         ),
     ];
     first_of(mistakes).map_or(Ok(()), |why| Err(why.to_owned()))
-}
-
-fn check_files(scenario: &Scenario, files: &Files) -> Result<()> {
-    for (name, entry) in files {
-        let wrong = |why: String| scenario.mistake(entry, why);
-        let path = scenario.folders.whole(name).map_err(wrong)?;
-        files::check_not_in_git(scenario, Path::new(&path)).map_err(wrong)?;
-        match entry.get_ref() {
-            Entry::Copy { from } if !scenario.beside(from).is_file() => {
-                return Err(wrong(format!(
-                    "there is no file {} beside the scenario",
-                    quoted(from)
-                )));
-            }
-            Entry::Exists(true) | Entry::Folder { folder: false } => {
-                return Err(wrong("give the file's text, or `{ folder = true }`".into()));
-            }
-            _ => {}
-        }
-    }
-    Ok(())
-}
-
-fn check_recordings(scenario: &Scenario, recordings: &[Spanned<Recording>]) -> Result<()> {
-    for recording in recordings {
-        if let Some(why) = recording.get_ref().mistake() {
-            return Err(scenario.mistake(recording, why));
-        }
-        let file = recording.get_ref().body_file.as_ref();
-        if let Some(file) = file.filter(|file| !scenario.beside(file).is_file()) {
-            let why = format!("there is no file {} beside the scenario", quoted(file));
-            return Err(scenario.mistake(recording, why));
-        }
-    }
-    Ok(())
-}
-
-fn first_of<T>(mistakes: impl IntoIterator<Item = (bool, T)>) -> Option<T> {
-    mistakes.into_iter().find_map(|(applies, why)| applies.then_some(why))
 }

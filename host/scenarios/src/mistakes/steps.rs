@@ -6,7 +6,7 @@ use countersign_consent::Result;
 use countersign_consent::text::{check_name, quoted};
 use countersign_control::places;
 
-use super::{check_files, check_policies, check_recordings, first_of};
+use super::parts::{check_files, check_policies, check_recordings, first_of};
 use crate::format::{Action, Expect, StandInReply, Step};
 use crate::plugins;
 use crate::scenario::{Scenario, suggestion};
