@@ -8,6 +8,7 @@ mod devices;
 mod guards;
 mod history;
 #[cfg(target_os = "linux")]
+mod limits;
 mod of_run;
 mod passkeys;
 mod reading;

@@ -24,7 +24,9 @@ function grantRow({ id, kind, actor, by_token, session, servers, allows, ends, u
     kind === "run" ? "revoking it ends the run" : `on ${servers.join(", ")}`,
     actor ? `for ${actor}${by_token ? " (token)" : ""}` : "for any local agent",
     session ? `session ${session}` : "every session",
-    budget === null ? count(uses, "use") : `${uses} of ${count(budget, "use")}, ${budget - uses} left`,
+    budget === null
+      ? count(uses, "use")
+      : `${uses} of ${count(budget, "use")}, ${budget - uses} left`,
     ends.startsWith("in ") ? `ends ${ends}` : ends,
     id,
   ];
