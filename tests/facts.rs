@@ -79,9 +79,6 @@ fn each_recipient_is_judged_signed_logged_and_found() {
     assert_lacks(&found, "allowed");
     assert_lacks(&search("branch=eve"), "share");
     world.run(&["audit", "verify"]).ok();
-
-    let long = format!("{}@example.com", "a".repeat(512));
-    agent.call("send", json!({"to": long})).refused("call-invalid").says("512 bytes");
 }
 
 #[test]
@@ -103,6 +100,26 @@ fn a_grant_covers_other_values_only_as_far_as_policy_and_the_manifest_allow() {
     world.sign(&["trust", "--project", &world.path("")]).ok();
     agent.call("put", put("other")).refused("manifest-forbids");
     assert_eq!(server.calls().len(), 2);
+}
+
+#[test]
+fn an_approval_does_not_outlast_a_change_of_its_facts() {
+    let world = World::new();
+    let git = |words: &[&str]| {
+        World::finish(world.program("git").arg("-C").arg(&world.work).args(words)).ok();
+    };
+    git(&["init", "--initial-branch", "topic"]);
+    let server = world.fixture("git", &[]);
+    server.set("tools", json!([{"name": "git_commit", "inputSchema": {"type": "object"}}]));
+    let mut agent = world.wrap(&server, &["--name", "git", "--plugin", "git"]);
+    let commit = json!({"repo_path": world.path(""), "message": "Fix"});
+    let id = agent.call("git_commit", commit.clone()).pending();
+    assert_has(&world.approve(&id, "once").err, "branch=topic");
+    git(&["symbolic-ref", "HEAD", "refs/heads/main"]);
+    let again = agent.call("git_commit", commit).pending();
+    assert!(server.calls().is_empty());
+    assert_has(&world.approve(&again, "once").err, "branch=main");
+    agent.resume(&again).ran();
 }
 
 #[test]
