@@ -5,8 +5,6 @@ use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
-use crate::effect::Effect;
-
 /// The value of a fact that cannot be known before the call runs.
 pub const UNKNOWN: &str = "?";
 
@@ -78,17 +76,4 @@ impl fmt::Display for Facts {
 pub fn spelled(text: &str) -> String {
     let is_plain = !text.is_empty() && text.trim() == text && !text.contains([',', '[', ']', '"']);
     if is_plain { text.to_owned() } else { serde_json::Value::from(text).to_string() }
-}
-
-/// Whether a line that an author wrote describes this effect. A line without brackets says nothing of
-/// facts, and one that ends in `[]` says that there are none.
-pub fn describes(line: &str, effect: &Effect) -> bool {
-    let rest = line.strip_prefix(&effect.without_facts().to_string());
-    rest.is_some_and(|rest| rest.is_empty() || rest == format!(" {}", effect.facts))
-}
-
-/// Whether each line describes an effect, and each effect is described by a line.
-pub fn same_effects(expected: &[String], actual: &[Effect]) -> bool {
-    expected.iter().all(|line| actual.iter().any(|effect| describes(line, effect)))
-        && actual.iter().all(|effect| expected.iter().any(|line| describes(line, effect)))
 }

@@ -16,6 +16,7 @@ pub mod delivery;
 pub mod device;
 pub mod digest;
 pub mod effect;
+pub mod expected_effects;
 pub mod facts;
 pub mod grant;
 pub mod ids;

@@ -3,7 +3,8 @@
 use std::collections::BTreeSet;
 
 use countersign_consent::Reason;
-use countersign_consent::facts::{UNKNOWN, same_effects};
+use countersign_consent::expected_effects::same_effects;
+use countersign_consent::facts::UNKNOWN;
 use countersign_consent::grant::ScopeKind;
 use countersign_consent::presentation::{Line, LineKind, Mark, Span, legible};
 use countersign_consent::text::{listed, quoted};

@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use countersign_consent::effect::Effect;
-use countersign_consent::facts::describes;
+use countersign_consent::expected_effects::describes;
 use countersign_consent::text::{count, excerpt};
 use countersign_consent::{Reason, Refusal, Result, ensure};
 use countersign_gate::Catalog;
