@@ -82,7 +82,7 @@ fn logged_calls_are_judged_again_by_their_places_and_limits() {
     let old = format!("{PASS}{forbid}");
     let same = export.diff(&old, &old, &[]).ok().out;
     assert_has(&same, "0 calls easier, 0 harder, 7 unchanged.");
-    assert_has(&same, "1 call that had no effects");
+    assert_has(&same, "before their effects were known: 1");
     assert_lacks(&same, "earlier release");
 
     let freed = ["1 easier: no longer left out: $W/private", "1 easier: refuse became allow"];
@@ -177,13 +177,13 @@ fn a_released_export_is_replayed_however_it_was_saved_and_a_broken_one_is_named(
         World::finish(Command::new("tar").arg("-xJOf").arg(archive).arg("audit.jsonl")).ok().out;
     let clean = Export::holding(&text).diff(ASK, PASS, &[]).refused("check-failed").out;
     assert_has(&clean, "EASIER 4 calls: ask became allow");
-    assert_has(&clean, "4 calls from an earlier release");
+    assert_has(&clean, "which logged no facts: 4");
     let windows = format!("\u{feff}{}\r\n", text.replace('\n', "\r\n"));
     assert_eq!(Export::holding(&windows).diff(ASK, PASS, &[]).out, clean);
 
     let lines: Vec<_> = text.lines().collect();
     let shortened = Export::holding(&lines[..lines.len() - 2].join("\n")).diff(ASK, ASK, &[]).ok();
-    assert_has(&shortened.out, "2 lines that the export should have");
+    assert_has(&shortened.out, "missing from the export: 2");
     let cut = format!("audit.jsonl:{}: this is not an entry", lines.len());
     for (broken, message) in
         [(&text[..text.len() - 9], &*cut), ("[]", "`countersign audit export`")]

@@ -101,7 +101,9 @@ fn a_replacement_is_held_against_the_bundled_plugins_cases_with_its_resolver() {
 
     let table = world.file("t.toml", "tools.read_file = { category = \"read\", path = \"path\" }");
     let shown = world.run(&["plugin", "diff", "fs", &table]).refused("check-failed").out;
-    assert_has(&shown, "EASIER write_file: ");
+    // The table does not know the tool, so its calls ask each time, and a malformed one is no longer refused.
+    assert_has(&shown, "HARDER write_file: ");
+    assert_has(&shown, "    refuse became ask\n");
     assert!(!shown.contains("a path that leaves the first root"), "{shown}");
 }
 

@@ -17,7 +17,7 @@ use crate::Runtime;
 /// This is on the list of protected files, because its entries run as machine code.
 const USER_CACHE: &str = "countersign/compiled-plugins";
 
-/// Each build of a Python plugin adds an entry of about 100 MB.
+/// Each build of a Python plugin adds an entry of 40 MB or more.
 const MAX_CACHE_BYTES: u64 = 1 << 30;
 
 /// The folder for compiled code where there is no state directory. There is none if it cannot be made,

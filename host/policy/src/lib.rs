@@ -45,6 +45,7 @@ pub use judgement::{Description, Judgement, RestrictedFiles};
 pub use lists::is_secret_file;
 pub use loosening::{LoosenedRule, Loosening, digest_of_rules, loosened_rules};
 pub use manifest::MANIFEST;
+pub use matched::MatchedRules;
 pub use policy::{CommandRules, Policy, links, without_connect_or_execute};
 pub use presets::Preset;
 pub use request::{PolicyRequest, WhoCanNarrow};

@@ -5,11 +5,9 @@ use std::sync::{Mutex, OnceLock, PoisonError};
 
 use countersign_consent::effect::{Category, Effect};
 
-use crate::policy::Policy;
-
 /// Each rule's name, with the action that it matched. It is unset in a running host.
 #[derive(Default)]
-pub(crate) struct MatchedRules(OnceLock<Mutex<BTreeSet<(String, Category)>>>);
+pub struct MatchedRules(OnceLock<Mutex<BTreeSet<(String, Category)>>>);
 
 impl MatchedRules {
     pub(crate) fn note(&self, rule: &str, action: Category) {
@@ -17,12 +15,10 @@ impl MatchedRules {
             matched.lock().unwrap_or_else(PoisonError::into_inner).insert((rule.into(), action));
         }
     }
-}
 
-impl Policy {
-    /// Makes the policy record what [`Self::take_reached_rules`] gives.
-    pub fn record_reached_rules(&self) {
-        self.user_rules.matched.0.get_or_init(Mutex::default);
+    /// Starts to record what [`Self::take_reached`] gives.
+    pub fn record(&self) {
+        self.0.get_or_init(Mutex::default);
     }
 
     /// The names of the rules that the call which was just judged has reached. `effects` are as they
@@ -30,8 +26,8 @@ impl Policy {
     ///
     /// Judging also tries actions that the call does not take, such as `execute` for each command that is
     /// described by its effects. A match there counts only if the ruling names the rule.
-    pub fn take_reached_rules(&self, effects: &[&Effect], deciding: &[&String]) -> Vec<String> {
-        let Some(matched) = self.user_rules.matched.0.get() else { return Vec::new() };
+    pub fn take_reached(&self, effects: &[&Effect], deciding: &[&String]) -> Vec<String> {
+        let Some(matched) = self.0.get() else { return Vec::new() };
         let matched = std::mem::take(&mut *matched.lock().unwrap_or_else(PoisonError::into_inner));
         let is_reached = |(rule, action): &(String, Category)| {
             let quoted = format!("`{rule}`");

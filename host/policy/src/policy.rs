@@ -12,6 +12,7 @@ use countersign_disk::paths::{self, Disk};
 
 use crate::applicability::Known;
 use crate::manifest::{MANIFEST, Manifest, parse_manifest};
+use crate::matched::MatchedRules;
 use crate::rule_set::{RuleSet, leads_to};
 use crate::rules::{Rule, RuleKind, parse};
 use crate::syntax::{fact_names, reads_attribute, tree};
@@ -122,6 +123,11 @@ impl Policy {
 
     fn rule_sets(&self) -> impl Iterator<Item = &RuleSet> {
         self.manifests.iter().map(|manifest| &manifest.rules).chain([&self.user_rules])
+    }
+
+    /// The record of which of the account's rules have matched.
+    pub fn matched_rules(&self) -> &MatchedRules {
+        &self.user_rules.matched
     }
 
     /// The items of this server that some rule names and may treat more strictly than the rest.

@@ -55,7 +55,7 @@ struct Example {
 /// What the export does not say, by the number of calls or entries that it affects.
 #[derive(Serialize)]
 struct Gaps {
-    missing_entries: u64,
+    missing_entries: usize,
     without_effects: usize,
     without_facts: usize,
     folder_contents: usize,
@@ -114,7 +114,9 @@ impl Totals {
         let [easier, harder] = [Direction::Easier, Direction::Harder]
             .map(|way| going(way).map(|group| group.calls).sum::<usize>());
         let not_judged = Gaps {
-            missing_entries: last_entry.saturating_sub(entries as u64),
+            missing_entries: usize::try_from(last_entry)
+                .unwrap_or(usize::MAX)
+                .saturating_sub(entries),
             without_effects,
             without_facts,
             folder_contents: self.folder_contents,
@@ -165,33 +167,27 @@ impl Example {
 
 impl Gaps {
     fn lines(&self) -> impl Iterator<Item = String> {
-        let missing = usize::try_from(self.missing_entries).unwrap_or(usize::MAX);
         let gaps = [
-            (missing, "line", "that the export should have and lacks"),
-            (self.without_effects, "call", "that had no effects yet when refused"),
-            (
-                self.without_facts,
-                "call",
-                "from an earlier release: any facts, command names and marks",
-            ),
-            (self.folder_contents, "call", "on a whole folder: the files in it that no rule names"),
-            (
-                self.unexplained_refusals,
-                "call",
-                "forbidden then but not by the old policy: whatever forbade it",
-            ),
+            ("Entries that are missing from the export", self.missing_entries),
+            ("Calls that were refused before their effects were known", self.without_effects),
+            ("Calls from an earlier release, which logged no facts", self.without_facts),
+            ("Calls on a whole folder, whose files are not logged", self.folder_contents),
+            ("Forbidden calls that the old policy does not explain", self.unexplained_refusals),
         ];
-        let present = gaps.into_iter().filter(|(number, ..)| *number > 0);
-        present.map(|(number, noun, rest)| format!("  {} {rest}", count(number, noun)))
+        let present = gaps.into_iter().filter(|(_, number)| *number > 0);
+        present.map(|(what, number)| format!("  {what}: {number}"))
     }
 }
 
 impl Replay {
     /// The report as text. The lines quote the log and the rules, so the caller must escape them.
     pub fn lines(&self) -> Vec<String> {
-        let mut lines = section("Not judged:", self.not_judged.lines());
+        let mut lines = section("These could not be judged in full:", self.not_judged.lines());
         let rules = self.loosened_rules.iter().map(|rule| format!("  {rule}"));
-        lines.extend(section("No call in the export shows what this allows:", rules));
+        lines.extend(section(
+            "These changes made no logged call easier, but may make others so:",
+            rules,
+        ));
         // What matters most comes last, where a terminal leaves it in view.
         for Group { change, calls, examples } in &self.groups {
             let word = change.direction.word().to_uppercase();

@@ -27,12 +27,12 @@ pub fn test_policy(
     requires_all_rules: bool,
 ) -> Result<PolicyReport> {
     let harness = TestHarness::for_policy(bench, suite, source)?;
-    harness.policy.record_reached_rules();
+    harness.policy.matched_rules().record();
     let mut reached = BTreeSet::new();
     let cases = test_each(&harness, None, |explanation| {
         let effects: Vec<_> = explanation.effects.iter().map(|it| &it.effect).collect();
         let deciding: Vec<_> = explanation.effects.iter().flat_map(|it| &it.rules).collect();
-        reached.extend(harness.policy.take_reached_rules(&effects, &deciding));
+        reached.extend(harness.policy.matched_rules().take_reached(&effects, &deciding));
     })?;
     let names = source.rules(bench)?.into_iter().map(|rule| rule.name);
     let unreached = names.filter(|name| !reached.contains(name)).collect();
