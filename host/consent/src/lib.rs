@@ -25,6 +25,7 @@ pub mod json;
 pub mod limit;
 pub mod offer;
 pub mod operation;
+mod plan_parts;
 pub mod presentation;
 pub mod readset;
 pub mod refusal;

@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use crate::Digest;
-use crate::intent::{Connection, Part};
+use crate::plan_parts::{Connection, Part};
 use crate::route::Request;
 use crate::text::{listed, quoted};
 

@@ -110,6 +110,7 @@
 //! ```
 
 mod ask;
+mod call_context;
 mod classification_offers;
 mod cover;
 mod describe;

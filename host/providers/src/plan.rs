@@ -21,12 +21,6 @@ pub(crate) fn has(effects: &[Effect], category: Category, path: &str, extent: Ex
     effects.iter().any(|e| e.category == category && e.path() == Some(path) && e.extent >= extent)
 }
 
-/// Whether a call with these effects is given to a planner. Any other is given to the reader.
-pub(crate) fn needs_plan(effects: &[Effect]) -> bool {
-    use Category::{Connect, Execute, Read, Unknown};
-    !effects.iter().all(|e| matches!(e.category, Read | Connect | Execute | Unknown))
-}
-
 /// Gives the path that the gate judged for an operand and what is there, or none if it is not a local
 /// path. Where a call deletes or moves a link, that is the link's own path and [`Kind::Other`].
 pub type Locate<'a> = dyn FnMut(String) -> Result<Option<(String, Kind)>> + 'a;

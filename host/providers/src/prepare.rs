@@ -11,8 +11,6 @@ use countersign_consent::text::quoted;
 use countersign_consent::{Digest, Json, Result};
 use countersign_disk::diff;
 
-use crate::plan::needs_plan;
-
 const MAX_CHANGES: usize = 64;
 
 /// Gives the resource that the gate would judge for an operand.
@@ -38,6 +36,12 @@ pub struct WriteContext<'a> {
     /// The steps that identical calls sent before they stopped.
     pub earlier: &'a [SentStep],
     pub prepared: Option<&'a Prepared>,
+}
+
+/// Whether a call with these effects is given to a planner. Any other is given to the reader.
+pub(crate) fn needs_plan(effects: &[Effect]) -> bool {
+    use Category::{Connect, Execute, Read, Unknown};
+    !effects.iter().all(|e| matches!(e.category, Read | Connect | Execute | Unknown))
 }
 
 /// Whether the plugin's preparer is asked about a call with these effects. Without a read of an item,

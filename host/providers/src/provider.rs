@@ -16,7 +16,7 @@ use crate::atomic_write;
 use crate::credential::Credential;
 use crate::folders::Folders;
 use crate::plan::{self, Bounds, Locate};
-use crate::prepare::{Prepared, Resolve, WriteContext};
+use crate::prepare::{Prepared, Resolve, WriteContext, needs_plan};
 use crate::read_scope::{ReadScope, Restricted};
 use crate::reads::{ReadLimits, Reads};
 use crate::sequence::Sender;
@@ -106,7 +106,7 @@ impl Provider {
         locate: &mut Locate,
     ) -> Result<Option<Plan>> {
         let ProviderCall { arguments, effects, .. } = *call;
-        if !plan::needs_plan(effects) {
+        if !needs_plan(effects) {
             return Ok(None);
         }
         let credential = self.credential(call)?;

@@ -2,17 +2,17 @@
 
 use std::sync::Arc;
 
-use countersign_consent::decide::{self, CallContext, Need, Verdict, decide};
+use countersign_consent::Result;
+use countersign_consent::decide::{self, Verdict, decide};
 use countersign_consent::grant::GrantState;
 use countersign_consent::ids::{ApprovalId, Selector};
 use countersign_consent::intent::Intent;
 use countersign_consent::readset::confirm::Readable;
 use countersign_consent::session::Session;
-use countersign_consent::{Digest, Reason, Result, ensure};
 use countersign_ledger::Authorization;
 
+use super::call_context::{check_not_sets_only, in_context};
 use super::plan::Planned;
-use crate::call::Method;
 use crate::host::Host;
 
 pub enum Cover {
@@ -44,7 +44,7 @@ pub struct Uncovered {
 
 pub fn cover(planned: Planned, host: &Host) -> Result<Cover> {
     let _span = tracing::debug_span!("cover").entered();
-    check_not_sets_only(&planned)?;
+    check_not_sets_only(planned.permitted())?;
     let session = host.session()?;
     Ok(match verdict(&planned, &session, host, Vec::new()) {
         Verdict::Covered(covers) => {
@@ -52,24 +52,6 @@ pub fn cover(planned: Planned, host: &Host) -> Result<Cover> {
         }
         Verdict::Ask(_) => Cover::Missing(Uncovered { planned, session, is_covered: false }),
     })
-}
-
-pub(super) fn check_not_sets_only(planned: &Planned) -> Result<()> {
-    let only_in_sets = "this source is read through read sets alone. Suggest one with countersign_readset_suggest, for the person to approve.";
-    ensure!(!planned.live().binding.config.sets_only, Reason::SetsOnly, only_in_sets);
-    Ok(())
-}
-
-/// Whether waivers and grants cover these needs of the call, whatever its others.
-pub(super) fn verdict_on(
-    needs: &[Need],
-    planned: &Planned,
-    session: &Session,
-    host: &Host,
-) -> Verdict {
-    let effects: Vec<_> = needs.iter().map(|need| &need.effect).collect();
-    let grants = planned.live().view.grants_near(session, &effects);
-    in_context(planned, session, host, |context| decide(needs, &grants, context))
 }
 
 /// Whether waivers and grants cover the call. `grants` are any to consider besides those that
@@ -84,35 +66,7 @@ pub(super) fn verdict(
     let not_waived: Vec<_> =
         needs.iter().filter(|need| !need.waived).map(|need| &need.effect).collect();
     grants.extend(planned.live().view.grants_near(session, &not_waived));
-    in_context(planned, session, host, |context| decide(needs, &grants, context))
-}
-
-fn in_context<T>(
-    planned: &Planned,
-    session: &Session,
-    host: &Host,
-    question: impl FnOnce(&CallContext) -> T,
-) -> T {
-    let (live, described) = (planned.live(), planned.described());
-    let call = described.call();
-    let same_tool_in = |pinned: &Digest| {
-        let holds = |digest| host.ledger.toolset_has(pinned, &call.name, &digest) == Ok(true);
-        call.method != Method::CallTool
-            || *pinned == live.catalog.digest
-            || holds(described.tool_definition())
-            || live.catalog.tool(&call.name).is_some_and(|tool| holds(tool.digest_as_listed()))
-    };
-    let context = CallContext {
-        now: live.view.now,
-        generation: live.view.lineage.generation,
-        mode: live.view.snapshot.settings.mode,
-        session,
-        server: &live.binding.identity.name,
-        server_identity: live.binding.digest,
-        same_tool_in: &same_tool_in,
-        is_confined: described.is_confined(),
-    };
-    question(&context)
+    in_context(planned.permitted(), session, host, |context| decide(needs, &grants, context))
 }
 
 /// Covers a read by one entry of the session's read set, if it is still the read that was signed.
@@ -165,7 +119,7 @@ impl Covered {
         let mut needs = planned.permitted().needs().to_vec();
         needs.retain(|need| !client.as_ref().is_some_and(|it| it.is_housekeeping(&need.effect)));
         let grants = live.view.grants_near(session, &Vec::from_iter(planned.effects()));
-        in_context(planned, session, host, |context| {
+        in_context(planned.permitted(), session, host, |context| {
             decide::replaces_client_prompt(&needs, &grants, context, &live.binding.identity.roots)
         })
     }

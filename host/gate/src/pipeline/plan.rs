@@ -8,7 +8,7 @@ use countersign_consent::intent::Plan;
 use countersign_consent::readset::{DescribedRead, ObservedSource};
 use countersign_consent::session::Session;
 use countersign_consent::session_history::SessionHistory;
-use countersign_consent::{Digest, Json, Result, sequence};
+use countersign_consent::{Digest, Json, Reason, Result, sequence};
 use countersign_ledger::{CallRecord, Executor};
 use countersign_providers::{Prepared, Provider, ProviderCall, WriteContext, is_prepared};
 
@@ -19,7 +19,6 @@ use super::prepare::PreparingReads;
 use super::target::{Live, Runner, nothing_to_run};
 use crate::call::Method;
 use crate::host::Host;
-use crate::run::keeps_changing;
 
 #[expect(clippy::large_enum_variant, reason = "it is matched at once, and never stored")]
 pub enum Planning {
@@ -61,9 +60,12 @@ fn plan_for_provider(mut planned: Planned, host: &Host) -> Result<Planning> {
     provider.check(&call)?;
     let has_steps = provider.plugin().has(Role::SequencePlanner) && !only_reads(call.effects);
     let earlier = if has_steps { host.ledger.sent_steps(&planned.key)? } else { Vec::new() };
-    let reads = is_prepared(provider.plugin(), call.effects).then(|| PreparingReads::of(&planned));
+    let session =
+        is_prepared(provider.plugin(), call.effects).then(|| host.session()).transpose()?;
+    let write = session.as_ref().map(|session| planned.for_ledger(session));
+    let reads = write.map(|write| PreparingReads::of(&planned.permitted, write));
     if let Some(reads) = &reads
-        && !reads.record(&planned, host)?
+        && !reads.record(host)?
     {
         return Ok(Planning::OutOfDate);
     }
@@ -81,7 +83,7 @@ fn plan_for_provider(mut planned: Planned, host: &Host) -> Result<Planning> {
     };
     (planned.plan, planned.prepared) = match (ask_provider(), &reads) {
         (Err(refusal), Some(reads)) => {
-            return reads.for_agent(refusal, &planned, host)?.map_or(Ok(Planning::OutOfDate), Err);
+            return reads.for_agent(refusal, host)?.map_or(Ok(Planning::OutOfDate), Err);
         }
         (answer, _) => answer?,
     };
@@ -96,7 +98,9 @@ impl Planning {
     pub(crate) fn done(self) -> Result<Planned> {
         match self {
             Self::Done(planned) => Ok(planned),
-            Self::OutOfDate => Err(keeps_changing()),
+            Self::OutOfDate => {
+                Err(Reason::WorldMoved.because("grants or settings have changed. Try again."))
+            }
         }
     }
 }

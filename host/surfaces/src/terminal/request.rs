@@ -68,20 +68,22 @@ impl Screen {
     fn background(&self, request: &Presentation) -> Vec<Part> {
         let Presentation { approval_id, tool, placement, request_hash, .. } = request;
         let call = format!("{approval_id}, {tool} on {placement}, {}", request_hash.short());
-        let steps: Vec<_> = request.steps.iter().map(|it| (it.label(), it.sentence())).collect();
-        let rows = [
-            (Background, "request", call),
-            (Detail, "project", request.project.clone().unwrap_or_default()),
-            (Background, "summary", request.summary.clone()),
-            (Detail, "plan", request.plan.clone().unwrap_or_default()),
+        let row = |label: &str, text: &str| match text {
+            "" => Vec::new(),
+            _ => self.rows(label, None, text),
+        };
+        // The steps are one part, so that many of them cannot push the effects out of view.
+        let steps = request.steps.iter().flat_map(|step| row(&step.label(), &step.sentence()));
+        let parts = [
+            (Background, row("request", &call)),
+            (Detail, row("project", request.project.as_deref().unwrap_or_default())),
+            (Background, row("summary", &request.summary)),
+            (Detail, row("plan", request.plan.as_deref().unwrap_or_default())),
+            (Detail, steps.collect()),
+            (Detail, row("why", &request.reasons.join(" "))),
         ];
-        let steps = steps.iter().map(|(label, text)| (Detail, label.as_str(), text.clone()));
-        let why = (Detail, "why", request.reasons.join(" "));
-        let given =
-            rows.into_iter().chain(steps).chain([why]).filter(|(_, _, text)| !text.is_empty());
-        given
-            .map(|(importance, label, text)| importance.part(self.rows(label, None, &text)))
-            .collect()
+        let given = parts.into_iter().filter(|(_, rows)| !rows.is_empty());
+        given.map(|(importance, rows)| importance.part(rows)).collect()
     }
 
     /// Several effects start with a count of each kind, which stays in view if the list is cut.
