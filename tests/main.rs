@@ -35,6 +35,7 @@ mod model;
 mod network;
 mod policy;
 mod policy_examples;
+mod prepared_writes;
 mod product;
 mod providers;
 mod queue;
