@@ -94,7 +94,10 @@ impl Explain {
 
 fn print(explanation: &Explanation) -> Result<()> {
     output::table(explanation.effects.iter().map(|explained| {
-        let why = explained.effect.each_time.clone().unwrap_or_else(|| explained.rules.join(", "));
+        // A reason to sign each time is not why an effect is refused.
+        let each_time = explained.effect.each_time.clone();
+        let each_time = each_time.filter(|_| explained.verdict != Verdict::Refuse);
+        let why = each_time.unwrap_or_else(|| explained.rules.join(", "));
         [explained.verdict.to_string(), explained.effect.to_string(), why]
     }))?;
     for path in &explanation.left_out {
