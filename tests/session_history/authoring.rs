@@ -28,10 +28,13 @@ fn explain_and_cases_take_a_history() {
         "without a question",
     );
     assert_has(&explain(&["--read-site", "example.org"]), "asks each time");
+    assert_has(&explain(&["--read-site", "?"]), "asks each time");
     assert_has(&explain(&["--read-secret"]), "this session has read a secret");
     let refused =
         explain(&["--read-server", "fs", "--read-server", "mail", "--read-site", "a.org"]);
     assert_has(&refused, "this session has read from mail\n");
+    // The row names the rule that refuses, although another one would have it signed each time.
+    assert_has(refused.lines().next().unwrap(), "private (p.cedar:4)");
 
     let test = |session: &str, verdict: &str| {
         let case = format!(

@@ -5,6 +5,7 @@ use std::collections::BTreeSet;
 use serde::{Deserialize, Deserializer, Serialize, de};
 
 use crate::effect::{Category, DEFAULT_ACCOUNT, Resource};
+use crate::facts::{Facts, UNKNOWN};
 use crate::run;
 use crate::site::Site;
 use crate::text::{check_name, count, listed};
@@ -12,15 +13,18 @@ use crate::text::{check_name, count, listed};
 /// A client's own web search names no host, so this stands for it among the sites.
 const WEB_SEARCH: &str = "web-search";
 
+/// The fact by which an `unknown` effect says that it contacts a site which it cannot name.
+const SITE: &str = "site";
+
 /// How many sites, and how many servers, a sentence names.
 const NAMED: usize = 3;
 
-/// It only ever grows.
+/// What a session has read. It only ever grows.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct SessionHistory {
     pub servers: BTreeSet<String>,
-    /// Hosts, without their ports.
+    /// Hosts, without their ports. [`UNKNOWN`] stands for any that could not be worked out.
     pub sites: BTreeSet<String>,
     pub secret: bool,
 }
@@ -44,6 +48,9 @@ pub fn web_search() -> Resource {
 
 /// A site as a history holds it. `text` may have a port, and any case.
 pub fn host_of(text: &str) -> Result<String, String> {
+    if text == UNKNOWN {
+        return Ok(UNKNOWN.to_owned());
+    }
     text.parse::<Site>().map(|site| site.host().to_string())
 }
 
@@ -55,12 +62,12 @@ impl SessionHistory {
     pub fn add<'a>(
         &mut self,
         server: &str,
-        effects: impl IntoIterator<Item = (Category, Option<&'a Resource>)>,
+        effects: impl IntoIterator<Item = (Category, Option<&'a Resource>, &'a Facts)>,
         kind: Option<ReadKind>,
     ) -> bool {
         let size = self.size();
         self.secret |= kind == Some(ReadKind::Secret);
-        for (category, resource) in effects {
+        for (category, resource, facts) in effects {
             let reads_from_server = match (kind, category, resource) {
                 (_, Category::Read, Some(item @ Resource::Item(_))) if *item == web_search() => {
                     self.sites.insert(WEB_SEARCH.to_owned());
@@ -71,6 +78,10 @@ impl SessionHistory {
                     self.sites.insert(site.host().to_string());
                     // A run's proxy only carries the connection.
                     server != run::SERVER
+                }
+                (_, Category::Unknown, _) if facts.get(SITE) == Some(UNKNOWN) => {
+                    self.sites.insert(UNKNOWN.to_owned());
+                    true
                 }
                 (_, Category::Create | Category::Update | Category::Delete, _) => false,
                 (_, Category::Share, _) => false,
@@ -110,7 +121,10 @@ impl SessionHistory {
             let others = (names.len() > NAMED).then(|| count(names.len() - NAMED, noun));
             names.iter().take(NAMED).cloned().chain(others).collect::<Vec<_>>()
         };
-        let mut parts = some_of(&self.sites, "more site");
+        let mut named_sites = self.sites.clone();
+        let has_unknown_site = named_sites.remove(UNKNOWN);
+        let mut parts = some_of(&named_sites, "more site");
+        parts.extend(has_unknown_site.then(|| "a site that is not known".to_owned()));
         parts.extend(self.secret.then(|| "a secret".to_owned()));
         if !self.servers.is_empty() {
             parts.push(format!("from {}", listed(some_of(&self.servers, "more server"))));

@@ -39,7 +39,7 @@ impl SessionHistories {
     pub fn add_call(&mut self, call: &Event) {
         let (Some(session), Some(server)) = (&call.session, &call.server) else { return };
         let mut added = SessionHistory::default();
-        let effects = call.effects.iter().map(|effect| (effect.category, effect.resource.as_ref()));
+        let effects = call.effects.iter().map(|it| (it.category, it.resource.as_ref(), &it.facts));
         added.add(server, effects, call.reads);
         self.merge_into(session, &added);
     }

@@ -32,7 +32,7 @@ impl Tx<'_> {
         mut history: SessionHistory,
         call: &CallRecord,
     ) -> Result<()> {
-        let effects = call.effects.iter().map(|effect| (effect.category, effect.resource.as_ref()));
+        let effects = call.effects.iter().map(|it| (it.category, it.resource.as_ref(), &it.facts));
         if history.add(call.server, effects, call.history.reads) {
             self.set_history(&call.session.id, &history)?;
         }
