@@ -135,6 +135,11 @@ impl World {
     pub fn command(&self, arguments: &[&str]) -> Command {
         let mut command = self.program(env!("CARGO_BIN_EXE_countersign"));
         command.args(arguments);
+        // With no installation, the authors' tools keep compiled code in the user's cache.
+        if let ["plugin" | "policy" | "explain" | "test", ..] = arguments {
+            let shared = Path::new(env!("CARGO_TARGET_TMPDIR")).join("user-cache");
+            command.env("XDG_CACHE_HOME", shared);
+        }
         command
     }
 
