@@ -40,7 +40,8 @@ fn policy_check_knows_the_declared_facts_and_names_the_line_of_any_other() {
     for (condition, advice) in [
         ("context.facts has to", "use `hasTag`"),
         (r#"context.facts.to == "a""#, "facts are tags"),
-        (r#"context.facts.getTag("to") == "a""#, "hasTag"),
+        (r#"context.facts.getTag("to") == "a""#, "needs a `hasTag`"),
+        (r#"$HAS("to") && $GET("too") == "a""#, "`Facts`; each `getTag` needs a `hasTag`"),
         (r#"$HAS("to") && $GET("to") like "*@Example.com""#, "lower case"),
         (r#"$HAS("statement") && ["DELETE"].contains($GET("statement"))"#, "lower case"),
         (r#"$HAS("has-where") && $GET("has-where") == "no""#, r#""true" and "false""#),

@@ -192,7 +192,11 @@ impl Source<'_> {
         for hint in labels.take(1).chain(error.help().map(|help| help.to_string())) {
             message += &format!("; {hint}");
         }
-        if message.contains("on entity type `Facts`") {
+        if message.contains("safety of access to tag") {
+            // Cedar's own advice is to add a test, which would hide a misspelt name.
+            message.truncate(message.find("; try ").unwrap_or(message.len()));
+            message += "; each `getTag` needs a `hasTag` before it, with the name spelled the same";
+        } else if message.contains("on entity type `Facts`") {
             message += "; facts are tags, so use `context.facts.hasTag(\"NAME\")` and `getTag`";
         }
         self.invalid(offset_of(error), &message)
