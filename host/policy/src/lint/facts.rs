@@ -96,12 +96,10 @@ fn why_never(fact: &str, value: &str) -> Option<&'static str> {
         _ if value == UNKNOWN => None,
         RECIPIENT if has_capitals && value.contains('@') => Some("an address is in lower case"),
         "statement" if has_capitals => Some("a statement is in lower case"),
-        "force" | "has-where" | "force"
-            if !["true", "false"].contains(&value) && !value.contains('*') =>
-        {
+        "force" | "has-where" if !["true", "false"].contains(&value) && !value.contains('*') => {
             Some("its values are \"true\" and \"false\"")
         }
-        "base" | "branch" | "base" if value.starts_with("refs/heads/") => {
+        "base" | "branch" if value.starts_with("refs/heads/") => {
             Some("a branch has its short name, such as `main`")
         }
         "review" if has_capitals => Some("a verdict is in lower case, such as `approve`"),
