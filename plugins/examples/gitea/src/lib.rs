@@ -1,7 +1,7 @@
 //! A provider for files and pull requests on Gitea. docs/write-a-provider.md walks through it.
 
 use countersign_plugin::http::{Request, decode_base64, segments};
-use countersign_plugin::serde_json::{Map, Value, json};
+use countersign_plugin::serde_json::{Map, json};
 use countersign_plugin::{
     Call, Categorizer, Category, Content, Declaration, Effect, Failure, KnownTool, Object, Operand,
     Outline, Preparation, Preparer, Provider, Reader, Resolver, Resource, Result, Route,
