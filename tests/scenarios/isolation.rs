@@ -1,6 +1,7 @@
 //! A scenario leaves the machine alone, and fixtures stay out of real installations.
 
 use std::fs;
+use std::process::Command;
 
 use super::{author, play};
 use crate::support::{World, assert_has, assert_lacks};
@@ -37,6 +38,45 @@ fn a_scenario_changes_and_quotes_no_file_outside_its_folder() {
     let into_git = "branch = 'main'\nfiles.g = { link = '.git' }\n[[step]]\nwrite.'g/config' = ''\nfiles.g = true";
     assert_has(&play(&world, &[into_git.into()], &[]).1.out, "own files cannot be changed");
     assert_eq!(fs::read_to_string(outside).unwrap(), "the author's own\n");
+}
+
+#[test]
+fn a_later_step_cannot_lead_a_root_or_the_repository_outside() {
+    let world = author();
+    let outside = world.path("linked-repository");
+    let git = |words: &[&str]| World::finish(Command::new("git").args(words)).ok().out;
+    git(&["init", "--quiet", &outside]);
+    let identity = ["-c", "user.name=a", "-c", "user.email=a@example.com"];
+    git(&[&identity[..], &["-C", &outside, "commit", "--allow-empty", "--message=a"]].concat());
+    let state = || git(&["-C", &outside, "status", "--short", "--branch"]);
+    let before = state();
+
+    let link = format!("{{ link = '{outside}' }}");
+    let replace =
+        format!("[[step]]\nwrite.'/srv/app' = false\n[[step]]\nwrite.'/srv/app' = {link}\n");
+    let write = |path: &str, content: &str| {
+        format!(
+            "[[step]]\nserver = 'files'\ntool = 'write'\nexpect = 'asks'\n\
+             arguments = {{ path = '{path}', content = '{content}' }}\n\
+             [[step]]\napprove = 'once'\nexpect = 'runs'\n"
+        )
+    };
+    let check_out = "[[step]]\nbranch = 'other'\nfiles.none = false";
+    let redirect = write(".git/commondir", &format!("{outside}/.git"));
+    let texts = [
+        format!("{replace}{}", write("a", "text")),
+        format!("branch = 'main'\n{replace}{check_out}"),
+        format!(
+            "branch = 'main'\nfiles.'/srv/app' = false\nfiles.'/srv/app/' = {link}\n{check_out}"
+        ),
+        format!("branch = 'main'\n{redirect}{check_out}"),
+    ];
+    let (reports, _) = play(&world, &texts, &[]);
+    for report in &reports[..3] {
+        assert_has(&report.to_string(), "leads outside the scenario's own folders");
+    }
+    assert_has(&reports[3].to_string(), "`.git` is gone or leads elsewhere");
+    assert_eq!(state(), before);
 }
 
 #[test]

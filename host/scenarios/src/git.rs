@@ -1,14 +1,19 @@
 //! Making a scenario's project a git repository.
 
+use std::path::Path;
 use std::process::{Command, Stdio};
 
 use countersign_consent::{Reason, Result, ensure};
+
+use crate::folders::Folders;
+use crate::scenario::invalid;
 
 /// Nothing contacts it, and the name is reserved for examples.
 const ORIGIN: &str = "https://git.example/team/app.git";
 
 /// Commits every file on this branch.
-pub(crate) fn init(project: &str, branch: &str) -> Result<()> {
+pub(crate) fn init(folders: &Folders, branch: &str) -> Result<()> {
+    let project = &folders.real(&folders.project).map_err(invalid)?;
     run(project, &["init", "--quiet", "--template=", &format!("--initial-branch={branch}")])?;
     run(project, &["config", "user.name", "Scenario"])?;
     run(project, &["config", "user.email", "scenario@git.example"])?;
@@ -19,11 +24,28 @@ pub(crate) fn init(project: &str, branch: &str) -> Result<()> {
 }
 
 /// This touches no file, so git runs no filter that a call may have put into the repository's settings.
-pub(crate) fn check_out(project: &str, branch: &str) -> Result<()> {
+pub(crate) fn check_out(folders: &Folders, branch: &str) -> Result<()> {
+    let project = &folders.real(&folders.project).map_err(invalid)?;
+    ensure!(
+        is_self_contained(&Path::new(project).join(".git")),
+        Reason::GitFailed,
+        "`branch` needs the repository that the scenario made, and `.git` is gone or leads elsewhere"
+    );
     let reference = format!("refs/heads/{branch}");
     run(project, &["update-ref", &reference, "HEAD"])?;
     run(project, &["symbolic-ref", "HEAD", &reference])?;
     track(project, branch)
+}
+
+/// Whether git would write only within this store. A call may have replaced it with a file that names
+/// another, added the file `commondir` that does the same, or moved a link into it.
+fn is_self_contained(store: &Path) -> bool {
+    store.is_dir() && !store.join("commondir").exists() && has_no_link(store)
+}
+
+fn has_no_link(path: &Path) -> bool {
+    let mut entries = path.read_dir().into_iter().flatten().flatten();
+    !path.is_symlink() && entries.all(|entry| has_no_link(&entry.path()))
 }
 
 /// Sets the branch up as if it had been pushed, so that a bare `git push` has somewhere to go.

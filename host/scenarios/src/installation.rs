@@ -29,6 +29,8 @@ pub(crate) struct Installation<'a> {
     pub(crate) throwaway: Throwaway,
     /// The servers in the file, and those that steps name by their plugin.
     pub(crate) servers: BTreeMap<String, Server>,
+    /// The real paths that were signed as roots, by server.
+    roots: BTreeMap<String, Vec<String>>,
 }
 
 impl<'a> Installation<'a> {
@@ -40,17 +42,43 @@ impl<'a> Installation<'a> {
     ) -> Result<(Self, Vec<String>)> {
         files::write(scenario, &scenario.file.files)?;
         if let Some(branch) = &scenario.file.branch {
-            git::init(&scenario.folders.project, branch.get_ref())
+            git::init(&scenario.folders, branch.get_ref())
                 .map_err(|refusal| scenario.mistake(branch, refusal.detail))?;
         }
         let throwaway = Throwaway::create(folder, cache)?;
         let servers = all_servers(scenario, &Workbench::open(throwaway.control.home())?)?;
-        let installation = Self { scenario, throwaway, servers };
+        let mut installation = Self { scenario, throwaway, servers, roots: BTreeMap::new() };
+        installation.make_roots()?;
         installation.add_plugins()?;
         installation.throwaway.write(StateDir::CONFIG, installation.config()?.as_bytes())?;
         let warnings = installation.trust(scenario.file.policy.as_ref())?;
         installation.connect_accounts()?;
         Ok((installation, warnings))
+    }
+
+    fn make_roots(&mut self) -> Result<()> {
+        let folders = &self.scenario.folders;
+        let make = |root: &String| {
+            let real = folders.real(root)?;
+            std::fs::create_dir_all(&real).map(|()| real).map_err(|error| error.to_string())
+        };
+        for (name, server) in self.servers.iter().filter(|(name, _)| !is_client_plugin(name)) {
+            let given = server.roots.as_deref().unwrap_or(std::slice::from_ref(&folders.project));
+            let roots = given.iter().map(make).collect::<Result<_, String>>();
+            let roots = roots.map_err(|why| self.about_server(name, &why))?;
+            self.roots.insert(name.clone(), roots);
+        }
+        Ok(())
+    }
+
+    /// A provider writes wherever its roots lead, and any step may have put a link in place of one.
+    pub(crate) fn check_roots(&self) -> Result<()> {
+        let mut roots = self.roots.values().flatten();
+        roots.try_for_each(|root| self.scenario.folders.real(root).map(drop)).map_err(invalid)
+    }
+
+    fn about_server(&self, name: &str, why: &str) -> Refusal {
+        self.with_place(invalid(format!("server {}: {why}", quoted(name))))
     }
 
     /// Signs the scenario's policies, with this as its `policy`. Returns the warnings about them.
@@ -108,9 +136,7 @@ impl<'a> Installation<'a> {
             settings.map(|(key, it)| (key.clone(), it.get_ref().clone())).collect();
         let mut servers = Table::new();
         for (name, server) in self.servers.iter().filter(|(name, _)| !is_client_plugin(name)) {
-            let entry = self.entry(server).map_err(|why| {
-                self.with_place(invalid(format!("server {}: {why}", quoted(name))))
-            })?;
+            let entry = self.entry(name, server).map_err(|why| self.about_server(name, &why))?;
             servers.insert(name.clone(), entry.into());
         }
         config.insert("servers".into(), servers.into());
@@ -118,14 +144,9 @@ impl<'a> Installation<'a> {
     }
 
     /// A server as `config.toml` has it.
-    fn entry(&self, server: &Server) -> Result<Table, String> {
+    fn entry(&self, name: &str, server: &Server) -> Result<Table, String> {
         let (scenario, folders) = (self.scenario, &self.scenario.folders);
-        // A provider writes wherever its roots are, so not even a link may lead them outside.
-        let roots = match &server.roots {
-            Some(roots) => roots.iter().map(|root| folders.real(root)).collect::<Result<_, _>>()?,
-            None => vec![folders.real(&folders.project)?],
-        };
-        roots.iter().try_for_each(std::fs::create_dir_all).map_err(|error| error.to_string())?;
+        let roots = self.roots.get(name).cloned().unwrap_or_default();
         let names = |given: &[String]| {
             Value::from(given.iter().map(|it| plugins::name_of(it)).collect::<Vec<_>>())
         };

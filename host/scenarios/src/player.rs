@@ -108,6 +108,7 @@ impl<'a> Player<'a> {
 
     /// Does what the step says. If that makes a call, returns what came of it.
     fn act(&mut self, step: &'a Step) -> Result<Option<Observed>> {
+        self.installation.check_roots()?;
         match step.action().map_err(invalid)? {
             Action::Call { .. } => return self.call(step, step, None).map(Some),
             Action::Approve { scope, resumes: true } => {
@@ -133,7 +134,7 @@ impl<'a> Player<'a> {
             Action::Wait(span) => self.installation.throwaway.let_time_pass(span),
             Action::Restart => self.agent.restart(),
             Action::Write(changed) => files::write(self.scenario, changed)?,
-            Action::CheckOut(branch) => git::check_out(&self.scenario.folders.project, branch)?,
+            Action::CheckOut(branch) => git::check_out(&self.scenario.folders, branch)?,
             Action::CheckFiles => {}
         }
         Ok(None)
