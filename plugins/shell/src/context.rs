@@ -5,7 +5,7 @@ mod operands;
 mod trees;
 
 use countersign_plugin::path::Kind;
-use countersign_plugin::{Effect, Operand};
+use countersign_plugin::{Effect, NOT_KNOWN, Operand};
 
 use crate::checkouts::{Place, Succeeded};
 use crate::commands::{BranchChange, with_branch_changes};
@@ -176,6 +176,13 @@ impl<'a> Context<'a> {
         if !std::mem::replace(&mut self.is_unknown, true) {
             self.add_opaque(Effect::unknown(Operand::None).each_time(reason));
         }
+    }
+
+    /// The same, for a command that contacts a site which cannot be named. The host then counts the session
+    /// as having read one.
+    pub(crate) fn unknown_site(&mut self, reason: &'static str) {
+        self.is_unknown = true;
+        self.add_opaque(Effect::unknown(Operand::None).each_time(reason).fact("site", NOT_KNOWN));
     }
 
     /// Says that the program runs and cannot be seen into. Its name comes before these subcommands.

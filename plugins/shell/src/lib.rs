@@ -36,7 +36,7 @@ use report::Report;
 const TOOLS: [&str; 7] =
     ["shell", "Bash", "Monitor", "bash", "Shell", "run_shell_command", "run_in_terminal"];
 
-const FACTS: [&str; 6] = ["base", "branch", "force", "from", "review", recipients::TO];
+const FACTS: [&str; 7] = ["base", "branch", "force", "from", "review", "site", recipients::TO];
 
 struct Shell;
 

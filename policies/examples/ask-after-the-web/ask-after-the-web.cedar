@@ -1,7 +1,8 @@
 // A web page can hold instructions for the agent. Once a session has read one, you sign for every write and
 // connection. A program can do either, so `execute` is listed too. Sharing is always signed.
 
-// A search server reads pages for the agent without connecting to their sites, so name yours here.
+// Pages on this machine do not count, so that the agent can try out what it builds.
+// A search or browser server reads pages for the agent without connecting to their sites, so name yours here.
 @id("ask-after-the-web")
 @consent("each-time")
 permit (
@@ -10,6 +11,8 @@ permit (
     resource
 )
 when {
-    !context.session.sites.isEmpty() ||
-    context.session.servers.containsAny(["brave-search", "exa", "firecrawl", "perplexity", "tavily", "playwright"])
+    !["localhost"].containsAll(context.session.sites) ||
+    context.session.servers.containsAny([
+        "brave-search", "exa", "firecrawl", "perplexity", "tavily", "chrome-devtools", "playwright", "puppeteer"
+    ])
 };

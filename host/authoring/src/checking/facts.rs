@@ -21,7 +21,7 @@ use super::Suite;
 
 /// What the bundled plugins and tables declare. To ask them would take compiling every one, so a test
 /// does that instead.
-pub const BUNDLED_FACTS: [&str; 11] = [
+pub const BUNDLED_FACTS: [&str; 12] = [
     "base",
     "branch",
     "force",
@@ -31,6 +31,7 @@ pub const BUNDLED_FACTS: [&str; 11] = [
     "review",
     "role",
     "schema",
+    "site",
     "statement",
     "to",
 ];

@@ -19,6 +19,7 @@ use repository::Repository;
 
 use crate::checkouts::Place;
 use crate::context::{Context, Describe};
+use crate::options::is_among;
 use crate::word::Word;
 
 type Verb = fn(&mut Context, &Repository, &[Word]);
@@ -98,6 +99,10 @@ fn git(cx: &mut Context, arguments: &[Word]) {
     }
     let repository = Repository::around(cx, verb, rest);
     let place = Place { folder: cx.folder(), top: repository.as_ref().map(|it| it.top.clone()) };
+    // The host reads the repository's own settings, and would not see these.
+    let is_redirected =
+        is_among(name, "pull push") && options.values("-c").any(may_choose_branches);
+    let place = if is_redirected { Place::of_unknown_repository() } else { place };
     let outcome = branches::of(cx, name, rest);
     cx.branch_changes = outcome.changes(&place);
     let known = VERBS.iter().find(|(known, _)| *known == name);
@@ -138,6 +143,13 @@ fn any_verb_among(cx: &mut Context, words: &[Word]) {
         }
         outcome.checks_out.inspect(|name| cx.checks_out(&place, name));
     }
+}
+
+fn may_choose_branches(setting: &Word) -> bool {
+    let lower = setting.start().to_lowercase();
+    lower
+        .split_once('.')
+        .is_none_or(|(section, _)| is_among(section, "branch include includeif push remote"))
 }
 
 fn is_harmless_setting(setting: &Word) -> bool {

@@ -1,6 +1,7 @@
 //! The programs that contact other machines.
 
 mod curl;
+mod other_clients;
 mod remote;
 #[cfg(test)]
 mod tests;
@@ -13,6 +14,9 @@ pub(super) fn find(name: &str) -> Option<Describe> {
     Some(match name {
         "curl" => curl::curl,
         "wget" => wget::wget,
+        "lynx" | "w3m" | "links" | "elinks" | "http" | "https" | "xh" | "aria2c" => {
+            other_clients::describe
+        }
         "ssh" => remote::ssh,
         "scp" => remote::scp,
         "rsync" => remote::rsync,

@@ -24,7 +24,8 @@ pub(super) fn find(name: &str) -> Option<Describe> {
         "just" => targets::just,
         "mvn" | "mvnw" => targets::maven,
         "gradle" | "gradlew" => targets::gradle,
-        "mail" | "mailx" | "sendmail" | "msmtp" | "mutt" | "neomutt" | "swaks" => mail::send,
+        "mail" | "mailx" | "bsd-mailx" | "nail" | "s-nail" | "sendmail" | "msmtp" | "ssmtp"
+        | "esmtp" | "mutt" | "neomutt" | "swaks" => mail::send,
         _ if name.trim_end_matches(|c: char| c.is_ascii_digit() || c == '.') == "python" => python,
         _ if subcommands::find(name).is_some() => subcommands::describe,
         _ => return None,

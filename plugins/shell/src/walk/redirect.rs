@@ -219,6 +219,6 @@ fn connect(cx: &mut Context, address: &str) {
         Some((host, Ok(port @ 1..))) if is_host(host) => {
             cx.emit(Effect::connect(&host.to_ascii_lowercase(), port))
         }
-        _ => cx.unknown("the address that it connects to is not understood"),
+        _ => cx.unknown_site("the address that it connects to is not understood"),
     }
 }

@@ -172,9 +172,8 @@ const BRANCH: &str = "-d|--delete -D -m|--move -M -c|--copy -C -f|--force -r|--r
     -l|--list -v|--verbose -q|--quiet -t|--track=? -u|--set-upstream-to= --unset-upstream \
     --edit-description --contains=? --no-contains=? --merged=? --no-merged=? --points-at= --sort= --format=";
 const CHECKOUT: &str =
-    "-b= -B= --orphan= -d|--detach -t|--track=? -p|--patch -f|--force -q|--quiet -m";
-const SWITCH: &str =
-    "-c|--create= -C|--force-create= --orphan= -d|--detach -t|--track=? -f|--force -q|--quiet -m";
+    "-b= -B= --conflict= --orphan= -d|--detach -t|--track=? -p|--patch -f|--force -q|--quiet -m";
+const SWITCH: &str = "-c|--create= -C|--force-create= --conflict= --orphan= -d|--detach -t|--track=? -f|--force -q|--quiet -m";
 
 fn merge(options: &Options) -> Outcome {
     let sources = match &options.operands[..] {
@@ -222,7 +221,10 @@ fn fetch(verb: &str, options: &Options) -> Outcome {
     };
     let mut changes = Vec::new();
     for refspec in refspecs {
-        let text = refspec.text().map(|text| text.trim_start_matches('+'));
+        let text = refspec
+            .text()
+            .filter(|text| !may_be_url(text))
+            .map(|text| text.trim_start_matches('+'));
         let (source, destination) = match text.map(|text| text.split_once(':').ok_or(text)) {
             Some(Ok((source, destination))) => (Some(source), Some(destination)),
             Some(Err(source)) => (Some(source), None),
@@ -237,7 +239,8 @@ fn fetch(verb: &str, options: &Options) -> Outcome {
             _ => NOT_KNOWN.into(),
         };
         let target = destination.filter(|name| !name.is_empty()).and_then(Target::of_ref);
-        let may_have_colon = text.is_none() && refspec.typed.contains(':');
+        let may_have_colon =
+            text.is_none() && (refspec.text().is_some() || refspec.typed.contains(':'));
         let targets = [
             target,
             may_have_colon.then(Target::not_known),
@@ -246,7 +249,11 @@ fn fetch(verb: &str, options: &Options) -> Outcome {
         changes.extend(targets.into_iter().flatten().map(|target| (target, Some(from.clone()))));
     }
     if verb == "pull" && refspecs.is_empty() {
-        changes.push((Target::Current, Some(UPSTREAM.into())));
+        let from = if matches!(remote.as_str(), "" | "origin") { UPSTREAM } else { NOT_KNOWN };
+        changes.push((Target::Current, Some(from.into())));
+    }
+    if options.values("--refmap").any(|map| !map.is("")) {
+        changes.push((Target::not_known(), None));
     }
     Outcome { changes, checks_out: None }
 }
@@ -256,6 +263,11 @@ fn branch(options: &Options) -> Outcome {
     let changing_each = |words| Outcome { changes: each(words), checks_out: None };
     match &options.operands[..] {
         _ if options.has("-r") => Outcome::default(),
+        // The upstream is where a later pull takes its commits from.
+        names if options.has("-u") => {
+            let target = names.first().map_or(Target::Current, Target::of_word);
+            Outcome::changing(target, options.value("-u").map(revision))
+        }
         names if options.has_any("-d -D") => changing_each(names),
         [new] if options.has_any("-m -M") => {
             let mut outcome = Outcome::starting(new, None);
@@ -360,8 +372,14 @@ fn revision(word: &Word) -> String {
     }
 }
 
+/// For a word in a refspec's place, whose parts must not reach a fact.
+pub(super) fn may_be_url(text: &str) -> bool {
+    text.contains("://") || text.matches(':').count() > 1
+}
+
 pub(crate) fn as_fact(text: Option<&str>) -> String {
-    let is_odd = |letter: char| letter.is_whitespace() || letter.is_control();
+    // No ref has a colon, and a URL may hold a password.
+    let is_odd = |letter: char| letter.is_whitespace() || letter.is_control() || letter == ':';
     let is_name =
         |text: &&str| (1..=MAX_NAME_BYTES).contains(&text.len()) && !text.contains(is_odd);
     text.filter(is_name).unwrap_or(NOT_KNOWN).into()

@@ -84,12 +84,15 @@ pub(super) fn rm(cx: &mut Context, repository: &Repository, arguments: &[Word]) 
     if options.has_any("--cached -n") {
         return;
     }
-    if pathspecs.included.is_empty() || pathspecs.included.iter().any(|named| named.is_pattern) {
-        return cx.execute(&["rm"]);
+    let delete = |path: &str| Effect::delete(Operand::path(path)).no_follow().not_moved();
+    // With exclusions alone, git removes all the rest.
+    if pathspecs.included.is_empty() && !pathspecs.is_empty() {
+        cx.emit_narrowed(delete(&repository.top).subtree());
     }
-    for Pathspec { path, .. } in &pathspecs.included {
-        let effect = Effect::delete(Operand::path(path)).no_follow().not_moved();
-        cx.emit_narrowed(if options.has("-r") { effect.subtree() } else { effect });
+    // A pattern may match anything in its folder, at any depth.
+    for Pathspec { path, is_pattern } in &pathspecs.included {
+        let effect = delete(path);
+        cx.emit_narrowed(if options.has("-r") || *is_pattern { effect.subtree() } else { effect });
     }
 }
 

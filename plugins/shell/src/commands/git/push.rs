@@ -2,7 +2,7 @@
 
 use countersign_plugin::{Effect, NOT_KNOWN, Operand};
 
-use super::branches::{Target, as_fact};
+use super::branches::{Target, as_fact, may_be_url};
 use crate::checkouts::Place;
 use crate::context::Context;
 use crate::options::{Options, Order};
@@ -60,7 +60,7 @@ fn targets(options: &Options) -> Vec<(Option<Target>, bool)> {
     let mut targets = Vec::new();
     let mut refspecs = options.operands.iter().skip(1);
     while let Some(refspec) = refspecs.next() {
-        match refspec.text() {
+        match refspec.text().filter(|text| !may_be_url(text)) {
             Some("tag") => targets.extend(refspecs.next().map(|_| (None, false))),
             Some(text) if options.has("-d") => targets.push((Target::of_ref(text), true)),
             Some(text) => targets.push(of_refspec(text, remote.as_ref())),

@@ -24,7 +24,7 @@ const GLOBS: [char; 2] = ['{', '['];
 pub(super) fn curl(cx: &mut Context, arguments: &[Word]) {
     let options = cx.options(CURL, arguments);
     if options.has_any(REROUTING) {
-        cx.unknown("it may contact another site than its URL names");
+        cx.unknown_site("it may contact another site than its URL names");
     }
     for (site, _) in options.values("-x").filter_map(Word::text).filter_map(address::of_url) {
         cx.emit(site.connect());

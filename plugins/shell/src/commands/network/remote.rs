@@ -93,7 +93,7 @@ fn port(given: Option<&Word>) -> Option<u16> {
 fn connect(cx: &mut Context, site: Option<&Site>) {
     match site {
         Some(site) => cx.emit(site.connect()),
-        None => cx.unknown("the site that it contacts cannot be worked out"),
+        None => cx.unknown_site("the site that it contacts cannot be worked out"),
     }
 }
 

@@ -21,13 +21,13 @@ impl Request {
     pub(super) fn describe(self, cx: &mut Context, options: &Options, url: &Word) {
         // After an option that is not listed, an operand may be that option's value and not a host.
         if options.problem.is_some() && !url.start().contains("://") {
-            return;
+            return cx.unknown_site("the site that it contacts cannot be worked out");
         }
         let is_whole = |rest: &str| url.text().is_some() || (url.is_single() && !rest.is_empty());
         let site = address::of_web_url(url.start()).filter(|(_, rest)| is_whole(rest));
         match &site {
             Some((site, _)) => cx.emit(site.connect()),
-            None => cx.unknown("the site that it contacts cannot be worked out"),
+            None => cx.unknown_site("the site that it contacts cannot be worked out"),
         }
         // A redirect can take a body from this machine to another.
         let stays_here =

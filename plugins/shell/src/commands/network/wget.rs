@@ -27,6 +27,10 @@ pub(super) fn wget(cx: &mut Context, arguments: &[Word]) {
         sends: options.has_any(BODIES) || !options.values("--method").all(web::only_reads),
         follows_redirects: !options.value("--max-redirect").is_some_and(|most| most.is("0")),
     };
+    // An option that is not listed may name a file of URLs.
+    if options.problem.is_some() && options.operands.is_empty() {
+        cx.unknown_site("the site that it contacts cannot be worked out");
+    }
     for url in &options.operands {
         request.describe(cx, &options, url);
         if !options.has_any("-O --spider") && options.problem.is_none() {

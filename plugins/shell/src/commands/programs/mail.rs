@@ -15,7 +15,7 @@ const SWAKS: &str = "-t|--to= --cc= --bcc= -f|--from= -s|--server= -p|--port= --
 pub(super) fn send(cx: &mut Context, arguments: &[Word]) {
     cx.execute(&[]);
     let (list, addressing) = match cx.name() {
-        "sendmail" | "msmtp" => (SENDMAIL, &[][..]),
+        "sendmail" | "msmtp" | "ssmtp" | "esmtp" => (SENDMAIL, &[][..]),
         "swaks" => (SWAKS, &["-t", "--cc", "--bcc"][..]),
         _ => (MAIL, &["-c", "-b"][..]),
     };
