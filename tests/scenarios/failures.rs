@@ -37,7 +37,7 @@ fn each_expectation_fails_with_what_was_expected_and_what_was_found() {
         files = {{ "a.txt" = "new", "./a.txt" = {{ has = "ew" }}, b = true, "/srv/app/a.txt" = false }}"#
     );
     let mistyped = format!("{}expect = 'refused'", write.replace("path", "file"));
-    let rows: [(String, &[&str]); 4] = [
+    let rows: [(String, &[&str]); 6] = [
         (
             asks,
             &[
@@ -59,6 +59,19 @@ fn each_expectation_fails_with_what_was_expected_and_what_was_found() {
         (format!("{write}expect = 'runs'"), &["- runs\n  + asks\neffect: update /srv/app/a.txt"]),
         (format!("{mistyped}\nreason = 'policy-forbids'"), &["- policy-forbids\n  + call-invalid"]),
         (mistyped, &["policy did not refuse it", "`path`"]),
+        (
+            "policies = 'reads-pass'\n\
+             [servers.p]\nprovider = 'any-request'\nsettings.any-request.origin = 'https://a.example'\n\
+             [[step]]\ntool = 'send'\narguments.url = 'https://a.example/admin'\nexpect = 'refused'"
+                .into(),
+            &["policy did not refuse it", "route-refused"],
+        ),
+        (
+            "[[step]]\nserver = 'fs'\ntool = 'read_text_file'\nexpect = 'asks'\n\
+             arguments = { path = '/srv/app/a', haed = 1 }"
+                .into(),
+            &["it was not understood", r#""unknown"]`"#, "`haed`"],
+        ),
     ];
     let (reports, ran) = play(&author(), &rows.clone().map(|(text, _)| text), &[]);
     for (report, (_, parts)) in reports.iter().zip(rows) {

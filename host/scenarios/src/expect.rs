@@ -3,26 +3,26 @@
 use std::collections::BTreeSet;
 
 use countersign_consent::Reason;
+use countersign_consent::effect::Category;
 use countersign_consent::expected_effects::same_effects;
 use countersign_consent::facts::UNKNOWN;
 use countersign_consent::grant::ScopeKind;
 use countersign_consent::presentation::{Line, LineKind, Mark, Span, legible};
 use countersign_consent::text::{listed, quoted};
 
-use crate::format::{Expect, Step};
+use crate::format::{Action, Expect, Step};
 use crate::observed::{Observed, Prompt, block};
 
-/// These mean that the scenario or a plugin is broken, so they do not pass for a policy's refusal.
-const ACCIDENTS: [Reason; 9] = [
-    Reason::CallInvalid,
-    Reason::ToolUnlisted,
-    Reason::PathUnresolvable,
-    Reason::PluginFailed,
-    Reason::PlanRefused,
-    Reason::PolicyError,
-    Reason::AccountUnknown,
-    Reason::UpstreamUnavailable,
-    Reason::ProviderUnavailable,
+/// The refusals that policy or the person decides. Any other may mean that the scenario or a plugin is
+/// broken, so a step has to ask for it.
+const DECIDED: [Reason; 7] = [
+    Reason::PolicyForbids,
+    Reason::PolicyNoPermit,
+    Reason::ManifestForbids,
+    Reason::StateDirectory,
+    Reason::HumanOnly,
+    Reason::Paused,
+    Reason::ScopeNotOffered,
 ];
 
 pub(crate) fn differences(step: &Step, observed: &Observed) -> Vec<String> {
@@ -38,6 +38,7 @@ pub(crate) fn differences(step: &Step, observed: &Observed) -> Vec<String> {
     if let Some(wanted) = step.effects.as_ref().filter(|it| !same_effects(it, &observed.effects)) {
         lines.extend(contrast("the effects", wanted, &observed.effects));
     }
+    lines.extend(not_understood(step, observed));
     lines.extend(facts(step, observed));
     lines.extend(rule(step, observed));
     let (has, lacks) = (&step.result.0, &step.result_lacks.0);
@@ -57,12 +58,28 @@ fn reason(step: &Step, observed: &Observed) -> Vec<String> {
         (Some(wanted), found) if found != Some(wanted) => {
             contrast("the reason", [wanted], [&observed.told])
         }
-        (None, Some(found)) if ACCIDENTS.contains(&found) && !says_why => vec![
+        (None, Some(found)) if !DECIDED.contains(&found) && !says_why => vec![
             format!("policy did not refuse it. If this is meant, add `reason = \"{found}\"`:"),
             format!("  + {}", observed.told),
         ],
         _ => Vec::new(),
     }
+}
+
+/// A misspelt argument or command makes a call ask under any policy, so the step has to say that it is meant.
+fn not_understood(step: &Step, observed: &Observed) -> Vec<String> {
+    let is_unknown = observed.effects.iter().any(|effect| effect.category == Category::Unknown);
+    let is_first_try = matches!(step.action(), Ok(Action::Call { .. }));
+    if !(is_first_try && is_unknown && observed.outcome == Expect::Asks && step.effects.is_none()) {
+        return Vec::new();
+    }
+    let effects: Vec<_> = observed.effects.iter().map(ToString::to_string).collect();
+    vec![
+        format!(
+            "it asks because it was not understood. If this is meant, add `effects = {effects:?}`:"
+        ),
+        format!("  + {}", observed.told),
+    ]
 }
 
 fn facts(step: &Step, observed: &Observed) -> Vec<String> {
