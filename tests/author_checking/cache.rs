@@ -32,6 +32,15 @@ fn a_component_is_compiled_once_and_only_a_private_cache_is_used() {
     run(&["plugin", "inspect", "secrets"]);
     assert!(entries().is_empty());
 
+    // An agent under a grant can make this link, and write where it leads.
+    let (link, unprotected) = (format!("{base}/countersign"), format!("{base}/other"));
+    fs::set_permissions(&folder, fs::Permissions::from_mode(0o700)).unwrap();
+    fs::rename(&link, &unprotected).unwrap();
+    std::os::unix::fs::symlink(&unprotected, &link).unwrap();
+    run(&["plugin", "inspect", "secrets"]);
+    assert!(entries().is_empty());
+    fs::remove_file(link).unwrap();
+
     let write = json!({ "path": entry, "content": "" }).to_string();
     let explained =
         run(&["explain", "--plugin", "fs", "--root", &base, "--json", "write_file", &write]);

@@ -21,7 +21,7 @@ const USER_CACHE: &str = "countersign/compiled-plugins";
 const MAX_CACHE_BYTES: u64 = 1 << 30;
 
 /// The folder for compiled code where there is no state directory. There is none if it cannot be made,
-/// or if another user could write to it.
+/// if another user could write to it, or if a link leads it to a name that is not protected.
 pub fn user_cache() -> Option<PathBuf> {
     let folder = etcetera::choose_base_strategy().ok()?.cache_dir().join(USER_CACHE);
     DirBuilder::new().recursive(true).mode(0o700).create(&folder).ok()?;
@@ -31,7 +31,8 @@ pub fn user_cache() -> Option<PathBuf> {
     let is_safe = |above: &Path| {
         above.metadata().is_ok_and(|it| it.mode() & 0o002 == 0 || it.mode() & 0o1000 != 0)
     };
-    (own.uid() == user && own.mode() & 0o022 == 0 && folder.ancestors().all(is_safe))
+    let is_private = own.uid() == user && own.mode() & 0o022 == 0;
+    (is_private && folder.ends_with(USER_CACHE) && folder.ancestors().all(is_safe))
         .then_some(folder)
 }
 
