@@ -53,7 +53,13 @@ fn a_write_is_sent_once_whatever_comes_back() {
     }
     prowl.write("POST /api/shut").refused("sign-in-needed");
     prowl.write("POST /api/lost").asks("its outcome is unknown");
-    assert_eq!((prowl.service.asked().len(), other.asked().len()), (5, 0));
+    for status in [302, 303] {
+        let request = format!("POST /api/form-{status}");
+        prowl.will_answer([Answer::new(status, "").header("location", &other.origin())]);
+        prowl.write(&request).is("outcome-unknown");
+        prowl.write(&request).asks("its outcome is unknown");
+    }
+    assert_eq!((prowl.service.asked().len(), other.asked().len()), (7, 0));
 }
 
 #[test]

@@ -68,7 +68,9 @@ impl<'a> Writer<'a> {
         let location = match (reply.status, header_of(&reply, "location")) {
             (200..300, Some(location)) => location,
             (200..300, None) => return Err(unavailable("gave no address to upload to")),
-            (500.., _) => return Err(unavailable(format!("answered {}", reply.status))),
+            (302 | 303 | 500.., _) => {
+                return Err(unavailable(format!("answered {}", reply.status)));
+            }
             _ => return self.delivery(&reply),
         };
         let headers = vec![("content-type".to_owned(), content_type.to_owned())];
@@ -92,6 +94,10 @@ impl<'a> Writer<'a> {
             }
             // A gateway may give up on a write that the service behind it then finishes.
             (500.., _) => Delivery::Lost(unavailable(format!("answered {status}"))),
+            // A form's handler answers so when it has succeeded, and a sign-in page when it has not.
+            (302 | 303, _) => {
+                Delivery::Lost(unavailable(format!("answered with a redirect ({status})")))
+            }
             (200..300, _) if text.trim().is_empty() => success(&format!("Done ({status}).")),
             (200..300, _) => success(&text),
             _ => failure(&format!("The service answered {status}: {text}")),
