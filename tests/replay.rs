@@ -117,6 +117,21 @@ fn logged_calls_are_judged_again_by_their_places_and_limits() {
 }
 
 #[test]
+fn a_folder_read_that_cannot_be_narrowed_is_judged_whole() {
+    let forbid = "forbid (principal, action, resource in Path::\"$W/data/private\");";
+    let world = installation(&format!("{PASS}{forbid}"));
+    world.file("data/private/k", "text");
+    world.hook("Bash", json!({ "command": "cp -r data copy" }));
+    let export = Export::of(world);
+
+    let old = format!("{PASS}{forbid}");
+    let each_time = old.replace("forbid", "@consent(\"each-time\") permit");
+    assert_eq!(export.changes(&old, &each_time), ["1 easier: refuse became ask each time"]);
+    assert_eq!(export.changes(&old, PASS), ["1 easier: refuse became allow"]);
+    assert_eq!(export.changes(&old, &old), [""; 0]);
+}
+
+#[test]
 fn history_commands_and_marks_are_taken_from_the_log() {
     let connect = "@consent(\"none\") permit (principal, action == Action::\"connect\", resource);";
     let rules = format!("{PASS}{connect}");

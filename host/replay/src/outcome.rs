@@ -25,12 +25,22 @@ pub(crate) struct Outcome {
     /// The places that rules name and that a read of a folder would go on without.
     pub(crate) left_out: BTreeSet<String>,
     pub(crate) left_out_by: BTreeSet<String>,
+    /// The outcome if those places cannot be left out. There is none if there are no such places.
+    pub(crate) if_not_narrowed: Option<Box<Outcome>>,
     pub(crate) charges: Vec<Charge>,
     pub(crate) reads_secret: bool,
 }
 
 impl Outcome {
     pub(crate) fn of(mut rulings: Vec<Ruling>) -> Self {
+        let is_narrowable = rulings.iter().any(|ruling| ruling.narrowable.is_some());
+        let whole = |ruling: &Ruling| {
+            let mut whole = ruling.clone();
+            whole.narrowable = None;
+            whole
+        };
+        let if_not_narrowed =
+            is_narrowable.then(|| Box::new(Self::of(rulings.iter().map(whole).collect())));
         let (mut left_out, mut left_out_by) = (BTreeSet::new(), BTreeSet::new());
         for ruling in &mut rulings {
             if let Some(narrowable) = ruling.narrowable.take() {
@@ -47,9 +57,14 @@ impl Outcome {
             waived: rulings.iter().map(|ruling| ruling.need.waived).collect(),
             left_out,
             left_out_by,
+            if_not_narrowed,
             charges: limit::total(counted.flat_map(|ruling| &ruling.limits)),
             reads_secret: rulings.iter().any(|ruling| ruling.reads_secret),
         }
+    }
+
+    pub(crate) fn not_narrowed(&self) -> &Self {
+        self.if_not_narrowed.as_deref().unwrap_or(self)
     }
 
     /// The outcome once these limits have no room for the call.

@@ -95,8 +95,17 @@ impl Replayer {
                     exceeded if exceeded.is_empty() => Cow::Borrowed(&outcomes[side]),
                     exceeded => Cow::Owned(outcomes[side].past(exceeded)),
                 });
-            self.totals.add(entry, Change::between(&old, &new));
             let was_forbidden = is_refused_as(event, Reason::PolicyForbids);
+            // The log does not say whether a plugin can leave places out of a read, but a refusal that
+            // leaving them out would have avoided shows that it cannot.
+            let cannot_be_narrowed = was_forbidden
+                && old.strictness != Strictness::Refuse
+                && old.not_narrowed().strictness == Strictness::Refuse;
+            let (old, new) = match cannot_be_narrowed {
+                true => (old.not_narrowed(), new.not_narrowed()),
+                false => (&*old, &*new),
+            };
+            self.totals.add(entry, Change::between(old, new));
             self.totals.unexplained_refusals +=
                 usize::from(was_forbidden && old.strictness != Strictness::Refuse);
         }
