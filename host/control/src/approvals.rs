@@ -103,7 +103,7 @@ impl Approvals {
 
     /// Without what files hold now, a provider's names for things, or a suggested grant. An agent could
     /// learn from each of those.
-    pub fn detail_unlabelled(&self, id: &ApprovalId) -> Result<Detail> {
+    pub fn redacted_detail(&self, id: &ApprovalId) -> Result<Detail> {
         self.describe(id, |approval, held| {
             let mut held = held.clone();
             held.preview.diffs.clear();

@@ -48,7 +48,13 @@ impl<'a> LoggedCall<'a> {
         })
     }
 
-    pub(crate) fn describe(&self, by: &Distinctions, no_disk: &PathContext, to: &mut Likeness) {
+    /// Adds all that the policies can tell about this call.
+    pub(crate) fn add_to_likeness(
+        &self,
+        by: &Distinctions,
+        no_disk: &PathContext,
+        to: &mut Likeness,
+    ) {
         let Self { actor, server, tool, is_confined, is_routine, history, effects, kinds } = self;
         to.add((is_confined, is_routine, kinds));
         by.add_caller(to, actor, server, tool);
@@ -76,15 +82,17 @@ impl<'a> LoggedCall<'a> {
                 false => WhoCanNarrow::Plugin,
             },
         };
-        let is_lost = |path: &str| {
+        let is_deleted_for_good = |path: &str| {
             self.effects.iter().any(|it| it.not_moved && it.effect.path() == Some(path))
         };
+        // The log says which deletes were for good. Any other file is passed off as the session's own,
+        // so that deleting it meets no safeguard.
         let description = Description {
             effects: &self.effects,
             unexplained: &[],
             bases: &[],
             has_input: false,
-            made_by_session: &|path| !is_lost(path),
+            made_by_session: &|path| !is_deleted_for_good(path),
         };
         let mut rulings = policy.judge(request, &description).rulings;
         for ruling in rulings.iter_mut().filter(|it| self.is_routine && !it.is_forbidden()) {

@@ -41,7 +41,7 @@ impl Judge {
     /// The old outcome and the new one, as they are while every limit has room.
     pub(crate) fn outcomes(&mut self, call: &LoggedCall) -> Rc<[Outcome; 2]> {
         self.likeness.clear();
-        call.describe(&self.distinctions, &self.no_disk, &mut self.likeness);
+        call.add_to_likeness(&self.distinctions, &self.no_disk, &mut self.likeness);
         if let Some(outcomes) = self.kept.get(&self.likeness) {
             return outcomes.clone();
         }

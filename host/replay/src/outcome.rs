@@ -24,6 +24,7 @@ pub(crate) struct Outcome {
     pub(crate) waived: Vec<bool>,
     /// The places that rules name and that a read of a folder would go on without.
     pub(crate) left_out: BTreeSet<String>,
+    /// The rules that restrict those places.
     pub(crate) left_out_by: BTreeSet<String>,
     /// The outcome if those places cannot be left out. There is none if there are no such places.
     pub(crate) if_not_narrowed: Option<Box<Outcome>>,

@@ -82,7 +82,7 @@ impl Transport for Network {
     ) -> Result<Response, TransportError> {
         let mut state = self.0.lock();
         let answer = match purpose {
-            Purpose::Label => best(&mut state.shared, request).map(Recorded::take_answer),
+            Purpose::Label => most_specific(&mut state.shared, request).map(Recorded::take_answer),
             _ => state.answer(request, body),
         };
         match answer {
@@ -98,7 +98,7 @@ impl Transport for Network {
 
 /// The shared reply that asks the most of a request, so that one for `?page=2` is not hidden by one
 /// for any page.
-fn best<'a>(shared: &'a mut [Recorded], request: &Request) -> Option<&'a mut Recorded> {
+fn most_specific<'a>(shared: &'a mut [Recorded], request: &Request) -> Option<&'a mut Recorded> {
     let matching = shared.iter_mut().filter(|it| it.is_for(request));
     matching.min_by_key(|it| std::cmp::Reverse(it.request.query.len()))
 }
@@ -114,7 +114,7 @@ impl State {
         }
         let is_repeat = of_step.iter().any(|it| it.is_for(request));
         let own = position.and_then(|position| of_step.get_mut(position));
-        let Some(recorded) = own.or_else(|| best(shared, request)) else {
+        let Some(recorded) = own.or_else(|| most_specific(shared, request)) else {
             let what =
                 if is_repeat { "was sent more often than it is recorded" } else { "has no reply" };
             let line = format!("{request} {what}. Add a `[[step.http]]` if it should be sent.");

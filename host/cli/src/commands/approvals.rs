@@ -47,7 +47,7 @@ impl Show {
         let id = control.approvals.resolve(&self.id)?;
         let in_agent_shell = std::env::var_os(terminal::AGENT_VARIABLE).is_some();
         let Detail { listed, mut open } = if in_agent_shell {
-            control.approvals.detail_unlabelled(&id)?
+            control.approvals.redacted_detail(&id)?
         } else {
             control.approvals.detail(&id)?
         };

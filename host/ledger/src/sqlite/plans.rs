@@ -28,7 +28,7 @@ impl Plans for Sqlite {
         if self.store.read(|tx| tx.sent_steps(call))?.is_empty() {
             return Ok(Vec::new());
         }
-        self.store.write(Durability::Buffered, |tx| left_by_others(tx, call))
+        self.store.write(Durability::Buffered, |tx| steps_of_stopped_calls(tx, call))
     }
 
     fn start_step(&self, entry: u64, step: &PlacedStep, earlier: &[SentStep]) -> Result<()> {
@@ -42,7 +42,7 @@ impl Plans for Sqlite {
             // After its first step, a call has the plan to itself.
             if !tx.has_sent_step(&call, entry)? {
                 ensure!(
-                    left_by_others(tx, &call)? == earlier,
+                    steps_of_stopped_calls(tx, &call)? == earlier,
                     Reason::IntentChanged,
                     "an identical call ran meanwhile, so nothing was sent. Make the call again."
                 );
@@ -56,7 +56,8 @@ impl Plans for Sqlite {
     }
 }
 
-fn left_by_others(tx: &Tx, call: &Digest) -> Result<Vec<SentStep>> {
+/// The steps that identical calls sent before they stopped. It refuses while one of them is still sending.
+fn steps_of_stopped_calls(tx: &Tx, call: &Digest) -> Result<Vec<SentStep>> {
     tx.end_dead_hosts()?;
     ensure!(
         !tx.is_sending_steps(call)?,

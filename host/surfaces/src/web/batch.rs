@@ -171,7 +171,7 @@ pub(super) fn assertion(site: &Site, user: &User, next: NextTouch) -> Result<Tou
     let mut batch = approvals.open_batch(&[next.selected], Some(next.scope))?;
     let Some(request) = batch.requests.pop() else {
         // A grant from an earlier touch may have released it, and its agent may have run it since.
-        let status = approvals.detail_unlabelled(&id).map(|detail| detail.listed.status);
+        let status = approvals.redacted_detail(&id).map(|detail| detail.listed.status);
         let left_out = batch.left_out.pop();
         let left_out = left_out.filter(|_| !matches!(status, Ok(Status::Released | Status::Spent)));
         return Ok(Touch::NotNeeded(left_out.map_or(Report::done(id, None), Report::left_out)));

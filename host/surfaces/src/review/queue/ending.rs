@@ -6,7 +6,7 @@ use countersign_control::Control;
 
 /// How a request that no longer waits has ended, in words that follow its id.
 pub(super) fn ending(control: &Control, id: &ApprovalId) -> String {
-    let detail = control.approvals.detail_unlabelled(id);
+    let detail = control.approvals.redacted_detail(id);
     detail.map_or_else(|_| "no longer waits.".into(), |it| describe_ending(it.listed.status))
 }
 
