@@ -58,6 +58,7 @@ fn each_expectation_fails_with_what_was_expected_and_what_was_found() {
         ),
         (format!("{write}expect = 'runs'"), &["- runs\n  + asks\neffect: update /srv/app/a.txt"]),
         (format!("{mistyped}\nreason = 'policy-forbids'"), &["- policy-forbids\n  + call-invalid"]),
+        (format!("{mistyped}\nrule = 'x'"), &["it was refused, but not by policy", "`path`"]),
         (mistyped, &["policy did not refuse it", "`path`"]),
         (
             "policies = 'reads-pass'\n\

@@ -127,10 +127,10 @@ impl RemoteChange {
         };
         let name = quoted(&target.to_string());
         if !is_within(false) {
-            return Err(format!("to {name}, which the call has no effect that writes"));
+            return Err(format!("to {name}, but the call has no effect that writes it"));
         }
         if change.before.is_some() && !is_within(true) {
-            return Err(format!("to what {name} holds, which the call has no effect that reads"));
+            return Err(format!("to what {name} holds, but the call has no effect that reads it"));
         }
         let (after, argument) = match change.after {
             None if change.before.is_none() => return Err("from nothing to nothing".to_owned()),

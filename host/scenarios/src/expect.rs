@@ -58,10 +58,16 @@ fn reason(step: &Step, observed: &Observed) -> Vec<String> {
         (Some(wanted), found) if found != Some(wanted) => {
             contrast("the reason", [wanted], [&observed.told])
         }
-        (None, Some(found)) if !DECIDED.contains(&found) && !says_why => vec![
-            format!("policy did not refuse it. If this is meant, add `reason = \"{found}\"`:"),
-            format!("  + {}", observed.told),
-        ],
+        (None, Some(found)) if !DECIDED.contains(&found) && !says_why => {
+            // A step that names a rule cannot have meant any other kind of refusal.
+            let heading = match step.rule {
+                Some(_) => "it was refused, but not by policy:".to_owned(),
+                None => format!(
+                    "policy did not refuse it. If this is meant, add `reason = \"{found}\"`:"
+                ),
+            };
+            vec![heading, format!("  + {}", observed.told)]
+        }
         _ => Vec::new(),
     }
 }
