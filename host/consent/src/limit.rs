@@ -75,7 +75,8 @@ pub fn total<'a>(charges: impl IntoIterator<Item = &'a Charge>) -> Vec<Charge> {
     sums
 }
 
-/// Puts back the counts that were logged for a call, whose folders may be gone from the disk by now.
+/// Raises each charge to the count that the log has for it. A replay cannot count the files in a folder
+/// again, because it does not look at the disk.
 pub fn raise_to(call: &mut [Charge], logged: &[Counted]) {
     for charge in call {
         let counts = logged.iter().filter(|it| it.key == charge.limit.key).map(|it| it.count);
@@ -83,7 +84,8 @@ pub fn raise_to(call: &mut [Charge], logged: &[Counted]) {
     }
 }
 
-/// What a call adds under each key. Rules that share a key match the same effects, which count once.
+/// What a call adds under each key. Rules that share a key match the same effects, so this takes the
+/// largest of their charges and not the sum.
 pub fn by_key(call: &[Charge]) -> Vec<(Digest, u64)> {
     let mut counts: Vec<_> = call.iter().map(|charge| (charge.limit.key, charge.count)).collect();
     counts.sort_by(|a, b| b.cmp(a));
@@ -96,7 +98,8 @@ pub fn by_key(call: &[Charge]) -> Vec<(Digest, u64)> {
 pub struct Exceeded {
     pub charge: Charge,
     pub used: u64,
-    /// When the call will fit if nothing else runs. One that is too large or uncounted never will.
+    /// When the call will fit, if nothing else runs. It is `None` if the call never will, because it is
+    /// larger than the whole limit or could not be counted in full.
     pub room_at: Option<Moment>,
 }
 

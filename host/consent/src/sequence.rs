@@ -34,16 +34,17 @@ pub struct BodyPart {
     pub base64: bool,
 }
 
-/// A step that was sent for a call which has not yet finished. A step that the service refused is not one.
+/// A step that an unfinished call has sent. Steps that the service refused are not kept, so they are sent
+/// again.
 ///
-/// It is not known by its request, because running a step can change that. Once a file has been created,
-/// the same step would update it.
+/// A step is recognised by its name and not by its request, because running it can change the request
+/// that is planned next time. For example, once a file has been created, the same step would update it.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct SentStep {
     pub name: String,
     /// The digest of its position, the length of its plan, and its URL.
     pub place: Digest,
-    /// If this is false, no answer came.
+    /// True if the service answered with a success, and false if no answer came.
     pub is_done: bool,
 }
 
@@ -64,7 +65,7 @@ pub struct StepNumber {
     pub of: usize,
 }
 
-/// A step, with what its plan knows about it.
+/// A step with its position in the plan, and whether an identical call has already sent it.
 pub struct PlacedStep<'a> {
     pub step: &'a Step,
     pub number: StepNumber,
@@ -100,7 +101,8 @@ pub fn names_done(sent: &[SentStep]) -> Vec<String> {
     sent.iter().filter(|step| step.is_done).map(|step| step.name.clone()).collect()
 }
 
-/// Why a call has to be signed, whatever would cover it, if identical calls have sent these steps.
+/// A call that continues a half-finished plan is signed even if a grant would cover it. This gives the
+/// reason for its prompt, or `None` if no step has been sent.
 pub fn why_it_asks(sent: &[SentStep]) -> Option<String> {
     let done = listed(names_done(sent).iter().map(|name| quoted(name)));
     match (sent.is_empty(), done.is_empty()) {

@@ -16,7 +16,7 @@ const WEB_SEARCH: &str = "web-search";
 /// The fact by which an `unknown` effect says that it contacts a site which it cannot name.
 const SITE: &str = "site";
 
-/// How many sites, and how many servers, a sentence names.
+/// A summary names this many sites and this many servers, and only counts the rest.
 const NAMED: usize = 3;
 
 /// What a session has read. It only ever grows.

@@ -6,8 +6,8 @@ use std::process::Command;
 
 use countersign_consent::Digest;
 
-/// The name outlives the process, whose number is then used again. So it also holds the time at which
-/// the process started.
+/// A name for the parent process. It includes the process's start time, because the ledger keeps the name
+/// after the process has ended and its id may then be used again.
 pub(crate) fn name() -> String {
     let pid = parent_id();
     let started = start_by_proc(pid).or_else(|| start_by_ps(pid));

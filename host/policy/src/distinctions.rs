@@ -42,11 +42,12 @@ pub struct Distinctions {
     compares_parts_of_a_call: bool,
 }
 
-/// All that the policies can tell about a call. Equal ones get equal rulings.
+/// A cache key that holds all that the policies can tell about a call. Calls with equal keys get equal
+/// rulings.
 #[derive(Clone, Default, PartialEq, Eq, Hash)]
 pub struct Likeness(Vec<u8>);
 
-/// It keeps the very bytes that values are hashed from, which differ whenever the values do.
+/// A `Hasher` that stores its input instead of hashing it, so that different values cannot collide.
 struct Recorder<'a>(&'a mut Vec<u8>);
 
 impl Hasher for Recorder<'_> {
@@ -72,7 +73,7 @@ impl Likeness {
 
 impl Distinctions {
     pub fn of(policies: &[&Policy], no_disk: &PathContext) -> Self {
-        // The host itself goes by these two.
+        // The host treats these two strings specially, even if no rule names them.
         let strings = [UNKNOWN, run::SERVER].map(str::to_owned).into();
         let mut found = Self { strings, ..Self::default() };
         for policy in policies {

@@ -71,7 +71,8 @@ fn stays_under(
     is_moved(call, described) && arrivals(call).all(is_limited)
 }
 
-/// The folders that the call may copy to `top`. Those with its name are the ones, if there are any.
+/// The folders that the call may be copying to `top`. Effects do not pair a source with its destination,
+/// so this takes the folders that are read whole, and prefers those with the same name as `top`.
 fn sources<'a>(call: &'a [DescribedEffect], top: &str) -> Vec<&'a str> {
     let is_copied = |it: &&DescribedEffect| {
         let moves_it = |other: &DescribedEffect| {

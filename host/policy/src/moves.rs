@@ -17,7 +17,8 @@ pub(crate) fn arrivals(call: &[DescribedEffect]) -> impl Iterator<Item = &Effect
     effects.filter(|it| matches!(it.category, Category::Create | Category::Update))
 }
 
-/// In `mv a b && rm b`, nothing is at `b` when the call is judged, so the loss is charged to `a`.
+/// Whether the call also deletes a place that it moves something to. In `mv a b && rm b`, `b` does not
+/// exist yet when the call is judged, so the files that are lost must be counted at `a`.
 fn deletes_an_arrival(call: &[DescribedEffect]) -> bool {
     call.iter().filter(|it| it.not_moved).filter_map(|it| it.effect.path()).any(|deleted| {
         let overlaps = |path| paths::is_within(path, deleted) || paths::is_within(deleted, path);

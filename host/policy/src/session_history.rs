@@ -100,7 +100,7 @@ impl NamesTested {
         all.into_iter().any(|node| is_part(node, part)).then_some(names)
     }
 
-    /// Those of the names that were read which can have made the rule match.
+    /// Picks the sites or servers in `read` that could have made the rule match, for the prompt to name.
     fn relevant(&self, read: &BTreeSet<String>) -> Vec<String> {
         if self.sought.is_empty() {
             read.difference(&self.exempt).cloned().collect()

@@ -13,8 +13,10 @@ use crate::syntax::nodes;
 pub(crate) struct Slice {
     pub(crate) reads: Reads,
     rules: PolicySet,
-    /// The bounds of the rules that test a fact's value.
+    /// Each rule that tests a fact's value, rewritten to match if some value of an unknown fact would make
+    /// it match.
     may_match: PolicySet,
+    /// The same rules, rewritten to match only if every value would.
     must_match: PolicySet,
 }
 
@@ -22,7 +24,7 @@ pub(crate) struct Slice {
 pub(crate) struct Member {
     policy: Policy,
     reads: Reads,
-    /// When it may match and when it must, if it tests a fact's value.
+    /// Its forms for `may_match` and `must_match`, if it tests a fact's value.
     bounds: Option<(Policy, Policy)>,
 }
 

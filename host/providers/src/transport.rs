@@ -7,7 +7,8 @@ pub use countersign_components::wit::Response;
 use countersign_consent::route::Request;
 use parking_lot::RwLock;
 
-/// It is one for the process, so that no gate or surface in it can reach the network by being left out.
+/// This is global, so that no gate or surface in the process can miss the replacement and reach the
+/// real network.
 static REPLACEMENT: RwLock<Option<Arc<dyn Transport>>> = RwLock::new(None);
 
 pub trait Transport: Send + Sync {
@@ -60,7 +61,7 @@ pub(crate) fn replacement() -> Option<Arc<dyn Transport>> {
     REPLACEMENT.read().clone()
 }
 
-/// Only a real service gains anything from a pause between tries.
+/// Skips the pause when the replies are recorded, so that a scenario with retries stays fast.
 pub(crate) fn wait_before_retry(time: Duration) {
     if replacement().is_none() {
         std::thread::sleep(time);

@@ -114,6 +114,7 @@ fn describe(logged: &AuditEffect, details: &EffectDetails) -> DescribedEffect {
     }
 }
 
+/// Infers what was at an effect's path, since the disk is not looked at.
 fn kind(logged: &AuditEffect, details: &EffectDetails) -> Kind {
     let was_there = logged.extent == Extent::Itself && logged.category != Category::Create;
     match details {

@@ -11,15 +11,16 @@ use crate::call::LoggedCall;
 use crate::logged_files::LoggedFiles;
 use crate::outcome::Outcome;
 
-/// This bounds the memory that a long export takes.
-const MAX_KEPT: usize = 50_000;
+/// The cache is emptied at this size, which bounds the memory that a long export takes.
+const MAX_CACHED: usize = 50_000;
 
 pub(crate) struct Judge {
     /// The old one, and the new one.
     policies: [Arc<Policy>; 2],
     distinctions: Distinctions,
     no_disk: PathContext,
-    kept: HashMap<Likeness, Rc<[Outcome; 2]>>,
+    cache: HashMap<Likeness, Rc<[Outcome; 2]>>,
+    /// The cache key of the current call. It is a field only so that its buffer is reused.
     likeness: Likeness,
     /// How many calls were put to Cedar.
     pub(crate) evaluated: usize,
@@ -32,7 +33,7 @@ impl Judge {
             distinctions: Distinctions::of(&[&old, &new], &no_disk),
             policies: [old, new].map(Arc::new),
             no_disk,
-            kept: HashMap::new(),
+            cache: HashMap::new(),
             likeness: Likeness::default(),
             evaluated: 0,
         }
@@ -42,15 +43,15 @@ impl Judge {
     pub(crate) fn outcomes(&mut self, call: &LoggedCall) -> Rc<[Outcome; 2]> {
         self.likeness.clear();
         call.add_to_likeness(&self.distinctions, &self.no_disk, &mut self.likeness);
-        if let Some(outcomes) = self.kept.get(&self.likeness) {
+        if let Some(outcomes) = self.cache.get(&self.likeness) {
             return outcomes.clone();
         }
-        if self.kept.len() == MAX_KEPT {
-            self.kept.clear();
+        if self.cache.len() == MAX_CACHED {
+            self.cache.clear();
         }
         self.evaluated += 1;
         let outcomes = Rc::new(self.policies.each_ref().map(|it| Outcome::of(call.rulings(it))));
-        self.kept.insert(self.likeness.clone(), outcomes.clone());
+        self.cache.insert(self.likeness.clone(), outcomes.clone());
         outcomes
     }
 }

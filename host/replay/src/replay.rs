@@ -19,7 +19,8 @@ use crate::judge::Judge;
 use crate::outcome::{Outcome, Strictness};
 use crate::report::{Replay, Totals};
 
-/// The log does not say where the state directory was. It does say which calls were refused for touching it.
+/// A placeholder, because the log does not say where the state directory was. Calls that touched it were
+/// logged as refused, and stay refused in a replay.
 const NO_STATE_DIRECTORY: &str = "/countersign-state-directory";
 
 /// The refusals that no change of the account's policy can lift.
@@ -119,7 +120,8 @@ impl Replayer {
     }
 }
 
-/// A call that asks is logged again when it runs, is denied or is cancelled.
+/// A call that asks is logged again when it runs, is denied or is cancelled. Only its first entry is
+/// compared, so that it counts once.
 fn is_first_entry_of_call(event: &Event) -> bool {
     event.outcome.as_deref() == Some("asked")
         || (event.subject.is_none() && !is_refused_as(event, Reason::CallCancelled))

@@ -27,7 +27,7 @@ pub struct Replay {
     /// The harder ones and then the easier ones, each with the largest first.
     groups: Vec<Group>,
     not_judged: Gaps,
-    /// The loosened rules that no easier call is put down to.
+    /// The loosened rules that did not make any logged call easier.
     loosened_rules: Vec<LoosenedRule>,
     /// How many calls were put to Cedar. The others shared the verdict of one of those.
     #[serde(skip)]

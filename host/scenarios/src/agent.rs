@@ -42,7 +42,7 @@ pub(crate) struct Agent<'a> {
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 enum Host<'a> {
     InSession(&'a str),
-    /// It has a session of its own, as `wrap` and `mcp` do.
+    /// For steps that name no session. Each actor's host opens its own, as `wrap` and `mcp` do.
     OfActor(&'a str),
 }
 
@@ -54,7 +54,7 @@ impl<'a> Agent<'a> {
         Self { scenario, installation, tokens, gates, programs, rulings }
     }
 
-    /// Makes the call of `step`. If `resumed` is set, it takes up that request for it.
+    /// Makes the call of `step`. `resumed` is its request, if the call has already asked.
     pub(crate) fn call(
         &mut self,
         step: &'a Step,
@@ -142,7 +142,7 @@ impl<'a> Agent<'a> {
         StandIn::new(calls.filter(|(server, _)| *server == name).map(|(_, tool)| tool), reply)
     }
 
-    /// The gate makes no use of it for a provider.
+    /// The server's real program if one is started, or else the stand-in. A provider's calls use neither.
     fn upstream<'b>(&'b self, name: &str, stand_in: &'b StandIn) -> &'b dyn Upstream {
         match self.programs.get(name) {
             Some(program) => program,

@@ -27,7 +27,8 @@ pub(crate) fn write(scenario: &Scenario, files: &Files) -> Result<()> {
     Ok(())
 }
 
-/// `branch` runs git, and git runs the programs that its own files name.
+/// Keeps a scenario from writing git's own files. A `branch` step runs git, which would then run any
+/// program that those files name.
 pub(crate) fn check_not_in_git(scenario: &Scenario, path: &Path) -> Result<(), String> {
     if scenario.file.branch.is_some() && path.iter().any(|name| name.eq_ignore_ascii_case(".git")) {
         return Err("with `branch`, a repository's own files cannot be changed".to_owned());
@@ -35,7 +36,8 @@ pub(crate) fn check_not_in_git(scenario: &Scenario, path: &Path) -> Result<(), S
     Ok(())
 }
 
-/// Follows the links above a path, which must not lead outside, and not one at its end.
+/// Resolves the links in the folders above a path, and refuses if they lead outside the scenario. A link
+/// that is the path's last name is not followed.
 fn locate(folders: &Folders, name: &str) -> Result<PathBuf, String> {
     let whole = folders.whole(name)?;
     let (folder, last) = whole.rsplit_once('/').unwrap_or_default();

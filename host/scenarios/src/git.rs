@@ -8,7 +8,7 @@ use countersign_consent::{Reason, Result, ensure};
 use crate::folders::Folders;
 use crate::scenario::invalid;
 
-/// Nothing contacts it, and the name is reserved for examples.
+/// The URL of the remote `origin`. It is never contacted, and `.example` is a reserved domain.
 const ORIGIN: &str = "https://git.example/team/app.git";
 
 /// Commits every file on this branch.

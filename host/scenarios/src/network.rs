@@ -40,7 +40,7 @@ struct Recorded {
     recording: Recording,
     request: Request,
     answer: Answer,
-    /// Its request and its place in the file.
+    /// How reports name it: `GET URL (FILE:LINE)`.
     name: String,
     uses: usize,
 }
@@ -96,8 +96,8 @@ impl Transport for Network {
     }
 }
 
-/// The shared reply that asks the most of a request, so that one for `?page=2` is not hidden by one
-/// for any page.
+/// The matching shared reply with the most query parameters, so that one for `?page=2` is not hidden by
+/// one for any page.
 fn most_specific<'a>(shared: &'a mut [Recorded], request: &Request) -> Option<&'a mut Recorded> {
     let matching = shared.iter_mut().filter(|it| it.is_for(request));
     matching.min_by_key(|it| std::cmp::Reverse(it.request.query.len()))
@@ -118,7 +118,7 @@ impl State {
             let what =
                 if is_repeat { "was sent more often than it is recorded" } else { "has no reply" };
             let line = format!("{request} {what}. Add a `[[step.http]]` if it should be sent.");
-            // The host tries a read again, which says nothing new.
+            // The host retries a failed read, so report each missing reply only once.
             if !traffic.differences.contains(&line) {
                 traffic.differences.push(line);
                 traffic.differences.extend((!text.is_empty()).then(|| found(&text)));

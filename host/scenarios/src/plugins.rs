@@ -49,7 +49,7 @@ pub(crate) fn find(scenario: &Scenario, given: &str) -> Result<Source, String> {
     }
 }
 
-/// The names of all that the binary carries.
+/// The names of the bundled plugins, tables and fixtures.
 pub(crate) fn built_in<'a>() -> impl Iterator<Item = &'a str> {
     let components = bundled::PLUGINS.iter().chain(bundled::FIXTURES).map(|(name, _)| *name);
     components.chain(bundled::TABLES.iter().map(|table| table.name))

@@ -48,7 +48,8 @@ fn start(scenario: &Scenario, cache: Option<&Path>) -> Result<ScenarioReport> {
     })
 }
 
-/// Its real path goes into commands, policies and TOML as it is, so it must need no quoting.
+/// Makes a folder whose real path needs no quoting, because that path is pasted into commands, policies
+/// and TOML.
 fn temporary_folder() -> io::Result<tempfile::TempDir> {
     let is_plain = |c: char| c.is_ascii_alphanumeric() || "/._-".contains(c);
     let usual = std::env::temp_dir().canonicalize().ok();

@@ -8,11 +8,12 @@ use crate::time::Moment;
 
 /// What has run under each limit's key.
 #[derive(Clone, Debug, Default)]
-pub struct Tallies(HashMap<Digest, VecDeque<Run>>);
+pub struct Tallies(HashMap<Digest, VecDeque<Entry>>);
 
-/// Running totals make any window's sum a binary search and a subtraction.
+/// One call's count. It is kept as running totals, so that the sum over a window takes only a binary
+/// search and a subtraction.
 #[derive(Clone, Copy, Debug)]
-struct Run {
+struct Entry {
     time: Moment,
     total_before: u64,
     total_after: u64,
@@ -29,29 +30,32 @@ impl Tallies {
         by_key(call).into_iter().for_each(|(key, count)| self.add(key, now, count));
     }
 
-    /// Adds one stored count. A time before the last one for this key is taken to be that last one.
+    /// Adds one count. If the clock has gone back, the count gets the latest time that this key has, so that
+    /// the entries stay in order.
     pub fn add(&mut self, key: Digest, time: Moment, count: u64) {
-        let runs = self.0.entry(key).or_default();
+        let entries = self.0.entry(key).or_default();
         let (time, total_before) =
-            runs.back().map_or((time, 0), |last| (time.max(last.time), last.total_after));
+            entries.back().map_or((time, 0), |last| (time.max(last.time), last.total_after));
         let total_after = total_before.saturating_add(count);
-        runs.push_back(Run { time, total_before, total_after });
-        while runs.front().is_some_and(|oldest| oldest.time.plus(LONGEST_WINDOW) <= time) {
-            runs.pop_front();
+        entries.push_back(Entry { time, total_before, total_after });
+        while entries.front().is_some_and(|oldest| oldest.time.plus(LONGEST_WINDOW) <= time) {
+            entries.pop_front();
         }
     }
 
     fn check(&self, charge: &Charge, now: Moment) -> Option<Exceeded> {
-        let (none, window) = (VecDeque::new(), charge.limit.rate.window);
-        let runs = self.0.get(&charge.limit.key).unwrap_or(&none);
-        let total = runs.back().map_or(0, |last| last.total_after);
-        let oldest = runs.get(runs.partition_point(|run| run.time.plus(window) <= now));
+        let (empty, window) = (VecDeque::new(), charge.limit.rate.window);
+        let entries = self.0.get(&charge.limit.key).unwrap_or(&empty);
+        let total = entries.back().map_or(0, |last| last.total_after);
+        let oldest = entries.get(entries.partition_point(|entry| entry.time.plus(window) <= now));
         let used = oldest.map_or(0, |oldest| total - oldest.total_before);
         if charge.fits(used) {
             return None;
         }
-        let last_to_leave = runs.partition_point(|run| !charge.fits(total - run.total_after));
-        let room_at = runs.get(last_to_leave).map(|run| run.time.plus(window));
+        // Entries leave the window oldest first. Find the one whose leaving makes room for the call.
+        let last_to_leave =
+            entries.partition_point(|entry| !charge.fits(total - entry.total_after));
+        let room_at = entries.get(last_to_leave).map(|entry| entry.time.plus(window));
         Some(Exceeded { charge: charge.clone(), used, room_at })
     }
 }

@@ -20,6 +20,7 @@ pub(crate) fn details_of<S>(described: &Described<S>, rulings: &[Ruling]) -> Cal
         let is_for_good = effect.path().is_some()
             && rulings.get(index).is_some_and(|ruling| ruling.meets(Safeguard::Permanent));
         let is_delete = effect.category == Category::Delete;
+        // These ask each time under any policy, and a replay could not work that out from the effect.
         let is_marked = effect.each_time.is_some()
             || described.call().continuation.is_some()
             || (is_for_good && !is_delete);
@@ -34,6 +35,7 @@ pub(crate) fn details_of<S>(described: &Described<S>, rulings: &[Ruling]) -> Cal
         }
     };
     let mut effects: Vec<_> = analysis.effects.iter().enumerate().map(details).collect();
+    // Trailing entries that say nothing are left out, to keep the log small.
     while effects.pop_if(|last| *last == EffectDetails::default()).is_some() {}
     CallDetails { confined: described.is_confined(), effects }
 }

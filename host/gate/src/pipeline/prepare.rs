@@ -14,7 +14,7 @@ const WITHHELD: &str = "the provider could not plan this call from what it read,
                         done. Its reason is withheld, because nobody has allowed you that read. \
                         Read the item with a tool of its own to see what is wrong.";
 
-/// The reads of a write.
+/// The `read` effects of a write call, which are what let its preparer contact the service.
 pub(super) struct PreparingReads<'a> {
     permitted: &'a Permitted,
     write: CallRecord<'a>,
@@ -30,7 +30,8 @@ impl<'a> PreparingReads<'a> {
         Self { permitted, write, needs, effects }
     }
 
-    /// Logs them, before the service is contacted. Returns false if the view is out of date.
+    /// Logs the reads before the service is contacted. Returns false if the call was judged on ledger
+    /// state that has since changed, and so must be judged again.
     pub(super) fn record(&self, host: &Host) -> Result<bool> {
         check_not_sets_only(self.permitted)?;
         host.ledger.record_preparation(&self.for_ledger())
@@ -59,8 +60,8 @@ impl<'a> PreparingReads<'a> {
         in_context(self.permitted, session, host, |context| decide(&self.needs, &grants, context))
     }
 
-    /// They have a key of their own and revise nothing, so that recording them settles no request for
-    /// the write.
+    /// The reads as a call of their own. Its key differs from the write's, so that recording it cannot use
+    /// up or replace a request to approve the write.
     fn for_ledger(&self) -> CallRecord<'_> {
         let key = Digest::of_value(&("preparation", self.write.key));
         let charges = self.permitted.read_charges();
@@ -75,7 +76,7 @@ impl<'a> PreparingReads<'a> {
     }
 }
 
-/// The host words these itself, from nothing that the service holds.
+/// The host writes these refusals itself and they quote nothing that was read, so the agent may see them.
 fn is_about_the_account(reason: Reason) -> bool {
     use Reason::{AccountChanged, AccountUnknown, ScopeMissing, SignInFailed, SignInNeeded};
     matches!(reason, AccountChanged | AccountUnknown | ScopeMissing | SignInFailed | SignInNeeded)

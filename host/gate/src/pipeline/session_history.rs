@@ -29,7 +29,8 @@ pub(super) struct HistoryRulings {
     judged_on: JudgedOn,
     reads: Option<ReadKind>,
     reasons: Vec<HistoryReason>,
-    /// Set if there are such reasons.
+    /// The effects as they would be if the history had not made any of them each-time. It is `None` if
+    /// `reasons` is empty.
     effects_before: Option<Vec<Effect>>,
 }
 

@@ -8,10 +8,11 @@ use countersign_consent::session_history::{ReadKind, SessionHistory};
 
 use super::entry::{Event, Kind};
 
-/// Give it the log's entries in order.
+/// The history of every session in a log. Pass each entry to [`Self::note`], in order.
 #[derive(Default)]
 pub struct SessionHistories {
-    /// Leads from each session that shares a history towards the one under which it is kept.
+    /// Sessions that share a history form a tree, and this maps each to its parent. The history is stored
+    /// under the root.
     shares_with: HashMap<SessionId, SessionId>,
     histories: HashMap<SessionId, Arc<SessionHistory>>,
     empty: Arc<SessionHistory>,

@@ -23,7 +23,8 @@ impl TryFrom<Value> for Texts {
     }
 }
 
-/// Text that something must have, or must lack. Empty text is refused, because everything has it.
+/// The fragments that a key such as `result` or `prompt-lacks` looks for. An empty one is refused, because
+/// it would match any text.
 #[derive(Default, Deserialize, Clone)]
 #[serde(try_from = "Texts")]
 pub(crate) struct Parts(pub(crate) Vec<String>);
