@@ -108,6 +108,14 @@ fn every_refusal_is_documented() {
 }
 
 #[test]
+fn the_documented_version_of_the_database_is_that_of_a_new_one() {
+    let world = World::new();
+    let version: u32 =
+        world.database().query_row("PRAGMA user_version", [], |row| row.get(0)).unwrap();
+    assert_has(&document("formats.md"), &format!("| Database | {version} |"));
+}
+
+#[test]
 fn every_test_that_the_security_page_cites_exists() {
     let page = document("security.md");
     let cited: Vec<_> =
