@@ -37,7 +37,7 @@ fn each_expectation_fails_with_what_was_expected_and_what_was_found() {
         files = {{ "a.txt" = "new", "./a.txt" = {{ has = "ew" }}, b = true, "/srv/app/a.txt" = false }}"#
     );
     let mistyped = format!("{}expect = 'refused'", write.replace("path", "file"));
-    let rows: [(String, &[&str]); 6] = [
+    let rows: [(String, &[&str]); _] = [
         (
             asks,
             &[
