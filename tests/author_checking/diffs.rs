@@ -170,6 +170,8 @@ fn deleting_a_case_along_with_its_rule_hides_nothing() {
     let shown = world.run(&["policy", "diff", "w/old", "w/new"]).refused("check-failed").out;
     assert_has(&shown, "EASIER move_file: a move (w/old/cases.toml:3)");
     assert_has(&shown, "No case covers these, of server fs:\n  tool create_directory");
+    assert_eq!(shown.matches("\n  tool ").count(), 3, "{shown}");
+    assert_has(&shown, " more, which `--json` lists");
 }
 
 #[test]

@@ -14,6 +14,9 @@ use super::coverage::{Missing, ToolArguments};
 use super::relaxation::{Direction, direction};
 use super::{PolicySource, Report, TestHarness};
 
+/// A server can have a hundred tools that no case uses, and listing them all would bury the changes.
+const UNCOVERED_SHOWN: usize = 3;
+
 #[derive(Default, Serialize)]
 pub struct Comparison {
     /// The calls that became easier, other than those that were accepted.
@@ -155,7 +158,8 @@ impl Report for Comparison {
     fn lines(&self) -> Vec<String> {
         let mut lines = Vec::new();
         for (server, missing) in &self.uncovered {
-            lines.extend(missing.lines(&format!("No case covers these, of server {server}:")));
+            let heading = format!("No case covers these, of server {server}:");
+            lines.extend(missing.first_lines(&heading, UNCOVERED_SHOWN));
         }
         // What matters most comes last, where a terminal leaves it in view.
         for (word, changes, rules) in [

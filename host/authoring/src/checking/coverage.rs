@@ -44,12 +44,20 @@ pub(super) struct Missing {
 impl Missing {
     /// The heading and a line for each missing item, or no lines if nothing is missing.
     pub(super) fn lines(&self, heading: &str) -> Vec<String> {
+        self.first_lines(heading, usize::MAX)
+    }
+
+    /// As [`Self::lines`], but the items after the first `most` are only counted.
+    pub(super) fn first_lines(&self, heading: &str, most: usize) -> Vec<String> {
         let tools = self.tools.iter().map(|tool| format!("  tool {tool}"));
         let arguments = self.arguments.iter().map(|(tool, arguments)| {
             let noun = if arguments.len() == 1 { "argument" } else { "arguments" };
             format!("  {noun} {} of {tool}", listed(arguments))
         });
-        let missing: Vec<_> = tools.chain(arguments).collect();
+        let mut items = tools.chain(arguments);
+        let mut missing: Vec<_> = items.by_ref().take(most).collect();
+        let more = items.count();
+        missing.extend((more > 0).then(|| format!("  and {more} more, which `--json` lists")));
         if missing.is_empty() {
             missing
         } else {
