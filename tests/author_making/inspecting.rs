@@ -22,6 +22,14 @@ fn inspect_takes_a_name_or_an_untrusted_file_without_init() {
 }
 
 #[test]
+fn inspect_lists_the_tools_that_a_plugin_knows() {
+    let world = World::bare();
+    let tools = world.run(&["plugin", "inspect", "tickets", "--json"]).json()["tools"].take();
+    assert_eq!(tools, json!(["search_tickets", "get_ticket", "create_ticket", "close_ticket"]));
+    assert_has(&world.run(&["plugin", "inspect", "tickets"]).ok().out, "Tools    search_tickets, ");
+}
+
+#[test]
 fn inspect_says_only_what_the_imports_reach() {
     let world = World::new();
     let words = |plugin: &str| world.run(&["plugin", "inspect", plugin]).ok().out;

@@ -181,7 +181,8 @@ impl<'a> Agent<'a> {
                 continue;
             }
             let why = format!(
-                "no plugin of {} knows the tool {}{} If that is meant, add `effects = [\"unknown\"]`.",
+                "no plugin of {} knows the tool {}{} `countersign plugin inspect` lists a plugin's \
+                 tools. If the call is meant to be unknown, add `effects = [\"unknown\"]`.",
                 quoted(name),
                 quoted(tool),
                 suggestion(tool, known)

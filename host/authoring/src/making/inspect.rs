@@ -3,6 +3,7 @@
 use std::path::Path;
 use std::sync::Arc;
 
+use countersign_components::wit::KnownTool;
 use countersign_components::{Configured, Plugin, Role, Runtime, user_cache};
 use countersign_consent::text::{quoted, visible};
 use countersign_consent::{Json, Result};
@@ -20,6 +21,8 @@ pub struct Inspection {
     pub roles: Vec<Role>,
     /// The interfaces that it imports functions from.
     pub imports: Vec<String>,
+    /// The tools that it knows when it has no settings.
+    pub tools: Vec<String>,
     /// The facts that it declares when it has no settings.
     pub facts: Vec<String>,
     /// A provider's default routes and sign-in. It is absent if the provider needs settings first.
@@ -61,22 +64,24 @@ impl Inspection {
         reach.push(
             "It cannot approve a call, write a file, start a program or open a socket.".into(),
         );
+        let tools = known_tools(plugin);
         Self {
             sha256: plugin.digest.hex(),
             wit_version: plugin.wit_version,
             roles: plugin.roles.clone(),
             imports: plugin.imports.clone(),
-            facts: declared_facts(plugin),
+            facts: facts_declared_by(&tools).into_iter().collect(),
+            tools: tools.into_iter().map(|tool| tool.name).collect(),
             service: service.flatten(),
             reach,
         }
     }
 }
 
-fn declared_facts(plugin: &Arc<Plugin>) -> Vec<String> {
+fn known_tools(plugin: &Arc<Plugin>) -> Vec<KnownTool> {
     let Configured { plugin, settings } = Configured::new(plugin.clone(), None);
     let tools = plugin.has(Role::Categorizer).then(|| plugin.instantiate()?.tools(&settings));
-    facts_declared_by(&tools.and_then(Result::ok).unwrap_or_default()).into_iter().collect()
+    tools.and_then(Result::ok).unwrap_or_default()
 }
 
 fn describe_role(role: Role) -> &'static str {

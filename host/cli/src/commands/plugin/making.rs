@@ -106,9 +106,8 @@ fn new(folder: &str, language: Language, template: Template) -> Result<()> {
     Ok(())
 }
 
-fn print(
-    Inspection { sha256, wit_version, roles, imports, facts, reach, .. }: &Inspection,
-) -> Result<()> {
+fn print(inspection: &Inspection) -> Result<()> {
+    let Inspection { sha256, wit_version, roles, imports, tools, facts, reach, .. } = inspection;
     let roles: Vec<_> = roles.iter().map(|role| role.word()).collect();
     // Only count the WASI imports. A language runtime has dozens, and none gives access to
     // anything.
@@ -121,6 +120,7 @@ fn print(
         ("WIT", vec![(*wit_version).to_owned()]),
         ("Roles", vec![roles.join(", ")]),
         ("Imports", imports),
+        ("Tools", tools.chunks(3).map(|some| some.join(", ")).collect()),
         ("Facts", Vec::from_iter((!facts.is_empty()).then(|| facts.join(", ")))),
     ];
     output::table(rows.into_iter().flat_map(|(label, values)| {
