@@ -78,6 +78,11 @@ fn with_no_folder_given_the_edits_that_are_not_yet_trusted_are_checked() {
         &world.run(&["policy", "check", "--policies", "w"]).refused("policy-invalid").err,
         "no `.cedar`",
     );
+    let file = world.file("one.cedar", "permit (principal, action, resource);");
+    for words in [["check", "--policies"], ["diff", "strict"]] {
+        let refused = world.run(&["policy", words[0], words[1], &file]).refused("policy-invalid");
+        assert_has(&refused.err, "one.cedar is a file. Give the folder");
+    }
 }
 
 #[test]

@@ -45,6 +45,9 @@ fn policy_check_knows_the_declared_facts_and_names_the_line_of_any_other() {
         (r#"$HAS("to") && $GET("to") like "*@Example.com""#, "lower case"),
         (r#"$HAS("statement") && ["DELETE"].contains($GET("statement"))"#, "lower case"),
         (r#"$HAS("has-where") && $GET("has-where") == "no""#, r#""true" and "false""#),
+        (r#"$HAS("has-where") && $GET("has-where") == false"#, "types Bool and String"),
+        (r#"$HAS("has-where") && $GET("has-where") == true"#, "a fact is always a string"),
+        (r#"$HAS("has-where") && $GET("has-where")"#, "a fact is always a string"),
         (r#"$HAS("branch") && $GET("branch") == "refs/heads/main""#, "short name"),
     ] {
         let condition = condition.replace("$HAS", "context.facts.hasTag");
@@ -53,6 +56,7 @@ fn policy_check_knows_the_declared_facts_and_names_the_line_of_any_other() {
         let found = check(&rule, &[]).out;
         assert_has(&found, advice);
         assert_has(&found, "mine.cedar:2");
+        assert!(!found.contains("policy0") && !found.contains("__cedar"), "{found}");
     }
 }
 

@@ -30,6 +30,9 @@ fn a_mistake_in_any_file_is_named_before_anything_runs() {
         (format!("{CALL}expcet = 'runs'"), "4 did you mean `expect`?"),
         (format!("{CALL}expect = 'ask'"), "4 did you mean `asks`?"),
         (format!("{runs}result = ''"), "5 empty text"),
+        (format!("{runs}[step.http]\nurl = 'https://a.example'"), "5 needs double brackets"),
+        (format!("{runs}[[step]]\napprove = true"), "6 a word in quotes"),
+        ("version = 1\n[[case]]\nname = 'a'".into(), "2 `countersign policy test`"),
         (format!("{runs}prompt = 'a'"), "1 needs `expect = \"asks\"`"),
         (format!("{runs}wait = '1h'"), "1 both `tool` and `wait`"),
         (format!("{runs}session = 'a'\nparent = 'b'"), "1 no earlier call's `session`"),
@@ -62,5 +65,5 @@ fn a_mistake_that_only_a_plugin_can_see_is_named_before_the_first_step() {
     let meant =
         assert_errors(&rows, &format!("\npolicy = '{rule}'\n{unknown}effects = ['unknown']"));
     assert_eq!(meant["status"], "passed");
-    assert_has(meant["warnings"][0].as_str().unwrap(), "reads the fact `too` at s2.toml:2");
+    assert_has(meant["warnings"][0].as_str().unwrap(), "s2.toml:2 reads the fact `too`, which");
 }

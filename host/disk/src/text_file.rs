@@ -131,9 +131,21 @@ pub fn parse_toml<T: serde::de::DeserializeOwned>(name: &str, text: &str) -> Res
     toml::from_str(text).map_err(|error| {
         let line = line_of(text, error.span().map_or(0, |span| span.start));
         let source = Masked::text(text.lines().nth(line - 1).unwrap_or_default().trim()).shown;
-        let detail = format!("{name}:{line}: {} (in {})", error.message().trim(), quoted(&source));
+        let message = in_authors_words(error.message().trim(), &source);
+        let detail = format!("{name}:{line}: {message} (in {})", quoted(&source));
         Reason::ConfigInvalid.because(visible(&detail))
     })
+}
+
+/// The parser words two common mistakes in terms of types, which does not say what to write.
+fn in_authors_words<'a>(message: &'a str, line: &str) -> &'a str {
+    match message {
+        "invalid type: map, expected a sequence" if line.starts_with('[') => {
+            "this table is one of a list, so its name needs double brackets: `[[…]]`"
+        }
+        "wanted string or table" => "expected a word in quotes",
+        other => other,
+    }
 }
 
 /// Parses TOML in which any value may be a credential. A failure gives the line's number and the

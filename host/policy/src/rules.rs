@@ -183,14 +183,11 @@ impl Source<'_> {
     }
 
     fn diagnosis(&self, error: &dyn Diagnostic) -> Refusal {
-        let message = error.to_string();
-        // Cedar's own number for the policy means nothing to its author.
-        let message = message.strip_prefix("for policy `").and_then(|rest| rest.split_once("`, "));
-        let mut message = message.map_or(error.to_string(), |(_, rest)| rest.to_owned());
+        let mut message = in_authors_words(&error.to_string());
         let labels =
             error.labels().into_iter().flatten().filter_map(|l| l.label().map(str::to_owned));
         for hint in labels.take(1).chain(error.help().map(|help| help.to_string())) {
-            message += &format!("; {hint}");
+            message += &format!("; {}", in_authors_words(&hint));
         }
         if message.contains("safety of access to tag") {
             // Cedar's own advice is to add a test, which would hide a misspelt name.
@@ -198,14 +195,29 @@ impl Source<'_> {
             message += "; each `getTag` needs a `hasTag` before it, with the name spelled the same";
         } else if message.contains("on entity type `Facts`") {
             message += "; facts are tags, so use `context.facts.hasTag(\"NAME\")` and `getTag`";
+        } else if message.contains("String") && self.text_at(error).contains("getTag") {
+            message += "; a fact is always a string, so compare it with one, such as \"false\"";
         }
         self.invalid(offset_of(error), &message)
+    }
+
+    /// The text that an error points at.
+    fn text_at(&self, error: &dyn Diagnostic) -> &str {
+        let label = error.labels().into_iter().flatten().next();
+        label.and_then(|it| self.text.get(it.offset()..it.offset() + it.len())).unwrap_or_default()
     }
 
     fn invalid(&self, offset: usize, why: &str) -> Refusal {
         let line = text_file::line_of(self.text, offset);
         Reason::PolicyInvalid.because(visible(&format!("{}:{line}: {why}", self.name)))
     }
+}
+
+/// Cedar's own number for a policy, and its own names for types, mean nothing to the author.
+fn in_authors_words(message: &str) -> String {
+    let numbered = message.strip_prefix("for policy `").and_then(|rest| rest.split_once("`, "));
+    let message = numbered.map_or(message, |(_, rest)| rest);
+    message.replace("__cedar::internal::False", "Bool").replace("__cedar::internal::True", "Bool")
 }
 
 /// A rule on a site that no connection can have would silently never match, so it is an error.

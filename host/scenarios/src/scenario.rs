@@ -94,11 +94,17 @@ pub(crate) fn suggestion<'a>(word: &str, known: impl IntoIterator<Item = &'a str
 
 fn parse(source: &str, text: &str) -> Result<File> {
     #[derive(Deserialize)]
-    struct Versioned {
+    struct Outline {
         version: Option<Spanned<i64>>,
+        case: Option<Spanned<toml::Value>>,
     }
-    // The version comes first, or a newer file's keys would be reported as misspelt.
-    let Versioned { version } = text_file::parse_toml(source, text)?;
+    // These come first, or the keys of a newer file or of a file of cases would be reported as misspelt.
+    let Outline { version, case } = text_file::parse_toml(source, text)?;
+    if let Some(case) = case {
+        let why = "this is a file of cases, which `countersign policy test` and `plugin test` run. \
+                   A scenario has `[[step]]` tables.";
+        return Err(invalid(format!("{source}:{}: {why}", line_of(text, case.span().start))));
+    }
     if let Some(other) = version.filter(|version| *version.get_ref() != VERSION) {
         let (line, other) = (line_of(text, other.span().start), other.get_ref());
         let why = format!("this Countersign reads version {VERSION} of scenarios, not {other}");

@@ -86,7 +86,9 @@ pub fn policy_warnings(home: &Path, snapshot: &Snapshot) -> Result<Vec<Warning>>
         warnings.extend(declared.near_misses(&uses));
         for FactUse { rule, name, place } in uses {
             let Some(why) = declared.undeclared(&name) else { continue };
-            let detail = format!("reads the fact {} at {place}, which {why}", quoted(&name));
+            // A rule with no `@id` is named by its place already.
+            let place = if rule == place { String::new() } else { format!(" at {place}") };
+            let detail = format!("reads the fact {}{place}, which {why}", quoted(&name));
             warnings.push(Warning { rule, detail });
         }
     }

@@ -124,6 +124,11 @@ impl PolicySource {
             Self::Trusted => Ok(bench.snapshot.policies.clone()),
             Self::Preset(preset) => Ok(preset.files()),
             Self::Folder(folder) => {
+                ensure!(
+                    !folder.is_file(),
+                    Reason::PolicyInvalid,
+                    format!("{} is a file. Give the folder of the policies.", folder.display())
+                );
                 let files = text_file::read_policies(folder)?;
                 ensure!(
                     !files.is_empty(),
