@@ -16,6 +16,8 @@ mod stand_in;
 
 pub use stand_in::{Configured, Instance, PathFacts, Plugin, Role, wit};
 
+#[path = "../../../host/gate/src/branches.rs"]
+mod branches;
 #[path = "../../../host/gate/src/classify.rs"]
 #[allow(dead_code)]
 mod classify;
